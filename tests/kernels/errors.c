@@ -1,0 +1,181 @@
+/* A bad call is refused promptly, names the field at fault and writes nothing. */
+#include "support/platform.h"
+#include "support/samples.h"
+
+#define INVALID SAMEBITS_INVALID_ARGUMENT
+/* Its square overflows. */
+#define ROOT_OF_RANGE ((size_t)1 << sizeof(size_t) * 4)
+
+enum { ROOM = 1024 };
+
+/* Apart from one another, with room on both sides of each for the overlap cases. */
+static float memory[9][ROOM];
+static float *const x = memory[1], *const w = memory[3], *const bias = memory[5],
+                    *const out = memory[7];
+
+static samebits_matmul_desc valid_matmul(void) {
+  return (samebits_matmul_desc){.m = 3, .n = 5, .k = 7, .x = x, .w = w, .bias = bias, .out = out};
+}
+
+static samebits_conv_desc valid_conv(void) {
+  samebits_conv_desc d = square_conv(4, 6, 2, 5, 3, 1, 1);
+  d.x = x;
+  d.w = w;
+  d.bias = bias;
+  d.out = out;
+  return d;
+}
+
+static void mark_memory(void) {
+  for (size_t i = 0; i < COUNT_OF(memory); i++)
+    mark_unwritten(memory[i], ROOM);
+}
+
+static void assert_refused_cleanly(samebits_status status, samebits_status expected,
+                                   const char *field) {
+  assert_refused(status, expected, field);
+  for (size_t i = 0; i < COUNT_OF(memory); i++)
+    cr_assert(count_written(memory[i], ROOM) == 0, "a call with a bad %s wrote something", field);
+}
+
+/* Applies the assignments to a valid descriptor `d`, and expects the call to be refused. */
+#define REFUSES(operation, status, field, ...)                                                     \
+  do {                                                                                             \
+    samebits_##operation##_desc d = valid_##operation();                                           \
+    (void)(__VA_ARGS__);                                                                           \
+    mark_memory();                                                                                 \
+    assert_refused_cleanly(samebits_##operation(NULL, &d), status, field);                         \
+  } while (0)
+
+Test(errors, the_descriptors_that_these_tests_spoil_are_valid) {
+  samebits_matmul_desc matmul = valid_matmul();
+  samebits_conv_desc conv = valid_conv();
+  assert_ok(samebits_matmul(NULL, &matmul));
+  assert_ok(samebits_conv(NULL, &conv));
+}
+
+Test(errors, missing_operands) {
+  REFUSES(matmul, INVALID, "x", d.x = NULL);
+  REFUSES(matmul, INVALID, "w", d.w = NULL);
+  REFUSES(matmul, INVALID, "out", d.out = NULL);
+  REFUSES(conv, INVALID, "x", d.x = NULL);
+  REFUSES(conv, INVALID, "w", d.w = NULL);
+  REFUSES(conv, INVALID, "out", d.out = NULL);
+  assert_refused_cleanly(samebits_linear(NULL, 3, 5, 7, NULL, w, bias, out), INVALID, "x");
+}
+
+Test(errors, missing_descriptors_and_results) {
+  samebits_matmul_desc matmul = valid_matmul();
+  samebits_conv_desc conv = valid_conv();
+  samebits_weights *weights = NULL;
+  size_t sizes[SAMEBITS_MAX_CONV_RANK];
+  assert_refused(samebits_matmul(NULL, NULL), INVALID, "desc");
+  assert_refused(samebits_matmul_pack(NULL, NULL, &weights), INVALID, "desc");
+  assert_refused(samebits_matmul_pack(NULL, &matmul, NULL), INVALID, "weights");
+  assert_refused(samebits_matmul_scratch_bytes(NULL, NULL, sizes), INVALID, "desc");
+  assert_refused(samebits_matmul_scratch_bytes(NULL, &matmul, NULL), INVALID, "bytes");
+  assert_refused(samebits_conv(NULL, NULL), INVALID, "desc");
+  assert_refused(samebits_conv_pack(NULL, NULL, &weights), INVALID, "desc");
+  assert_refused(samebits_conv_pack(NULL, &conv, NULL), INVALID, "weights");
+  assert_refused(samebits_conv_scratch_bytes(NULL, NULL, sizes), INVALID, "desc");
+  assert_refused(samebits_conv_scratch_bytes(NULL, &conv, NULL), INVALID, "bytes");
+  assert_refused(samebits_conv_output_shape(NULL, sizes), INVALID, "desc");
+  assert_refused(samebits_conv_output_shape(&conv, NULL), INVALID, "output");
+  matmul.w = conv.w = NULL;
+  assert_refused(samebits_matmul_pack(NULL, &matmul, &weights), INVALID, "w");
+  assert_refused(samebits_conv_pack(NULL, &conv, &weights), INVALID, "w");
+}
+
+Test(errors, matmul_layouts_that_make_no_sense) {
+  REFUSES(matmul, INVALID, "w_layout", d.w_layout = 2);
+  REFUSES(matmul, INVALID, "out_stride", d.out_stride = 4);
+  REFUSES(matmul, INVALID, "batch_rank", d.batch_rank = SAMEBITS_MAX_BATCH_RANK + 1);
+  REFUSES(matmul, INVALID, "w_batch", d.batch_rank = 1, d.x_batch[0] = 2, d.w_batch[0] = 3);
+  REFUSES(matmul, INVALID, "out_batch_stride", d.batch_rank = 1, d.x_batch[0] = d.w_batch[0] = 2,
+          d.out_batch_stride[0] = 14);
+}
+
+Test(errors, convolution_geometries_that_make_no_sense) {
+  REFUSES(conv, INVALID, "rank", d.rank = 0);
+  REFUSES(conv, INVALID, "rank", d.rank = SAMEBITS_MAX_CONV_RANK + 1);
+  REFUSES(conv, INVALID, "groups", d.groups = 0);
+  REFUSES(conv, INVALID, "in_channels", d.groups = 3);
+  REFUSES(conv, INVALID, "out_channels", d.groups = 4);
+  for (size_t axis = 0; axis < 2; axis++) {
+    REFUSES(conv, INVALID, "stride", d.stride[axis] = 0);
+    REFUSES(conv, INVALID, "dilation", d.dilation[axis] = 0);
+    REFUSES(conv, INVALID, "kernel", d.kernel[axis] = 0);
+    REFUSES(conv, INVALID, "kernel", d.kernel[axis] = 8);
+    REFUSES(conv, INVALID, "output", d.output[0] = d.output[1] = 5, d.output[axis] = 6);
+  }
+}
+
+Test(errors, matmul_sizes_that_overflow) {
+  REFUSES(matmul, INVALID, "m", d.m = SIZE_MAX);
+  REFUSES(matmul, INVALID, "n", d.n = SIZE_MAX / 4);
+  REFUSES(matmul, INVALID, "k", d.k = SIZE_MAX / 2);
+  REFUSES(matmul, INVALID, "n", d.m = d.n = ROOT_OF_RANGE, d.k = 0);
+  REFUSES(matmul, INVALID, "x_stride", d.x_stride = SIZE_MAX / 2 + 1);
+  REFUSES(matmul, INVALID, "w_stride", d.w_stride = SIZE_MAX / 4 + 1);
+  REFUSES(matmul, INVALID, "out_stride", d.out_stride = (size_t)-5);
+  REFUSES(matmul, INVALID, "x_batch", d.batch_rank = 2, d.w_batch[0] = d.w_batch[1] = 1,
+          d.x_batch[0] = d.x_batch[1] = ROOT_OF_RANGE);
+  REFUSES(matmul, INVALID, "w_batch_stride", d.batch_rank = 1, d.x_batch[0] = d.w_batch[0] = 3,
+          d.w_batch_stride[0] = SIZE_MAX / 2 + 1);
+}
+
+Test(errors, convolution_sizes_that_overflow) {
+  REFUSES(conv, INVALID, "batch", d.batch = SIZE_MAX / 2 + 1);
+  REFUSES(conv, INVALID, "in_channels", d.in_channels = SIZE_MAX - 1);
+  REFUSES(conv, INVALID, "out_channels", d.out_channels = SIZE_MAX - 1);
+  REFUSES(conv, INVALID, "input", d.input[0] = d.input[1] = ROOT_OF_RANGE);
+  REFUSES(conv, INVALID, "pad_before", d.pad_before[1] = SIZE_MAX);
+  REFUSES(conv, INVALID, "pad_after", d.pad_after[0] = SIZE_MAX - 2);
+  REFUSES(conv, INVALID, "dilation", d.dilation[0] = SIZE_MAX / 2 + 1);
+  REFUSES(conv, INVALID, "out", d.pad_after[0] = d.pad_after[1] = ROOT_OF_RANGE);
+}
+
+Test(errors, an_output_that_overlaps_an_input_by_one_float) {
+  REFUSES(matmul, INVALID, "out", d.out = x);
+  REFUSES(matmul, INVALID, "x", d.out = x + d.m * d.k - 1);
+  REFUSES(matmul, INVALID, "x", d.out = x - d.m * d.n + 1);
+  REFUSES(matmul, INVALID, "w", d.out = w + d.n * d.k - 1);
+  REFUSES(matmul, INVALID, "bias", d.out = bias + d.n - 1);
+  REFUSES(conv, INVALID, "x", d.out = x + 99);
+  REFUSES(conv, INVALID, "w", d.out = w - 149);
+  REFUSES(conv, INVALID, "bias", d.out = bias + 5);
+}
+
+Test(errors, an_output_may_touch_its_inputs) {
+  float packed[] = {2, 0, 3}; /* x, out, w */
+  assert_ok(samebits_linear(NULL, 1, 1, 1, packed, packed + 2, NULL, packed + 1));
+  assert_same_bits(packed, (float[]){2, 6, 3}, 3, "x, out and w");
+}
+
+Test(errors, a_field_from_a_later_release_is_unsupported) {
+  for (size_t i = 0; i < COUNT_OF(valid_conv().reserved); i++) {
+    REFUSES(matmul, SAMEBITS_UNSUPPORTED, "reserved", d.reserved[i] = 1);
+    REFUSES(conv, SAMEBITS_UNSUPPORTED, "reserved", d.reserved[i] = 1);
+  }
+}
+
+static void fail_differently(void *argument, size_t index) {
+  (void)argument;
+  (void)index;
+  samebits_conv(NULL, NULL);
+}
+
+Test(errors, a_message_lasts_through_successes_and_other_threads_failures) {
+  samebits_status status = samebits_linear(NULL, 3, 5, 7, x, w, bias, NULL);
+  assert_ok(samebits_linear(NULL, 3, 5, 7, x, w, bias, out));
+  if (HAS_THREADS)
+    run_on_threads(1, fail_differently, NULL);
+  assert_refused(status, INVALID, "out");
+}
+
+Test(errors, every_status_has_a_message) {
+  for (int status = 0; status <= SAMEBITS_SELF_TEST_FAILED + 1; status++) {
+    const char *message = samebits_status_message((samebits_status)status);
+    cr_assert(message && message[0], "status %d has none", status);
+  }
+}

@@ -1,0 +1,31 @@
+/* The spec, evaluated one term at a time. It shares no code with the library or the generator. */
+#ifndef TESTS_EVALUATOR_H
+#define TESTS_EVALUATOR_H
+
+#include <samebits.h>
+
+typedef struct order {
+  size_t lanes;
+  enum { order_fused, order_separate } multiply_add;
+  enum { order_halving, order_pairwise, order_sequential } horizontal_sum;
+  enum { order_ascending, order_descending } tail;
+} order;
+
+extern const order spec_order;    /* what gen/reduction.toml says now */
+extern const order default_order; /* what the pinned answers assume */
+
+float evaluate_dot(const order *order, const float *x, const float *w, size_t k, float bias);
+
+/* The same call with every default spelled out. */
+samebits_matmul_desc matmul_with_defaults(samebits_matmul_desc desc);
+samebits_conv_desc conv_with_defaults(samebits_conv_desc desc);
+
+/* How many matrices of output a matmul has along one batch axis. */
+size_t batch_extent(const samebits_matmul_desc *desc, size_t axis);
+size_t volume(const size_t *sizes, size_t rank);
+
+/* Write what the library must, in spec_order. */
+void evaluate_matmul(samebits_matmul_desc desc);
+void evaluate_conv(samebits_conv_desc desc);
+
+#endif
