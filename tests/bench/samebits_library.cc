@@ -1,0 +1,117 @@
+#include "samebits_library.h"
+
+#include "module.h"
+
+#include <algorithm>
+
+namespace bench {
+namespace {
+
+samebits_matmul_desc matmul_desc(const Shape &shape, const Operands &at) {
+  samebits_matmul_desc desc{};
+  desc.m = shape.m, desc.n = shape.n, desc.k = shape.k;
+  desc.x = at.x, desc.w = at.w, desc.out = at.out;
+  return desc;
+}
+
+samebits_conv_desc conv_desc(const Shape &shape, const Operands &at) {
+  const Conv &conv = shape.conv;
+  samebits_conv_desc desc{};
+  desc.rank = conv.rank, desc.batch = 1, desc.groups = conv.groups;
+  desc.in_channels = conv.in_channels, desc.out_channels = conv.out_channels;
+  desc.x = at.x, desc.w = at.w, desc.bias = at.bias, desc.out = at.out;
+  const auto set = [&](size_t *field, const Axes &axes) {
+    std::copy(axes.end() - conv.rank, axes.end(), field);
+  };
+  set(desc.input, conv.input);
+  set(desc.kernel, conv.kernel);
+  set(desc.stride, conv.stride);
+  set(desc.dilation, conv.dilation);
+  set(desc.pad_before, conv.pad);
+  set(desc.pad_after, conv.pad);
+  return desc;
+}
+
+} // namespace
+
+Names runnable_isas() {
+  Names isas;
+  while (const char *isa = samebits_isa_name(isas.size()))
+    isas.emplace_back(isa);
+  return isas;
+}
+
+#define API(name) MODULE_FUNCTION(module, samebits_##name)
+
+struct Samebits::Build {
+  void *module;
+  std::shared_ptr<samebits_context> context;
+
+  void check(samebits_status status) const {
+    if (status != SAMEBITS_OK)
+      throw std::runtime_error(std::string("samebits: ") + API(status_message)(status));
+  }
+
+  template <class Desc, class Run, class Pack>
+  Call prepare(Desc desc, Run run, Pack pack, bool packed) const {
+    samebits_weights *weights = nullptr;
+    if (packed) {
+      check(pack(context.get(), &desc, &weights));
+      desc.packed_w = weights;
+      desc.w = nullptr;
+    }
+    const std::shared_ptr<samebits_weights> owner(weights, API(weights_free));
+    return [build = *this, owner, run, desc] { build.check(run(build.context.get(), &desc)); };
+  }
+};
+
+Samebits::Samebits(const Settings &settings, const std::string &path) {
+  // Deep binding keeps another build's calls to itself away from the linked one.
+  void *module = path.empty() ? RTLD_DEFAULT : open_module(path, RTLD_DEEPBIND);
+  samebits_context_options options{};
+  options.threads = settings.threads;
+  options.isa = settings.isa.empty() ? samebits_isa_name(0) : settings.isa.c_str();
+  samebits_context *context = nullptr;
+  Build opened{module, nullptr};
+  opened.check(API(context_create)(&options, &context));
+  opened.context.reset(context, API(context_free));
+  build = std::make_shared<const Build>(opened);
+}
+
+std::string Samebits::isa() const {
+  return MODULE_FUNCTION(build->module, samebits_context_isa)(build->context.get());
+}
+
+std::string Samebits::order() const { return MODULE_FUNCTION(build->module, samebits_order)(); }
+
+size_t Samebits::scratch_bytes(const Shape &shape) const {
+  void *module = build->module;
+  size_t bytes = 0;
+  const auto query = [&](auto function, auto desc) {
+    build->check(function(build->context.get(), &desc, &bytes));
+  };
+  if (shape.is_conv())
+    query(API(conv_scratch_bytes), conv_desc(shape, {}));
+  else
+    query(API(matmul_scratch_bytes), matmul_desc(shape, {}));
+  return bytes;
+}
+
+Contender Samebits::contender(const std::string &name, bool packed) const {
+  return {name, [build = build, packed](const Shape &shape, const Operands &at) -> Calls {
+            void *module = build->module;
+            if (shape.is_conv())
+              return {build->prepare(conv_desc(shape, at), API(conv), API(conv_pack), packed)};
+            return {build->prepare(matmul_desc(shape, at), API(matmul), API(matmul_pack), packed)};
+          }};
+}
+
+Library Samebits::library(const std::string &name) const {
+  return {name,
+          MODULE_FUNCTION(build->module, samebits_version)(),
+          isa() + ", order " + order(),
+          true,
+          {contender(name, false), contender(name + "-packed", true)}};
+}
+
+} // namespace bench

@@ -1,0 +1,38 @@
+// samebits as a contender.
+#pragma once
+
+#include "library.h"
+#include "text.h"
+
+#include <memory>
+#include <samebits.h>
+
+namespace bench {
+
+// The ISAs that this machine can run, fastest first.
+Names runnable_isas();
+
+// Whether its bits must equal those of every other such contender.
+inline bool is_samebits(const Contender &contender) {
+  return contender.name.rfind("samebits", 0) == 0;
+}
+
+// A context on the build that the program is linked with, or on another build, given by path.
+class Samebits {
+public:
+  explicit Samebits(const Settings &settings, const std::string &path = "");
+
+  std::string isa() const;
+  std::string order() const;
+  size_t scratch_bytes(const Shape &shape) const;
+  // Weights as they lie, or packed beforehand.
+  Contender contender(const std::string &name, bool packed) const;
+  // With the contenders `name` and `name`-packed.
+  Library library(const std::string &name) const;
+
+private:
+  struct Build;
+  std::shared_ptr<const Build> build;
+};
+
+} // namespace bench

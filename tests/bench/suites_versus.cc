@@ -1,0 +1,122 @@
+// samebits against other libraries, on one thread.
+#include "suite.h"
+
+namespace bench {
+namespace {
+
+const Names blas{"openblas", "mkl", "onednn"};
+
+// Races the contenders and the peak loop on one shape, and starts its row with their rates.
+Rates measure(const Run &run, const Shape &shape, const Names &own, std::vector<Cell> &cells) {
+  const Workload workload(shape);
+  const auto contenders = run.contenders(own);
+  Race race;
+  for (const Contender &contender : contenders)
+    race.enter(workload, contender);
+  race.enter("peak", peak_loop(run.isa));
+  Rates rates = race.run(run.options.rounds);
+  for (const Contender &contender : contenders)
+    cells.push_back({contender.name, "GFLOP/s", rates[contender.name]});
+  cells.push_back({"peak", "GFLOP/s", rates["peak"]});
+  return rates;
+}
+
+double add_ratio(std::vector<Cell> &cells, const std::string &column, double ratio) {
+  cells.push_back({column, "ratio", ratio});
+  return ratio;
+}
+
+} // namespace
+
+void run_six(Run &run) {
+  Names own{"samebits", "samebits-packed", "highway", "openblas", "mkl", "onednn", "onnxruntime"};
+  if (run.options.shapes.empty()) // on a large shape, the plain loop would take minutes
+    own.emplace_back("plain");
+  Figures plain, plain_one_row, highway, versus_blas;
+  const char *caption = "GFLOP/s, and samebits with weights as they lie against the best of each";
+  for (const Shape &shape : run.start_table("six", caption, six_matmuls_and_conv())) {
+    std::vector<Cell> cells;
+    const Rates rates = measure(run, shape, own, cells);
+    const auto compare = [&](Figures &figures, const std::string &column, const Names &rivals) {
+      figures.add(shape.name, add_ratio(cells, column, rates["samebits"] / rates.best_of(rivals)));
+    };
+    compare(shape.m == 1 ? plain_one_row : plain, "/plain", {"plain"});
+    compare(highway, "/highway", {"highway-dot", "highway-tile"});
+    compare(versus_blas, "/blas", blas);
+    run.report.row(shape.name, cells);
+  }
+  Report &report = run.report;
+  report.target("lowest against the plain loop, m > 1", plain.lowest(), Bound::at_least, 6.3);
+  report.target("against the plain loop, m = 1", plain_one_row.lowest(), Bound::at_least, 2.5);
+  report.target("lowest against Highway", highway.lowest(), Bound::at_least, 1);
+  report.target("geomean against the fastest BLAS", versus_blas.geomean(), Bound::at_least, 1.1);
+  report.target("lowest against the fastest BLAS", versus_blas.lowest(), Bound::at_least, 1);
+}
+
+void run_sweep(Run &run) {
+  Figures all, long_k, short_k;
+  const char *caption = "GFLOP/s with weights as they lie, and samebits against the fastest BLAS";
+  for (const Shape &shape : run.start_table("sweep", caption, sweep_matmuls())) {
+    std::vector<Cell> cells;
+    const Rates rates = measure(run, shape, {"samebits", "openblas", "mkl", "onednn"}, cells);
+    const double ratio = add_ratio(cells, "/blas", rates["samebits"] / rates.best_of(blas));
+    add_ratio(cells, "/peak", rates["samebits"] / rates["peak"]);
+    all.add(shape.name, ratio);
+    (shape.k < 64 ? short_k : long_k).add(shape.name, ratio);
+    run.report.row(shape.name, cells);
+  }
+  Report &report = run.report;
+  report.target("geomean against the fastest BLAS", all.geomean(), Bound::at_least, 1.05);
+  report.target("lowest against the fastest BLAS, k >= 64", long_k.lowest(), Bound::at_least, 0.9);
+  report.target("lowest against the fastest BLAS, k < 64", short_k.lowest(), Bound::at_least, 0.8);
+}
+
+void run_packed(Run &run) {
+  Figures versus, of_peak;
+  const char *caption = "GFLOP/s with constant weights, and samebits against the other two";
+  for (const Shape &shape : run.start_table("packed", caption, six_matmuls() + sweep_matmuls())) {
+    std::vector<Cell> cells;
+    const Rates rates = measure(run, shape, {"samebits-packed", "onnxruntime"}, cells);
+    const double packed = rates["samebits-packed"];
+    versus.add(shape.name, add_ratio(cells, "/onnxruntime", packed / rates["onnxruntime"]));
+    const double share = add_ratio(cells, "/peak", packed / rates["peak"]);
+    if (shape.m >= 63 && shape.k >= 512)
+      of_peak.add(shape.name, share);
+    run.report.row(shape.name, cells);
+  }
+  Report &report = run.report;
+  report.summary("share of peak, m >= 63 and k >= 512", of_peak);
+  report.target("geomean against ONNX Runtime", versus.geomean(), Bound::at_least, 1);
+  report.target("lowest share of peak, m >= 63 and k >= 512", of_peak.lowest(), Bound::at_least,
+                0.9);
+}
+
+void run_conv(Run &run) {
+  struct {
+    Figures packed, unpacked;
+  } dense, depthwise;
+  Figures all;
+  const char *caption = "GFLOP/s, batch 1 with bias, and samebits against ONNX Runtime";
+  for (const Shape &shape : run.start_table("conv", caption, network_layers())) {
+    std::vector<Cell> cells;
+    const Rates rates = measure(run, shape, {"samebits", "samebits-packed", "onnxruntime"}, cells);
+    const double rival = rates["onnxruntime"];
+    auto &kind = shape.is_depthwise() ? depthwise : dense;
+    kind.unpacked.add(shape.name, add_ratio(cells, "unpacked/", rates["samebits"] / rival));
+    const double ratio = add_ratio(cells, "packed/", rates["samebits-packed"] / rival);
+    kind.packed.add(shape.name, ratio);
+    all.add(shape.name, ratio);
+    run.report.row(shape.name, cells);
+  }
+  Report &report = run.report;
+  report.summary("dense, unpacked", dense.unpacked);
+  report.summary("dense, packed", dense.packed);
+  report.summary("depthwise, unpacked", depthwise.unpacked);
+  report.summary("depthwise, packed", depthwise.packed);
+  report.target("dense geomean against ONNX Runtime", dense.packed.geomean(), Bound::at_least, 1);
+  report.target("lowest against ONNX Runtime", all.lowest(), Bound::at_least, 0.85);
+  report.target("depthwise geomean against ONNX Runtime", depthwise.packed.geomean(),
+                Bound::at_least, 1.2);
+}
+
+} // namespace bench
