@@ -1,0 +1,1 @@
+"""Turns the reduction spec into proven C kernels. See docs/architecture.md."""

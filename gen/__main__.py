@@ -1,0 +1,40 @@
+"""`python -m gen`: what `make regen` runs."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from gen.errors import GeneratorError
+from gen.output import refuse_foreign, stale_files, write_files
+from gen.render import render_all
+from gen.spec import load_spec
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def regenerate(spec_path: Path, directory: Path, *, check: bool) -> str:
+    spec = load_spec(spec_path)
+    if directory != ROOT / "generated":
+        refuse_foreign(directory)
+    files = render_all(spec)
+    if not check:
+        return f"Proved {spec.identifier}; {len(write_files(directory, files))} files changed."
+    if stale := stale_files(directory, files):
+        raise GeneratorError(f"{directory} is stale; run `make regen`: {', '.join(stale)}")
+    return f"Proved {spec.identifier}; {directory.name}/ is up to date."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m gen", description="Generate and prove the kernels.")
+    parser.add_argument("--spec", type=Path, default=ROOT / "gen" / "reduction.toml")
+    parser.add_argument("--output", type=Path, default=ROOT / "generated")
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if output is stale")
+    arguments = parser.parse_args()
+    try:
+        print(regenerate(arguments.spec, arguments.output, check=arguments.check))
+    except (GeneratorError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

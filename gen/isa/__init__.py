@@ -1,0 +1,54 @@
+"""What the generator needs to know of an ISA. Each module here that defines `ISA` is one."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gen.spec import Tile
+
+
+@dataclass(frozen=True, kw_only=True)
+class Isa:
+    """Each spelling is a C expression over the names in its comment, or a body that ends in `;`
+    or `}`. `p` is a float pointer of any alignment; `a`, `b`, `c` and `v` are vectors."""
+
+    name: str
+    architecture: str  # as the root CMakeLists.txt names it, or "any"
+    cpu_features: str = "0"  # a mask of runtime/cpu_features.h
+    flags: str = ""
+    msvc_flags: str = ""
+
+    width: int  # floats in a vector
+    registers: int
+    native_fma: bool
+    dot_tiles: tuple[Tile, ...] = ()  # beyond the spec's
+    broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
+
+    prelude: str  # includes and helpers
+    vector_type: str
+    zero: str
+    broadcast: str  # value
+    set: str  # a format with {} for the elements
+    load: str  # p
+    load_first: str  # p, count: reads 1 <= count <= width floats, and zeroes the rest
+    # p, by number of floats: loads fewer than a vector holds and repeats them to fill it.
+    load_repeated: Mapping[int, str] = field(default_factory=dict)
+    store: str  # p, v
+    store_first: str  # p, v, count
+    add: str  # a, b
+    multiply: str  # a, b
+    fma: str  # a * b + c, rounded once
+    fma_element: str = ""  # v[i] * b + c for a constant i, where that is one instruction
+    canonical: str  # v, with every zero as +0 and every NaN as 0x7fc00000
+    # a, b, by block size: cut both into blocks of that many floats, and alternate their
+    # even-numbered blocks (a0 b0 a2 b2 ...), then their odd-numbered ones (a1 b1 a3 b3 ...).
+    shuffles: Mapping[int, tuple[str, str]]
+    every_other: str  # a, b: elements 0, 2, 4 ... of a, then those of b
+
+
+def all_isas() -> list[Isa]:
+    """Fastest first, which is the order of preference at run time."""
+    modules = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+    isas: list[Isa] = [module.ISA for module in modules if hasattr(module, "ISA")]
+    return sorted(isas, key=lambda isa: (not isa.native_fma, -isa.width, isa.name))

@@ -1,0 +1,52 @@
+from gen.isa import Isa
+from gen.spec import Tile
+
+ISA = Isa(
+    name="avx2",
+    architecture="x86_64",
+    cpu_features="SB_CPU_AVX2_FMA",
+    flags="-mavx2 -mfma",
+    msvc_flags="/arch:AVX2",
+    width=8,
+    registers=16,
+    native_fma=True,
+    dot_tiles=(Tile(4, 3),),
+    broadcast_tile=Tile(24, 4),
+    prelude="#include <immintrin.h>",
+    vector_type="__m256",
+    zero="_mm256_setzero_ps()",
+    broadcast="_mm256_set1_ps(value)",
+    set="_mm256_setr_ps({})",
+    load="_mm256_loadu_ps(p)",
+    load_first="""
+        if (count == 8) return _mm256_loadu_ps(p);
+        const __m256i index = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+        return _mm256_maskload_ps(p, _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), index));""",
+    load_repeated={4: "_mm256_setr_m128(_mm_loadu_ps(p), _mm_loadu_ps(p))"},
+    store="_mm256_storeu_ps(p, v)",
+    store_first="""
+        if (count == 8) { _mm256_storeu_ps(p, v); return; }
+        /* In pieces, because a masked store takes tens of cycles on Zen 3 and earlier. */
+        __m128 rest = _mm256_castps256_ps128(v);
+        if (count & 4) { _mm_storeu_ps(p, rest); rest = _mm256_extractf128_ps(v, 1); p += 4; }
+        if (count & 2) { _mm_storel_pi((__m64 *)p, rest); rest = _mm_movehl_ps(rest, rest); p += 2; }
+        if (count & 1) { _mm_store_ss(p, rest); }""",
+    add="_mm256_add_ps(a, b)",
+    multiply="_mm256_mul_ps(a, b)",
+    fma="_mm256_fmadd_ps(a, b, c)",
+    canonical="""
+        const vec nan = _mm256_castsi256_ps(_mm256_set1_epi32(0x7fc00000));
+        const vec is_nan = _mm256_cmp_ps(v, v, _CMP_UNORD_Q);
+        return _mm256_blendv_ps(_mm256_add_ps(v, _mm256_setzero_ps()), nan, is_nan);""",
+    shuffles={
+        1: (
+            "_mm256_blend_ps(a, _mm256_moveldup_ps(b), 0xaa)",
+            "_mm256_blend_ps(_mm256_movehdup_ps(a), b, 0xaa)",
+        ),
+        2: ("_mm256_shuffle_ps(a, b, 0x44)", "_mm256_shuffle_ps(a, b, 0xee)"),
+        4: ("_mm256_permute2f128_ps(a, b, 0x20)", "_mm256_permute2f128_ps(a, b, 0x31)"),
+    },
+    every_other="""
+        const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0x88));
+        return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, 0xd8));""",
+)

@@ -1,0 +1,47 @@
+from gen.isa import Isa
+from gen.spec import Tile
+
+ISA = Isa(
+    name="avx512",
+    architecture="x86_64",
+    cpu_features="SB_CPU_AVX2_FMA | SB_CPU_AVX512",
+    flags="-mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma",
+    msvc_flags="/arch:AVX512",
+    width=16,
+    registers=32,
+    native_fma=True,
+    dot_tiles=(Tile(8, 6),),
+    broadcast_tile=Tile(48, 8),
+    prelude="#include <immintrin.h>",
+    vector_type="__m512",
+    zero="_mm512_setzero_ps()",
+    broadcast="_mm512_set1_ps(value)",
+    set="_mm512_setr_ps({})",
+    load="_mm512_loadu_ps(p)",
+    load_first="_mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), p)",
+    load_repeated={
+        4: "_mm512_broadcast_f32x4(_mm_loadu_ps(p))",
+        8: "_mm512_broadcast_f32x8(_mm256_loadu_ps(p))",
+    },
+    store="_mm512_storeu_ps(p, v)",
+    store_first="_mm512_mask_storeu_ps(p, (__mmask16)((1U << count) - 1), v)",
+    add="_mm512_add_ps(a, b)",
+    multiply="_mm512_mul_ps(a, b)",
+    fma="_mm512_fmadd_ps(a, b, c)",
+    canonical="""
+        const vec nan = _mm512_castsi512_ps(_mm512_set1_epi32(0x7fc00000));
+        /* One hex digit for each class of value: NaNs take `nan`, zeros +0, and the rest stay. */
+        return _mm512_fixupimm_ps(nan, v, _mm512_set1_epi32(0x11111800), 0);""",
+    shuffles={
+        1: ("_mm512_mask_moveldup_ps(a, 0xaaaa, b)", "_mm512_mask_movehdup_ps(b, 0x5555, a)"),
+        2: ("_mm512_shuffle_ps(a, b, 0x44)", "_mm512_shuffle_ps(a, b, 0xee)"),
+        4: (
+            "_mm512_mask_shuffle_f32x4(a, 0xf0f0, b, b, 0x80)",
+            "_mm512_mask_shuffle_f32x4(b, 0x0f0f, a, a, 0x31)",
+        ),
+        8: ("_mm512_shuffle_f32x4(a, b, 0x44)", "_mm512_shuffle_f32x4(a, b, 0xee)"),
+    },
+    every_other="""
+        const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+        return _mm512_permutex2var_ps(a, even, b);""",
+)

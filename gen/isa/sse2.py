@@ -1,0 +1,82 @@
+from gen.isa import Isa
+from gen.spec import Tile
+
+ISA = Isa(
+    name="sse2",
+    architecture="x86_64",
+    width=4,
+    registers=16,
+    native_fma=False,
+    broadcast_tile=Tile(8, 4),
+    prelude="""
+        #include <emmintrin.h>
+
+        SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
+        SB_INLINE __m128d high_doubles(__m128 v) { return _mm_cvtps_pd(_mm_movehl_ps(v, v)); }
+        SB_INLINE __m128 to_floats(__m128d low, __m128d high) {
+          return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+        }
+
+        /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
+        SB_INLINE __m128d sum_to_odd(__m128d product, __m128d addend) {
+          const __m128d sum = _mm_add_pd(product, addend), taken = _mm_sub_pd(sum, product);
+          const __m128d error =
+              _mm_add_pd(_mm_sub_pd(product, _mm_sub_pd(sum, taken)), _mm_sub_pd(addend, taken));
+          const __m128d inexact = _mm_cmplt_pd(_mm_setzero_pd(), _mm_mul_pd(error, error));
+          const __m128i odd = _mm_srli_epi64(_mm_castpd_si128(inexact), 63);
+          const __m128i too_far = _mm_srli_epi64(_mm_castpd_si128(_mm_xor_pd(sum, error)), 63);
+          const __m128i truncated = _mm_sub_epi64(_mm_castpd_si128(sum), _mm_and_si128(too_far, odd));
+          return _mm_castsi128_pd(_mm_or_si128(truncated, odd));
+        }
+
+        SB_COLD static __m128 fma_to_odd(__m128d low_product, __m128d high_product, __m128 c) {
+          return to_floats(sum_to_odd(low_product, low_doubles(c)),
+                           sum_to_odd(high_product, high_doubles(c)));
+        }""",
+    vector_type="__m128",
+    zero="_mm_setzero_ps()",
+    broadcast="_mm_set1_ps(value)",
+    set="_mm_setr_ps({})",
+    load="_mm_loadu_ps(p)",
+    load_first="""
+        if (count == 4) return _mm_loadu_ps(p);
+        return _mm_setr_ps(p[0], count > 1 ? p[1] : 0, count > 2 ? p[2] : 0, 0);""",
+    store="_mm_storeu_ps(p, v)",
+    store_first="""
+        if (count == 4) { _mm_storeu_ps(p, v); return; }
+        if (count & 2) { _mm_storel_pi((__m64 *)p, v); v = _mm_movehl_ps(v, v); p += 2; }
+        if (count & 1) { _mm_store_ss(p, v); }""",
+    add="_mm_add_ps(a, b)",
+    multiply="_mm_mul_ps(a, b)",
+    fma="""
+        /* The product is exact as a double. Rounding the sum twice can go wrong only if the
+         * first rounding lands on a tie between floats, or the result is subnormal. */
+        const __m128d low_product = _mm_mul_pd(low_doubles(a), low_doubles(b));
+        const __m128d high_product = _mm_mul_pd(high_doubles(a), high_doubles(b));
+        const __m128d low = _mm_add_pd(low_product, low_doubles(c));
+        const __m128d high = _mm_add_pd(high_product, high_doubles(c));
+        const vec rounded = to_floats(low, high);
+        const vec last_bits = _mm_shuffle_ps(_mm_castpd_ps(low), _mm_castpd_ps(high), 0x88);
+        const __m128i dropped = _mm_slli_epi32(_mm_castps_si128(last_bits), 3);
+        const __m128i tie = _mm_cmpeq_epi32(dropped, _mm_set1_epi32(INT32_MIN));
+        /* Maps 0 < |rounded| <= FLT_MIN to the lowest integers. */
+        const __m128i size =
+            _mm_add_epi32(_mm_slli_epi32(_mm_castps_si128(rounded), 1), _mm_set1_epi32(INT32_MAX));
+        const __m128i subnormal = _mm_cmplt_epi32(size, _mm_set1_epi32(INT32_MIN + 0x01000000));
+        if (_mm_movemask_epi8(_mm_or_si128(tie, subnormal))) {
+          return fma_to_odd(low_product, high_product, c);
+        }
+        return rounded;""",
+    canonical="""
+        const vec is_nan = _mm_cmpunord_ps(v, v);
+        const vec nan = _mm_and_ps(is_nan, _mm_castsi128_ps(_mm_set1_epi32(0x7fc00000)));
+        return _mm_or_ps(nan, _mm_andnot_ps(is_nan, _mm_add_ps(v, _mm_setzero_ps())));""",
+    shuffles={
+        1: (
+            "_mm_movelh_ps(_mm_unpacklo_ps(a, b), _mm_unpackhi_ps(a, b))",
+            "_mm_movehl_ps(_mm_unpackhi_ps(a, b), _mm_unpacklo_ps(a, b))",
+        ),
+        2: ("_mm_movelh_ps(a, b)", "_mm_movehl_ps(b, a)"),
+    },
+    every_other="_mm_shuffle_ps(a, b, 0x88)",
+)

@@ -1,0 +1,169 @@
+"""Proves kernels against the spec.
+
+Each proof lays symbols out as runtime/kernels.h describes, runs the statements, and compares the
+expression of every output with the spec's. Memory outside the operands does not exist, so a
+stray read or write fails too.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from types import SimpleNamespace
+from typing import Any
+
+from gen.errors import ProofError
+from gen.isa import Isa
+from gen.kernels import broadcast, dot
+from gen.order import output, sum_tree
+from gen.spec import Spec, Tile
+from gen.statements import Statement
+from gen.symbolic import Pointer, Term, Terms, evaluate, primitives, run
+
+# Far enough apart that no two rows meet, and unlike, so that none can stand in for another.
+X_STRIDE, W_STRIDE, OUT_STRIDE = 100_003, 100_019, 1009
+X_TERM, W_TERM = 101, 103
+
+
+def lengths(spec: Spec) -> list[int]:
+    """Every tail, and none to three turns of the chains, whose loop treats all turns alike."""
+    lanes = spec.lanes
+    return [0, 1, lanes - 1, *range(lanes, 2 * lanes), 2 * lanes, 3 * lanes + 2]
+
+
+class _Trial:
+    """One run of a kernel, on `rows` by `columns` outputs of length k."""
+
+    def __init__(self, spec: Spec, isa: Isa, tile: Tile, k: int) -> None:
+        self.spec, self.isa, self.k = spec, isa, k
+        self.terms = Terms()
+        self.x = [self.symbols(f"x{row}", k) for row in range(tile.rows)]
+        self.w = [self.symbols(f"w{column}", k) for column in range(tile.columns)]
+        self.places = list(product(range(tile.rows), range(tile.columns)))
+        self.out = Pointer("out", {row * OUT_STRIDE + column: None for row, column in self.places})
+
+    def symbols(self, name: str, count: int) -> list[Term]:
+        return [self.terms.symbol(f"{name}[{i}]") for i in range(count)]
+
+    def memory(self, name: str, cells: Iterable[tuple[int, Term]], spare: Iterable[int] = ()) -> Pointer:
+        """`spare` addresses may be read, but hold values that no output may depend on."""
+        return Pointer(name, {**dict.fromkeys(spare, self.terms.symbol("junk")), **dict(cells)})
+
+    def check(
+        self, statements: Sequence[Statement], scope: dict[str, Any], bias: dict[tuple[int, int], Term]
+    ) -> None:
+        try:
+            run(statements, {**primitives(self.terms, self.isa.width, self.spec.lanes), **scope})
+        except (ProofError, IndexError) as error:
+            raise ProofError(f"with k = {self.k}: {error}") from error
+        for row, column in self.places:
+            wanted = output(self.spec, self.terms, self.x[row], self.w[column], bias.get((row, column)))
+            found = self.out.cells[row * OUT_STRIDE + column]
+            if found != wanted:
+                raise ProofError(
+                    f"with k = {self.k}, output ({row}, {column}) is\n"
+                    f"  {'never stored' if found is None else self.terms.show(found)}\n"
+                    f"but the spec says\n  {self.terms.show(wanted)}"
+                )
+
+
+def _tile(trial: _Trial, **fields: object) -> SimpleNamespace:
+    return SimpleNamespace(
+        k=trial.k, out=trial.out, out_stride=OUT_STRIDE, ahead=SimpleNamespace(next=0, step=0), **fields
+    )
+
+
+def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement]) -> None:
+    group = 1 if tile.rows == 1 else dot.rows_per_vector(spec, isa)
+
+    def x_address(row: int, p: int) -> int:
+        step, lane = divmod(p, spec.lanes)
+        return row // group * X_STRIDE + (step * group + row % group) * spec.lanes + lane
+
+    for case, k in enumerate(lengths(spec)):
+        trial = _Trial(spec, isa, tile, k)
+        x = [(x_address(row, p), term) for row, terms in enumerate(trial.x) for p, term in enumerate(terms)]
+        padding = product(range(tile.rows, tile.rows + -tile.rows % group), range(k))
+        w = [(c * W_STRIDE + p, term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        bias = trial.symbols("bias", tile.columns) if case % 2 else []
+        fields = _tile(
+            trial,
+            x=trial.memory("x", x, (x_address(*place) for place in padding)),
+            x_stride=X_STRIDE,
+            w=trial.memory("w", w),
+            w_stride=W_STRIDE,
+            bias=trial.memory("bias", enumerate(bias)) if bias else None,
+        )
+        trial.check(statements, {"tile": fields}, {at: bias[at[1]] for at in trial.places if bias})
+
+
+def _walk(spec: Spec, k: int) -> list[int]:
+    """The term in each slot of the offset tables."""
+    body = k - k % spec.lanes
+    scope = {"chain_of_lane": broadcast.chain_of_lane(spec), "body": body}
+    slots = {evaluate(broadcast.slot_expression(spec), {**scope, "p": p}): p for p in range(body)}
+    return [slots[slot] for slot in range(body)] + list(range(body, k))
+
+
+def prove_broadcast(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement]) -> None:
+    def b_address(column: int, p: int) -> int:
+        return column // isa.width * W_STRIDE + p * W_TERM + column % isa.width
+
+    for case, k in enumerate(lengths(spec)):
+        last = isa.width - case % isa.width
+        trial = _Trial(spec, isa, Tile(tile.columns - isa.width + last, tile.rows), k)
+        a = [(p * X_TERM + row, term) for row, terms in enumerate(trial.x) for p, term in enumerate(terms)]
+        b = [(b_address(c, p), term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        whole_vectors = (b_address(*place) for place in product(range(tile.columns), range(k)))
+        row_bias = trial.symbols("bias", len(trial.x)) if case % 3 == 1 else []
+        column_bias = trial.symbols("bias", len(trial.w)) if case % 3 == 2 else []
+        fields = _tile(
+            trial,
+            a=trial.memory("a", a),
+            a_offsets=[p * X_TERM for p in _walk(spec, k)],
+            b=trial.memory("b", b, whole_vectors),
+            b_offsets=[p * W_TERM for p in _walk(spec, k)],
+            b_stride=W_STRIDE,
+            last_columns=last,
+            row_bias=trial.memory("bias", enumerate(row_bias)) if row_bias else None,
+            column_bias=trial.memory("bias", enumerate(column_bias)) if column_bias else None,
+        )
+        bias = {at: row_bias[at[0]] for at in trial.places if row_bias}
+        bias |= {at: column_bias[at[1]] for at in trial.places if column_bias}
+        joins = broadcast.joins_after_chain(sum_tree(spec))
+        trial.check(statements, {"tile": fields, "joins_after_chain": joins}, bias)
+
+
+def prove_stencil(spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[Statement]) -> None:
+    for k, count in product(ks, {1, isa.width}):
+        # The stencil's one weight row is the trial's x, and each pixel's patch a row of its w.
+        trial = _Trial(spec, isa, Tile(count, 1), k)
+        patches = [(p * W_TERM + c, term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        whole_vectors = (p * W_TERM + c for p, c in product(range(k), range(isa.width)))
+        (bias,) = trial.symbols("bias", 1)
+        weights = trial.memory("w", enumerate(trial.x[0]))
+        scope = {
+            "tile": _tile(trial, w=weights, offsets=[p * W_TERM for p in range(k)], bias=bias),
+            "x": trial.memory("x", patches, whole_vectors),
+            "out": trial.out,
+            "count": count,
+        }
+        trial.check(statements, scope, dict.fromkeys(trial.places, bias))
+
+
+def prove_transpose(spec: Spec, isa: Isa, statements: Sequence[Statement]) -> None:
+    for rows, columns in product(range(1, isa.width + 1), repeat=2):
+        terms = Terms()
+        places = {at: terms.symbol(str(at)) for at in product(range(rows), range(columns))}
+        wanted: dict[int, Term | None] = {c * OUT_STRIDE + r: term for (r, c), term in places.items()}
+        target = Pointer("target", dict.fromkeys(wanted))
+        scope = {
+            "source": Pointer("source", {r * X_STRIDE + c: term for (r, c), term in places.items()}),
+            "stride": X_STRIDE,
+            "rows": rows,
+            "columns": columns,
+            "kept": rows,
+            "target": target,
+            "offsets": [c * OUT_STRIDE for c in range(columns)],
+        }
+        run(statements, {**primitives(terms, isa.width, spec.lanes), **scope})
+        if target.cells != wanted:
+            raise ProofError(f"does not transpose {rows} rows of {columns}")
