@@ -1,0 +1,17 @@
+#ifndef SB_CPU_FEATURES_H
+#define SB_CPU_FEATURES_H
+
+#include <stddef.h>
+
+/* Each means that the CPU has the instructions and that the OS saves their registers. */
+enum { SB_CPU_AVX2_FMA = 1, SB_CPU_AVX512 = 2 };
+
+typedef struct {
+  unsigned features;
+  size_t cache_bytes; /* one core's second-level cache */
+} sb_cpu;
+
+/* Probes on the first call. */
+const sb_cpu *sb_this_cpu(void);
+
+#endif

@@ -1,0 +1,44 @@
+/* What generated kernels need from the compiler. */
+#ifndef SB_KERNEL_SUPPORT_H
+#define SB_KERNEL_SUPPORT_H
+
+#include <float.h>
+#include <string.h>
+
+#include "kernels.h"
+#include "sizes.h"
+
+/* CMake passes flags that undo these. The checks are for other build systems. */
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__NO_SIGNED_ZEROS__) ||     \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
+#error "samebits: fast-math options change the bits; add -fno-fast-math -ffp-contract=off"
+#endif
+#if FLT_EVAL_METHOD == 1 || FLT_EVAL_METHOD == 2 || FLT_EVAL_METHOD < 0
+#error "samebits: floats must be rounded as floats; on 32-bit x86 add -msse2 -mfpmath=sse"
+#endif
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define SB_INLINE static __forceinline
+#define SB_COLD __declspec(noinline)
+#else
+#define SB_INLINE static inline __attribute__((always_inline, unused))
+#define SB_COLD __attribute__((noinline, cold, unused))
+#endif
+
+SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
+  memcpy(target, source, count * sizeof(float));
+}
+
+/* Into the second-level cache: the first is busy with the tile's own operands. */
+SB_INLINE void sb_prefetch(uintptr_t address) {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+#elif defined(_M_X64)
+  _mm_prefetch((const char *)address, _MM_HINT_T1);
+#else
+  (void)address;
+#endif
+}
+
+#endif

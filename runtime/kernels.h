@@ -1,0 +1,100 @@
+/* The contract between the runtime and the generated kernels. gen/proof.py lays its symbols out
+ * as described here. Kernels expect the default floating-point state. */
+#ifndef SB_KERNELS_H
+#define SB_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A region for a tile to prefetch while it works: `step` bytes further on each turn of its loop. */
+typedef struct {
+  uintptr_t next;
+  size_t step;
+} sb_ahead;
+
+/* out[i][j] = x row i · w row j + bias[j]. Where dot_group is above 1, x is a run of interleaved
+ * groups, x_stride apart; but a tile of one row always reads that row as it lies. */
+typedef struct {
+  size_t k;
+  const float *x, *w, *bias;
+  float *out;
+  size_t x_stride, w_stride, out_stride;
+  sb_ahead ahead;
+} sb_dot_tile;
+typedef void sb_dot_kernel(const sb_dot_tile *tile);
+
+/* The dot tiles of one width: kernels[r - 1] computes r rows, for r up to `rows`. */
+typedef struct {
+  size_t columns, rows;
+  sb_dot_kernel *const *kernels;
+} sb_dot_strip;
+
+/* For the term in slot s, row i's operand is a[a_offsets[s] + i], and the v-th vector of columns
+ * is at b + v * b_stride + b_offsets[s]. The last vector is read whole, though only `last_columns`
+ * of it are stored. At most one bias is set. */
+typedef struct {
+  size_t k;
+  const float *a, *b, *row_bias, *column_bias;
+  const size_t *a_offsets, *b_offsets;
+  float *out;
+  size_t b_stride, out_stride, last_columns;
+  sb_ahead ahead;
+} sb_broadcast_tile;
+typedef void sb_broadcast_kernel(const sb_broadcast_tile *tile);
+
+/* Term p of the dense out[i][j] is x[i * x_stride + j + offsets[p]] times w[p]. Rows of x are read
+ * in whole vectors. */
+typedef struct {
+  size_t k, rows, columns, x_stride;
+  const float *x, *w;
+  const size_t *offsets;
+  float bias;
+  float *out;
+} sb_stencil_tile;
+typedef void sb_stencil_kernel(const sb_stencil_tile *tile);
+
+/* Column j of up to `width` rows becomes `kept` floats at target + offsets[j]. `kept` is `rows`, or
+ * `width` to fill the vector with repeats. */
+typedef void sb_transpose_kernel(const float *source, size_t stride, size_t rows, size_t columns,
+                                 float *target, const size_t *offsets, size_t kept);
+
+/* A strided copy into rows that are contiguous. `columns` is at least 1. */
+typedef struct {
+  size_t planes, rows, columns;
+  const float *source;
+  size_t source_plane, source_row, source_column;
+  float *target;
+  size_t target_plane, target_row;
+} sb_copy_box;
+typedef void sb_copy_kernel(const sb_copy_box *box);
+
+/* Makes one group of up to dot_group rows, which alternate after every sb_lanes terms. */
+typedef void sb_interleave_kernel(const float *x, size_t stride, size_t rows, size_t k,
+                                  float *target);
+
+typedef struct {
+  const char *name;
+  unsigned cpu_features;
+  size_t width; /* floats in a vector */
+  bool emulates_fma;
+  size_t dot_group;               /* rows of x that share a vector */
+  const sb_dot_strip *dot_strips; /* widest first; the last has one column */
+  size_t broadcast_rows, broadcast_vectors;
+  sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
+  sb_stencil_kernel *stencil;
+  sb_transpose_kernel *transpose;
+  sb_copy_kernel *copy;
+  sb_interleave_kernel *interleave;
+} sb_kernels;
+
+/* Those built into this library, fastest first, then NULL. */
+extern const sb_kernels *const sb_isas[];
+
+extern const char sb_order[];
+extern const size_t sb_lanes;
+
+/* For each term p, its slot: where broadcast tiles look for it in their offset tables. */
+void sb_term_slots(size_t k, size_t *slots);
+
+#endif

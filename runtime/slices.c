@@ -1,0 +1,114 @@
+#include "slices.h"
+
+#include "sizes.h"
+
+/* A worker that falls behind delays the call by about one slice, so each gets many. */
+#define SLICES_PER_WORKER 64
+/* But no slice so short that claiming it shows. This many make up the least task. */
+#define SLICES_PER_LEAST_TASK 4
+/* How many ways of cutting the rows are compared. */
+#define ROW_CUTS_TRIED 24
+
+sb_range sb_split(size_t units, size_t parts, size_t index) {
+  const size_t least = units / parts;
+  const size_t longer = units % parts;
+  return (sb_range){index * least + sb_min(index, longer), least + (index < longer)};
+}
+
+uint64_t sb_work_ticks(const sb_work *work) {
+  const uint64_t rows = work->rows.size;
+  const uint64_t column_ticks = rows * work->output_ticks + work->columns.ticks;
+  return work->items * (rows * work->rows.ticks + work->columns.size * column_ticks);
+}
+
+/* A small remainder joins the last unit, where the tiles can be evened out. */
+static sb_cut fewest_blocks(const sb_side *side) {
+  sb_cut cut = {side->size, side->unit, 1, 1};
+  if (side->size > side->unit) {
+    cut.units = (side->size + side->unit / 2) / side->unit;
+  }
+  if (side->size > side->most) {
+    cut.blocks = sb_divide_up(cut.units, sb_max(side->most / side->unit, 1));
+  }
+  return cut;
+}
+
+static sb_range block(const sb_cut *cut, size_t index) {
+  if (cut->blocks == 1) {
+    return (sb_range){0, cut->size};
+  }
+  const sb_range units = sb_split(cut->units, cut->blocks, index);
+  const size_t first = units.first * cut->unit;
+  return (sb_range){first, index + 1 < cut->blocks ? units.count * cut->unit : cut->size - first};
+}
+
+size_t sb_largest_block(const sb_cut *cut) {
+  return sb_max(block(cut, 0).count, block(cut, cut->blocks - 1).count);
+}
+
+sb_slice sb_grid_slice(const sb_grid *grid, size_t index) {
+  if (grid->slices == 1) {
+    return (sb_slice){.rows = {0, grid->rows.size}, .columns = {0, grid->columns.size}};
+  }
+  const size_t row_block = index / grid->columns.blocks;
+  return (sb_slice){
+      .item = row_block / grid->rows.blocks,
+      .rows = block(&grid->rows, row_block % grid->rows.blocks),
+      .columns = block(&grid->columns, index % grid->columns.blocks),
+      .row_block = row_block,
+  };
+}
+
+/* When the last worker finishes, allowing for half a slice of lateness. */
+static uint64_t finish_ticks(const sb_work *work, const sb_grid *grid) {
+  const uint64_t rows = sb_largest_block(&grid->rows);
+  const uint64_t column_ticks = rows * work->output_ticks + work->columns.ticks;
+  const uint64_t slice_ticks = column_ticks * work->columns.size / grid->columns.blocks;
+  const size_t slices = sb_divide_up(grid->slices, grid->workers);
+  return slices * slice_ticks + column_ticks * sb_largest_block(&grid->columns) / 2 +
+         sb_divide_up(slices, grid->columns.blocks) * rows * work->rows.ticks;
+}
+
+/* Cutting columns costs nothing, so they make up whatever the rows leave short of `wanted`. */
+static sb_grid with_row_blocks(sb_grid grid, size_t items, size_t row_blocks, size_t wanted) {
+  const size_t column_blocks = sb_divide_up(wanted, items * row_blocks);
+  grid.rows.blocks = row_blocks;
+  grid.columns.blocks = sb_max(grid.columns.blocks, sb_min(column_blocks, grid.columns.units));
+  grid.slices = items * row_blocks * grid.columns.blocks;
+  grid.workers = sb_min(grid.workers, grid.slices);
+  return grid;
+}
+
+sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
+  sb_grid grid = {1, 0, fewest_blocks(&work->rows), fewest_blocks(&work->columns)};
+  grid.slices = work->items * grid.rows.blocks * grid.columns.blocks;
+
+  const uint64_t ticks = sb_work_ticks(work);
+  if (context->threads == 1 || ticks < 2 * context->least_task_ticks) {
+    return grid;
+  }
+  const uint64_t tasks = ticks / context->least_task_ticks;
+  grid.workers = tasks < context->threads ? (size_t)tasks : context->threads;
+  const uint64_t each = tasks / grid.workers * SLICES_PER_LEAST_TASK;
+  const size_t wanted =
+      grid.workers * (each < SLICES_PER_WORKER ? (size_t)each : SLICES_PER_WORKER);
+
+  sb_grid best = grid;
+  uint64_t best_ticks = UINT64_MAX;
+  size_t row_blocks = grid.rows.blocks;
+  for (size_t tried = 0; tried < ROW_CUTS_TRIED; tried++) {
+    const sb_grid candidate = with_row_blocks(grid, work->items, row_blocks, wanted);
+    const uint64_t candidate_ticks = finish_ticks(work, &candidate);
+    if (candidate_ticks < best_ticks) {
+      best = candidate;
+      best_ticks = candidate_ticks;
+    }
+    if (row_blocks == grid.rows.units || work->items * row_blocks >= wanted) {
+      break;
+    }
+    /* Next, the fewest blocks that are noticeably smaller. */
+    const size_t units = sb_divide_up(grid.rows.units, row_blocks);
+    row_blocks = sb_divide_up(grid.rows.units, units - sb_divide_up(units, 5));
+  }
+  return best;
+}
