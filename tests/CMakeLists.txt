@@ -40,7 +40,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(samebits_test_support OBJECT ${support_sources})
 target_compile_features(samebits_test_support PUBLIC c_std_11)
 target_include_directories(samebits_test_support PUBLIC
-  "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}" "${root}/runtime" "${root}/generated")
+  "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}" "${root}/runtime"
+  "${SAMEBITS_GENERATED_DIR}")
 target_link_libraries(samebits_test_support PUBLIC samebits::static ${CMAKE_THREAD_LIBS_INIT})
 if(MSVC)
   target_compile_definitions(samebits_test_support PUBLIC _CRT_SECURE_NO_WARNINGS)

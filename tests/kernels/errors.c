@@ -88,6 +88,9 @@ Test(errors, missing_descriptors_and_results) {
 
 Test(errors, matmul_layouts_that_make_no_sense) {
   REFUSES(matmul, INVALID, "w_layout", d.w_layout = 2);
+  REFUSES(matmul, INVALID, "x_stride", d.x_stride = 6);
+  REFUSES(matmul, INVALID, "w_stride", d.w_stride = 6);
+  REFUSES(matmul, INVALID, "w_stride", d.w_layout = SAMEBITS_W_KN, d.w_stride = 4);
   REFUSES(matmul, INVALID, "out_stride", d.out_stride = 4);
   REFUSES(matmul, INVALID, "batch_rank", d.batch_rank = SAMEBITS_MAX_BATCH_RANK + 1);
   REFUSES(matmul, INVALID, "w_batch", d.batch_rank = 1, d.x_batch[0] = 2, d.w_batch[0] = 3);
@@ -115,12 +118,12 @@ Test(errors, matmul_sizes_that_overflow) {
   REFUSES(matmul, INVALID, "n", d.n = SIZE_MAX / 4);
   REFUSES(matmul, INVALID, "k", d.k = SIZE_MAX / 2);
   REFUSES(matmul, INVALID, "n", d.m = d.n = ROOT_OF_RANGE, d.k = 0);
-  REFUSES(matmul, INVALID, "x_stride", d.x_stride = SIZE_MAX / 2 + 1);
-  REFUSES(matmul, INVALID, "w_stride", d.w_stride = SIZE_MAX / 4 + 1);
-  REFUSES(matmul, INVALID, "out_stride", d.out_stride = (size_t)-5);
+  REFUSES(matmul, INVALID, "x", d.x_stride = SIZE_MAX / 2 + 1);
+  REFUSES(matmul, INVALID, "w", d.w_stride = SIZE_MAX / 4 + 1);
+  REFUSES(matmul, INVALID, "out", d.out_stride = (size_t)-5);
   REFUSES(matmul, INVALID, "x_batch", d.batch_rank = 2, d.w_batch[0] = d.w_batch[1] = 1,
           d.x_batch[0] = d.x_batch[1] = ROOT_OF_RANGE);
-  REFUSES(matmul, INVALID, "w_batch_stride", d.batch_rank = 1, d.x_batch[0] = d.w_batch[0] = 3,
+  REFUSES(matmul, INVALID, "w_batch", d.batch_rank = 1, d.x_batch[0] = d.w_batch[0] = 3,
           d.w_batch_stride[0] = SIZE_MAX / 2 + 1);
 }
 
@@ -144,6 +147,21 @@ Test(errors, an_output_that_overlaps_an_input_by_one_float) {
   REFUSES(conv, INVALID, "x", d.out = x + 99);
   REFUSES(conv, INVALID, "w", d.out = w - 149);
   REFUSES(conv, INVALID, "bias", d.out = bias + 5);
+}
+
+Test(errors, scratch_that_is_missing_or_overlaps_an_operand) {
+  REFUSES(matmul, INVALID, "scratch", d.scratch_bytes = ROOM);
+  REFUSES(matmul, INVALID, "scratch", d.scratch = memory[6],
+          d.scratch_bytes = 2 * sizeof memory[6]);
+  REFUSES(conv, INVALID, "scratch", d.scratch = memory[0], d.scratch_bytes = sizeof memory[0] + 1);
+}
+
+Test(errors, weights_given_both_plain_and_packed) {
+  samebits_matmul_desc matmul = valid_matmul();
+  samebits_weights *weights = NULL;
+  assert_ok(samebits_matmul_pack(NULL, &matmul, &weights));
+  REFUSES(matmul, INVALID, "packed_w", d.packed_w = weights);
+  samebits_weights_free(weights);
 }
 
 Test(errors, an_output_may_touch_its_inputs) {

@@ -73,8 +73,13 @@ Test(host_threads, tasks_may_all_run_at_once) {
 }
 
 Test(host_threads, small_calls_stay_on_the_caller) {
-  problem *p;
-  for (size_t i = 0; (p = small_sample(i)); i++) {
+  /* Small even for an ISA that emulates its multiply-add. */
+  rng rng = {45};
+  problem *problems[] = {random_matmul(&rng, 8, 8, 8, SAMEBITS_W_NK),
+                         random_matmul(&rng, 1, 53, 91, SAMEBITS_W_KN),
+                         randomise(new_conv(square_conv(3, 4, 1, 6, 3, 1, 1), ON_HEAP), &rng)};
+  for (size_t i = 0; i < COUNT_OF(problems); i++) {
+    problem *p = problems[i];
     cr_assert(check_on_host(p, in_reverse, 8).calls == 0, "%s reached the host", p->name);
     free_problem(p);
   }

@@ -118,13 +118,13 @@ static problem *conv_of(size_t in_channels, size_t out_channels, size_t groups, 
   return new_conv(square_conv(in_channels, out_channels, groups, 4, kernel, 1, 0), ON_HEAP);
 }
 
-Test(packed_weights, of_another_shape_or_operation_are_refused) {
+Test(packed_weights, of_another_shape_are_refused) {
   const samebits_context *packer = isa_context(0);
   assert_weights_refused(matmul_of(6, 4), packer, matmul_of(5, 4));
   assert_weights_refused(matmul_of(6, 4), packer, matmul_of(6, 5));
   assert_weights_refused(matmul_of(6, 4), packer, matmul_of(4, 6));
-  assert_weights_refused(matmul_of(6, 4), packer, conv_of(4, 6, 1, 1));
-  assert_weights_refused(conv_of(4, 6, 1, 1), packer, matmul_of(6, 4));
+  assert_weights_refused(matmul_of(6, 4), packer, conv_of(4, 6, 2, 1));
+  assert_weights_refused(conv_of(8, 6, 2, 1), packer, matmul_of(6, 4));
   assert_weights_refused(conv_of(4, 6, 1, 1), packer, conv_of(4, 7, 1, 1));
   assert_weights_refused(conv_of(4, 6, 1, 1), packer, conv_of(4, 6, 1, 3));
   assert_weights_refused(conv_of(4, 6, 1, 1), packer, conv_of(8, 6, 2, 1));

@@ -103,6 +103,13 @@ Test(scratch, of_a_convolution_does_not_grow_with_the_image) {
       assert_scratch_is_bounded(layers[j]);
     }
   }
+  for (size_t step = 2; step < 2000; step *= 3) {
+    samebits_conv_desc sparse = square_conv(16, 16, 1, 4000, 3, step, 1);
+    assert_scratch_is_bounded(sparse);
+    sparse.stride[0] = sparse.stride[1] = 1;
+    sparse.dilation[0] = sparse.dilation[1] = step;
+    assert_scratch_is_bounded(sparse);
+  }
   assert_scratch_is_bounded(square_conv(4096, 4096, 1, 14, 3, 1, 1));
   assert_scratch_is_bounded(square_conv(1, 1, 1, 2000, 500, 1, 0));
 }

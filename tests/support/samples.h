@@ -9,7 +9,7 @@
 problem *large_sample(size_t index);
 enum { LARGE_MATMUL, LARGE_CONV }; /* the first two indices */
 
-/* The same variety, too small to be split. */
+/* The same variety, in a few tiles each. */
 problem *small_sample(size_t index);
 
 problem *random_matmul(rng *rng, size_t m, size_t n, size_t k, size_t w_layout);
