@@ -4,7 +4,9 @@
 extern const sb_kernels sb_kernels_avx512;
 extern const sb_kernels sb_kernels_avx2;
 extern const sb_kernels sb_kernels_neon;
+extern const sb_kernels sb_kernels_wasm_relaxed;
 extern const sb_kernels sb_kernels_sse2;
+extern const sb_kernels sb_kernels_wasm_simd128;
 extern const sb_kernels sb_kernels_scalar;
 
 const sb_kernels *const sb_isas[] = {
@@ -17,8 +19,14 @@ const sb_kernels *const sb_isas[] = {
 #ifdef SB_WITH_NEON
     &sb_kernels_neon,
 #endif
+#ifdef SB_WITH_WASM_RELAXED
+    &sb_kernels_wasm_relaxed,
+#endif
 #ifdef SB_WITH_SSE2
     &sb_kernels_sse2,
+#endif
+#ifdef SB_WITH_WASM_SIMD128
+    &sb_kernels_wasm_simd128,
 #endif
 #ifdef SB_WITH_SCALAR
     &sb_kernels_scalar,

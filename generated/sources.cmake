@@ -19,11 +19,23 @@ samebits_add_isa(neon
   MSVC_FLAGS ""
   SOURCES neon/dot.c neon/broadcast.c neon/stencil.c neon/transpose.c neon/copy.c neon/table.c)
 
+samebits_add_isa(wasm_relaxed
+  ARCHITECTURE wasm32
+  FLAGS "-msimd128 -mrelaxed-simd"
+  MSVC_FLAGS ""
+  SOURCES wasm_relaxed/dot.c wasm_relaxed/broadcast.c wasm_relaxed/stencil.c wasm_relaxed/transpose.c wasm_relaxed/copy.c wasm_relaxed/table.c)
+
 samebits_add_isa(sse2
   ARCHITECTURE x86_64
   FLAGS ""
   MSVC_FLAGS ""
   SOURCES sse2/dot.c sse2/broadcast.c sse2/stencil.c sse2/transpose.c sse2/copy.c sse2/table.c)
+
+samebits_add_isa(wasm_simd128
+  ARCHITECTURE wasm32
+  FLAGS "-msimd128"
+  MSVC_FLAGS ""
+  SOURCES wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/table.c)
 
 samebits_add_isa(scalar
   ARCHITECTURE any

@@ -76,6 +76,23 @@ static void probe(void) {
   }
 }
 
+#elif defined(__wasm_relaxed_simd__)
+
+#include <wasm_simd128.h>
+
+/* An engine must round the instruction the same way each time, so one look is enough. */
+static void probe(void) {
+  /* Rounding the product spoils the first lane, going through a double the second and third, and
+   * flushing subnormals the third and fourth. Volatile, so that the engine does the arithmetic. */
+  const volatile v128_t a = wasm_u32x4_make(0x3f800800, 0x3f800800, 0x97000800, 0x00000200);
+  const volatile v128_t b = wasm_u32x4_make(0x3f800800, 0x3f800800, 0x1cfff001, 0x71800000);
+  const volatile v128_t c = wasm_u32x4_make(0xbf801000, 0x21800000, 0x00010002, 0x00000000);
+  const v128_t fused = wasm_u32x4_make(0x33800000, 0x3f801001, 0x00010001, 0x2b800000);
+  if (wasm_i32x4_all_true(wasm_i32x4_eq(wasm_f32x4_relaxed_madd(a, b, c), fused))) {
+    cpu.features = SB_CPU_WASM_FMA;
+  }
+}
+
 #else
 
 static void probe(void) {}

@@ -5,6 +5,8 @@
 
 /* Each means that the CPU has the instructions and that the OS saves their registers. */
 enum { SB_CPU_AVX2_FMA = 1, SB_CPU_AVX512 = 2 };
+/* The WebAssembly engine rounds its relaxed multiply-add once. */
+enum { SB_CPU_WASM_FMA = 4 };
 
 typedef struct {
   unsigned features;

@@ -29,6 +29,8 @@ endif()
 
 # A platform's file may change the variables above, and these.
 set(samebits_os_source os_posix.c)
+set(samebits_library_type SHARED)
+set(samebits_omitted_isas "")
 set(samebits_export "__attribute__((visibility(\"default\")))")
 if(WIN32)
   include(runtime/windows.cmake)
@@ -55,7 +57,7 @@ endfunction()
 # Only an ISA's own files get its flags, so the rest of the library runs on any CPU.
 function(samebits_add_isa name)
   cmake_parse_arguments(PARSE_ARGV 1 isa "" "ARCHITECTURE;FLAGS;MSVC_FLAGS" SOURCES)
-  if(NOT isa_ARCHITECTURE MATCHES "^(any|${samebits_architecture})$")
+  if(NOT isa_ARCHITECTURE MATCHES "^(any|${samebits_architecture})$" OR name IN_LIST samebits_omitted_isas)
     return()
   endif()
   samebits_add_generated(${isa_SOURCES})
@@ -78,17 +80,18 @@ set(samebits_runtime
   ${samebits_os_source})
 list(TRANSFORM samebits_runtime PREPEND runtime/)
 
-add_library(samebits SHARED ${samebits_runtime} $<TARGET_OBJECTS:samebits_kernels>)
+add_library(samebits ${samebits_library_type} ${samebits_runtime} $<TARGET_OBJECTS:samebits_kernels>)
 target_compile_definitions(samebits PRIVATE "SAMEBITS_API=${samebits_export}")
 
 # Its symbols stay hidden, so a library that embeds it exports none of them.
 add_library(samebits_static STATIC ${samebits_runtime} $<TARGET_OBJECTS:samebits_kernels>)
 set_target_properties(samebits_static PROPERTIES EXPORT_NAME static)
-if(NOT MSVC) # where the DLL's import library has that name
+# With MSVC, or with no shared libraries, the first library's archive has that name.
+if(NOT MSVC AND samebits_library_type STREQUAL SHARED)
   set_target_properties(samebits_static PROPERTIES OUTPUT_NAME samebits)
 endif()
 
-add_library(samebits_skainet SHARED runtime/skainet.c)
+add_library(samebits_skainet ${samebits_library_type} runtime/skainet.c)
 target_compile_definitions(samebits_skainet PRIVATE "SAMEBITS_SKAINET_API=${samebits_export}")
 target_link_libraries(samebits_skainet PRIVATE samebits_static)
 set_target_properties(samebits_skainet PROPERTIES EXPORT_NAME skainet)

@@ -1,0 +1,80 @@
+from gen.isa import Isa
+from gen.spec import Tile
+
+ISA = Isa(
+    name="wasm_simd128",
+    architecture="wasm32",
+    flags="-msimd128",
+    width=4,
+    registers=14,  # what V8 leaves to a function on x86-64
+    native_fma=False,
+    broadcast_tile=Tile(8, 4),
+    prelude="""
+        #include <wasm_simd128.h>
+
+        SB_INLINE v128_t low_doubles(v128_t v) { return wasm_f64x2_promote_low_f32x4(v); }
+        SB_INLINE v128_t high_doubles(v128_t v) { return low_doubles(wasm_i64x2_shuffle(v, v, 1, 1)); }
+        SB_INLINE v128_t to_floats(v128_t low, v128_t high) {
+          return wasm_i64x2_shuffle(wasm_f32x4_demote_f64x2_zero(low),
+                                    wasm_f32x4_demote_f64x2_zero(high), 0, 2);
+        }
+
+        /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
+        SB_INLINE v128_t sum_to_odd(v128_t product, v128_t addend) {
+          const v128_t sum = wasm_f64x2_add(product, addend), taken = wasm_f64x2_sub(sum, product);
+          const v128_t error = wasm_f64x2_add(wasm_f64x2_sub(product, wasm_f64x2_sub(sum, taken)),
+                                              wasm_f64x2_sub(addend, taken));
+          const v128_t inexact = wasm_f64x2_gt(wasm_f64x2_abs(error), wasm_f64x2_splat(0));
+          const v128_t odd = wasm_u64x2_shr(inexact, 63);
+          const v128_t too_far = wasm_u64x2_shr(wasm_v128_xor(sum, error), 63);
+          return wasm_v128_or(wasm_i64x2_sub(sum, wasm_v128_and(too_far, odd)), odd);
+        }
+
+        SB_COLD static v128_t fma_to_odd(v128_t low_product, v128_t high_product, v128_t c) {
+          return to_floats(sum_to_odd(low_product, low_doubles(c)),
+                           sum_to_odd(high_product, high_doubles(c)));
+        }""",
+    vector_type="v128_t",
+    zero="wasm_f32x4_splat(0)",
+    broadcast="wasm_f32x4_splat(value)",
+    set="wasm_f32x4_make({})",
+    load="wasm_v128_load(p)",
+    load_first="""
+        if (count == 4) return wasm_v128_load(p);
+        if (count == 1) return wasm_v128_load32_zero(p);
+        const vec pair = wasm_v128_load64_zero(p);
+        return count == 2 ? pair : wasm_v128_load32_lane(p + 2, pair, 2);""",
+    store="wasm_v128_store(p, v)",
+    store_first="""
+        if (count == 4) { wasm_v128_store(p, v); return; }
+        wasm_v128_store32_lane(p, v, 0);
+        if (count > 1) { wasm_v128_store32_lane(p + 1, v, 1); }
+        if (count > 2) { wasm_v128_store32_lane(p + 2, v, 2); }""",
+    add="wasm_f32x4_add(a, b)",
+    multiply="wasm_f32x4_mul(a, b)",
+    fma="""
+        /* The product is exact as a double. Rounding the sum twice can go wrong only if the
+         * first rounding lands on a tie between floats, or the result is subnormal. */
+        const vec low_product = wasm_f64x2_mul(low_doubles(a), low_doubles(b));
+        const vec high_product = wasm_f64x2_mul(high_doubles(a), high_doubles(b));
+        const vec low = wasm_f64x2_add(low_product, low_doubles(c));
+        const vec high = wasm_f64x2_add(high_product, high_doubles(c));
+        const vec rounded = to_floats(low, high);
+        const vec dropped = wasm_i32x4_shl(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), 3);
+        const vec tie = wasm_i32x4_eq(dropped, wasm_i32x4_splat(INT32_MIN));
+        /* Maps 0 < |rounded| <= FLT_MIN to the lowest integers. */
+        const vec size = wasm_i32x4_add(wasm_i32x4_shl(rounded, 1), wasm_i32x4_splat(INT32_MAX));
+        const vec subnormal = wasm_i32x4_lt(size, wasm_i32x4_splat(INT32_MIN + 0x01000000));
+        if (wasm_v128_any_true(wasm_v128_or(tie, subnormal))) {
+          return fma_to_odd(low_product, high_product, c);
+        }
+        return rounded;""",
+    canonical="""
+        const vec nan = wasm_i32x4_splat(0x7fc00000);
+        return wasm_v128_bitselect(wasm_f32x4_add(v, vec_zero()), nan, wasm_f32x4_eq(v, v));""",
+    shuffles={
+        1: ("wasm_i32x4_shuffle(a, b, 0, 4, 2, 6)", "wasm_i32x4_shuffle(a, b, 1, 5, 3, 7)"),
+        2: ("wasm_i64x2_shuffle(a, b, 0, 2)", "wasm_i64x2_shuffle(a, b, 1, 3)"),
+    },
+    every_other="wasm_i32x4_shuffle(a, b, 0, 2, 4, 6)",
+)
