@@ -16,8 +16,6 @@
 #define WANTED_BOX_PIXELS 64
 /* A stencil reads each input many times, and nothing else: it belongs in the first-level cache. */
 #define STENCIL_INPUT_BYTES (16 * SB_KIB)
-/* Boxes are cut on an inner axis until there are this many pieces for each thread. */
-#define PIECES_PER_THREAD 4
 
 sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_position,
                    sb_range range) {
@@ -87,16 +85,20 @@ static size_t longest_box(const samebits_context *context, const sb_conv_geometr
 static void choose_boxing(const samebits_context *context, const sb_conv_geometry *conv,
                           candidate *self) {
   sb_work *work = &self->work;
-  const size_t wanted = context->threads > 1 ? context->threads * PIECES_PER_THREAD : 1;
+  const uint64_t least_ticks = conv->out_floats * sb_peak_ticks(context->kernels, conv->k);
+  const size_t workers = sb_useful_workers(context, least_ticks);
+  const size_t wanted = workers > 1 ? workers * SB_PIECES_PER_WORKER : 1;
+  const sb_side *columns = &work->columns;
+  const size_t column_units =
+      sb_divide_up(columns->size, columns->fine_unit ? columns->fine_unit : columns->unit);
   self->boxing = (sb_boxing){SB_DEPTH, 1, conv->output_plane};
   for (;; self->boxing.axis++) {
     const size_t size = conv->axes[self->boxing.axis].output;
     self->boxing.inner_pixels /= size;
-    const size_t pieces = work->items * size * sb_divide_up(work->columns.size, work->columns.unit);
-    const bool too_few = pieces < wanted && self->boxing.inner_pixels > WANTED_BOX_PIXELS;
+    const bool too_few = work->items * size * column_units < wanted;
     if (self->boxing.axis == SB_WIDTH ||
         (size > 1 && !too_few && box_fits(context, conv, self, 1))) {
-      work->rows = (sb_side){size, 1, longest_box(context, conv, self), 0};
+      work->rows = (sb_side){.size = size, .unit = 1, .most = longest_box(context, conv, self)};
       return;
     }
     self->boxing.outer_positions *= size;
@@ -158,18 +160,22 @@ static candidate consider(const samebits_context *context, const sb_conv_plan *p
   const sb_conv_geometry *conv = &plan->conv;
   candidate self = {.form = form, .work.items = conv->batch * conv->groups};
   sb_side *columns = &self.work.columns;
-  *columns = (sb_side){conv->group_outputs, sb_strip_columns(isa), SIZE_MAX, 0};
+  *columns = (sb_side){.size = conv->group_outputs, .most = SIZE_MAX};
   if (form == SB_FORM_STENCIL) {
     /* Groups are too small to be slices, so the columns run through all of them. */
     self.work.items = conv->batch;
-    *columns = (sb_side){conv->groups * conv->group_outputs, 1, SIZE_MAX, 0};
+    columns->size *= conv->groups;
+    columns->unit = 1;
   } else if (form == SB_FORM_DOT) {
     columns->unit = isa->dot_strips->columns;
   } else if (form == SB_FORM_PIXELS) {
     columns->unit = isa->width;
     columns->most = context->cache_bytes / 3 / sizeof(float) / conv->k;
-  } else if (!plan->w_in_panels) {
-    columns->most = context->cache_bytes / 3 / sizeof(float) / conv->k;
+  } else {
+    columns->unit = sb_strip_columns(isa);
+    columns->fine_unit = isa->width;
+    columns->most =
+        plan->w_in_panels ? SIZE_MAX : context->cache_bytes / 3 / sizeof(float) / conv->k;
   }
   choose_boxing(context, conv, &self);
   /* Boxes within a row are whole tiles long, where there is room for that. */

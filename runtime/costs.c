@@ -22,6 +22,10 @@ static uint64_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {
 /* Beyond a few tiles, edges no longer matter, and products stay small. */
 static size_t sample(size_t size) { return sb_min(size, 1024); }
 
+uint64_t sb_peak_ticks(const sb_kernels *isa, size_t k) {
+  return k * SLOT * (isa->emulates_fma ? EMULATED_FMA_SLOTS : 1) / isa->width;
+}
+
 uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
   const size_t tall = sb_min(rows, isa->dot_strips->rows);
   const size_t wide = sb_min(columns, isa->dot_strips->columns);

@@ -5,6 +5,9 @@
 
 #include "slices.h"
 
+/* For each output, if nothing but the multiply-adds took time. */
+uint64_t sb_peak_ticks(const sb_kernels *isa, size_t k);
+
 /* For each output of a block with this many rows and columns. */
 uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
 uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);

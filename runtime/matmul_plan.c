@@ -20,9 +20,9 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   const bool copies_w = shape->w_term != 1;
   return (sb_work){
       .rows = {shape->rows.size, isa->dot_strips->rows, rows_in(context->cache_bytes / 2, k),
-               sb_copy_ticks(k)},
+               sb_copy_ticks(k), 0},
       .columns = {shape->n, isa->dot_strips->columns, copies_w ? 0 : SIZE_MAX,
-                  copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
+                  copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k), 0},
       .output_ticks = sb_dot_ticks(isa, shape->rows.size, shape->n, k),
   };
 }
@@ -35,9 +35,9 @@ static sb_work broadcast_work(const samebits_context *context, const sb_matmul_p
   /* A block of weights stays in the core's cache while the rows of x stream past. */
   return (sb_work){
       .rows = {shape->rows.size, isa->width, rows_in(context->cache_bytes / 2, k),
-               sb_transpose_ticks(isa, k)},
+               sb_transpose_ticks(isa, k), 0},
       .columns = {shape->n, sb_strip_columns(isa), rows_in(context->cache_bytes / 8, k),
-                  sb_copy_ticks(k) + (transposes_w ? sb_transpose_ticks(isa, k) : 0)},
+                  sb_copy_ticks(k) + (transposes_w ? sb_transpose_ticks(isa, k) : 0), isa->width},
       .output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k),
   };
 }

@@ -5,9 +5,11 @@
 /* A worker that falls behind delays the call by about one slice, so each gets many. */
 #define SLICES_PER_WORKER 64
 /* But no slice so short that claiming it shows. This many make up the least task. */
-#define SLICES_PER_LEAST_TASK 4
+#define SLICES_PER_LEAST_TASK SB_PIECES_PER_WORKER
 /* How many ways of cutting the rows are compared. */
 #define ROW_CUTS_TRIED 24
+/* The time that work takes in a side's fine unit. */
+#define FINE_UNIT_PERCENT 115
 
 sb_range sb_split(size_t units, size_t parts, size_t index) {
   const size_t least = units / parts;
@@ -22,13 +24,13 @@ uint64_t sb_work_ticks(const sb_work *work) {
 }
 
 /* A small remainder joins the last unit, where the tiles can be evened out. */
-static sb_cut fewest_blocks(const sb_side *side) {
-  sb_cut cut = {side->size, side->unit, 1, 1};
-  if (side->size > side->unit) {
-    cut.units = (side->size + side->unit / 2) / side->unit;
+static sb_cut fewest_blocks(const sb_side *side, size_t unit) {
+  sb_cut cut = {side->size, unit, 1, 1};
+  if (side->size > unit) {
+    cut.units = (side->size + unit / 2) / unit;
   }
   if (side->size > side->most) {
-    cut.blocks = sb_divide_up(cut.units, sb_max(side->most / side->unit, 1));
+    cut.blocks = sb_divide_up(cut.units, sb_max(side->most / unit, 1));
   }
   return cut;
 }
@@ -62,11 +64,14 @@ sb_slice sb_grid_slice(const sb_grid *grid, size_t index) {
 /* When the last worker finishes, allowing for half a slice of lateness. */
 static uint64_t finish_ticks(const sb_work *work, const sb_grid *grid) {
   const uint64_t rows = sb_largest_block(&grid->rows);
-  const uint64_t column_ticks = rows * work->output_ticks + work->columns.ticks;
-  const uint64_t slice_ticks = column_ticks * work->columns.size / grid->columns.blocks;
+  const uint64_t largest =
+      (rows * work->output_ticks + work->columns.ticks) * sb_largest_block(&grid->columns);
+  const uint64_t usual =
+      (work->rows.size * work->output_ticks / grid->rows.blocks + work->columns.ticks) *
+      work->columns.size / grid->columns.blocks;
   const size_t slices = sb_divide_up(grid->slices, grid->workers);
-  return slices * slice_ticks + column_ticks * sb_largest_block(&grid->columns) / 2 +
-         sb_divide_up(slices, grid->columns.blocks) * rows * work->rows.ticks;
+  const uint64_t readying = sb_divide_up(slices, grid->columns.blocks) * rows * work->rows.ticks;
+  return readying + (slices - 1) * usual + largest + largest / 2;
 }
 
 /* Cutting columns costs nothing, so they make up whatever the rows leave short of `wanted`. */
@@ -79,36 +84,53 @@ static sb_grid with_row_blocks(sb_grid grid, size_t items, size_t row_blocks, si
   return grid;
 }
 
-sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
-  sb_grid grid = {1, 0, fewest_blocks(&work->rows), fewest_blocks(&work->columns)};
-  grid.slices = work->items * grid.rows.blocks * grid.columns.blocks;
-
-  const uint64_t ticks = sb_work_ticks(work);
+size_t sb_useful_workers(const samebits_context *context, uint64_t ticks) {
   if (context->threads == 1 || ticks < 2 * context->least_task_ticks) {
-    return grid;
+    return 1;
   }
   const uint64_t tasks = ticks / context->least_task_ticks;
-  grid.workers = tasks < context->threads ? (size_t)tasks : context->threads;
-  const uint64_t each = tasks / grid.workers * SLICES_PER_LEAST_TASK;
-  const size_t wanted =
-      grid.workers * (each < SLICES_PER_WORKER ? (size_t)each : SLICES_PER_WORKER);
+  return tasks < context->threads ? (size_t)tasks : context->threads;
+}
 
-  sb_grid best = grid;
-  uint64_t best_ticks = UINT64_MAX;
-  size_t row_blocks = grid.rows.blocks;
-  for (size_t tried = 0; tried < ROW_CUTS_TRIED; tried++) {
-    const sb_grid candidate = with_row_blocks(grid, work->items, row_blocks, wanted);
-    const uint64_t candidate_ticks = finish_ticks(work, &candidate);
-    if (candidate_ticks < best_ticks) {
-      best = candidate;
-      best_ticks = candidate_ticks;
-    }
-    if (row_blocks == grid.rows.units || work->items * row_blocks >= wanted) {
+/* Tries ever finer cuts of the rows. */
+static sb_grid best_row_cut(const sb_work *work, sb_grid grid, size_t wanted) {
+  sb_grid best = with_row_blocks(grid, work->items, grid.rows.blocks, wanted);
+  uint64_t best_ticks = finish_ticks(work, &best);
+  size_t blocks = grid.rows.blocks;
+  for (int tried = 0; tried < ROW_CUTS_TRIED; tried++) {
+    if (blocks == grid.rows.units || work->items * blocks >= wanted) {
       break;
     }
-    /* Next, the fewest blocks that are noticeably smaller. */
-    const size_t units = sb_divide_up(grid.rows.units, row_blocks);
-    row_blocks = sb_divide_up(grid.rows.units, units - sb_divide_up(units, 5));
+    /* The fewest blocks that are noticeably smaller. */
+    const size_t units = sb_divide_up(grid.rows.units, blocks);
+    blocks = sb_divide_up(grid.rows.units, units - sb_divide_up(units, 5));
+    const sb_grid candidate = with_row_blocks(grid, work->items, blocks, wanted);
+    const uint64_t ticks = finish_ticks(work, &candidate);
+    if (ticks < best_ticks) {
+      best = candidate;
+      best_ticks = ticks;
+    }
   }
   return best;
+}
+
+sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
+  const uint64_t ticks = sb_work_ticks(work);
+  sb_grid grid = {sb_useful_workers(context, ticks), 0, fewest_blocks(&work->rows, work->rows.unit),
+                  fewest_blocks(&work->columns, work->columns.unit)};
+  if (grid.workers == 1) {
+    grid.slices = work->items * grid.rows.blocks * grid.columns.blocks;
+    return grid;
+  }
+  const uint64_t each = ticks / grid.workers * SLICES_PER_LEAST_TASK / context->least_task_ticks;
+  const size_t wanted =
+      grid.workers * (each < SLICES_PER_WORKER ? (size_t)each : SLICES_PER_WORKER);
+  const sb_grid coarse = best_row_cut(work, grid, wanted);
+  if (!work->columns.fine_unit) {
+    return coarse;
+  }
+  grid.columns = fewest_blocks(&work->columns, work->columns.fine_unit);
+  const sb_grid fine = best_row_cut(work, grid, wanted);
+  const uint64_t fine_ticks = finish_ticks(work, &fine) / 100 * FINE_UNIT_PERCENT;
+  return fine_ticks < finish_ticks(work, &coarse) ? fine : coarse;
 }

@@ -20,9 +20,10 @@ sb_range sb_split(size_t units, size_t parts, size_t index);
 /* One side of a matrix of outputs. */
 typedef struct {
   size_t size;
-  size_t unit;    /* blocks start on multiples of this */
-  size_t most;    /* the largest block that suits the cache; one unit is always allowed */
-  uint64_t ticks; /* to make one row or column ready */
+  size_t unit;      /* blocks start on multiples of this */
+  size_t most;      /* the largest block that suits the cache; one unit is always allowed */
+  uint64_t ticks;   /* to make one row or column ready */
+  size_t fine_unit; /* a slower unit, for when threads would otherwise idle; or 0 */
 } sb_side;
 
 /* `items` matrices of outputs. A worker readies a block of rows once for all the slices in a run
@@ -47,6 +48,12 @@ typedef struct {
   sb_range rows, columns;
   size_t row_block; /* numbered through all items */
 } sb_slice;
+
+/* With fewer pieces than this for each worker, the last round leaves too many idle. */
+#define SB_PIECES_PER_WORKER 5
+
+/* How many threads that much work can use. */
+size_t sb_useful_workers(const samebits_context *context, uint64_t ticks);
 
 /* On one thread. */
 uint64_t sb_work_ticks(const sb_work *work);
