@@ -25,10 +25,14 @@ def regenerate(spec_path: Path, directory: Path, *, check: bool) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m gen", description="Generate and prove the kernels.")
+    parser = argparse.ArgumentParser(
+        prog="python -m gen", description="Generate and prove the kernels."
+    )
     parser.add_argument("--spec", type=Path, default=ROOT / "gen" / "reduction.toml")
     parser.add_argument("--output", type=Path, default=ROOT / "generated")
-    parser.add_argument("--check", action="store_true", help="write nothing; fail if output is stale")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; fail if output is stale"
+    )
     arguments = parser.parse_args()
     try:
         print(regenerate(arguments.spec, arguments.output, check=arguments.check))

@@ -14,14 +14,22 @@ def _present(directory: Path) -> dict[str, Path]:
 def stale_files(directory: Path, files: dict[str, str]) -> list[str]:
     """Those that differ, are missing, or are no longer generated."""
     present = _present(directory)
-    current = {n for n in files.keys() & present.keys() if present[n].read_bytes() == files[n].encode()}
+    current = {
+        n for n in files.keys() & present.keys() if present[n].read_bytes() == files[n].encode()
+    }
     return sorted((files.keys() | present.keys()) - current)
 
 
 def refuse_foreign(directory: Path) -> None:
     """Orphans get deleted, so a directory named by hand must be empty or ours."""
-    if not (directory / "sources.cmake").exists() and directory.is_dir() and any(directory.iterdir()):
-        raise GeneratorError(f"{directory} holds files that were not generated; choose an empty directory")
+    if (
+        not (directory / "sources.cmake").exists()
+        and directory.is_dir()
+        and any(directory.iterdir())
+    ):
+        raise GeneratorError(
+            f"{directory} holds files that were not generated; choose an empty directory"
+        )
 
 
 def write_files(directory: Path, files: dict[str, str]) -> list[str]:

@@ -43,19 +43,26 @@ class _Trial:
     def symbols(self, name: str, count: int) -> list[Term]:
         return [self.terms.symbol(f"{name}[{i}]") for i in range(count)]
 
-    def memory(self, name: str, cells: Iterable[tuple[int, Term]], spare: Iterable[int] = ()) -> Pointer:
+    def memory(
+        self, name: str, cells: Iterable[tuple[int, Term]], spare: Iterable[int] = ()
+    ) -> Pointer:
         """`spare` addresses may be read, but hold values that no output may depend on."""
         return Pointer(name, {**dict.fromkeys(spare, self.terms.symbol("junk")), **dict(cells)})
 
     def check(
-        self, statements: Sequence[Statement], scope: dict[str, Any], bias: dict[tuple[int, int], Term]
+        self,
+        statements: Sequence[Statement],
+        scope: dict[str, Any],
+        bias: dict[tuple[int, int], Term],
     ) -> None:
         try:
             run(statements, {**primitives(self.terms, self.isa.width, self.spec.lanes), **scope})
-        except (ProofError, IndexError) as error:
+        except (ProofError, IndexError, NameError) as error:
             raise ProofError(f"with k = {self.k}: {error}") from error
         for row, column in self.places:
-            wanted = output(self.spec, self.terms, self.x[row], self.w[column], bias.get((row, column)))
+            wanted = output(
+                self.spec, self.terms, self.x[row], self.w[column], bias.get((row, column))
+            )
             found = self.out.cells[row * OUT_STRIDE + column]
             if found != wanted:
                 raise ProofError(
@@ -67,7 +74,11 @@ class _Trial:
 
 def _tile(trial: _Trial, **fields: object) -> SimpleNamespace:
     return SimpleNamespace(
-        k=trial.k, out=trial.out, out_stride=OUT_STRIDE, ahead=SimpleNamespace(next=0, step=0), **fields
+        k=trial.k,
+        out=trial.out,
+        out_stride=OUT_STRIDE,
+        ahead=SimpleNamespace(next=0, step=0),
+        **fields,
     )
 
 
@@ -80,9 +91,17 @@ def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement])
 
     for case, k in enumerate(lengths(spec)):
         trial = _Trial(spec, isa, tile, k)
-        x = [(x_address(row, p), term) for row, terms in enumerate(trial.x) for p, term in enumerate(terms)]
+        x = [
+            (x_address(row, p), term)
+            for row, terms in enumerate(trial.x)
+            for p, term in enumerate(terms)
+        ]
         padding = product(range(tile.rows, tile.rows + -tile.rows % group), range(k))
-        w = [(c * W_STRIDE + p, term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        w = [
+            (c * W_STRIDE + p, term)
+            for c, terms in enumerate(trial.w)
+            for p, term in enumerate(terms)
+        ]
         bias = trial.symbols("bias", tile.columns) if case % 2 else []
         fields = _tile(
             trial,
@@ -110,8 +129,16 @@ def prove_broadcast(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[State
     for case, k in enumerate(lengths(spec)):
         last = isa.width - case % isa.width
         trial = _Trial(spec, isa, Tile(tile.columns - isa.width + last, tile.rows), k)
-        a = [(p * X_TERM + row, term) for row, terms in enumerate(trial.x) for p, term in enumerate(terms)]
-        b = [(b_address(c, p), term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        a = [
+            (p * X_TERM + row, term)
+            for row, terms in enumerate(trial.x)
+            for p, term in enumerate(terms)
+        ]
+        b = [
+            (b_address(c, p), term)
+            for c, terms in enumerate(trial.w)
+            for p, term in enumerate(terms)
+        ]
         whole_vectors = (b_address(*place) for place in product(range(tile.columns), range(k)))
         row_bias = trial.symbols("bias", len(trial.x)) if case % 3 == 1 else []
         column_bias = trial.symbols("bias", len(trial.w)) if case % 3 == 2 else []
@@ -136,7 +163,11 @@ def prove_stencil(spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[
     for k, count in product(ks, {1, isa.width}):
         # The stencil's one weight row is the trial's x, and each pixel's patch a row of its w.
         trial = _Trial(spec, isa, Tile(count, 1), k)
-        patches = [(p * W_TERM + c, term) for c, terms in enumerate(trial.w) for p, term in enumerate(terms)]
+        patches = [
+            (p * W_TERM + c, term)
+            for c, terms in enumerate(trial.w)
+            for p, term in enumerate(terms)
+        ]
         whole_vectors = (p * W_TERM + c for p, c in product(range(k), range(isa.width)))
         (bias,) = trial.symbols("bias", 1)
         weights = trial.memory("w", enumerate(trial.x[0]))
@@ -153,10 +184,14 @@ def prove_transpose(spec: Spec, isa: Isa, statements: Sequence[Statement]) -> No
     for rows, columns in product(range(1, isa.width + 1), repeat=2):
         terms = Terms()
         places = {at: terms.symbol(str(at)) for at in product(range(rows), range(columns))}
-        wanted: dict[int, Term | None] = {c * OUT_STRIDE + r: term for (r, c), term in places.items()}
+        wanted: dict[int, Term | None] = {
+            c * OUT_STRIDE + r: term for (r, c), term in places.items()
+        }
         target = Pointer("target", dict.fromkeys(wanted))
         scope = {
-            "source": Pointer("source", {r * X_STRIDE + c: term for (r, c), term in places.items()}),
+            "source": Pointer(
+                "source", {r * X_STRIDE + c: term for (r, c), term in places.items()}
+            ),
             "stride": X_STRIDE,
             "rows": rows,
             "columns": columns,

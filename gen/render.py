@@ -105,7 +105,9 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "copy.c": {},
         "table.c": {},
     }
-    return {f"{isa.name}/{name}": _render(name, spec=spec, isa=isa, **v) for name, v in files.items()}
+    return {
+        f"{isa.name}/{name}": _render(name, spec=spec, isa=isa, **v) for name, v in files.items()
+    }
 
 
 def render_all(spec: Spec) -> dict[str, str]:
@@ -118,7 +120,9 @@ def render_all(spec: Spec) -> dict[str, str]:
         },
         "im2col.c": {},
         "isas.c": {"isas": isas},
-        "self_test_cases.c": {"hashes": {case: self_test.pinned_hash(spec, case) for case in self_test.CASES}},
+        "self_test_cases.c": {
+            "hashes": {case: self_test.pinned_hash(spec, case) for case in self_test.CASES}
+        },
     }
     files = {name: _render(name, spec=spec, **values) for name, values in shared.items()}
     sources = {"": list(files)}

@@ -37,11 +37,21 @@ CASES = (
     Case(batch=7, in_channels=35, out_channels=21, exponent=52, has_bias=False),  # subnormal
     Case(batch=2, in_channels=5, out_channels=19, side=7, kernel=3, pad=1),
     Case(batch=1, in_channels=6, out_channels=6, groups=6, side=19, kernel=3, pad=1),
-    Case(batch=1, in_channels=4, out_channels=6, groups=2, side=21, kernel=5, stride=2, dilation=2, pad=3),
+    Case(
+        batch=1,
+        in_channels=4,
+        out_channels=6,
+        groups=2,
+        side=21,
+        kernel=5,
+        stride=2,
+        dilation=2,
+        pad=3,
+    ),
 )
 
 
-class _Exact:
+class Exact:
     zero = 0
 
     def add(self, a: int, b: int) -> int:
@@ -82,11 +92,13 @@ def _outputs(spec: Spec, case: Case) -> Iterator[int]:
     bias = [next(inputs) if case.has_bias else None for _ in range(case.out_channels)]
     taps = range(0, case.kernel * case.dilation, case.dilation)
     origins = range(-case.pad, case.side + case.pad - taps[-1], case.stride)
-    for image, channel, top, left in product(range(case.batch), range(case.out_channels), origins, origins):
+    for image, channel, top, left in product(
+        range(case.batch), range(case.out_channels), origins, origins
+    ):
         first = channel // (case.out_channels // case.groups) * depth
         terms = product(range(first, first + depth), taps, taps)
         patch = [x.get((image, c, top + down, left + across), 0) for c, down, across in terms]
-        yield output(spec, _Exact(), patch, w[channel], bias[channel])
+        yield output(spec, Exact(), patch, w[channel], bias[channel])
 
 
 def pinned_hash(spec: Spec, case: Case) -> int:

@@ -97,7 +97,9 @@ def _tiles(names: object) -> tuple[Tile, ...]:
         raise _refusal("tiles", names)
     tiles = []
     for name in names:
-        sides = re.fullmatch(r"\s*(\d{1,9})\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", str(name))
+        sides = re.fullmatch(
+            r"\s*(\d{1,9})\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", str(name)
+        )
         if not sides or not all(1 <= int(side) <= MAX_TILE_SIDE for side in sides.groups()):
             raise _refusal("tiles", names)
         tiles.append(Tile(int(sides[1]), int(sides[2])))

@@ -75,14 +75,18 @@ def _lines(statements: Sequence[Statement]) -> Iterator[str]:
                     yield ""
                 yield f"/* {text} */"
             case Assign(name, value, declared_as):
-                yield f"{declared_as} {name} = {value};".replace(f"* {name} =", f"*{name} =").strip()
+                yield f"{declared_as} {name} = {value};".replace(
+                    f"* {name} =", f"*{name} ="
+                ).strip()
             case Buffer(name, size):
                 yield f"_Alignas(vec) float {name}[{size}];"
             case Call(expression):
                 yield f"{expression};"
             case For(index, start, stop, body, step):
                 advance = f"{index}++" if step == 1 else f"{index} += {step}"
-                yield from _block(f"for (size_t {index} = {start}; {index} < {stop}; {advance})", body)
+                yield from _block(
+                    f"for (size_t {index} = {start}; {index} < {stop}; {advance})", body
+                )
             case If(condition, body):
                 yield from _block(f"if ({condition})", body)
 

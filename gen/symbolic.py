@@ -67,7 +67,9 @@ class Pointer:
     def __getitem__(self, offset: int) -> Term:
         term = self.cells.get(self.address + offset)
         if term is None:
-            raise ProofError(f"reads {self.name}[{self.address + offset}], which is not its to read")
+            raise ProofError(
+                f"reads {self.name}[{self.address + offset}], which is not its to read"
+            )
         return term
 
     def read(self, count: int) -> Vector:

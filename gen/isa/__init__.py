@@ -49,6 +49,8 @@ class Isa:
 
 def all_isas() -> list[Isa]:
     """Fastest first, which is the order of preference at run time."""
-    modules = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+    modules = [
+        importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)
+    ]
     isas: list[Isa] = [module.ISA for module in modules if hasattr(module, "ISA")]
     return sorted(isas, key=lambda isa: (not isa.native_fma, -isa.width, isa.name))

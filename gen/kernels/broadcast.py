@@ -74,7 +74,10 @@ def _chains(spec: Spec, width: int, sums: list[str], term: list[Statement]) -> l
         Assign("top", f"top - {size}"),
         *(Assign(name, f"vec_add(vec_load({slot}), {name})") for name, slot in slots.items()),
     ]
-    prefetch: list[Statement] = [Call("sb_prefetch(ahead)"), Assign("ahead", "ahead + tile->ahead.step")]
+    prefetch: list[Statement] = [
+        Call("sb_prefetch(ahead)"),
+        Assign("ahead", "ahead + tile->ahead.step"),
+    ]
     chain = [
         If("first > 0", save),
         For("p", "first", "first + steps", prefetch + term),
@@ -107,17 +110,26 @@ def _store(width: int, rows: range, vectors: range) -> list[Statement]:
     column_bias: list[Statement] = []
     for v in vectors:
         bias = access("load", v, plus("tile->column_bias", v * width))
-        column_bias += [Assign(f"bias{v}", bias, "const vec"), *(add(row, v, f"bias{v}") for row in rows)]
+        column_bias += [
+            Assign(f"bias{v}", bias, "const vec"),
+            *(add(row, v, f"bias{v}") for row in rows),
+        ]
     row_bias: list[Statement] = []
     for row in rows:
         bias = f"vec_broadcast(tile->row_bias[{row}])"
-        row_bias += [Assign(f"bias{row}", bias, "const vec"), *(add(row, v, f"bias{row}") for v in vectors)]
+        row_bias += [
+            Assign(f"bias{row}", bias, "const vec"),
+            *(add(row, v, f"bias{row}") for v in vectors),
+        ]
     return [
         Comment("Bias, then the store."),
         Assign("last", "tile->last_columns", "const size_t"),
         If("tile->column_bias", column_bias),
         If("tile->row_bias", row_bias),
-        *(Assign(f"out{row}", plus("tile->out", row, "tile->out_stride"), "float *") for row in rows),
+        *(
+            Assign(f"out{row}", plus("tile->out", row, "tile->out_stride"), "float *")
+            for row in rows
+        ),
         *(
             Call(access("store", v, plus(f"out{row}", v * width), f"vec_canonical({_sum(row, v)})"))
             for row, v in product(rows, vectors)

@@ -69,7 +69,9 @@ class _Builder:
         return self.part_name(f"x{chains.group}w{chains.column}", chains.part)
 
     def pointers(self) -> list[Statement]:
-        rows = [("x", group) for group in self.groups] + [("w", c) for c in range(self.tile.columns)]
+        rows = [("x", group) for group in self.groups] + [
+            ("w", c) for c in range(self.tile.columns)
+        ]
         return [
             Assign(f"{name}{i}", plus(f"tile->{name}", i, f"tile->{name}_stride"), "const float *")
             for name, i in rows
@@ -80,23 +82,34 @@ class _Builder:
         # The rest of the registers hold a vector of each row of x, and one of w.
         room = max(self.tile.columns, self.isa.registers - len(self.groups) - 1)
         count = -(-len(every) // room)
-        return [every[len(every) * i // count : len(every) * (i + 1) // count] for i in range(count)]
+        return [
+            every[len(every) * i // count : len(every) * (i + 1) // count] for i in range(count)
+        ]
 
     def step(self, chains: Sequence[_Chains]) -> list[Statement]:
         narrow = "vec_load_repeated" if self.isa.width > self.spec.lanes else "vec_load"
-        load_x, at = ("vec_load", f"{self.interleaved} * p") if self.interleaved > 1 else (narrow, "p")
+        load_x, at = (
+            ("vec_load", f"{self.interleaved} * p") if self.interleaved > 1 else (narrow, "p")
+        )
         step: list[Statement] = []
         for part in sorted({c.part for c in chains}):
             here = [c for c in chains if c.part == part]
             for group in sorted({c.group for c in here}):
                 address = plus(f"x{group} + {at}", part * self.span)
-                step.append(Assign(self.part_name(f"xv{group}", part), f"{load_x}({address})", "const vec"))
+                step.append(
+                    Assign(self.part_name(f"xv{group}", part), f"{load_x}({address})", "const vec")
+                )
             for column in sorted({c.column for c in here}):
                 weights = self.part_name(f"wv{column}", part)
                 address = plus(f"w{column} + p", part * self.span)
                 step.append(Assign(weights, f"{narrow}({address})", "const vec"))
                 step += [
-                    multiply_add(self.spec, self.accumulator(c), self.part_name(f"xv{c.group}", part), weights)
+                    multiply_add(
+                        self.spec,
+                        self.accumulator(c),
+                        self.part_name(f"xv{c.group}", part),
+                        weights,
+                    )
                     for c in here
                     if c.column == column
                 ]
@@ -106,10 +119,16 @@ class _Builder:
         passes = self.passes()
         comment = f"Chains: term p goes to lane p mod {self.spec.lanes}"
         statements: list[Statement] = [
-            Comment(comment + (f", in {len(passes)} passes to fit the registers." if passes[1:] else ".")),
+            Comment(
+                comment
+                + (f", in {len(passes)} passes to fit the registers." if passes[1:] else ".")
+            ),
             Assign("ahead", "tile->ahead.next", "uintptr_t"),
         ]
-        prefetch: list[Statement] = [Call("sb_prefetch(ahead)"), Assign("ahead", "ahead + tile->ahead.step")]
+        prefetch: list[Statement] = [
+            Call("sb_prefetch(ahead)"),
+            Assign("ahead", "ahead + tile->ahead.step"),
+        ]
         for chains in passes:
             statements += [Assign(self.accumulator(c), "vec_zero()", "vec") for c in chains]
             statements.append(For("p", "0", "body", prefetch + self.step(chains), self.spec.lanes))
@@ -119,19 +138,26 @@ class _Builder:
     def totals(self) -> dict[str, list[tuple[int, int]]]:
         """The (group, column) pairs whose totals share a vector."""
         every = list(product(self.groups, range(self.tile.columns)))
-        return {f"sum{i // self.span}": every[i : i + self.span] for i in range(0, len(every), self.span)}
+        return {
+            f"sum{i // self.span}": every[i : i + self.span]
+            for i in range(0, len(every), self.span)
+        }
 
     def outputs(self, members: Sequence[tuple[int, int]]) -> list[tuple[int, int] | None]:
         """The (row, column) in each element of a vector of totals."""
         elements: list[tuple[int, int] | None] = [None] * self.isa.width
-        for within, (position, (group, column)) in product(range(self.interleaved), enumerate(members)):
+        for within, (position, (group, column)) in product(
+            range(self.interleaved), enumerate(members)
+        ):
             if (row := group * self.interleaved + within) < self.tile.rows:
                 elements[within * self.span + position] = (row, column)
         return elements
 
     def x_term(self, row: int) -> str:
         group, within = divmod(row, self.interleaved)
-        return f"x{group}[{plus(plus('p', self.interleaved - 1, 'body'), within * self.spec.lanes)}]"
+        return (
+            f"x{group}[{plus(plus('p', self.interleaved - 1, 'body'), within * self.spec.lanes)}]"
+        )
 
     def finish(self) -> list[Statement]:
         tree = sum_tree(self.spec)
@@ -143,10 +169,14 @@ class _Builder:
         bias: list[Statement] = []
         stores: list[Statement] = [Buffer("results", self.isa.width)]
         for name, members in self.totals().items():
-            accumulators = [[self.accumulator(_Chains(part, *m)) for part in self.parts] for m in members]
+            accumulators = [
+                [self.accumulator(_Chains(part, *m)) for part in self.parts] for m in members
+            ]
             sums += horizontal_sum(tree, accumulators, self.span, name)
             outputs = self.outputs(members)
-            term.append(multiply_add(self.spec, name, _gather("xp{0}", outputs), _gather("wp{1}", outputs)))
+            term.append(
+                multiply_add(self.spec, name, _gather("xp{0}", outputs), _gather("wp{1}", outputs))
+            )
             bias.append(Assign(name, f"vec_add({name}, {_gather('bias[{1}]', outputs)})"))
             stores += [Call(f"vec_store(results, vec_canonical({name}))"), *_copies(outputs)]
         return [
@@ -156,7 +186,11 @@ class _Builder:
             Assign("bias", "tile->bias", "const float *"),
             If("bias", bias),
             Assign("out", "tile->out", "float *"),
-            *([Assign("out_stride", "tile->out_stride", "const size_t")] if self.tile.rows > 1 else []),
+            *(
+                [Assign("out_stride", "tile->out_stride", "const size_t")]
+                if self.tile.rows > 1
+                else []
+            ),
             *stores,
         ]
 

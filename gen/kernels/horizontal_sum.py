@@ -21,7 +21,10 @@ def _levels(tree: Tree) -> list[list[Join]]:
         return []
     left, right = _levels(tree[0]), _levels(tree[1])
     height = max(len(left), len(right))
-    below = [[join for side in (left, right) for joins in side[h : h + 1] for join in joins] for h in range(height)]
+    below = [
+        [join for side in (left, right) for joins in side[h : h + 1] for join in joins]
+        for h in range(height)
+    ]
     return [*below, [(leaves(tree[0])[0], leaves(tree[1])[0])]]
 
 
@@ -48,7 +51,9 @@ class _Reduction:
                 self._exchange(wanted & -wanted)
                 continue
             for number in [number for number, lane in self.vectors if lane == left]:
-                total = f"vec_add({self.vectors[number, left]}, {self.vectors.pop((number, right))})"
+                total = (
+                    f"vec_add({self.vectors[number, left]}, {self.vectors.pop((number, right))})"
+                )
                 self.vectors[number, left] = total
             joins = [join for join in joins if join not in alongside]
 

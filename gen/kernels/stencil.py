@@ -23,7 +23,9 @@ def _sum(tree: Tree) -> str:
     return f"lane{tree}" if isinstance(tree, int) else f"vec_add({_sum(tree[0])}, {_sum(tree[1])})"
 
 
-def _stencil(spec: Spec, setup: list[Statement], chains: list[Statement], rest: list[Statement]) -> Stencil:
+def _stencil(
+    spec: Spec, setup: list[Statement], chains: list[Statement], rest: list[Statement]
+) -> Stencil:
     return Stencil(
         [*setup, Assign("bias", "vec_broadcast(tile->bias)", "const vec")],
         [
@@ -48,7 +50,9 @@ def stencil_kernel(spec: Spec) -> Stencil:
         Assign("offsets", "tile->offsets", "const size_t *"),
     ]
     step = [term(f"lane{lane}", plus("p", lane)) for lane in range(spec.lanes)]
-    return _stencil(spec, setup, [For("p", "0", "body", step, spec.lanes)], tail(spec, [term("sum", "p")]))
+    return _stencil(
+        spec, setup, [For("p", "0", "body", step, spec.lanes)], tail(spec, [term("sum", "p")])
+    )
 
 
 def unrolled_stencil_kernel(spec: Spec, k: int) -> Stencil:
