@@ -29,8 +29,8 @@ ISA = Isa(
         /* In pieces, because a masked store takes tens of cycles on Zen 3 and earlier. */
         __m128 rest = _mm256_castps256_ps128(v);
         if (count & 4) { _mm_storeu_ps(p, rest); rest = _mm256_extractf128_ps(v, 1); p += 4; }
-        if (count & 2) { _mm_storel_pi((__m64 *)p, rest); rest = _mm_movehl_ps(rest, rest); p += 2; }
-        if (count & 1) { _mm_store_ss(p, rest); }""",
+        if (count & 2) { _mm_storel_pi((__m64 *)p, rest); rest = _mm_movehl_ps(rest, rest); }
+        if (count & 1) { _mm_store_ss(p + (count & 2), rest); }""",
     add="_mm256_add_ps(a, b)",
     multiply="_mm256_mul_ps(a, b)",
     fma="_mm256_fmadd_ps(a, b, c)",

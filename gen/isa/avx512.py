@@ -42,6 +42,7 @@ ISA = Isa(
         8: ("_mm512_shuffle_f32x4(a, b, 0x44)", "_mm512_shuffle_f32x4(a, b, 0xee)"),
     },
     every_other="""
-        const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+        const __m512i even =
+            _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
         return _mm512_permutex2var_ps(a, even, b);""",
 )

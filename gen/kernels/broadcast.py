@@ -78,7 +78,7 @@ def _chains(spec: Spec, width: int, sums: list[str], term: list[Statement]) -> l
         Call("sb_prefetch(ahead)"),
         Assign("ahead", "ahead + tile->ahead.step"),
     ]
-    chain = [
+    chain: list[Statement] = [
         If("first > 0", save),
         For("p", "first", "first + steps", prefetch + term),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),

@@ -37,7 +37,8 @@ SB_INLINE vec vec_odds4(vec a, vec b) { return _mm512_mask_shuffle_f32x4(b, 0x0f
 SB_INLINE vec vec_evens8(vec a, vec b) { return _mm512_shuffle_f32x4(a, b, 0x44); }
 SB_INLINE vec vec_odds8(vec a, vec b) { return _mm512_shuffle_f32x4(a, b, 0xee); }
 SB_INLINE vec vec_every_other(vec a, vec b) {
-  const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+  const __m512i even =
+      _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
   return _mm512_permutex2var_ps(a, even, b);
 }
 

@@ -21,8 +21,9 @@ SB_INLINE __m128d sum_to_odd(__m128d product, __m128d addend) {
   const __m128d inexact = _mm_cmplt_pd(_mm_setzero_pd(), _mm_mul_pd(error, error));
   const __m128i odd = _mm_srli_epi64(_mm_castpd_si128(inexact), 63);
   const __m128i too_far = _mm_srli_epi64(_mm_castpd_si128(_mm_xor_pd(sum, error)), 63);
-  const __m128i truncated = _mm_sub_epi64(_mm_castpd_si128(sum), _mm_and_si128(too_far, odd));
-  return _mm_castsi128_pd(_mm_or_si128(truncated, odd));
+  const __m128i toward_0 =
+      _mm_sub_epi64(_mm_castpd_si128(sum), _mm_and_si128(too_far, odd));
+  return _mm_castsi128_pd(_mm_or_si128(toward_0, odd));
 }
 
 SB_COLD static __m128 fma_to_odd(__m128d low_product, __m128d high_product, __m128 c) {
