@@ -72,7 +72,7 @@ void run_sweep(Run &run) {
 }
 
 void run_packed(Run &run) {
-  Figures versus, of_peak;
+  Figures versus, of_peak, wide_of_peak;
   const char *caption = "GFLOP/s with constant weights, and samebits against the other two";
   for (const Shape &shape : run.start_table("packed", caption, six_matmuls() + sweep_matmuls())) {
     std::vector<Cell> cells;
@@ -80,12 +80,16 @@ void run_packed(Run &run) {
     const double packed = rates["samebits-packed"];
     versus.add(shape.name, add_ratio(cells, "/onnxruntime", packed / rates["onnxruntime"]));
     const double share = add_ratio(cells, "/peak", packed / rates["peak"]);
-    if (shape.m >= 63 && shape.k >= 512)
+    if (shape.m >= 63 && shape.k >= 512) {
       of_peak.add(shape.name, share);
+      if (shape.n >= 64) // with few columns, reading x sets the pace
+        wide_of_peak.add(shape.name, share);
+    }
     run.report.row(shape.name, cells);
   }
   Report &report = run.report;
   report.summary("share of peak, m >= 63 and k >= 512", of_peak);
+  report.summary("the same with n >= 64", wide_of_peak);
   report.target("geomean against ONNX Runtime", versus.geomean(), Bound::at_least, 1);
   report.target("lowest share of peak, m >= 63 and k >= 512", of_peak.lowest(), Bound::at_least,
                 0.9);
