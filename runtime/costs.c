@@ -14,7 +14,7 @@
 #define BROADCAST_FINISH_SLOTS 16
 #define STENCIL_FINISH_SLOTS 12
 
-static uint64_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {
+static size_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {
   return isa->emulates_fma ? fmas * EMULATED_FMA_SLOTS
                            : sb_max(sb_max(fmas, loads), FMAS_IN_FLIGHT);
 }
@@ -34,8 +34,8 @@ uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t
   const size_t sums = groups * wide * parts;
   /* A tail term is put together from single floats. */
   const uint64_t tail = k % sb_lanes * 3 * (tall + wide);
-  const uint64_t slots = k / sb_lanes * turn_slots(isa, sums, (groups + wide) * parts) + tail +
-                         sums * DOT_FINISH_SLOTS + TILE_SLOTS;
+  const uint64_t slots = (uint64_t)(k / sb_lanes) * turn_slots(isa, sums, (groups + wide) * parts) +
+                         tail + sums * DOT_FINISH_SLOTS + TILE_SLOTS;
   return slots * SLOT / (tall * wide) + 1;
 }
 
