@@ -96,6 +96,47 @@ size_t sb_cpu_count(void) {
   return tighter(count > 0 ? (size_t)count : 1, sb_cgroup_cpu_limit(""));
 }
 
+#elif defined(_WIN32)
+
+#include <windows.h>
+
+enum { MOST_GROUPS = 64, WHOLE_MACHINE_RATE = 10000 };
+
+/* A mask describes one group of up to 64 CPUs. Since Windows 11, a process spans every group
+ * unless it is confined. */
+static size_t allowed_cpus(void) {
+  size_t count = 0;
+  USHORT groups[MOST_GROUPS];
+  USHORT group_count = MOST_GROUPS;
+  DWORD_PTR mask = 0;
+  DWORD_PTR system_mask = 0;
+  if (GetProcessGroupAffinity(GetCurrentProcess(), &group_count, groups) && group_count > 1) {
+    for (USHORT i = 0; i < group_count; i++) {
+      count += GetActiveProcessorCount(groups[i]);
+    }
+  } else if (GetProcessAffinityMask(GetCurrentProcess(), &mask, &system_mask)) {
+    for (; mask; mask &= mask - 1) {
+      count++;
+    }
+  }
+  return count;
+}
+
+/* A container's quota is a hard cap on its job's share of the whole machine. */
+static size_t quota_cpus(void) {
+  const DWORD capped = JOB_OBJECT_CPU_RATE_CONTROL_ENABLE | JOB_OBJECT_CPU_RATE_CONTROL_HARD_CAP;
+  JOBOBJECT_CPU_RATE_CONTROL_INFORMATION job = {0};
+  if (!QueryInformationJobObject(NULL, JobObjectCpuRateControlInformation, &job, sizeof job,
+                                 NULL) ||
+      (job.ControlFlags & capped) != capped) {
+    return SIZE_MAX;
+  }
+  const size_t machine = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+  return sb_divide_up(machine * job.CpuRate, WHOLE_MACHINE_RATE);
+}
+
+size_t sb_cpu_count(void) { return sb_max(sb_min(allowed_cpus(), quota_cpus()), 1); }
+
 #else
 
 #include <unistd.h>

@@ -2,29 +2,42 @@
 #ifndef SB_OS_H
 #define SB_OS_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+/* Each of Windows' own types is one pointer, so <windows.h> and its macros can stay out. */
+typedef void *sb_once, *sb_os_mutex, *sb_os_condition;
+typedef struct {
+  void *pool, *work;
+} sb_os_thread;
+#define SB_ONCE_INIT 0
+#else
+#include <pthread.h>
 typedef pthread_once_t sb_once;
+typedef pthread_mutex_t sb_os_mutex;
+typedef pthread_cond_t sb_os_condition;
+typedef pthread_t sb_os_thread;
 #define SB_ONCE_INIT PTHREAD_ONCE_INIT
+#endif
 
 typedef struct {
-  pthread_t handle;
+  sb_os_thread handle;
   void (*run)(void *argument);
   void *argument;
 } sb_thread;
 
 /* A lock, and a condition to wait on under it. */
 typedef struct {
-  pthread_mutex_t mutex;
-  pthread_cond_t condition;
+  sb_os_mutex mutex;
+  sb_os_condition condition;
 } sb_monitor;
 
 void sb_call_once(sb_once *once, void (*initialise)(void));
 
 /* `thread` stays in place until it is joined. */
 bool sb_thread_start(sb_thread *thread, void (*run)(void *argument), void *argument);
+/* If `run` has not begun by now, it may never be called. */
 void sb_thread_join(sb_thread *thread);
 void sb_thread_yield(void);
 
@@ -37,7 +50,8 @@ void sb_monitor_wake_all(sb_monitor *monitor);
 
 uint64_t sb_nanoseconds(void);
 
-/* Never 0, and different in the child of a fork, which has none of its parent's threads. */
+/* Never 0, and different once the threads started so far are gone: in the child of a fork, and in a
+ * Windows process that is exiting. */
 unsigned sb_process_generation(void);
 
 /* Has `clean_up` called when the library is unloaded. There is room for one. */
