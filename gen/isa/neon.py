@@ -13,7 +13,7 @@ ISA = Isa(
     vector_type="float32x4_t",
     zero="vdupq_n_f32(0)",
     broadcast="vdupq_n_f32(value)",
-    set="vld1q_f32(((const float[]){{{}}}))",
+    set="((vec){{{}}})",
     load="vld1q_f32(p)",
     load_first="""
         if (count == 4) return vld1q_f32(p);
@@ -28,7 +28,11 @@ ISA = Isa(
         if (count > 2) { vst1q_lane_f32(p + 2, v, 2); }""",
     add="vaddq_f32(a, b)",
     multiply="vmulq_f32(a, b)",
-    fma="vfmaq_f32(c, a, b)",
+    fma="""
+        c = vfmaq_f32(c, a, b);
+        /* Emits nothing. Without it GCC and Clang hoist all of a turn's loads, and then spill. */
+        __asm__ volatile("" : "+w"(c));
+        return c;""",
     fma_element="vfmaq_laneq_f32(c, b, v, i)",
     canonical="""
         const vec nan = vreinterpretq_f32_u32(vdupq_n_u32(0x7fc00000));

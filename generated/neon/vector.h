@@ -9,7 +9,7 @@
 
 typedef float32x4_t vec;
 
-#define vec_set(e0, e1, e2, e3) vld1q_f32(((const float[]){e0, e1, e2, e3}))
+#define vec_set(e0, e1, e2, e3) ((vec){e0, e1, e2, e3})
 SB_INLINE vec vec_zero(void) { return vdupq_n_f32(0); }
 SB_INLINE vec vec_broadcast(float value) { return vdupq_n_f32(value); }
 
@@ -30,7 +30,12 @@ SB_INLINE void vec_store_first(float *p, vec v, size_t count) {
 
 SB_INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
 SB_INLINE vec vec_multiply(vec a, vec b) { return vmulq_f32(a, b); }
-SB_INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+SB_INLINE vec vec_fma(vec a, vec b, vec c) {
+  c = vfmaq_f32(c, a, b);
+  /* Emits nothing. Without it GCC and Clang hoist all of a turn's loads, and then spill. */
+  __asm__ volatile("" : "+w"(c));
+  return c;
+}
 #define vec_fma_element(v, i, b, c) vfmaq_laneq_f32(c, b, v, i)
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = vreinterpretq_f32_u32(vdupq_n_u32(0x7fc00000));
