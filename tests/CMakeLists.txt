@@ -76,7 +76,7 @@ function(add_suites directory target)
   add_test(NAME ${target} COMMAND ${target})
   # Criterion passes a test whose process fails after the test's body, as on a sanitizer's report.
   set_tests_properties(${target} PROPERTIES
-    TIMEOUT 900 FAIL_REGULAR_EXPRESSION "Sanitizer;runtime error:;crashed during")
+    TIMEOUT 900 FAIL_REGULAR_EXPRESSION "Sanitizer:;runtime error:;crashed during")
 endfunction()
 
 # ---- The tests

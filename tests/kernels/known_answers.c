@@ -15,7 +15,7 @@ typedef struct known_answer {
 
 static const known_answer answers[] = {KNOWN_ANSWER_ROWS};
 
-#define FOR_EACH_ANSWER(answer)                                                                    \
+#define FOR_EACH_ANSWER                                                                            \
   for (const known_answer *answer = answers; answer < answers + COUNT_OF(answers); answer++)
 
 /* Writes the k terms over and over, each `run` times in a row. A sum longer than the answer's
@@ -45,7 +45,7 @@ static void check_answer(const known_answer *answer, problem *p, size_t x_run, s
 }
 
 static void check_matmuls(size_t m, size_t n, size_t leading_zeros) {
-  FOR_EACH_ANSWER(answer) {
+  FOR_EACH_ANSWER {
     samebits_matmul_desc shape = {.m = m, .n = n, .k = leading_zeros + answer->k};
     check_answer(answer, new_matmul(shape, ON_HEAP), 1, 1, m * n);
     shape.w_layout = SAMEBITS_W_KN;
@@ -83,7 +83,7 @@ static void check_conv(const known_answer *answer, size_t channels, size_t group
 }
 
 Test(known_answers, hold_in_the_evaluator) {
-  FOR_EACH_ANSWER(answer) {
+  FOR_EACH_ANSWER {
     float x[MAX_TERMS], w[MAX_TERMS];
     memcpy(x, answer->x, sizeof x);
     memcpy(w, answer->w, sizeof w);
@@ -112,7 +112,7 @@ Test(known_answers, hold_at_the_end_of_a_long_sum) {
 
 Test(known_answers, hold_in_dense_convolutions) {
   require_default_order();
-  FOR_EACH_ANSWER(answer) {
+  FOR_EACH_ANSWER {
     for (size_t channels = 1; channels <= answer->k; channels++) {
       if (answer->k % channels != 0)
         continue;
@@ -124,7 +124,7 @@ Test(known_answers, hold_in_dense_convolutions) {
 
 Test(known_answers, hold_in_depthwise_and_grouped_convolutions) {
   require_default_order();
-  FOR_EACH_ANSWER(answer) {
+  FOR_EACH_ANSWER {
     check_conv(answer, 1, 5, 1, 71);
     check_conv(answer, 1, 3, 2, 7);
     check_conv(answer, answer->k, 2, 3, 19);

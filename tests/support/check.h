@@ -34,8 +34,10 @@ samebits_context *new_context(const char *isa, size_t threads);
 /* A lasting one-thread context on each ISA that runs here; NULL past the last. */
 samebits_context *isa_context(size_t index);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define FOR_EACH_ISA(context)                                                                      \
   for (samebits_context *context = isa_context(0); context; context = next_isa_context(context))
+/* NOLINTEND(bugprone-macro-parentheses) */
 samebits_context *next_isa_context(const samebits_context *context);
 
 #endif

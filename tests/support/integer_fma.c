@@ -73,7 +73,7 @@ static float round_to_float(number value) {
   }
   /* The leading digit, and a carry out of it, raise the exponent field. */
   uint64_t magnitude = ((uint64_t)(last_place - LOWEST_EXPONENT) << FRACTION_BITS) + kept;
-  uint32_t sign = (uint32_t)value.negative << 31, infinity = bits_of(INFINITY);
+  uint32_t sign = value.negative ? 0x80000000u : 0, infinity = bits_of(INFINITY);
   return float_of(sign | (magnitude < infinity ? (uint32_t)magnitude : infinity));
 }
 
