@@ -3,6 +3,7 @@
 #include "test_inputs.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
@@ -42,7 +43,8 @@ bool order_is_default(void) { return strcmp(SPEC_NAME, "v1-8-fused-halving-ascen
 void require_default_order(void) {
   if (order_is_default())
     return;
-  cr_log_warn("skipping an answer that is pinned for the default order, not for %s", SPEC_NAME);
+  /* Criterion skips in silence, and its own warnings fail the run. */
+  fprintf(stderr, "skipping an answer pinned for the default order, not for %s\n", SPEC_NAME);
   cr_skip_test("the order is %s", SPEC_NAME);
 }
 

@@ -18,7 +18,7 @@ typedef enum portable_outcome {
 
 void portable_register(portable_test *test);
 void portable_log(const char *file, int line, const char *format, ...);
-_Noreturn void portable_end_test(portable_outcome outcome);
+_Noreturn void portable_end_test(portable_outcome result);
 
 #ifdef _MSC_VER
 #pragma section(".CRT$XCU", read)
@@ -38,9 +38,9 @@ _Noreturn void portable_end_test(portable_outcome outcome);
   }                                                                                                \
   static void suite##_##name##_body(void)
 
-#define cr_log_warn(...) portable_log(__FILE__, __LINE__, __VA_ARGS__)
-#define cr_skip_test(...) (cr_log_warn(__VA_ARGS__), portable_end_test(PORTABLE_SKIPPED))
+#define PORTABLE_LOG(...) portable_log(__FILE__, __LINE__, __VA_ARGS__)
+#define cr_skip_test(...) (PORTABLE_LOG(__VA_ARGS__), portable_end_test(PORTABLE_SKIPPED))
 #define cr_assert(condition, ...)                                                                  \
-  ((condition) ? (void)0 : (cr_log_warn(__VA_ARGS__), portable_end_test(PORTABLE_FAILED)))
+  ((condition) ? (void)0 : (PORTABLE_LOG(__VA_ARGS__), portable_end_test(PORTABLE_FAILED)))
 
 #endif
