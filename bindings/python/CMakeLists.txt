@@ -1,0 +1,22 @@
+# The extension module. pyproject.toml at the root builds it, through scikit-build-core.
+cmake_minimum_required(VERSION 3.21)
+project(samebits_python LANGUAGES C)
+
+set(SAMEBITS_INSTALL OFF CACHE BOOL "")
+add_subdirectory(../.. library EXCLUDE_FROM_ALL)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(SKBUILD_SABI_COMPONENT) # empty for interpreters that have no stable ABI
+  set(stable_abi USE_SABI 3.11)
+endif()
+
+python_add_library(_native MODULE ${stable_abi} WITH_SOABI
+  native/call.c native/context.c native/conv.c native/module.c native/operand.c native/product.c
+  native/weights.c)
+target_link_libraries(_native PRIVATE samebits::static)
+set_target_properties(_native PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+
+# The shared library's options keep fast-math start-up code, and so flush-to-zero, out of Python.
+target_link_options(_native PRIVATE $<TARGET_PROPERTY:samebits,LINK_OPTIONS>)
+
+install(TARGETS _native LIBRARY DESTINATION samebits)

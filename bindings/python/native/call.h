@@ -1,0 +1,33 @@
+/* What every operation does round its library call: hold the inputs, find a place for the result,
+ * hand it back and let go of everything. */
+#ifndef SB_PYTHON_CALL_H
+#define SB_PYTHON_CALL_H
+
+#include "operand.h"
+
+#define MAX_INPUTS 3
+
+/* Start from zero, with the names of the inputs. */
+typedef struct {
+  samebits_context *context;
+  operand inputs[MAX_INPUTS];
+  operand out;   /* the caller's, if given */
+  operand fresh; /* the result, or a stage on its way to `out` */
+  PyObject *given_first, *given_out;
+} call;
+
+/* Opens the first input, whose kind (array or tensor) the result takes. `out` may be None. */
+bool begin_call(call *self, PyObject *context, PyObject *first, PyObject *out);
+
+/* `given` is None or one value for each of w's rows. The operand is left dense. */
+bool open_bias(operand *bias, PyObject *given, const operand *w);
+
+/* Where the library is to write: the caller's `out` if `suits` accepts it and it overlaps no input,
+ * or else a new array. A NULL `suits` accepts nothing. The inputs must be addressable by now. */
+const operand *place_result(call *self, int rank, const Py_ssize_t *shape,
+                            bool (*suits)(const operand *out));
+
+/* Releases everything. Returns the result if `computed`, and NULL otherwise. */
+PyObject *end_call(call *self, bool computed);
+
+#endif

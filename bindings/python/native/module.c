@@ -1,0 +1,70 @@
+#include "module.h"
+
+array_helpers arrays;
+
+bool succeeded(samebits_status status) {
+  if (status == SAMEBITS_OK) {
+    return true;
+  }
+  PyObject *type = status == SAMEBITS_OUT_OF_MEMORY      ? PyExc_MemoryError
+                   : status == SAMEBITS_SELF_TEST_FAILED ? PyExc_RuntimeError
+                                                         : PyExc_ValueError;
+  PyErr_Format(type, "%s", samebits_status_message(status));
+  return false;
+}
+
+bool has_arguments(Py_ssize_t given, Py_ssize_t expected) {
+  if (given != expected) {
+    PyErr_Format(PyExc_TypeError, "expected %zd arguments, not %zd", expected, given);
+  }
+  return given == expected;
+}
+
+static bool import_from(const char *module_name, const char *name, PyObject **found) {
+  PyObject *module = PyImport_ImportModule(module_name);
+  *found = module ? PyObject_GetAttrString(module, name) : NULL;
+  Py_XDECREF(module);
+  return *found != NULL;
+}
+
+static bool import_helpers(void) {
+  const char *ours = "samebits._arrays";
+  return import_from("numpy", "ndarray", &arrays.ndarray) &&
+         import_from("numpy", "empty", &arrays.empty) &&
+         import_from(ours, "FLOAT32", &arrays.float32) &&
+         import_from(ours, "as_input", &arrays.as_input) &&
+         import_from(ours, "as_output", &arrays.as_output) &&
+         import_from(ours, "dense_copy", &arrays.dense_copy) &&
+         import_from(ours, "result_like", &arrays.result_like);
+}
+
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
+static PyMethodDef functions[] = {
+    {"linear", FAST(py_linear), NULL},
+    {"matmul", FAST(py_matmul), NULL},
+    {"conv", FAST(py_conv), NULL},
+    {"hash", FAST(py_hash), NULL},
+    {"pack", py_pack, METH_VARARGS, NULL},
+    {"unpack", py_unpack, METH_VARARGS, NULL},
+    {"new_context", py_new_context, METH_VARARGS, NULL},
+    {"self_test", py_self_test, METH_O, NULL},
+    {"isa_name", py_isa_name, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits._native", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void) {
+  PyObject *module = import_helpers() ? PyModule_Create(&definition) : NULL;
+  if (module &&
+      (PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
+       PyModule_AddStringConstant(module, "ORDER", samebits_order()) ||
+       PyModule_AddStringConstant(module, "DEFAULT_ISA", samebits_context_isa(NULL)) ||
+       PyModule_AddIntConstant(module, "DEFAULT_THREADS", (long)samebits_context_threads(NULL)) ||
+       PyModule_AddIntConstant(module, "MAX_THREADS", SAMEBITS_MAX_THREADS))) {
+    Py_CLEAR(module);
+  }
+  return module;
+}

@@ -1,0 +1,41 @@
+/* samebits._native: turns buffers into descriptors. _native.pyi gives each function's signature.
+ * Throughout, false or NULL means that a Python exception is set. */
+#ifndef SB_PYTHON_MODULE_H
+#define SB_PYTHON_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+
+#include "samebits.h"
+
+/* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
+typedef struct {
+  PyObject *ndarray, *float32, *empty, *as_input, *as_output, *dense_copy, *result_like;
+} array_helpers;
+extern array_helpers arrays;
+
+/* Raises the exception that suits a status other than SAMEBITS_OK. */
+bool succeeded(samebits_status status);
+bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
+
+/* Runs a library call with the GIL released. */
+#define WITHOUT_GIL(statement)                                                                     \
+  do {                                                                                             \
+    PyThreadState *thread_state = PyEval_SaveThread();                                             \
+    statement;                                                                                     \
+    PyEval_RestoreThread(thread_state);                                                            \
+  } while (0)
+
+/* The caller's reference to the capsule keeps the context alive while the GIL is released. */
+samebits_context *context_of(PyObject *capsule);
+
+typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
+fast_function py_linear, py_matmul, py_conv, py_hash;
+PyObject *py_pack(PyObject *module, PyObject *args);
+PyObject *py_unpack(PyObject *module, PyObject *args);
+PyObject *py_new_context(PyObject *module, PyObject *args);
+PyObject *py_self_test(PyObject *module, PyObject *capsule);
+PyObject *py_isa_name(PyObject *module, PyObject *index);
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef SB_PYTHON_WEIGHTS_H
+#define SB_PYTHON_WEIGHTS_H
+
+#include "operand.h"
+
+/* As open_input(), but also takes a capsule from pack(), which the caller must keep alive. */
+bool open_weights(operand *self, PyObject *given);
+
+/* Fills in what `w` says of a convolution, for desc->rank axes and desc->groups groups. */
+bool describe_conv_weights(const operand *w, samebits_conv_desc *desc);
+
+#endif

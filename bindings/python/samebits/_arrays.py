@@ -1,0 +1,126 @@
+"""Arguments as NumPy arrays. The extension calls this for whatever is not a plain float32 array.
+
+PyTorch is never imported here: whoever holds a tensor has imported it already.
+"""
+
+import sys
+import warnings
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+FLOAT32 = np.dtype(np.float32)
+FloatArray = NDArray[np.float32]
+
+
+class Array(Protocol):
+    """A float32 NumPy array or CPU tensor, or whatever else NumPy can see as one."""
+
+    def __array__(self) -> Any: ...
+
+
+ArrayT = TypeVar("ArrayT", bound=Array)
+
+
+def as_array(value: Any, name: str) -> FloatArray:
+    """`value` in either byte order and any layout, with no copy and no change of type."""
+    if _is_tensor(value):
+        return _tensor_view(value, name)
+    if isinstance(value, np.ndarray):
+        # Only a subclass can be masked, and asking imports numpy.ma.
+        if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
+            raise TypeError(
+                f"{name} is a masked array; masks are not read, so pass {name}.filled(0)"
+            )
+    elif value is None or isinstance(value, list | tuple | str | int | float):
+        raise TypeError(
+            f"{name} is of type {type(value).__name__}, but samebits takes float32 arrays and "
+            f"tensors; pass numpy.asarray({name}, dtype=numpy.float32)"
+        )
+    array = np.asarray(value)
+    if array.dtype.type is not np.float32:
+        raise TypeError(
+            f"{name} ({type(value).__name__}) has dtype {array.dtype}, but samebits takes only "
+            f"float32 and never converts; pass numpy.asarray({name}, dtype=numpy.float32)"
+        )
+    return array
+
+
+def as_input(value: Any, name: str) -> FloatArray:
+    """As `as_array`, with a warning where autograd would expect to follow the call."""
+    if not _is_tensor(value):
+        return as_array(value, name)
+    array = _tensor_view(value, name)
+    if _tracks_gradient(value):
+        warnings.warn(
+            f"{name} requires grad, but samebits computes no gradients and its result is "
+            f"detached; call it under torch.no_grad(), or pass {name}.detach()",
+            stacklevel=3,
+        )
+    return array
+
+
+def as_output(out: Any) -> FloatArray:
+    """A view through which every element of `out` can be written."""
+    is_tensor = _is_tensor(out)
+    if not is_tensor and not isinstance(out, np.ndarray):
+        raise TypeError(f"out is of type {type(out).__name__}; pass a float32 array or tensor")
+    if out.dtype != sys.modules["torch"].float32 if is_tensor else out.dtype.type is not np.float32:
+        raise TypeError(
+            f"out has dtype {out.dtype}, but the result is float32; allocate it as such"
+        )
+    array = as_array(out, "out")
+    if not array.flags.writeable:
+        raise ValueError("out is read-only; pass a writable array, such as out.copy(), or omit it")
+    axes = zip(array.shape, array.strides, strict=True)
+    if array.size and any(size > 1 and stride == 0 for size, stride in axes):
+        raise ValueError("out is broadcast, so its elements share memory; pass a copy, or omit it")
+    if is_tensor:
+        _announce_write(out)
+    return array
+
+
+def dense_copy(array: FloatArray) -> FloatArray:
+    """An aligned copy in C order and this CPU's byte order."""
+    return np.array(array, FLOAT32, order="C")
+
+
+def result_like(result: FloatArray, first_operand: object) -> object:
+    """A tensor for a tensor. Otherwise an array or, as NumPy has it, a scalar if it has no axes."""
+    if _is_tensor(first_operand):
+        return sys.modules["torch"].from_numpy(result)
+    return result if result.ndim else result[()]
+
+
+def _is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def _tracks_gradient(tensor: Any) -> bool:
+    return bool(tensor.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
+def _tensor_view(tensor: Any, name: str) -> FloatArray:
+    torch = sys.modules["torch"]
+    if tensor.dtype is not torch.float32:
+        raise TypeError(
+            f"{name} has dtype {tensor.dtype}, but samebits takes only float32 and never converts; "
+            f"pass {name}.float()"
+        )
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} is on {tensor.device}, but samebits needs {name}.cpu()")
+    if tensor.layout is not torch.strided:
+        raise TypeError(f"{name} has layout {tensor.layout}, but samebits needs {name}.to_dense()")
+    view: FloatArray = tensor.numpy(force=True)
+    return view
+
+
+def _announce_write(out: Any) -> None:
+    if _tracks_gradient(out):
+        raise ValueError("out requires grad, but samebits computes no gradients; pass out.detach()")
+    if out.is_neg():  # its NumPy form is a copy, so the result would be lost
+        raise ValueError("out is a lazily negated view; pass out.resolve_neg(), or omit it")
+    # Autograd, and whatever caches a tensor's packed form, notice changes by this counter.
+    sys.modules["torch"].autograd.graph.increment_version(out)

@@ -1,0 +1,24 @@
+"""Ways to tell whether two machines agree."""
+
+from typing import Final
+
+from samebits import _native, _settings
+from samebits._arrays import Array, as_array
+
+__version__: Final = _native.VERSION
+
+ORDER: Final = _native.ORDER
+"""The name of the summation order. Builds with the same order give the same bits."""
+
+
+def array_hash(values: Array) -> int:
+    """The 64-bit FNV-1a of the values' little-endian bytes in C order, as `samebits_hash` in C."""
+    return _native.hash(as_array(values, "values"))
+
+
+def self_test() -> int:
+    """Run fixed problems through every kernel form on the ISA in use, and return their hash.
+
+    Raises RuntimeError if a result differs from the one pinned for `ORDER`.
+    """
+    return _native.self_test(_settings.context.handle)

@@ -1,0 +1,94 @@
+"""The process's thread count and ISA."""
+
+import itertools
+import operator
+import os
+import sys
+import threading
+from typing import SupportsIndex
+
+from samebits import _native
+
+
+class Context:
+    """One setting of threads and ISA.
+
+    A change makes a new one. A call holds the one it began with, which is freed with its threads
+    when the last such call returns.
+    """
+
+    __slots__ = ("handle", "isa", "threads")
+
+    def __init__(self, threads: int, isa: str) -> None:
+        self.handle, self.isa = _native.new_context(threads, isa)
+        self.threads = threads
+
+
+context = Context(_native.DEFAULT_THREADS, _native.DEFAULT_ISA)
+
+_changing = threading.Lock()
+if sys.platform != "win32":  # a child must not inherit the lock from a thread that it lacks
+    os.register_at_fork(
+        before=_changing.acquire,
+        after_in_parent=_changing.release,
+        after_in_child=_changing.release,
+    )
+
+
+def as_count(value: SupportsIndex, name: str, most: int = sys.maxsize) -> int:
+    """`value` as an int from 1 to `most`."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}, but it must be an integer") from None
+    if not 1 <= count <= most:
+        bound = "at least 1" if count < 1 else f"at most {most}"
+        raise ValueError(f"{name} is {count}, but it must be {bound}")
+    return count
+
+
+def _change(threads: int | None = None, isa: str | None = None) -> None:
+    global context
+    with _changing:
+        wanted = (
+            context.threads if threads is None else threads,
+            context.isa if isa is None else isa,
+        )
+        if wanted != (context.threads, context.isa):
+            context = Context(*wanted)
+
+
+def get_num_threads() -> int:
+    """The most threads that a call uses, the caller included."""
+    return context.threads
+
+
+def set_num_threads(threads: int | None) -> None:
+    """Set the thread count of later calls in the whole process. It never changes a result.
+
+    None restores the default: SAMEBITS_NUM_THREADS, or else the CPUs that the process may use.
+    """
+    if threads is None:
+        threads = _native.DEFAULT_THREADS
+    _change(threads=as_count(threads, "threads", _native.MAX_THREADS))
+
+
+def get_isa() -> str:
+    """The name of the instruction set in use."""
+    return context.isa
+
+
+def set_isa(isa: str | None) -> None:
+    """Choose one of `available_isas()` for later calls in the whole process.
+
+    It never changes a result. None restores the default: SAMEBITS_ISA, or else the fastest.
+    """
+    if not isinstance(isa, str | None):
+        raise TypeError(f"isa is {isa!r}, but it must be None or one of {available_isas()}")
+    _change(isa=_native.DEFAULT_ISA if isa is None else isa)
+
+
+def available_isas() -> tuple[str, ...]:
+    """The instruction sets that this machine can run, fastest first."""
+    names = map(_native.isa_name, itertools.count())
+    return tuple(str(name) for name in itertools.takewhile(bool, names))

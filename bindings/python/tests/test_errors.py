@@ -1,0 +1,143 @@
+"""Bad input names its cause and its remedy, writes nothing and leaks nothing."""
+
+import contextlib
+import re
+import sys
+
+import numpy as np
+import pytest
+import samebits
+from samebits import conv1d, conv2d, linear, matmul, pack
+
+
+def ones(*shape):
+    return np.ones(shape, np.float32)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float64", "float16", "int32", "bool", "complex64", "M8[s]", "O"]
+)
+def test_other_dtypes_are_refused_by_name(dtype):
+    bad, good = np.zeros((2, 2), dtype), ones(2, 2)
+    for name, call in {
+        "x": lambda: linear(bad, good),
+        "w": lambda: pack(bad),
+        "bias": lambda: linear(good, good, bad[0]),
+        "b": lambda: matmul(good, bad),
+        "out": lambda: linear(good, good, out=bad),
+    }.items():
+        with pytest.raises(TypeError, match=rf"^{name} .*{re.escape(str(bad.dtype))}.*float32"):
+            call()
+
+
+@pytest.mark.parametrize("value", [[[1.0]], None, "text", 1.0, {}, np.ma.array(ones(1, 1))])
+def test_what_is_no_plain_array_is_refused(value):
+    with pytest.raises(TypeError, match=rf"^w .*({type(value).__name__}|masked).*pass "):
+        linear(ones(1, 1), value)
+
+
+X, W = ones(1, 4, 5, 5), ones(6, 4, 3, 3)
+REFUSED = [
+    (linear, (ones(2, 3), ones(3, 4)), {}, "x has shape (2, 3) and w has shape (3, 4), but their"),
+    (linear, (ones(2, 3), pack(ones(3, 4))), {}, "pass w.T"),
+    (linear, (ones(), ones(3, 1)), {}, "x has shape ()"),
+    (linear, (ones(3), ones(3)), {}, "w [n, k]"),
+    (linear, (ones(3), pack(W)), {}, "w has shape (6, 4, 3, 3)"),
+    (linear, (ones(3), ones(4, 3), ones(3)), {}, "bias must have shape (4,)"),
+    (linear, (ones(3), ones(4, 3), ones(4, 1)), {}, "bias has shape (4, 1)"),
+    (matmul, (ones(2, 3), pack(ones(4, 3))), {}, "b has shape (4, 3)"),
+    (matmul, (ones(3), ones()), {}, "at least one axis"),
+    (matmul, (ones(2, 1, 3), ones(5, 3, 1)), {}, "2 and 5 do not broadcast"),
+    (conv1d, (X, W), {}, "conv1d needs 3 axes in w"),
+    (conv2d, (ones(5, 5), W), {}, "x has shape (5, 5)"),
+    (conv2d, (X, pack(ones(6, 4))), {}, "conv2d needs 4 axes in w"),
+    (conv2d, (X, W), {"groups": 2}, "channels (4) must be w.shape[1] times groups (2)"),
+    (conv2d, (X, ones(6, 1, 3, 3)), {"groups": 4}, "a multiple of groups (4)"),
+    (conv2d, (X, W), {"groups": 0}, "groups is 0"),
+    (conv2d, (X, pack(W)), {"groups": -1}, "groups is -1"),
+    (conv2d, (X, W), {"stride": (1, 0)}, "stride is (1, 0), but it must be at least 1"),
+    (conv2d, (X, W), {"stride": (1, 1, 1)}, "a sequence of 2"),
+    (conv2d, (X, W), {"dilation": 0}, "dilation is 0"),
+    (conv2d, (X, W), {"dilation": 3}, "larger than the padded input"),
+    (conv2d, (X, W), {"dilation": 2**70, "padding": "same"}, "overflows"),
+    (conv2d, (X, W), {"padding": -1}, "padding is -1"),
+    (conv2d, (X, W), {"padding": 2**40}, "too large"),
+    (conv2d, (X, W), {"padding": "full"}, "'same', 'valid' or integers"),
+    (conv2d, (X, W), {"padding": "same", "stride": 2}, "needs a stride of 1"),
+    (conv2d, (X, ones(6, 4, 0, 3)), {}, "kernel[0] is 0"),
+    (conv2d, (X, W, ones(4)), {}, "bias must have shape (6,)"),
+    (linear, (ones(3), ones(4, 3)), {}, "out has shape (1, 6, 3, 3), but it must have the result"),
+]
+
+
+@pytest.mark.parametrize(("function", "operands", "options", "text"), REFUSED)
+def test_wrong_shapes_and_values_are_named_and_out_is_untouched(function, operands, options, text):
+    out = ones(1, 6, 3, 3)
+    with pytest.raises(ValueError, match=re.escape(text)):
+        function(*operands, **options, out=out)
+    assert np.all(out == 1)
+
+
+@pytest.mark.parametrize("option", ["stride", "padding", "dilation", "groups"])
+@pytest.mark.parametrize("value", [1.0, None, (1, 1.5)])
+@pytest.mark.parametrize("w", [W, pack(W)])
+def test_sizes_must_be_integers(option, value, w):
+    with pytest.raises(TypeError, match=re.escape(f"{option} is {value}")):
+        conv2d(X, w, **{option: value})
+
+
+@pytest.mark.parametrize(
+    ("out", "error", "text"),
+    [
+        (np.frombuffer(bytes(8), np.float32), ValueError, "read-only; pass a writable"),
+        (np.ndarray(2, np.float32, bytearray(4), strides=(0,)), ValueError, "share memory"),
+        ([0.0, 0.0], TypeError, "out is of type list"),
+        (pack(ones(1, 2)), TypeError, "out is of type PackedWeights"),
+    ],
+)
+def test_an_out_that_cannot_hold_the_result_is_refused(out, error, text):
+    with pytest.raises(error, match=text):
+        linear(ones(3), ones(2, 3), out=out)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "text"),
+    [
+        (lambda: pack(ones(3)), ValueError, "w has shape (3,)"),
+        (lambda: pack(ones(*[1] * 6)), ValueError, "3 to 5 axes"),
+        (lambda: pack(ones(4, 4), 2), ValueError, "groups (2) must be 1"),
+        (lambda: pack(W, 4), ValueError, "a multiple of groups (4)"),
+        (lambda: samebits.set_num_threads(0), ValueError, "threads is 0"),
+        (lambda: samebits.set_num_threads(2**70), ValueError, "at most 1024"),
+        (lambda: samebits.set_num_threads(1.5), TypeError, "threads is 1.5"),
+        (lambda: samebits.set_isa("z80"), ValueError, samebits.available_isas()[0]),
+        (lambda: samebits.set_isa(2), TypeError, "isa is 2"),
+    ],
+)
+def test_bad_packing_and_settings_are_named_and_change_nothing(call, error, text):
+    before = samebits.get_isa(), samebits.get_num_threads()
+    with pytest.raises(error, match=re.escape(text)):
+        call()
+    assert (samebits.get_isa(), samebits.get_num_threads()) == before
+
+
+def test_calls_leak_nothing_whether_they_succeed_or_fail():
+    x, w, out = np.asfortranarray(X), W.copy(), ones(1, 6, 3, 3)[..., ::-1]
+
+    def work():
+        for _ in range(200):
+            conv2d(x, pack(w), stride=[1, 1], out=out)
+            matmul(w, w, out=w * 0)
+            samebits.array_hash(x)
+            for function, operands, options, _ in REFUSED:
+                with contextlib.suppress(ValueError):
+                    function(*operands, **options, out=out)
+
+    def references():
+        return [sys.getrefcount(array) for array in (x, w, out, X, W)]
+
+    work()
+    counts, blocks = references(), sys.getallocatedblocks()
+    work()
+    assert references() == counts
+    assert sys.getallocatedblocks() - blocks < 100
