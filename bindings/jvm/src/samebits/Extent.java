@@ -1,0 +1,113 @@
+package samebits;
+
+import java.util.Arrays;
+import java.util.function.LongConsumer;
+
+/**
+ * Where an operand's elements lie: contiguous rows, stepped through by the axes before the last.
+ */
+final class Extent {
+  static final long[] DENSE = {};
+  private static final long MOST_FLOATS = Long.MAX_VALUE / Float.BYTES;
+
+  /** The operand's field in the descriptor, and its name in messages. */
+  final String name;
+  final long[] shape;
+  /** One for each axis but the last. */
+  final long[] strides;
+  /** The floats from the first element to the last; 0 if there are none. */
+  final long span;
+
+  /** {@code given} holds the innermost strides; the rest are dense. */
+  Extent(String name, long[] shape, long[] given) {
+    this.name = name;
+    this.shape = shape;
+    strides = new long[shape.length - 1];
+    int firstGiven = strides.length - given.length;
+    if (firstGiven < 0) {
+      throw new IllegalArgumentException(name + " has " + given.length + " strides, but its shape "
+          + Arrays.toString(shape) + " takes at most " + strides.length);
+    }
+    long dense = rowLength();
+    long reach = dense;
+    for (int axis = strides.length - 1; axis >= 0; axis--) {
+      strides[axis] = axis < firstGiven ? dense : given[axis - firstGiven];
+      if (strides[axis] == 0 && dense != 0) {
+        throw new IllegalArgumentException(
+            name + " has a stride of 0; to repeat an operand along a batch axis, give it size 1");
+      }
+      dense = times(shape[axis], strides[axis]);
+      reach = reach == 0 || shape[axis] == 0
+          ? 0
+          : Math.min(reach + times(shape[axis] - 1, strides[axis]), MOST_FLOATS);
+    }
+    if (reach == MOST_FLOATS) {
+      throw new IllegalArgumentException(this + " is too large for the address space");
+    }
+    span = reach;
+  }
+
+  static Extent dense(String name, long... shape) {
+    return new Extent(name, shape, DENSE);
+  }
+
+  /** Stops at MOST_FLOATS. */
+  private static long times(long a, long b) {
+    return Math.multiplyHigh(a, b) != 0 || a * b < 0 ? MOST_FLOATS : Math.min(a * b, MOST_FLOATS);
+  }
+
+  long rowLength() {
+    return shape[strides.length];
+  }
+
+  long rowStride() {
+    return strides[strides.length - 1];
+  }
+
+  long rows() {
+    long rows = 1;
+    for (int axis = 0; axis < strides.length; axis++) {
+      rows = times(rows, shape[axis]);
+    }
+    return rows;
+  }
+
+  boolean isDense() {
+    long dense = rowLength();
+    for (int axis = strides.length - 1; axis >= 0; axis--) {
+      if (strides[axis] != dense) {
+        return false;
+      }
+      dense = times(dense, shape[axis]);
+    }
+    return true;
+  }
+
+  /** Visits the offset of each row, in floats. */
+  void forEachRow(LongConsumer visit) {
+    forEachRow(0, 0, visit);
+  }
+
+  private void forEachRow(int axis, long offset, LongConsumer visit) {
+    if (axis == strides.length) {
+      visit.accept(offset);
+      return;
+    }
+    for (long i = 0; i < shape[axis]; i++) {
+      forEachRow(axis + 1, offset + i * strides[axis], visit);
+    }
+  }
+
+  /** Returns a zeroed array that spans the operand. */
+  float[] newArray() {
+    if (span > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(this + " is too large for a float[]; use a MemorySegment");
+    }
+    return new float[(int) span];
+  }
+
+  @Override
+  public String toString() {
+    return name + " " + Arrays.toString(shape);
+  }
+}

@@ -1,0 +1,61 @@
+package samebits;
+
+import java.lang.foreign.MemorySegment;
+
+/** A caller's segment, checked and cut down to the extent that a call uses. */
+record Operand(Extent extent, MemorySegment segment) {
+  /** Never started, so it can access only the segments that every thread can. */
+  private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+
+  static Operand input(Extent extent, MemorySegment segment) {
+    if (segment == null) {
+      throw new IllegalStateException(extent.name + " is not set");
+    }
+    if (!segment.scope().isAlive()) {
+      throw new IllegalStateException(extent.name + " belongs to an arena that is closed");
+    }
+    if (!segment.isAccessibleBy(Thread.currentThread())) {
+      throw new WrongThreadException(extent.name + " is confined to another thread");
+    }
+    long floats = segment.byteSize() / Float.BYTES;
+    if (floats < extent.span) {
+      throw new IndexOutOfBoundsException(
+          extent + " needs " + extent.span + " floats, but has " + floats);
+    }
+    return new Operand(extent, segment.asSlice(0, extent.span * Float.BYTES));
+  }
+
+  static Operand output(Extent extent, MemorySegment segment) {
+    if (segment.isReadOnly()) {
+      throw new IllegalArgumentException(extent.name + " is read-only; give a writable segment");
+    }
+    return input(extent, segment);
+  }
+
+  /** C checks this too, but it sees neither the originals of copies nor more than one slice. */
+  void checkApartFrom(Operand other) {
+    if (extent.span > 0 && other.extent.span > 0
+        && segment.asOverlappingSlice(other.segment).isPresent()) {
+      throw new IllegalArgumentException(extent.name + " overlaps " + other.extent.name);
+    }
+  }
+
+  /** Whether a descriptor can point at it. */
+  boolean isAddressable() {
+    return segment.isNative() && isAligned();
+  }
+
+  /** Whether a critical downcall can take it as an argument. */
+  boolean isPinnable() {
+    return isAligned()
+        && (segment.isNative() || segment.heapBase().orElse(null) instanceof float[]);
+  }
+
+  boolean isConfined() {
+    return !segment.isAccessibleBy(STRANGER);
+  }
+
+  private boolean isAligned() {
+    return segment.address() % Float.BYTES == 0;
+  }
+}

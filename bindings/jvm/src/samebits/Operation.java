@@ -1,0 +1,105 @@
+package samebits;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Objects;
+
+/**
+ * A computation being described. Setters change and return this object; {@link #into} and {@link
+ * #toArray} check it and run it, as often as wanted. It is for one thread at a time.
+ *
+ * <p>Operands are floats in the platform's byte order, start at the start of their array or
+ * segment, and are read when the operation runs. A refused run writes nothing, and throws:
+ *
+ * <ul>
+ * <li>{@link IllegalArgumentException} for sizes that make no sense, or an output that is
+ * read-only or overlaps an input;
+ * <li>{@link IndexOutOfBoundsException} for an operand that is too short;
+ * <li>{@link IllegalStateException} for anything closed or not set;
+ * <li>{@link WrongThreadException} for a segment confined to another thread.
+ * </ul>
+ *
+ * @param <T> the operation's own class
+ */
+public abstract class Operation<T extends Operation<T>> {
+  final Samebits context;
+  MemorySegment x;
+
+  Operation(Samebits context) {
+    this.context = context;
+  }
+
+  /**
+   * Sets the input.
+   *
+   * @param values the input
+   * @return this operation
+   */
+  public final T x(MemorySegment values) {
+    x = Objects.requireNonNull(values, "x");
+    return self();
+  }
+
+  /**
+   * Sets the input.
+   *
+   * @param values the input
+   * @return this operation
+   */
+  public final T x(float[] values) {
+    return x(segment("x", values));
+  }
+
+  /**
+   * Runs the operation.
+   *
+   * @param out receives the result
+   */
+  public final void into(MemorySegment out) {
+    checkAndRun(plan(), Objects.requireNonNull(out, "out"));
+  }
+
+  /**
+   * Runs the operation.
+   *
+   * @param out receives the result
+   */
+  public final void into(float[] out) {
+    into(segment("out", out));
+  }
+
+  /**
+   * Runs the operation.
+   *
+   * @return the result, in a new array
+   */
+  public final float[] toArray() {
+    Plan plan = plan();
+    float[] out = plan.out.newArray();
+    checkAndRun(plan, MemorySegment.ofArray(out));
+    return out;
+  }
+
+  /** {@return the result's sizes, outermost first} No operand need be set. */
+  public final int[] outputShape() {
+    return Arrays.stream(output().shape).mapToInt(Math::toIntExact).toArray();
+  }
+
+  abstract T self();
+
+  abstract Extent output();
+
+  abstract Plan plan();
+
+  abstract void run(Plan plan, Operand out);
+
+  static MemorySegment segment(String name, float[] values) {
+    return MemorySegment.ofArray(Objects.requireNonNull(values, name));
+  }
+
+  private void checkAndRun(Plan plan, MemorySegment segment) {
+    Operand out = Operand.output(plan.out, segment);
+    plan.inputs.forEach(out::checkApartFrom);
+    run(plan, out);
+  }
+}

@@ -1,0 +1,54 @@
+package samebits;
+
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+
+/** An operation's descriptor and its checked operands, before any of them has an address. */
+final class Plan {
+  final Struct descriptor;
+  final Extent out;
+  final List<Operand> inputs = new ArrayList<>();
+  /** Null unless the weights are packed. */
+  Handle packedWeights;
+
+  Plan(Struct descriptor, Extent out) {
+    this.descriptor = descriptor;
+    this.out = out;
+  }
+
+  Plan input(Extent extent, MemorySegment segment) {
+    inputs.add(Operand.input(extent, segment));
+    return this;
+  }
+
+  /** Returns the input of that name, or null. */
+  Operand find(String name) {
+    for (Operand input : inputs) {
+      if (input.extent().name.equals(name)) {
+        return input;
+      }
+    }
+    return null;
+  }
+
+  /** Fills in the descriptor's pointers, which are good while {@code call} is open. */
+  void bind(Call call, Operand output) {
+    if (packedWeights != null) {
+      descriptor.set("packed_w", call.use(packedWeights));
+    }
+    for (Operand input : inputs) {
+      descriptor.set(input.extent().name, call.read(input));
+    }
+    descriptor.set(out.name, call.write(output));
+  }
+
+  void run(Native function, Handle context, Operand output) {
+    try (Call call = new Call()) {
+      long address = call.use(context);
+      bind(call, output);
+      call.run(function, address, descriptor);
+      call.deliver();
+    }
+  }
+}

@@ -1,0 +1,52 @@
+package samebits;
+
+import java.util.Arrays;
+
+/** Checks of sizes that C, whose sizes are unsigned, could not explain. */
+final class Sizes {
+  private Sizes() {}
+
+  static long checked(String name, long size) {
+    if (size < 0) {
+      throw new IllegalArgumentException(name + " is " + size + "; it must not be negative");
+    }
+    return size;
+  }
+
+  static long[] checked(String name, int[] sizes) {
+    long[] copy = new long[sizes.length];
+    for (int i = 0; i < sizes.length; i++) {
+      copy[i] = checked(name, sizes[i]);
+    }
+    return copy;
+  }
+
+  static long[] checked(String name, long[] sizes) {
+    long[] copy = sizes.clone();
+    for (long size : copy) {
+      checked(name, size);
+    }
+    return copy;
+  }
+
+  /** For the values whose zero C would take as a request for the default. */
+  static int positive(String name, int size) {
+    if (size < 1) {
+      throw new IllegalArgumentException(name + " is " + size + "; it must be at least 1");
+    }
+    return size;
+  }
+
+  static long[] positive(String name, int[] sizes) {
+    for (int size : sizes) {
+      positive(name, size);
+    }
+    return checked(name, sizes);
+  }
+
+  static long[] join(long[] outer, long... inner) {
+    long[] all = Arrays.copyOf(outer, outer.length + inner.length);
+    System.arraycopy(inner, 0, all, outer.length, inner.length);
+    return all;
+  }
+}

@@ -1,0 +1,108 @@
+package samebits;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+
+/**
+ * An operation with weights, plain or packed, and an optional bias.
+ *
+ * @param <T> the operation's own class
+ */
+public abstract class WeightedOperation<T extends WeightedOperation<T>> extends Operation<T> {
+  private MemorySegment w;
+  private PackedWeights packed;
+  private MemorySegment bias;
+
+  WeightedOperation(Samebits context) {
+    super(context);
+  }
+
+  /**
+   * Sets the weights.
+   *
+   * @param values the weights
+   * @return this operation
+   */
+  public final T w(MemorySegment values) {
+    w = Objects.requireNonNull(values, "w");
+    packed = null;
+    return self();
+  }
+
+  /**
+   * Sets the weights.
+   *
+   * @param values the weights
+   * @return this operation
+   */
+  public final T w(float[] values) {
+    return w(segment("w", values));
+  }
+
+  /**
+   * Sets the weights.
+   *
+   * @param weights from {@link #pack}, for the same weight shape and ISA
+   * @return this operation
+   */
+  public final T w(PackedWeights weights) {
+    packed = Objects.requireNonNull(weights, "w");
+    w = null;
+    return self();
+  }
+
+  /**
+   * Sets the bias.
+   *
+   * @param values one for each output column or channel, or null for none
+   * @return this operation
+   */
+  public final T bias(MemorySegment values) {
+    bias = values;
+    return self();
+  }
+
+  /**
+   * Sets the bias.
+   *
+   * @param values one for each output column or channel, or null for none
+   * @return this operation
+   */
+  public final T bias(float[] values) {
+    return bias(values == null ? null : MemorySegment.ofArray(values));
+  }
+
+  /**
+   * Copies the weights into the layout that the context's ISA reads fastest. Only the weights and
+   * their own sizes matter here, so the copy serves any input.
+   *
+   * @return the copy
+   */
+  public abstract PackedWeights pack();
+
+  final boolean isPacked() {
+    return packed != null;
+  }
+
+  final Plan withWeights(Plan plan, Extent weights, long outputs) {
+    if (isPacked()) {
+      plan.packedWeights = packed.handle;
+    } else {
+      plan.input(weights, w);
+    }
+    return bias == null ? plan : plan.input(Extent.dense("bias", outputs), bias);
+  }
+
+  final PackedWeights pack(Native function, Struct descriptor, Extent extent) {
+    if (isPacked()) {
+      throw new IllegalStateException("w is already packed");
+    }
+    Operand weights = Operand.input(extent, w);
+    try (Call call = new Call()) {
+      long address = call.use(context.handle);
+      descriptor.set("w", call.read(weights));
+      return new PackedWeights(function.result(call.held, address, descriptor.copyTo(call.arena)),
+          extent.rows() * extent.rowLength());
+    }
+  }
+}
