@@ -1,0 +1,63 @@
+# The package's two modules for one ISA, with shared memory and without. js.mk runs this under
+# emcmake, with SAMEBITS_RELAXED_SIMD on and off.
+cmake_minimum_required(VERSION 3.21)
+project(samebits_js LANGUAGES C)
+
+get_filename_component(root ../.. ABSOLUTE)
+set(SAMEBITS_INSTALL OFF)
+# Atomics are valid on either kind of memory, so the two modules share their objects.
+add_compile_options(-matomics -mbulk-memory)
+# Emscripten compiles each system library on first use. These are not needed.
+add_link_options(-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0)
+add_subdirectory(${root} samebits EXCLUDE_FROM_ALL)
+
+# Everything in the public header is exported, so a new C function needs no entry here.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/include/samebits.h)
+file(READ ${root}/include/samebits.h header)
+string(REGEX MATCHALL "SAMEBITS_API [a-z][a-z0-9_ *]+\\(" exports "${header}")
+list(TRANSFORM exports REPLACE ".*[ *](samebits_[a-z0-9_]+)\\(" "_\\1")
+list(JOIN exports "," exports)
+
+# Takes the place of the library's own status.c, the one user of thread-local storage. Without
+# pthreads nothing sets that up, and wasm-ld 19 lays it over other data. An instance has one caller.
+add_library(one_status OBJECT ${root}/runtime/status.c)
+target_include_directories(one_status PRIVATE ${root}/include)
+target_compile_definitions(one_status PRIVATE _Thread_local=)
+
+function(add_module name)
+  add_executable(${name} module/fields.c module/team.c)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wconversion)
+  target_link_libraries(${name} PRIVATE one_status samebits::static)
+  set_target_properties(${name} PROPERTIES SUFFIX .wasm)
+  target_link_options(${name} PRIVATE --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY
+    -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=1MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB
+    -sEXPORTED_FUNCTIONS=${exports},_aligned_alloc,_free ${ARGN})
+endfunction()
+
+set(isa wasm_simd128)
+if(SAMEBITS_RELAXED_SIMD)
+  set(isa wasm_relaxed)
+endif()
+add_module(${isa})
+# The C library is the one for a single thread. That is sound: tasks neither allocate nor fail, so
+# workers take only memcpy and memset from it.
+add_module(${isa}_shared -Wl,--shared-memory,--no-check-features,--export=__stack_pointer)
+
+add_executable(plain_dot EXCLUDE_FROM_ALL bench/plain_dot.c)
+set_target_properties(plain_dot PROPERTIES SUFFIX .wasm)
+target_compile_options(plain_dot PRIVATE -msimd128)
+target_link_options(plain_dot PRIVATE --no-entry -sSTANDALONE_WASM -sINITIAL_MEMORY=64MB
+  -sEXPORTED_FUNCTIONS=_plain_dot,_aligned_alloc,_free)
+
+# The C suites run on the objects that the package ships: on pthreads in one build, alone in the other.
+if(SAMEBITS_BUILD_TESTS)
+  target_link_options(samebits_kernel_tests PRIVATE
+    -O1 --pre-js=${CMAKE_CURRENT_SOURCE_DIR}/tests/inherit-environment.js)
+  if(SAMEBITS_RELAXED_SIMD)
+    target_compile_options(samebits_test_support PUBLIC -pthread)
+    target_link_options(samebits_kernel_tests PRIVATE
+      -pthread -sPROXY_TO_PTHREAD -sPTHREAD_POOL_SIZE=12 -Wno-pthreads-mem-growth)
+  else()
+    target_sources(samebits_kernel_tests PRIVATE $<TARGET_OBJECTS:one_status>)
+  endif()
+endif()

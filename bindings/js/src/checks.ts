@@ -1,0 +1,66 @@
+// JavaScript turns any value into a 32-bit integer without complaint, so none reaches C unchecked.
+
+export type Shape = readonly number[];
+
+const MOST_SIZE = 2 ** 31 - 1;
+const MOST_FLOATS = 2 ** 29 - 17;
+
+/** "Float64Array", "Array", "Null" and so on, for values of any realm. */
+export function typeName(value: unknown): string {
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+}
+
+export function show(shape: Shape): string {
+  return `[${shape.join(", ")}]`;
+}
+
+export function checkSize(name: string, value: unknown, least = 0, most = MOST_SIZE): number {
+  if (typeof value !== "number") {
+    throw new TypeError(`${name} must be a number, not ${typeName(value)}`);
+  }
+  if (!Number.isInteger(value) || value < least || value > most) {
+    throw new RangeError(`${name} is ${value}; it must be a whole number from ${least} to ${most}`);
+  }
+  return value;
+}
+
+export function countOf(shape: Shape): number {
+  return shape.includes(0) ? 0 : shape.reduce((count, size) => count * size, 1);
+}
+
+/** Returns a frozen copy. */
+export function checkShape(name: string, value: unknown): Shape {
+  if (!Array.isArray(value)) {
+    throw new TypeError(`the shape of ${name} must be an array, not ${typeName(value)}`);
+  }
+  const shape = Array.from(value, (size, axis) => checkSize(`axis ${axis} of ${name}`, size));
+  if (countOf(shape) > MOST_FLOATS) {
+    throw new RangeError(`${name} has shape ${show(shape)}, but a tensor must be under 2 GiB`);
+  }
+  return Object.freeze(shape);
+}
+
+export function expectShape(name: string, actual: Shape, wanted: Shape): void {
+  if (actual.length !== wanted.length || actual.some((size, axis) => size !== wanted[axis])) {
+    throw new RangeError(`${name} has shape ${show(actual)}, but the call needs ${show(wanted)}`);
+  }
+}
+
+export function expectRank(name: string, shape: Shape, least: number, most: number): void {
+  if (shape.length < least || shape.length > most) {
+    const range = most === Infinity ? `at least ${least}` : `${least} to ${most}`;
+    const wanted = least === most ? least : range;
+    throw new RangeError(`${name} has shape ${show(shape)}, but its rank must be ${wanted}`);
+  }
+}
+
+/** A misspelt option would otherwise give a plausible, wrong result. */
+export function checkOptions(options: unknown, known: readonly string[]): void {
+  const choices = `the options are ${known.join(", ")}`;
+  if (typeName(options) !== "Object") {
+    throw new TypeError(`options must be an object, not ${typeName(options)}; ${choices}`);
+  }
+  for (const name of Object.keys(options as object)) {
+    if (!known.includes(name)) throw new TypeError(`unknown option ${name}; ${choices}`);
+  }
+}

@@ -1,0 +1,120 @@
+// One instance's linear memory, as C sees it: blocks, strings, structs and statuses.
+
+import type { Exports } from "./module.js";
+
+const CACHE_LINE = 64;
+const WORD = 4;
+const INVALID_ARGUMENT = 1;
+const OUT_OF_MEMORY = 3;
+
+/** Sizes and pointers, by the names in samebits.h. module/fields.c lists those that can be set. */
+export type Fields = Record<string, number | readonly number[]>;
+
+export class Heap {
+  #exports: Exports | undefined;
+  readonly #layout = new Map<string, number>();
+  #temporaries: number[] = [];
+  context = 0;
+
+  constructor(
+    exports: Exports,
+    readonly memory: WebAssembly.Memory,
+  ) {
+    this.#exports = exports;
+    for (let entry = exports.sb_layout(); this.words(entry, 1)[0]; entry += 2 * WORD) {
+      const [name, bytes] = this.words(entry, 2);
+      this.#layout.set(this.text(name), bytes);
+    }
+  }
+
+  get c(): Exports {
+    if (!this.#exports) throw new TypeError("the samebits instance has been disposed");
+    return this.#exports;
+  }
+
+  get closed(): boolean {
+    return !this.#exports;
+  }
+
+  close(): void {
+    this.#exports = undefined;
+  }
+
+  // An allocation can grow the memory and so end every view. None is kept.
+  words(pointer: number, count: number): Uint32Array {
+    return new Uint32Array(this.memory.buffer, pointer, count);
+  }
+
+  floats(pointer: number, count: number): Float32Array {
+    return new Float32Array(this.memory.buffer, pointer, count);
+  }
+
+  text(pointer: number): string {
+    const bytes = new Uint8Array(this.memory.buffer, pointer >>> 0);
+    return new TextDecoder().decode(bytes.slice(0, bytes.indexOf(0)));
+  }
+
+  allocate(bytes: number, purpose: string): number {
+    const whole = (Math.floor(bytes / CACHE_LINE) + 1) * CACHE_LINE;
+    const pointer = whole < 2 ** 31 ? this.c.aligned_alloc(CACHE_LINE, whole) >>> 0 : 0;
+    if (!pointer) throw new RangeError(`out of memory: ${purpose} needs ${bytes} bytes`);
+    return pointer;
+  }
+
+  /** Runs `body`, then frees the temporaries that it made. */
+  scope<T>(body: () => T): T {
+    const outer = this.#temporaries;
+    this.#temporaries = [];
+    try {
+      return body();
+    } finally {
+      for (const pointer of this.#temporaries) this.c.free(pointer);
+      this.#temporaries = outer;
+    }
+  }
+
+  temporary(bytes: number, purpose: string): number {
+    const pointer = this.allocate(bytes, purpose);
+    this.#temporaries.push(pointer);
+    return pointer;
+  }
+
+  temporaryText(text: string): number {
+    const bytes = new TextEncoder().encode(`${text}\0`);
+    const pointer = this.temporary(bytes.length, "a name");
+    new Uint8Array(this.memory.buffer, pointer).set(bytes);
+    return pointer;
+  }
+
+  /** A temporary samebits_`type`, zero but for `fields`. */
+  struct(type: string, fields: Fields): number {
+    const bytes = this.#place(type);
+    const pointer = this.temporary(bytes, type);
+    const words = this.words(pointer, bytes / WORD).fill(0);
+    for (const [name, value] of Object.entries(fields)) {
+      const index = this.#place(`${type}.${name}`) / WORD;
+      if (typeof value === "number") words[index] = value;
+      else words.set(value, index);
+    }
+    return pointer;
+  }
+
+  /** The `count` words that a C function writes through its last argument. */
+  receive(count: number, call: (pointer: number) => number): number[] {
+    const pointer = this.temporary(count * WORD, "a result");
+    this.check(call(pointer));
+    return Array.from(this.words(pointer, count));
+  }
+
+  check(status: number): void {
+    if (status === 0) return;
+    const Kind = status === INVALID_ARGUMENT || status === OUT_OF_MEMORY ? RangeError : Error;
+    throw new Kind(this.text(this.c.samebits_status_message(status)));
+  }
+
+  #place(name: string): number {
+    const bytes = this.#layout.get(name);
+    if (bytes === undefined) throw new Error(`${name} is missing from module/fields.c`);
+    return bytes;
+  }
+}

@@ -1,0 +1,80 @@
+import { checkOptions, checkSize, typeName } from "./checks.js";
+import { Heap } from "./heap.js";
+import { canShareMemory, startWorker, usableCores } from "./host.js";
+import { compile, instantiate } from "./module.js";
+import { Samebits } from "./samebits.js";
+import type { Greeting } from "./worker.js";
+
+const PAGE = 65536;
+/** The module's INITIAL_MEMORY and STACK_SIZE. */
+const LEAST_MEMORY = 2 ** 20;
+const STACK_BYTES = 2 ** 18;
+const MOST_MEMORY = 2 ** 32;
+const MOST_THREADS = 1024;
+/** Each worker is a JavaScript engine of its own, with megabytes to its name. */
+const MOST_THREADS_BY_DEFAULT = 8;
+
+export interface LoadOptions {
+  /** The most to use, the caller included. Default: the machine's cores, up to 8. */
+  threads?: number;
+  /** "wasm_relaxed", "wasm_simd128" or "scalar". Default: the fastest that gives the right bits. */
+  isa?: string;
+  /** The bytes that linear memory may grow to. Default: 4 GiB. */
+  maxMemory?: number;
+}
+
+/** Returns how many started. The others cost speed, and no bits. */
+async function startWorkers(
+  heap: Heap,
+  module: WebAssembly.Module,
+  count: number,
+): Promise<number> {
+  const stacks = heap.allocate(count * STACK_BYTES, "the workers' stacks");
+  const starts = Array.from({ length: count }, (_, index) => {
+    const stackTop = stacks + (index + 1) * STACK_BYTES;
+    return startWorker({ module, memory: heap.memory, stackTop } satisfies Greeting);
+  });
+  return (await Promise.allSettled(starts)).filter(({ status }) => status === "fulfilled").length;
+}
+
+function createContext(heap: Heap, threads: number, isa: string | undefined): number {
+  const options = heap.struct("context_options", {
+    threads,
+    isa: isa === undefined ? 0 : heap.temporaryText(isa),
+    parallel_for: heap.c.sb_team_parallel_for(),
+  });
+  return heap.receive(1, (context) => heap.c.samebits_context_create(options, context))[0];
+}
+
+export async function load(options: LoadOptions = {}): Promise<Samebits> {
+  checkOptions(options, ["threads", "isa", "maxMemory"]);
+  const {
+    threads = Math.min(usableCores(), MOST_THREADS_BY_DEFAULT),
+    isa,
+    maxMemory = MOST_MEMORY,
+  } = options;
+  checkSize("threads", threads, 1, MOST_THREADS);
+  checkSize("maxMemory", maxMemory, LEAST_MEMORY, MOST_MEMORY);
+  if (isa !== undefined && typeof isa !== "string") {
+    throw new TypeError(`isa must be a string, not ${typeName(isa)}`);
+  }
+
+  const shared = threads > 1 && canShareMemory();
+  const module = await compile(shared);
+  const memory = new WebAssembly.Memory({
+    initial: LEAST_MEMORY / PAGE,
+    maximum: Math.floor(maxMemory / PAGE),
+    shared,
+  });
+  const c = await instantiate(module, memory);
+  c._initialize();
+  const heap = new Heap(c, memory);
+  const workers = shared ? await startWorkers(heap, module, threads - 1) : 0;
+  try {
+    heap.context = heap.scope(() => createContext(heap, 1 + workers, isa));
+  } catch (error) {
+    c.sb_team_dismiss();
+    throw error;
+  }
+  return new Samebits(heap);
+}

@@ -1,0 +1,103 @@
+import {
+  checkOptions,
+  checkSize,
+  countOf,
+  expectRank,
+  expectShape,
+  type Shape,
+  show,
+} from "./checks.js";
+import type { Fields, Heap } from "./heap.js";
+import {
+  describe,
+  describeOptional,
+  describeWeights,
+  type Input,
+  type Operand,
+  type Output,
+  type OutputOptions,
+  produce,
+  stage,
+  stageWeights,
+} from "./operand.js";
+
+const W_KN = 1;
+const MAX_BATCH_RANK = 4;
+
+export interface LinearOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
+  /** One value for each row of w. */
+  bias?: Input | null;
+}
+
+function mismatch(x: Operand, w: Operand, what: string): RangeError {
+  const shapes = `${x.name} has shape ${show(x.shape)} and ${w.name} has shape ${show(w.shape)}`;
+  return new RangeError(`${shapes}: ${what} differ`);
+}
+
+function run(heap: Heap, desc: Fields): number {
+  return heap.c.samebits_matmul(heap.context, heap.struct("matmul_desc", desc));
+}
+
+export function linear(
+  heap: Heap,
+  input: unknown,
+  weights: unknown,
+  options: LinearOptions<Output | undefined>,
+): Output {
+  checkOptions(options, ["bias", "out"]);
+  const x = describe(heap, "x", input);
+  const w = describeWeights(heap, weights);
+  const bias = describeOptional(heap, "bias", options.bias);
+  const out = describeOptional(heap, "out", options.out);
+  expectRank("x", x.shape, 1, Infinity);
+  expectRank("w", w.shape, 2, 2);
+  const [n, k] = w.shape;
+  if (x.shape.at(-1) !== k) throw mismatch(x, w, "their last axes");
+  if (bias) expectShape("bias", bias.shape, [n]);
+  const rows = x.shape.slice(0, -1);
+  const m = checkSize("the number of rows in x", countOf(rows));
+  return produce(heap, x, out, [...rows, n], (pointer) =>
+    run(heap, {
+      m,
+      n,
+      k,
+      x: stage(heap, x),
+      ...stageWeights(heap, w),
+      bias: stage(heap, bias),
+      out: pointer,
+    }),
+  );
+}
+
+/** The axes before the last two, with ones in front to make `rank` of them. */
+function batchAxes(shape: Shape, rank: number): Shape {
+  return [...Array(rank + 2 - shape.length).fill(1), ...shape.slice(0, -2)];
+}
+
+export function matmul(
+  heap: Heap,
+  left: unknown,
+  right: unknown,
+  options: OutputOptions<Output | undefined>,
+): Output {
+  checkOptions(options, ["out"]);
+  const a = describe(heap, "a", left);
+  const b = describe(heap, "b", right);
+  const out = describeOptional(heap, "out", options.out);
+  for (const { name, shape } of [a, b]) expectRank(name, shape, 2, MAX_BATCH_RANK + 2);
+  const [m, k] = a.shape.slice(-2);
+  const [inner, n] = b.shape.slice(-2);
+  if (inner !== k) throw mismatch(a, b, "the columns of a and the rows of b");
+
+  const batch_rank = Math.max(a.shape.length, b.shape.length) - 2;
+  const x_batch = batchAxes(a.shape, batch_rank);
+  const w_batch = batchAxes(b.shape, batch_rank);
+  const batch = x_batch.map((size, axis) => (size === 1 ? w_batch[axis] : size));
+  if (w_batch.some((size, axis) => size !== 1 && size !== batch[axis])) {
+    throw mismatch(a, b, "their batch axes");
+  }
+  const sizes = { m, n, k, w_layout: W_KN, batch_rank, x_batch, w_batch };
+  return produce(heap, a, out, [...batch, m, n], (pointer) =>
+    run(heap, { ...sizes, x: stage(heap, a), w: stage(heap, b), out: pointer }),
+  );
+}

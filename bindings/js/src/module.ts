@@ -1,0 +1,54 @@
+// Chooses, compiles and instantiates one of the four WebAssembly modules.
+
+import { readBytes } from "./host.js";
+
+type Functions = Record<`samebits_${string}` | `sb_${string}`, (...values: number[]) => number>;
+
+/** A pointer above 2 GiB comes back negative, and needs `>>> 0`. */
+export type Exports = Functions & {
+  _initialize(): void;
+  __stack_pointer: WebAssembly.Global;
+  aligned_alloc(alignment: number, bytes: number): number;
+  free(pointer: number): void;
+};
+
+const ENOSYS = 52;
+
+/** (module (func (param v128) (result v128) (f32x4.relaxed_madd (local.get 0) ...))) */
+const RELAXED_MADD = Uint8Array.from([
+  0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 13, 1, 11, 0, 32, 0, 32,
+  0, 32, 0, 253, 133, 2, 11,
+]);
+
+/** Each URL is written out, because that is how bundlers find a package's files. */
+function locate(relaxed: boolean, shared: boolean): URL {
+  if (relaxed) {
+    return shared
+      ? new URL("./wasm_relaxed_shared.wasm", import.meta.url)
+      : new URL("./wasm_relaxed.wasm", import.meta.url);
+  }
+  return shared
+    ? new URL("./wasm_simd128_shared.wasm", import.meta.url)
+    : new URL("./wasm_simd128.wasm", import.meta.url);
+}
+
+/** A relaxed module holds the exact kernels too, and uses them if the engine does not fuse. */
+export async function compile(shared: boolean): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(await readBytes(locate(WebAssembly.validate(RELAXED_MADD), shared)));
+}
+
+/** The C library's system calls serve the default context and the thread pool. Neither is used. */
+function importsFor(module: WebAssembly.Module, memory: WebAssembly.Memory): WebAssembly.Imports {
+  const calls = WebAssembly.Module.imports(module).map(({ name }) => [name, () => ENOSYS]);
+  return {
+    env: { memory, emscripten_notify_memory_growth: () => {} },
+    wasi_snapshot_preview1: Object.fromEntries(calls),
+  };
+}
+
+export async function instantiate(
+  module: WebAssembly.Module,
+  memory: WebAssembly.Memory,
+): Promise<Exports> {
+  return (await WebAssembly.instantiate(module, importsFor(module, memory))).exports as Exports;
+}

@@ -1,0 +1,89 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+// What stays in linear memory between calls.
+
+import { countOf, type Shape } from "./checks.js";
+import type { Heap } from "./heap.js";
+
+abstract class Resident {
+  #pointer: number;
+  /** @internal */
+  protected readonly heap: Heap;
+  readonly shape: Shape;
+
+  /** @internal */
+  constructor(heap: Heap, pointer: number, shape: Shape) {
+    this.heap = heap;
+    this.#pointer = pointer;
+    this.shape = shape;
+  }
+
+  /** @internal */
+  protected abstract release(pointer: number): void;
+
+  /** @internal */
+  pointerIn(heap: Heap, name: string): number {
+    if (heap !== this.heap) throw new TypeError(`${name} belongs to another samebits instance`);
+    if (!this.#pointer || heap.closed) throw new TypeError(`${name} has been disposed`);
+    return this.#pointer;
+  }
+
+  /** Frees the memory, which garbage collection does not. A second call does nothing. */
+  dispose(): void {
+    if (this.#pointer && !this.heap.closed) this.release(this.#pointer);
+    this.#pointer = 0;
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}
+
+/** Dense, row-major floats in linear memory. */
+export class Tensor extends Resident {
+  /** @internal */
+  static uninitialised(heap: Heap, shape: Shape, name: string): Tensor {
+    const bytes = countOf(shape) * Float32Array.BYTES_PER_ELEMENT;
+    return new Tensor(heap, heap.allocate(bytes, name), shape);
+  }
+
+  /** @internal */
+  get [Symbol.toStringTag](): string {
+    return "Tensor";
+  }
+
+  /** @internal */
+  protected release(pointer: number): void {
+    this.heap.c.free(pointer);
+  }
+
+  /** The values in place, to read or write. The next call on the instance may end the view. */
+  view(): Float32Array {
+    return this.heap.floats(this.pointerIn(this.heap, "the tensor"), countOf(this.shape));
+  }
+
+  /** A copy of the values. */
+  toArray(): Float32Array {
+    return this.view().slice();
+  }
+}
+
+/** Immutable weights, packed in the layout that the kernels read fastest. */
+export class Weights extends Resident {
+  readonly groups: number;
+
+  /** @internal */
+  constructor(heap: Heap, pointer: number, shape: Shape, groups: number) {
+    super(heap, pointer, shape);
+    this.groups = groups;
+  }
+
+  /** @internal */
+  get [Symbol.toStringTag](): string {
+    return "Weights";
+  }
+
+  /** @internal */
+  protected release(pointer: number): void {
+    this.heap.c.samebits_weights_free(pointer);
+  }
+}

@@ -1,0 +1,140 @@
+import { checkShape, countOf } from "./checks.js";
+import { type ConvOptions, conv } from "./conv.js";
+import type { Heap } from "./heap.js";
+import { type LinearOptions, linear, matmul } from "./matmul.js";
+import {
+  describe,
+  filledTensor,
+  type HostTensor,
+  type Input,
+  type Output,
+  type OutputOptions,
+  stage,
+} from "./operand.js";
+import { pack } from "./pack.js";
+import { Tensor, type Weights } from "./resident.js";
+
+/** `out` if it is given. Otherwise the result is resident if the first argument is. */
+export type Result<X, O> = O extends Output ? O : X extends Tensor ? Tensor : HostTensor;
+
+function hex(hash: bigint): string {
+  return BigInt.asUintN(64, hash).toString(16).padStart(16, "0");
+}
+
+/** A linear memory, with the kernels and workers that use it. Every call is synchronous. */
+export class Samebits {
+  readonly #heap: Heap;
+  /** The kernels in use, such as "wasm_relaxed" or "wasm_simd128". */
+  readonly isa: string;
+  /** The caller, and the workers that started. */
+  readonly threads: number;
+  /** Builds that report the same order give the same bits. */
+  readonly order: string;
+  readonly version: string;
+
+  /** @internal */
+  constructor(heap: Heap) {
+    this.#heap = heap;
+    this.isa = heap.text(heap.c.samebits_context_isa(heap.context));
+    this.threads = heap.c.samebits_context_threads(heap.context);
+    this.order = heap.text(heap.c.samebits_order());
+    this.version = heap.text(heap.c.samebits_version());
+  }
+
+  #call<T>(operation: (heap: Heap) => unknown): T {
+    return this.#heap.scope(() => operation(this.#heap)) as T;
+  }
+
+  /** A resident copy of `values`. */
+  tensor(values: Input): Tensor {
+    const heap = this.#heap;
+    const { shape, data, pointer = 0 } = describe(heap, "values", values);
+    const count = countOf(shape);
+    return filledTensor(heap, shape, (target) =>
+      heap.floats(target, count).set(data ?? heap.floats(pointer, count)),
+    );
+  }
+
+  zeros(shape: readonly number[]): Tensor {
+    const tensor = Tensor.uninitialised(this.#heap, checkShape("the tensor", shape), "the tensor");
+    tensor.view().fill(0);
+    return tensor;
+  }
+
+  /** A packed copy of w, for linear() if it is a matrix and otherwise for a convolution. */
+  pack(w: Input, options: { groups?: number } = {}): Weights {
+    return this.#call((heap) => pack(heap, w, options));
+  }
+
+  /** x·wᵀ + bias, for x [..., k] and w [n, k]. */
+  linear<X extends Input, O extends Output | undefined = undefined>(
+    x: X,
+    w: Input | Weights,
+    options: LinearOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => linear(heap, x, w, options));
+  }
+
+  /** a·b, for a [..., m, k] and b [..., k, n]. Up to four batch axes broadcast as in NumPy. */
+  matmul<X extends Input, O extends Output | undefined = undefined>(
+    a: X,
+    b: Input,
+    options: OutputOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => matmul(heap, a, b, options));
+  }
+
+  /** x is [batch, channels, width], and w is [filters, channels / groups, width]. */
+  conv1d<X extends Input, O extends Output | undefined = undefined>(
+    x: X,
+    w: Input | Weights,
+    options: ConvOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => conv(heap, 1, x, w, options));
+  }
+
+  /** As conv1d(), over height and width. */
+  conv2d<X extends Input, O extends Output | undefined = undefined>(
+    x: X,
+    w: Input | Weights,
+    options: ConvOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => conv(heap, 2, x, w, options));
+  }
+
+  /** As conv1d(), over depth, height and width. */
+  conv3d<X extends Input, O extends Output | undefined = undefined>(
+    x: X,
+    w: Input | Weights,
+    options: ConvOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => conv(heap, 3, x, w, options));
+  }
+
+  /** What samebits_hash() gives in C, as 16 hexadecimal digits. */
+  hash(values: Input): string {
+    return this.#call((heap) => {
+      const operand = describe(heap, "values", values);
+      return hex(BigInt(heap.c.samebits_hash(stage(heap, operand), countOf(operand.shape))));
+    });
+  }
+
+  /** Checks every kernel form against the hashes pinned for the order, and returns their hash. */
+  selfTest(): string {
+    return this.#call((heap) => {
+      const [low, high] = heap.receive(2, (hash) => heap.c.samebits_self_test(heap.context, hash));
+      return hex((BigInt(high) << 32n) | BigInt(low));
+    });
+  }
+
+  /** Ends the workers, and the use of the instance's tensors and weights. */
+  dispose(): void {
+    if (this.#heap.closed) return;
+    this.#heap.c.sb_team_dismiss();
+    this.#heap.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}

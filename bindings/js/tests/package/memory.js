@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { load } from "samebits";
+import { random } from "../../browser/workloads.js";
+import { assertSameBits } from "../support.js";
+
+const MIB = 2 ** 20;
+const [x, w] = [random([16, 256], 1), random([256, 256], 2)];
+const expected = (await load({ threads: 1 })).linear(x, w).data;
+
+for (const threads of [1, 2]) {
+  test(`results outlast the growth of memory, on ${threads} thread(s)`, async () => {
+    const sb = await load({ threads });
+    const [onHost, resident] = [sb.linear(x, w), sb.linear(sb.tensor(x), w)];
+    const before = resident.view().buffer.byteLength;
+    sb.zeros([(64 * MIB) / 4]);
+    assert.ok(resident.view().buffer.byteLength > before + 60 * MIB);
+    assertSameBits(onHost.data, expected);
+    assertSameBits(resident.toArray(), expected);
+    sb.dispose();
+  });
+
+  test(`views serve in a call that grows memory, on ${threads} thread(s)`, async () => {
+    const sb = await load({ threads });
+    const tall = { data: new Float32Array(8192 * 256), shape: [8192, 256] };
+    tall.data.set(w.data);
+    const [row, out] = [sb.tensor(x.data.subarray(0, 256)), sb.zeros([8192])];
+    const before = out.view().buffer.byteLength;
+    sb.linear(row.view(), tall, { out: out.view() });
+    assert.ok(out.view().buffer.byteLength > before);
+    assertSameBits(out.view().subarray(0, 256), expected.subarray(0, 256));
+    const large = sb.tensor(tall);
+    assert.equal(sb.hash(sb.tensor(large.view())), sb.hash(tall));
+    sb.dispose();
+  });
+}
+
+test("a view that growth has ended is refused", async () => {
+  const sb = await load({ threads: 1 });
+  const data = sb.tensor(x).view();
+  sb.zeros([MIB]);
+  assert.throws(() => sb.linear({ data, shape: x.shape }, w), /call view\(\) again/);
+  assert.throws(() => sb.hash(data), /call view\(\) again/);
+});
+
+test("pointers above 2 GiB work, in workers too", async () => {
+  const sb = await load({ threads: 2 });
+  const ballast = [sb.zeros([2 ** 28]), sb.zeros([2 ** 28])];
+  const tall = { data: new Float32Array(MIB), shape: [MIB / 256, 256] };
+  tall.data.set(w.data);
+  const high = sb.tensor(tall);
+  assert.ok(high.view().byteOffset > 2 ** 31 && ballast[0].view().byteOffset < 2 ** 31);
+  const row = x.data.subarray(0, 256);
+  for (const weights of [high, tall, sb.pack(high)]) {
+    assertSameBits(sb.linear(row, weights).data.subarray(0, 256), expected.subarray(0, 256));
+  }
+  assert.throws(() => sb.zeros([2 ** 29 - 64]), { name: "RangeError", message: /out of memory/ });
+  sb.dispose();
+});
+
+test("calls, failed calls and disposal leak nothing", async () => {
+  const sb = await load({ threads: 1, maxMemory: 3 * MIB });
+  const [row, packed] = [random([1, 256], 1), sb.pack(random([256, 256, 1], 1))];
+  const signal = sb.zeros([1, 512, 256]);
+  for (let round = 0; round < 20; round++) {
+    sb.linear(row, w);
+    sb.pack(w).dispose();
+    sb.tensor(w).dispose();
+    assert.throws(() => sb.conv1d(signal, packed, { groups: 2 }), /packed_w/);
+  }
+  assert.throws(() => sb.zeros([MIB]), { name: "RangeError", message: /out of memory/ });
+  assertSameBits(sb.linear(x, w).data, expected);
+});

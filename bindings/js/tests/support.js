@@ -1,0 +1,45 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+export const ROOT = process.env.SAMEBITS_ROOT;
+export const SELF_TEST_HASH = readFileSync(join(ROOT, "tests/kernels/pins.c"), "utf8").match(
+  /0x([0-9a-f]{16})u, "the self-test"/,
+)[1];
+
+const bitsOf = (values) => new Uint32Array(values.slice().buffer);
+const floatsOf = (text) =>
+  new Float32Array(Uint32Array.from(text.split(" "), (word) => Number.parseInt(word, 16)).buffer);
+
+export function assertSameBits(actual, expected, message) {
+  assert.deepEqual(bitsOf(actual), bitsOf(Float32Array.from(expected)), message);
+}
+
+export function knownAnswers() {
+  const lines = readFileSync(join(ROOT, "tests/known-answers.txt"), "utf8").trim().split("\n");
+  return lines
+    .filter((line) => !line.startsWith("#"))
+    .map((line) => {
+      const [name, ...fields] = line.split(" | ");
+      const [result, bias, x, w] = fields.map(floatsOf);
+      return { name, result, bias, x, w: { data: w, shape: [1, w.length] } };
+    });
+}
+
+/** The bodies of the fenced blocks in one language in docs/javascript.md. */
+export function documented(language) {
+  const page = readFileSync(join(ROOT, "docs/javascript.md"), "utf8");
+  const blocks = [...page.matchAll(/^```(\w+)\n(.*?)^```/gms)].filter(
+    ([, tag]) => tag === language,
+  );
+  assert.ok(blocks.length > 0, `no ${language} blocks`);
+  return blocks.map(([, , body]) => body);
+}
+
+/** What a script prints in a Node like this one. A script that hangs fails. */
+export function runScript(source, ...flags) {
+  const engineFlags = process.execArgv.filter((flag) => flag.includes("fma3"));
+  const all = [...engineFlags, ...flags, "--input-type=module", "--eval", source];
+  return execFileSync(process.execPath, all, { encoding: "utf8", timeout: 120_000 });
+}

@@ -1,0 +1,37 @@
+// Serves this page, and the package in the given directory, on 127.0.0.1: node serve.js PACKAGE
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
+/** With these a page is cross-origin isolated, and may share memory with its workers. */
+const ISOLATION = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
+
+function routes(prefix, directory) {
+  const names = readdirSync(directory).filter((name) => extname(name) in TYPES);
+  return names.map((name) => [prefix + name.replace("index.html", ""), join(directory, name)]);
+}
+
+export async function serve(packageDirectory, { isolated = true, port = 8080 } = {}) {
+  const files = new Map([
+    ...routes("/", import.meta.dirname),
+    ...routes("/samebits/", packageDirectory),
+  ]);
+  const server = createServer((request, response) => {
+    const file = files.get(request.url.split("?")[0]);
+    if (!file) return response.writeHead(404).end();
+    response.writeHead(200, { "Content-Type": TYPES[extname(file)], ...(isolated && ISOLATION) });
+    response.end(readFileSync(file));
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  return server;
+}
+
+if (import.meta.main) {
+  const server = await serve(process.argv[2]);
+  console.log(`Open http://127.0.0.1:${server.address().port}/`);
+}
