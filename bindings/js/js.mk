@@ -28,7 +28,7 @@ WASM_SIMD128 = -DSAMEBITS_RELAXED_SIMD=OFF -DSAMEBITS_BUILD_TESTS=ON
 # $(call wasm_suites,NODE,TREE,ISA)
 wasm_suites = SAMEBITS_EXPECT_ISA=$(3) $(1) $(BUILD)/$(2)/samebits/tests/samebits_kernel_tests.js
 # $(call js_tests,NODE,ISA,FILES)
-js_tests = cd $(JS_USER) && SAMEBITS_ROOT=$(CURDIR) SAMEBITS_EXPECT_ISA=$(2) $(1) --test $(3)
+js_tests = cd $(JS_USER) && SAMEBITS_ROOT=$(CURDIR) SAMEBITS_EXPECT_ISA=$(2) $(1) --test --test-reporter=spec $(3)
 
 .PHONY: js-package js-user js-separate test-wasm test-wasm-c test-wasm-js test-wasm-builds \
         test-browser demo-browser bench-wasm lint-js format-js need-emscripten need-node need-node20
@@ -96,9 +96,13 @@ format: format-js
 
 BIOME = cd bindings/js && $(NODE26)/biome check . ../../examples/browser
 
-lint-js: need-node
+lint-js: need-node need-emscripten
 	$(BIOME) --error-on-warnings
 	$(TSC) --project bindings/js --noEmit
+	@$(NEED) apt clang-tidy
+	clang-tidy --quiet bindings/js/bench/native.c -- -Iinclude
+	clang-tidy --quiet bindings/js/module/*.c bindings/js/bench/plain_dot.c -- -Iinclude -matomics \
+	  -msimd128 --target=wasm32-unknown-emscripten --sysroot=$$($(WITH_EMSCRIPTEN) em-config CACHE)/sysroot
 
 format-js: need-node
 	$(BIOME) --write

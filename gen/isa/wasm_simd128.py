@@ -13,7 +13,9 @@ ISA = Isa(
         #include <wasm_simd128.h>
 
         SB_INLINE v128_t low_doubles(v128_t v) { return wasm_f64x2_promote_low_f32x4(v); }
-        SB_INLINE v128_t high_doubles(v128_t v) { return low_doubles(wasm_i64x2_shuffle(v, v, 1, 1)); }
+        SB_INLINE v128_t high_doubles(v128_t v) {
+          return low_doubles(wasm_i64x2_shuffle(v, v, 1, 1));
+        }
         SB_INLINE v128_t to_floats(v128_t low, v128_t high) {
           return wasm_i64x2_shuffle(wasm_f32x4_demote_f64x2_zero(low),
                                     wasm_f32x4_demote_f64x2_zero(high), 0, 2);

@@ -32,7 +32,9 @@ static double best_seconds(samebits_context *context, size_t m, size_t n, size_t
   const samebits_matmul_desc desc = {
       .m = m, .n = n, .k = k, .x = x, .packed_w = packed, .out = out};
   double best = 1e9;
-  for (double start = now(), end = start + budget; start < end; start = now()) {
+  const double end = now() + budget;
+  while (now() < end) {
+    const double start = now();
     check(samebits_matmul(context, &desc));
     const double taken = now() - start;
     best = taken < best ? taken : best;

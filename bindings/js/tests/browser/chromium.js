@@ -9,6 +9,7 @@ const FLAGS = [
   "--headless",
   "--no-sandbox", // which cannot start as root
   "--disable-gpu",
+  "--window-size=1100,700",
   "--disable-dev-shm-usage",
   "--remote-debugging-pipe",
   "--no-first-run",
