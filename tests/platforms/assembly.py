@@ -9,7 +9,7 @@ ARM_VECTOR = r"\b[vqds]\d+\b"
 VECTOR_STORE = re.compile(rf"{X86_VECTOR}, [^,]*\([^)]*\)( ?{{%k\d}})?$|^st\w+ [{{ ]*{ARM_VECTOR}")
 VECTOR = re.compile(f"{X86_VECTOR}|{ARM_VECTOR}")
 MULTIPLY_ADD = re.compile(r"vfmadd\d+ps |fmla ")
-BRANCH = re.compile(r"(j\w+|b|b\.?(eq|ne|c[cs]|h[is]|l[oste]|g[te]|mi|pl)|[ct]bn?z|retq?)( |$)")
+NO_FALLING_THROUGH = re.compile(r"(jmpq?|b|br|retq?)( |$)")
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,16 @@ def _stack(function: list[str]) -> re.Pattern[str]:
 
 
 def inner_loops(function: list[str]) -> list[Loop]:
-    """Straight runs of instructions that end by branching back into themselves."""
+    """Runs of instructions that hold no loop, and end by branching back to their start."""
     loops = []
     labels: dict[str, int] = {}
     for index, line in enumerate(function):
         if line.endswith(":"):
             labels[line[:-1]] = index
-        elif BRANCH.match(line):
-            if (start := labels.get(line.split()[-1])) is not None:
-                body = [each for each in function[start : index + 1] if not each.endswith(":")]
-                loops.append(Loop(body, _stack(function)))
+        elif (start := labels.get(line.split()[-1])) is not None:
+            body = [each for each in function[start : index + 1] if not each.endswith(":")]
+            loops.append(Loop(body, _stack(function)))
+            labels = {}
+        elif NO_FALLING_THROUGH.match(line):
             labels = {}
     return loops
