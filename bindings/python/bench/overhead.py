@@ -20,8 +20,8 @@ CALLS = [
 
 
 def microseconds(statement: str, names: dict[str, object]) -> float:
-    number = 5000
-    return min(timeit.repeat(statement, number=number, repeat=20, globals=names)) / number * 1e6
+    number = 100  # many short runs, so that some are undisturbed
+    return min(timeit.repeat(statement, number=number, repeat=500, globals=names)) / number * 1e6
 
 
 def operands(ones: Callable[[tuple[int, ...]], Any]) -> dict[str, object]:

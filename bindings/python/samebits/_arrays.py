@@ -103,6 +103,12 @@ def _tracks_gradient(tensor: Any) -> bool:
 
 
 def _tensor_view(tensor: Any, name: str) -> FloatArray:
+    try:  # most tensors, at a fraction of the cost of asking each question in turn
+        view: FloatArray = tensor.numpy()
+        if view.dtype is FLOAT32:
+            return view
+    except (RuntimeError, TypeError):
+        pass
     torch = sys.modules["torch"]
     if tensor.dtype is not torch.float32:
         raise TypeError(
@@ -113,8 +119,8 @@ def _tensor_view(tensor: Any, name: str) -> FloatArray:
         raise TypeError(f"{name} is on {tensor.device}, but samebits needs {name}.cpu()")
     if tensor.layout is not torch.strided:
         raise TypeError(f"{name} has layout {tensor.layout}, but samebits needs {name}.to_dense()")
-    view: FloatArray = tensor.numpy(force=True)
-    return view
+    detached: FloatArray = tensor.numpy(force=True)
+    return detached
 
 
 def _announce_write(out: Any) -> None:
