@@ -13,11 +13,20 @@ lint-c-format:
 	@$(NEED) apt clang-format
 	@echo clang-format --dry-run && clang-format --dry-run --Werror $(C_SOURCES)
 
+TIDY = run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint/once
+
+# The runtime is compiled twice, shared and static; once is enough here. The static analyser is
+# slow in Criterion's macros, so the suites get only the other checks and the sanitizers.
 lint-c: need-criterion
-	@$(NEED) apt clang-tidy
+	@$(NEED) apt clang-tidy jq
 	cmake -S . -B $(BUILD)/lint --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -DSAMEBITS_BUILD_TESTS=ON
-	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint '^$(CURDIR)/(examples|runtime|tests)/'
+	mkdir -p $(BUILD)/lint/once
+	jq 'unique_by(.file)' $(BUILD)/lint/compile_commands.json >$(BUILD)/lint/once/compile_commands.json
+	$(TIDY) '^$(CURDIR)/(examples|runtime)/'
+	$(TIDY) -checks='-clang-analyzer-*' '^$(CURDIR)/tests/'
+	clang-tidy --quiet tests/portable/main.c -- -Itests/portable
+	clang-tidy --quiet tests/build/consumer/*.c -- -Iinclude
 
 lint-python: need-python
 	$(DEV)/ruff check
