@@ -13,7 +13,12 @@ test("the documented emcmake build installs a library that links and runs", (t) 
     if (name !== "build") symlinkSync(join(ROOT, name), join(cwd, name));
   }
   const commands = documented("sh").find((block) => block.startsWith("emcmake"));
-  const env = { ...process.env, CMAKE_BUILD_PARALLEL_LEVEL: availableParallelism() };
+  const env = {
+    ...process.env,
+    CMAKE_BUILD_PARALLEL_LEVEL: availableParallelism(),
+    // Spares a new Emscripten from compiling its C++ and graphics libraries.
+    EMCC_CFLAGS: "-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0 -Wno-unused-command-line-argument",
+  };
   const output = execFileSync("sh", ["-ec", commands], { cwd, env, encoding: "utf8" });
   assert.match(output, /^-1\.5 12\n-1\.5 30\n$/m);
 });
