@@ -63,11 +63,13 @@ ISA = Isa(
         const vec high = wasm_f64x2_add(high_product, high_doubles(c));
         const vec rounded = to_floats(low, high);
         const vec dropped = wasm_i32x4_shl(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), 3);
-        const vec tie = wasm_i32x4_eq(dropped, wasm_i32x4_splat(INT32_MIN));
-        /* Maps 0 < |rounded| <= FLT_MIN to the lowest integers. */
-        const vec size = wasm_i32x4_add(wasm_i32x4_shl(rounded, 1), wasm_i32x4_splat(INT32_MAX));
-        const vec subnormal = wasm_i32x4_lt(size, wasm_i32x4_splat(INT32_MIN + 0x01000000));
-        if (wasm_v128_any_true(wasm_v128_or(tie, subnormal))) {
+        /* Each test leaves a sign bit. They need no constant but -1, since V8 rebuilds any other
+         * at every use. Only the pattern of a tie, INT32_MIN, stays negative under abs. */
+        const vec tie = wasm_i32x4_abs(dropped), minus_one = wasm_i32x4_splat(-1);
+        /* Zero only if 0 < |rounded| <= FLT_MIN. */
+        const vec size = wasm_u32x4_shr(wasm_i32x4_add(wasm_i32x4_shl(rounded, 1), minus_one), 24);
+        const vec subnormal = wasm_i32x4_add(size, minus_one);
+        if (wasm_i32x4_bitmask(wasm_v128_or(tie, subnormal))) {
           return fma_to_odd(low_product, high_product, c);
         }
         return rounded;""",
