@@ -43,6 +43,12 @@ def describe(tree: Tree) -> str:
     return str(tree) if isinstance(tree, int) else f"({describe(tree[0])} + {describe(tree[1])})"
 
 
+def _join(math: Arithmetic[Value], tree: Tree, lanes: Sequence[Value]) -> Value:
+    if isinstance(tree, int):
+        return lanes[tree]
+    return math.add(_join(math, tree[0], lanes), _join(math, tree[1], lanes))
+
+
 def output(
     spec: Spec, math: Arithmetic[Value], x: Sequence[Value], w: Sequence[Value], bias: Value | None
 ) -> Value:
@@ -56,12 +62,27 @@ def output(
                 total = math.add(math.multiply(x[p], w[p]), total)
         return total
 
-    def join(tree: Tree) -> Value:
-        if isinstance(tree, int):
-            return accumulate(math.zero, range(tree, body, spec.lanes))
-        return math.add(join(tree[0]), join(tree[1]))
-
     body = len(x) - len(x) % spec.lanes
     tail = range(body, len(x))
-    total = accumulate(join(sum_tree(spec)), tail if spec.tail == "ascending" else tail[::-1])
+    lanes = [accumulate(math.zero, range(lane, body, spec.lanes)) for lane in range(spec.lanes)]
+    total = accumulate(
+        _join(math, sum_tree(spec), lanes), tail if spec.tail == "ascending" else tail[::-1]
+    )
     return math.canonical(total if bias is None else math.add(total, bias))
+
+
+def zero_extended(spec: Spec, math: Arithmetic[Value], row: Sequence[Value]) -> list[Value]:
+    return [*row, *[math.zero] * (-len(row) % spec.lanes)]
+
+
+def sequence_sum(
+    spec: Spec, math: Arithmetic[Value], row: Sequence[Value], *, squares: bool = False
+) -> Value:
+    """A sum along a sequence has no tail, so zeros appended to the row change nothing."""
+    terms = zero_extended(spec, math, row)
+    if squares:
+        return output(spec, math, terms, terms, None)
+    lanes = [math.zero] * spec.lanes
+    for p, term in enumerate(terms):
+        lanes[p % spec.lanes] = math.add(term, lanes[p % spec.lanes])
+    return math.canonical(_join(math, sum_tree(spec), lanes))

@@ -13,7 +13,7 @@ from typing import Any
 from gen.errors import ProofError
 from gen.isa import Isa
 from gen.kernels import broadcast, dot
-from gen.order import output, sum_tree
+from gen.order import output, sequence_sum, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Statement
 from gen.symbolic import Pointer, Term, Terms, evaluate, primitives, run
@@ -178,6 +178,26 @@ def prove_stencil(spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[
             "count": count,
         }
         trial.check(statements, scope, dict.fromkeys(trial.places, bias))
+
+
+def prove_sequence_sum(spec: Spec, isa: Isa, of: str, statements: Sequence[Statement]) -> None:
+    for n in lengths(spec):
+        terms = Terms()
+        x = [terms.symbol(f"x[{p}]") for p in range(n)]
+        exp = {term: terms.symbol(f"exp(x[{p}])") for p, term in enumerate(x)}
+        summands = list(exp.values()) if of == "exponentials" else x
+        exp |= {terms.symbol("0xff800000"): terms.zero, terms.zero: terms.symbol("1")}
+        scope = primitives(terms, isa.width, spec.lanes)
+        scope |= {"x": Pointer("x", dict(enumerate(x))), "n": n}
+        scope["apply_exp"] = lambda vector, exp=exp: [exp[term] for term in vector]
+        run(statements, scope)
+        wanted = sequence_sum(spec, terms, summands, squares=of == "squares")
+        for found in map(terms.canonical, scope["total"]):
+            if found != wanted:
+                raise ProofError(
+                    f"with n = {n}, the sum is\n  {terms.show(found)}\n"
+                    f"but the spec says\n  {terms.show(wanted)}"
+                )
 
 
 def prove_transpose(spec: Spec, isa: Isa, statements: Sequence[Statement]) -> None:

@@ -7,12 +7,20 @@ from pathlib import Path
 
 import jinja2
 
-from gen import proof, self_test
+from gen import proof
 from gen.errors import ProofError
+from gen.functions import coefficients
+from gen.functions.elementary import LARGE_ANGLE
+from gen.functions.expression import parameters, to_statements
+from gen.functions.formulas import ELEMENTWISE, FORMULAS
 from gen.isa import Isa, all_isas
 from gen.kernels import broadcast, dot, stencil
+from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
 from gen.order import sum_tree
+from gen.self_test import blocks, products
+from gen.self_test.data import samebits_hash
+from gen.self_test.layers import Layers
 from gen.spec import Spec, Tile
 from gen.statements import to_c
 
@@ -38,7 +46,7 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, body=_function_body)
+_ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, hex=hex, body=_function_body)
 
 
 def _render(name: str, **values: object) -> str:
@@ -95,6 +103,22 @@ def _transpose(spec: Spec, isa: Isa) -> dict[str, object]:
     return {"block": block}
 
 
+def _sums(spec: Spec, isa: Isa) -> dict[str, object]:
+    sums = {of: sequence_sum_kernel(spec, isa, of) for of in SUMMANDS}
+    for of, statements in sums.items():
+        with _proving(f"{isa.name}'s sum_of_{of}"):
+            proof.prove_sequence_sum(spec, isa, of, statements)
+    return {"sums": sums}
+
+
+def _self_test(spec: Spec) -> dict[str, object]:
+    layers = Layers(spec)
+    return {
+        "hashes": {case: samebits_hash(products.outputs(layers, case)) for case in products.CASES},
+        "blocks": {block.__name__: samebits_hash(block(layers)) for block in blocks.BLOCKS},
+    }
+
+
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
     files: dict[str, dict[str, object]] = {
         "vector.h": {},
@@ -103,6 +127,10 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "stencil.c": _stencil(spec, isa),
         "transpose.c": _transpose(spec, isa),
         "copy.c": {},
+        "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
+        "sums.h": _sums(spec, isa),
+        "rows.c": {},
+        "planes.c": {},
         "table.c": {},
     }
     return {
@@ -119,13 +147,22 @@ def render_all(spec: Spec) -> dict[str, str]:
             "slot": broadcast.slot_expression(spec),
         },
         "im2col.c": {},
-        "isas.c": {"isas": isas},
-        "self_test_cases.c": {
-            "hashes": {case: self_test.pinned_hash(spec, case) for case in self_test.CASES}
+        "formulas.h": {
+            "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},
+            "large_angle": LARGE_ANGLE,
         },
+        "fold_angle.c": {
+            "words": [
+                coefficients.TWO_OVER_PI_BITS >> 32 * i & 0xFFFFFFFF for i in range(7, -1, -1)
+            ],
+            "half_pi": coefficients.HALF_PI_BITS,
+            "large_angle": LARGE_ANGLE,
+        },
+        "isas.c": {"isas": isas},
+        "self_test_cases.c": _self_test(spec),
     }
     files = {name: _render(name, spec=spec, **values) for name, values in shared.items()}
-    sources = {"": list(files)}
+    sources = {"": [name for name in files if name.endswith(".c")]}
     for isa in isas:
         kernels = render_isa(spec, isa)
         sources[isa.name] = [name for name in kernels if name.endswith(".c")]

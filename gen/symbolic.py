@@ -94,6 +94,7 @@ def primitives(terms: Terms, width: int, lanes: int) -> dict[str, Any]:
     meanings: dict[str, Any] = {
         "vec_zero": lambda: [terms.zero] * width,
         "vec_broadcast": lambda value: [value] * width,
+        "vec_bits": lambda pattern: [terms.symbol(hex(pattern))] * width,
         "vec_set": lambda *values: list(values),
         "vec_load": lambda p: p.read(width),
         "vec_load_repeated": lambda p: p.read(lanes) * (width // lanes),

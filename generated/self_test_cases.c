@@ -12,3 +12,9 @@ const sb_self_test_case sb_self_test_cases[] = {
     {1, 4, 6, 2, 21, 5, 2, 2, 3, 120, 1, UINT64_C(0x30a1883a6ebaa9c2)},
 };
 const size_t sb_self_test_case_count = 7;
+
+const sb_self_test_block sb_self_test_blocks[] = {
+    {"functions", UINT64_C(0xf69995a56b07a356)},
+    {"encoder", UINT64_C(0xd68cab0402df9436)},
+    {"convolution", UINT64_C(0xec16fbc7bc3f81a9)},
+};

@@ -77,6 +77,43 @@ SAMEBITS_API samebits_status samebits_weights_unpack(const samebits_weights *wei
 /* NULL is ignored. */
 SAMEBITS_API void samebits_weights_free(samebits_weights *weights);
 
+/* ---- Operations that calls take as an argument. docs/operations.md gives each recipe. ---- */
+
+typedef enum samebits_op {
+  /* Elementwise, of x */
+  SAMEBITS_IDENTITY = 0,
+  SAMEBITS_RELU,
+  SAMEBITS_RELU6,
+  SAMEBITS_SQRT,
+  SAMEBITS_EXP,
+  SAMEBITS_LOG,
+  SAMEBITS_TANH,
+  SAMEBITS_ERF,
+  SAMEBITS_SIGMOID,
+  SAMEBITS_SILU,
+  SAMEBITS_GELU,
+  SAMEBITS_GELU_TANH,
+  SAMEBITS_SIN,
+  SAMEBITS_COS,
+  /* Elementwise, of x and y */
+  SAMEBITS_ADD = 48,
+  SAMEBITS_SUBTRACT,
+  SAMEBITS_MULTIPLY,
+  SAMEBITS_DIVIDE,
+  /* Along rows */
+  SAMEBITS_SUM = 64,
+  SAMEBITS_MEAN,
+  SAMEBITS_SOFTMAX,
+  SAMEBITS_LOG_SOFTMAX,
+  SAMEBITS_LAYER_NORM,
+  SAMEBITS_RMS_NORM,
+  SAMEBITS_L2_NORMALIZE,
+  /* Pooling */
+  SAMEBITS_MAX_POOL = 96,
+  SAMEBITS_AVERAGE_POOL,       /* padding counts, as zeros */
+  SAMEBITS_AVERAGE_POOL_INSIDE /* padding does not count */
+} samebits_op;
+
 /* ---- Matmul: out = x·Wᵀ + bias ---- */
 
 /* Dense x [m, k], w [n, k] and out [m, n]; bias is [n] or NULL. */
@@ -108,7 +145,11 @@ typedef struct samebits_matmul_desc {
 
   void *scratch;        /* any alignment; default: the context's own */
   size_t scratch_bytes; /* at least what samebits_matmul_scratch_bytes() gives */
-  size_t reserved[16];
+
+  /* out = activation(result + residual), with the bits of those separate calls. */
+  size_t activation;     /* an op of one operand */
+  const float *residual; /* laid out as out, which it does not overlap; or NULL */
+  size_t reserved[14];
 } samebits_matmul_desc;
 
 SAMEBITS_API samebits_status samebits_matmul(samebits_context *context,
@@ -146,7 +187,11 @@ typedef struct samebits_conv_desc {
 
   void *scratch;        /* any alignment; default: the context's own */
   size_t scratch_bytes; /* at least what samebits_conv_scratch_bytes() gives */
-  size_t reserved[16];
+
+  /* out = activation(result + residual), with the bits of those separate calls. */
+  size_t activation;     /* an op of one operand */
+  const float *residual; /* laid out as out, which it does not overlap; or NULL */
+  size_t reserved[14];
 } samebits_conv_desc;
 
 SAMEBITS_API samebits_status samebits_conv(samebits_context *context,
@@ -164,6 +209,108 @@ SAMEBITS_API samebits_status samebits_conv_pack(const samebits_context *context,
                                                 const samebits_conv_desc *desc,
                                                 samebits_weights **weights);
 
+/* ---- Between the products. The first three calls need no scratch, and their `out` may be an
+ * input of the same layout; it overlaps none in any other way. ---- */
+
+typedef struct samebits_elementwise_desc {
+  size_t op;
+  size_t rows, columns;
+  const float *x, *y; /* y only for an op of two operands */
+  float *out;
+  size_t y_shape[2]; /* rows and columns, each the same as x's (the default) or 1 to broadcast */
+  size_t x_stride, y_stride, out_stride; /* from one row to the next; default: dense */
+  size_t reserved[8];
+} samebits_elementwise_desc;
+
+SAMEBITS_API samebits_status samebits_elementwise(samebits_context *context,
+                                                  const samebits_elementwise_desc *desc);
+
+typedef struct samebits_rowwise_desc {
+  size_t op;
+  size_t rows, columns;
+  const float *x;
+  float *out;                  /* [rows] for a sum or mean, otherwise [rows, columns] */
+  size_t x_stride, out_stride; /* from one row to the next; default: dense */
+  const float *weight, *bias;  /* [columns] or NULL, for LayerNorm and RMSNorm */
+  float epsilon;               /* for those and L2 normalisation */
+  size_t reserved[8];
+} samebits_rowwise_desc;
+
+SAMEBITS_API samebits_status samebits_rowwise(samebits_context *context,
+                                              const samebits_rowwise_desc *desc);
+
+typedef struct samebits_batch_norm_desc {
+  size_t batch, channels, pixels;
+  const float *x;               /* [batch, channels, pixels] */
+  const float *mean, *variance; /* [channels] */
+  const float *weight, *bias;   /* [channels], or NULL */
+  float *out;
+  float epsilon;
+  size_t reserved[8];
+} samebits_batch_norm_desc;
+
+SAMEBITS_API samebits_status samebits_batch_norm(samebits_context *context,
+                                                 const samebits_batch_norm_desc *desc);
+
+/* The arrays mean what they do in a convolution. */
+typedef struct samebits_pooling_desc {
+  size_t op;
+  size_t rank;
+  size_t planes; /* batch times channels */
+  size_t input[SAMEBITS_MAX_CONV_RANK], kernel[SAMEBITS_MAX_CONV_RANK];
+  const float *x;                          /* [planes, input...] */
+  float *out;                              /* [planes, output...] */
+  size_t stride[SAMEBITS_MAX_CONV_RANK];   /* all zero: the kernel's size */
+  size_t dilation[SAMEBITS_MAX_CONV_RANK]; /* all zero: 1 */
+  size_t pad_before[SAMEBITS_MAX_CONV_RANK], pad_after[SAMEBITS_MAX_CONV_RANK];
+  size_t ceil_mode; /* if not 0, a last window that starts before the input ends may overhang */
+  void *scratch;
+  size_t scratch_bytes;
+  size_t reserved[8];
+} samebits_pooling_desc;
+
+SAMEBITS_API samebits_status samebits_pooling(samebits_context *context,
+                                              const samebits_pooling_desc *desc);
+SAMEBITS_API samebits_status samebits_pooling_output_shape(const samebits_pooling_desc *desc,
+                                                           size_t *output);
+SAMEBITS_API samebits_status samebits_pooling_scratch_bytes(const samebits_context *context,
+                                                            const samebits_pooling_desc *desc,
+                                                            size_t *bytes);
+
+/* out = softmax(scale q·kᵀ + bias)·v over the keys that each query may see. Hidden keys have no
+ * effect, whatever they hold, and a query that sees none gives zeros. */
+typedef struct samebits_attention_desc {
+  size_t batch, heads, queries, keys, head_size;
+  size_t kv_heads;   /* divides heads, whose neighbours share one; default: heads */
+  size_t value_size; /* default: head_size */
+  const float *q;    /* [batch, heads, queries, head_size] */
+  const float *k;    /* [batch, kv_heads, keys, head_size] */
+  const float *v;    /* [batch, kv_heads, keys, value_size] */
+  float *out;        /* [batch, heads, queries, value_size]; overlaps no input */
+  /* Along batch, head and position. Give all three, or none for dense. */
+  size_t q_stride[3], k_stride[3], v_stride[3], out_stride[3];
+  float scale; /* default: 1 / sqrt(head_size) */
+
+  /* The queries are the last positions: query i stands at keys - queries + i. */
+  size_t causal; /* if not 0, hides later positions */
+  size_t window; /* if not 0, hides positions this far away or further */
+  /* Each is dense [batch, heads, queries, keys], or NULL. Its shape gives the first three sizes,
+   * each in full (the default) or 1 to broadcast. */
+  const uint8_t *mask; /* 0 hides a key */
+  const float *bias;   /* -Inf hides a key */
+  size_t mask_shape[3], bias_shape[3];
+
+  void *scratch;
+  size_t scratch_bytes;
+  size_t reserved[8];
+} samebits_attention_desc;
+
+SAMEBITS_API samebits_status samebits_attention(samebits_context *context,
+                                                const samebits_attention_desc *desc);
+SAMEBITS_API samebits_status samebits_attention_scratch_bytes(const samebits_context *context,
+                                                              const samebits_attention_desc *desc,
+                                                              size_t *bytes);
+
 /* ---- This build and this machine ---- */
 
 SAMEBITS_API const char *samebits_version(void);
@@ -174,7 +321,7 @@ SAMEBITS_API const char *samebits_order(void);
 SAMEBITS_API const char *samebits_isa_name(size_t index);
 /* 64-bit FNV-1a of the values' little-endian bytes, for comparing results between machines. */
 SAMEBITS_API uint64_t samebits_hash(const float *values, size_t count);
-/* Runs fixed products and convolutions through every kernel form on the context, and checks them
+/* Runs fixed inputs through every operation and kernel form on the context, and checks them
  * against hashes pinned for the order. `hash`, unless NULL, receives the hash of what was
  * computed, pass or fail. */
 SAMEBITS_API samebits_status samebits_self_test(samebits_context *context, uint64_t *hash);

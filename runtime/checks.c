@@ -1,7 +1,6 @@
 #include "checks.h"
 
-#include <stdbool.h>
-
+#include "float_bits.h"
 #include "sizes.h"
 
 samebits_status sb_check_given(const void *pointer, const char *name) {
@@ -27,6 +26,24 @@ samebits_status sb_check_count(size_t count, const char *name, const char *shape
   return SAMEBITS_OK;
 }
 
+samebits_status sb_check_stride(const char *name, size_t stride, const char *row, size_t size) {
+  if (stride && stride < size) {
+    return SB_INVALID("%s (%zu) is less than %s (%zu)", name, stride, row, size);
+  }
+  return SAMEBITS_OK;
+}
+
+samebits_status sb_check_broadcast(const char *name, size_t axis, size_t given, size_t full) {
+  if (given > 1 && given != full) {
+    return SB_INVALID("%s[%zu] is %zu; it must be %zu, or 1 to broadcast", name, axis, given, full);
+  }
+  return SAMEBITS_OK;
+}
+
+size_t sb_rows_span(size_t rows, size_t columns, size_t stride) {
+  return rows && columns ? sb_add(sb_multiply(rows - 1, stride), columns) : 0;
+}
+
 samebits_status sb_check_span(sb_span span) {
   if (span.count == 0) {
     return SAMEBITS_OK;
@@ -37,10 +54,13 @@ samebits_status sb_check_span(sb_span span) {
   return sb_check_given(span.data, span.name);
 }
 
+bool sb_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return a_bytes && b_bytes &&
+         ((uintptr_t)b - (uintptr_t)a < a_bytes || (uintptr_t)a - (uintptr_t)b < b_bytes);
+}
+
 static bool overlaps(sb_span span, const void *memory, size_t bytes) {
-  const uintptr_t a = (uintptr_t)span.data;
-  const uintptr_t b = (uintptr_t)memory;
-  return span.count && bytes && (a <= b ? b - a < span.count * sizeof(float) : a - b < bytes);
+  return sb_overlap(span.data, span.count * sizeof(float), memory, bytes);
 }
 
 samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *scratch,
@@ -58,4 +78,41 @@ samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *
     }
   }
   return SAMEBITS_OK;
+}
+
+samebits_status sb_check_in_place(sb_span *spans, size_t count, size_t replaceable,
+                                  const char *shape) {
+  for (size_t i = 0; i < count; i++) {
+    SB_TRY(sb_check_count(spans[i].count, spans[i].name, shape));
+    if (i > 0 && i <= replaceable && spans[i].data == spans[0].data &&
+        spans[i].count == spans[0].count) {
+      spans[i].count = 0;
+    }
+  }
+  return sb_check_memory(spans, count, NULL, 0);
+}
+
+/* By its bits, since a comparison could trap in the caller's floating-point state. */
+samebits_status sb_check_epsilon(const float *epsilon) {
+  const uint32_t bits = sb_bits(*epsilon);
+  const bool usable = bits << 1 == 0 || bits < SB_INFINITY_BITS;
+  return usable ? SAMEBITS_OK : SB_INVALID("epsilon is negative or not finite");
+}
+
+/* Taken in order of stride, each axis must step over all that the smaller ones cover. */
+bool sb_rows_collide(sb_step *axes, size_t rank, size_t length) {
+  for (size_t i = 0; i < rank; i++) {
+    for (size_t j = i + 1; j < rank; j++) {
+      if (axes[j].stride < axes[i].stride) {
+        const sb_step smaller = axes[j];
+        axes[j] = axes[i];
+        axes[i] = smaller;
+      }
+    }
+    if (axes[i].count > 1 && axes[i].stride < length) {
+      return true;
+    }
+    length += (axes[i].count - 1) * axes[i].stride;
+  }
+  return false;
 }

@@ -15,6 +15,7 @@ samebits_status samebits_conv(samebits_context *context, const samebits_conv_des
       {"x", desc->x, plan.conv.x_floats},
       {"w", desc->w, desc->packed_w ? 0 : plan.conv.w_floats},
       {"bias", desc->bias, desc->bias ? desc->out_channels : 0},
+      {"residual", desc->residual, desc->residual ? plan.conv.out_floats : 0},
   };
   SB_TRY(sb_check_memory(spans, sizeof spans / sizeof *spans, desc->scratch, desc->scratch_bytes));
   return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
@@ -23,11 +24,7 @@ samebits_status samebits_conv(samebits_context *context, const samebits_conv_des
 samebits_status samebits_conv_output_shape(const samebits_conv_desc *desc, size_t *output) {
   sb_conv_geometry conv;
   SB_TRY(sb_conv_whole_geometry(desc, &conv));
-  SB_TRY(sb_check_given(output, "output"));
-  for (size_t i = 0; i < desc->rank; i++) {
-    output[i] = conv.axes[SB_AXES - desc->rank + i].output;
-  }
-  return SAMEBITS_OK;
+  return sb_conv_output_sizes(&conv, desc->rank, output);
 }
 
 samebits_status samebits_conv_scratch_bytes(const samebits_context *context,

@@ -100,3 +100,11 @@ samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_g
   SB_TRY(sb_check_count(conv->x_floats, "x", "batch, in_channels and input"));
   return sb_check_count(conv->out_floats, "out", "batch, out_channels and the padded input");
 }
+
+samebits_status sb_conv_output_sizes(const sb_conv_geometry *conv, size_t rank, size_t *output) {
+  SB_TRY(sb_check_given(output, "output"));
+  for (size_t i = 0; i < rank; i++) {
+    output[i] = conv->axes[SB_AXES - rank + i].output;
+  }
+  return SAMEBITS_OK;
+}

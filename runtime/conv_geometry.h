@@ -31,6 +31,8 @@ samebits_status sb_conv_weights_geometry(const samebits_conv_desc *desc, sb_conv
 
 samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv);
 
+samebits_status sb_conv_output_sizes(const sb_conv_geometry *conv, size_t rank, size_t *output);
+
 /* Generated. Writes the k terms of each pixel as a row. `x` is the group's first channel. */
 void sb_im2col(const sb_conv_geometry *conv, const float *x, size_t first_pixel, size_t pixels,
                float *patches);

@@ -247,6 +247,17 @@ static void lay_out_scratch(sb_conv_plan *plan) {
   }
 }
 
+static void adopt(const samebits_context *context, candidate chosen, sb_conv_plan *plan) {
+  plan->form = chosen.form;
+  plan->boxing = chosen.boxing;
+  plan->job.grid = sb_plan_grid(context, &chosen.work);
+  lay_out_scratch(plan);
+}
+
+void sb_plan_stencils(const samebits_context *context, sb_conv_plan *plan) {
+  adopt(context, consider(context, plan, SB_FORM_STENCIL), plan);
+}
+
 samebits_status sb_plan_conv(const samebits_context *context, const samebits_conv_desc *desc,
                              sb_conv_plan *plan) {
   static const float nothing = 0; /* stands in for NULL operands that have no elements */
@@ -255,6 +266,8 @@ samebits_status sb_plan_conv(const samebits_context *context, const samebits_con
   SB_TRY(sb_conv_whole_geometry(desc, &plan->conv));
   SB_TRY(sb_check_packed(packed, desc->w, context->kernels, conv->groups, conv->group_outputs,
                          conv->k));
+  SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
+                          &plan->epilogue));
   plan->job = (sb_job){.prepare = sb_conv_prepare, .compute = sb_conv_compute};
   if (conv->out_floats == 0) {
     return SAMEBITS_OK;
@@ -270,10 +283,6 @@ samebits_status sb_plan_conv(const samebits_context *context, const samebits_con
     plan->w = packed->data;
   }
 
-  const candidate chosen = choose_form(context, plan);
-  plan->form = chosen.form;
-  plan->boxing = chosen.boxing;
-  plan->job.grid = sb_plan_grid(context, &chosen.work);
-  lay_out_scratch(plan);
+  adopt(context, choose_form(context, plan), plan);
   return SAMEBITS_OK;
 }

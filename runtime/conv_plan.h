@@ -3,6 +3,7 @@
 #define SB_CONV_PLAN_H
 
 #include "conv_stage.h"
+#include "epilogue.h"
 #include "job.h"
 
 /* A box is a range on one axis, whole on the axes inside it and one position on those outside, so
@@ -19,6 +20,7 @@ typedef struct {
   sb_conv_geometry conv;
   const float *x, *w, *bias;
   float *out;
+  sb_epilogue epilogue;
   size_t w_group_stride;
   bool w_in_panels;
 
@@ -37,6 +39,9 @@ typedef struct {
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
 samebits_status sb_plan_conv(const samebits_context *context, const samebits_conv_desc *desc,
                              sb_conv_plan *plan);
+
+/* Plans plan->conv as stencils, whatever its shape. The job's compute() is left to the caller. */
+void sb_plan_stencils(const samebits_context *context, sb_conv_plan *plan);
 
 sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_position,
                    sb_range range);

@@ -210,12 +210,12 @@ void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice
   const size_t groups_before =
       slice->item / boxing->outer_positions * (plan->form == SB_FORM_STENCIL ? conv->groups : 1);
   const size_t group = groups_before % conv->groups;
-  const size_t first_pixel =
-      (position * conv->axes[boxing->axis].output + slice->rows.first) * boxing->inner_pixels;
-  forms[plan->form](&(task){
+  const sb_box box = sb_conv_box(conv, boxing->axis, position, slice->rows);
+  const size_t first_pixel = sb_first_pixel(conv, &box);
+  const task self = {
       .plan = plan,
       .worker = worker,
-      .box = sb_conv_box(conv, boxing->axis, position, slice->rows),
+      .box = box,
       .box_label = first_pixel,
       .input_label = slice->row_block,
       .first_pixel = first_pixel,
@@ -225,7 +225,10 @@ void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice
       .w = plan->w + group * plan->w_group_stride,
       .bias = plan->bias ? plan->bias + group * conv->group_outputs : NULL,
       .out = plan->out + groups_before * conv->group_outputs * conv->output_plane + first_pixel,
-  });
+  };
+  forms[plan->form](&self);
+  sb_run_epilogue(&plan->epilogue, self.out + self.channels.first * conv->output_plane,
+                  self.channels.count, self.pixels, conv->output_plane);
 }
 
 void sb_conv_prepare(const sb_job *job, char *shared) {

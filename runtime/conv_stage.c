@@ -29,9 +29,7 @@ sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest) {
     stage.axes[a].pitch = pitch;
     pitch = sb_multiply(pitch, sb_multiply(stage.axes[a].segments, stage.axes[a].length));
   }
-  /* An odd number of whole lines aligns the channels and spreads them over the cache's sets. */
-  const size_t lines = sb_divide_up(pitch, LINE_FLOATS) | 1;
-  stage.channel_pitch = pitch < 2 * LINE_FLOATS ? pitch : sb_multiply(lines, LINE_FLOATS);
+  stage.channel_pitch = pitch < 2 * LINE_FLOATS ? pitch : sb_odd_lines(pitch);
   return stage;
 }
 

@@ -25,6 +25,14 @@ typedef struct {
   sb_range axes[SB_AXES];
 } sb_box;
 
+static inline size_t sb_first_pixel(const sb_conv_geometry *conv, const sb_box *box) {
+  size_t pixel = 0;
+  for (size_t a = 0; a < SB_AXES; a++) {
+    pixel = pixel * conv->axes[a].output + box->axes[a].first;
+  }
+  return pixel;
+}
+
 /* A layout for any box no larger than this one. */
 sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest);
 

@@ -13,6 +13,8 @@
 #define DOT_FINISH_SLOTS 4
 #define BROADCAST_FINISH_SLOTS 16
 #define STENCIL_FINISH_SLOTS 12
+/* What exp and its kin cost. */
+#define FUNCTION_FMAS 24
 
 static size_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {
   return isa->emulates_fma ? fmas * EMULATED_FMA_SLOTS
@@ -55,6 +57,13 @@ uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {
   const uint64_t slots =
       (uint64_t)k * (isa->emulates_fma ? EMULATED_FMA_SLOTS : 3) + STENCIL_FINISH_SLOTS;
   return slots * SLOT * sb_divide_up(sample(columns), isa->width) / sample(columns);
+}
+
+uint64_t sb_op_ticks(const sb_kernels *isa, size_t op) {
+  const bool has_polynomial = (op >= SAMEBITS_EXP && op < SAMEBITS_ADD) || op == SAMEBITS_SOFTMAX ||
+                              op == SAMEBITS_LOG_SOFTMAX;
+  const size_t passes = op >= SAMEBITS_SOFTMAX ? 3 : 1;
+  return sb_copy_ticks(2 * passes) + (has_polynomial ? sb_peak_ticks(isa, FUNCTION_FMAS) : 0);
 }
 
 /* At the 32 bytes a cycle of a shared cache. */

@@ -13,6 +13,9 @@ uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t
 uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
 uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k);
 
+/* For each element that an elementwise or row op handles. */
+uint64_t sb_op_ticks(const sb_kernels *isa, size_t op);
+
 /* For moving this many floats. */
 uint64_t sb_copy_ticks(size_t floats);
 uint64_t sb_transpose_ticks(const sb_kernels *isa, size_t floats);

@@ -115,3 +115,19 @@ samebits_status sb_run_job(const samebits_context *context, const sb_job *job, v
   }
   return SAMEBITS_OK;
 }
+
+samebits_status sb_run_light_job(const samebits_context *context, sb_job *job, size_t items,
+                                 size_t rows, size_t columns, uint64_t output_ticks) {
+  /* So few threads that their queues fit the stack; memory would not feed more. */
+  samebits_context limited = *context;
+  limited.threads = sb_min(context->threads, STACK_SCRATCH_BYTES / sizeof(queue) - 1);
+  /* Columns are cut in long pieces only, which stream well. */
+  const sb_work work = {
+      .items = items,
+      .rows = {.size = rows, .unit = 1, .most = SIZE_MAX},
+      .columns = {.size = columns, .unit = SB_KIB, .most = SIZE_MAX},
+      .output_ticks = output_ticks,
+  };
+  job->grid = sb_plan_grid(&limited, &work);
+  return sb_run_job(&limited, job, NULL, 0);
+}

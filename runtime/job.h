@@ -35,4 +35,8 @@ samebits_status sb_job_scratch_bytes(const sb_job *job, size_t *bytes);
 samebits_status sb_run_job(const samebits_context *context, const sb_job *job, void *scratch,
                            size_t scratch_bytes);
 
+/* Plans and runs a job that readies nothing and needs no scratch. */
+samebits_status sb_run_light_job(const samebits_context *context, sb_job *job, size_t items,
+                                 size_t rows, size_t columns, uint64_t output_ticks);
+
 #endif

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "float_bits.h"
 #include "kernels.h"
 #include "sizes.h"
 
@@ -29,6 +30,14 @@
 SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
   memcpy(target, source, count * sizeof(float));
 }
+
+/* Runs its statement for each vector of n floats: `count` of them, starting at p. */
+#define SB_EACH_VECTOR(p, count, n)                                                                \
+  for (size_t p = 0, count = 0; (count = sb_min(VEC_WIDTH, (n)-p)) > 0; p += count)
+
+/* Generated. For an angle too large to reduce in floats, part 0 is what is left after the nearest
+ * whole number of quarter turns, and part 1 is that number modulo 4. */
+float sb_fold_angle(float angle, int part);
 
 /* Into the second-level cache: the first is busy with the tile's own operands. */
 SB_INLINE void sb_prefetch(uintptr_t address) {

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "samebits.h"
+
 /* A region for a tile to prefetch while it works: `step` bytes further on each turn of its loop. */
 typedef struct {
   uintptr_t next;
@@ -73,6 +75,36 @@ typedef void sb_copy_kernel(const sb_copy_box *box);
 typedef void sb_interleave_kernel(const float *x, size_t stride, size_t rows, size_t k,
                                   float *target);
 
+/* out = op(x, y) over a matrix. With `y_repeats`, y has one value for each row. */
+typedef struct {
+  size_t rows, columns;
+  const float *x, *y;
+  float *out;
+  size_t x_stride, y_stride, out_stride;
+  bool y_repeats;
+} sb_map;
+typedef void sb_map_kernel(const sb_map *map);
+
+/* One row of n values. Attention's weights are left undivided, with their sum in `total`. */
+typedef struct {
+  size_t n;
+  const float *x, *weight, *bias;
+  float *out, *total;
+  float epsilon;
+} sb_row;
+typedef void sb_row_kernel(sb_row row);
+
+/* Batch normalisation of `pixels` values in each channel. Channels are `stride` apart. */
+typedef struct {
+  size_t channels, pixels, stride;
+  const float *x, *mean, *variance, *weight, *bias;
+  float *out;
+  float epsilon;
+} sb_channels;
+typedef void sb_channels_kernel(const sb_channels *call);
+
+enum { SB_MAP_OPS = SAMEBITS_SUM, SB_ROW_OPS = SAMEBITS_MAX_POOL - SAMEBITS_SUM };
+
 typedef struct {
   const char *name;
   unsigned cpu_features;
@@ -86,6 +118,12 @@ typedef struct {
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
   sb_interleave_kernel *interleave;
+  sb_map_kernel *const *map; /* by op; NULL where there is none */
+  sb_row_kernel *const *row; /* likewise, from SAMEBITS_SUM on */
+  sb_row_kernel *attention_weights;
+  sb_channels_kernel *batch_norm;
+  sb_stencil_kernel *max_pool;
+  sb_stencil_kernel *average_pool; /* its w holds each output's divisor */
 } sb_kernels;
 
 /* Those built into this library, fastest first, then NULL. */

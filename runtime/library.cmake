@@ -21,7 +21,7 @@ samebits_detect_architecture(wasm32 __wasm32__)
 if(MSVC)
   set(samebits_flags /fp:precise /W3 /experimental:c11atomics $<$<BOOL:${SAMEBITS_WERROR}>:/WX>)
 else()
-  set(samebits_flags -fno-fast-math -fno-unsafe-math-optimizations -ffp-contract=off -fno-lto
+  set(samebits_flags -fno-fast-math -fno-unsafe-math-optimizations -ffp-contract=off -fno-math-errno -fno-lto
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
   # A fast-math or -Ofast link adds start-up code that turns on flush-to-zero in the whole process.
   set(samebits_link_flags -fno-fast-math -fno-unsafe-math-optimizations -O2)
@@ -74,9 +74,10 @@ endfunction()
 include("${SAMEBITS_GENERATED_DIR}/sources.cmake")
 
 set(samebits_runtime
+  attention.c attention_slices.c batch_norm.c elementwise.c epilogue.c pooling.c rowwise.c
   broadcast.c checks.c context.c conv.c conv_geometry.c conv_plan.c conv_slices.c conv_stage.c
   costs.c cpu_count.c cpu_features.c dot.c identity.c job.c matmul.c matmul_plan.c matmul_shape.c
-  matmul_slices.c panels.c pool.c scratch.c self_test.c slices.c status.c weights.c
+  matmul_slices.c panels.c pool.c scratch.c self_test.c self_test_blocks.c slices.c status.c weights.c
   ${samebits_os_source})
 list(TRANSFORM samebits_runtime PREPEND runtime/)
 
@@ -107,7 +108,7 @@ foreach(target samebits samebits_skainet)
   # Programs keep working with every later release, so the soname never changes.
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 endforeach()
-if(UNIX AND NOT samebits_architecture) # for <fenv.h>
+if(UNIX) # for <fenv.h>, and for sqrtf where the compiler does not use the instruction
   target_link_libraries(samebits PRIVATE m)
   target_link_libraries(samebits_static PRIVATE m)
 endif()

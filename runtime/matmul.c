@@ -15,6 +15,7 @@ samebits_status samebits_matmul(samebits_context *context, const samebits_matmul
       {"x", desc->x, plan.shape.x_span},
       {"w", desc->w, plan.shape.w_span},
       {"bias", desc->bias, desc->bias ? desc->n : 0},
+      {"residual", desc->residual, desc->residual ? plan.shape.out_span : 0},
   };
   SB_TRY(sb_check_memory(spans, sizeof spans / sizeof *spans, desc->scratch, desc->scratch_bytes));
   return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);

@@ -99,6 +99,8 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
   sb_matmul_shape *shape = &plan->shape;
   SB_TRY(sb_matmul_whole_shape(desc, shape));
   SB_TRY(sb_check_packed(desc->packed_w, desc->w, context->kernels, 1, desc->n, desc->k));
+  SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
+                          &plan->epilogue));
   plan->job = (sb_job){0};
   plan->isa = context->kernels;
   plan->x = desc->k ? desc->x : &no_terms;

@@ -1,6 +1,7 @@
 #ifndef SB_MATMUL_PLAN_H
 #define SB_MATMUL_PLAN_H
 
+#include "epilogue.h"
 #include "job.h"
 #include "matmul_shape.h"
 
@@ -10,6 +11,7 @@ typedef struct {
   sb_matmul_shape shape;
   const float *x, *w, *bias;
   float *out;
+  sb_epilogue epilogue;
   bool w_in_panels;
   size_t by_term_at; /* in the shared scratch, after the offsets by slot */
   size_t w_at;       /* in a worker's scratch, after its copy of x */

@@ -19,13 +19,6 @@ static size_t add_axis(extent *self, size_t size, size_t given_stride) {
   return size > 1 && self->span ? stride : 0;
 }
 
-static samebits_status check_stride(const char *name, size_t stride, const char *row, size_t size) {
-  if (stride && stride < size) {
-    return SB_INVALID("%s (%zu) is less than %s (%zu)", name, stride, row, size);
-  }
-  return SAMEBITS_OK;
-}
-
 static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape,
                                      extent *w) {
   SB_TRY(sb_check_given(desc, "desc"));
@@ -33,12 +26,12 @@ static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul
   shape->n = desc->n;
   shape->k = desc->k;
   if (desc->w_layout == SAMEBITS_W_NK) {
-    SB_TRY(check_stride("w_stride", desc->w_stride, "k", desc->k));
+    SB_TRY(sb_check_stride("w_stride", desc->w_stride, "k", desc->k));
     *w = (extent){desc->k, desc->k};
     shape->w_row = add_axis(w, desc->n, desc->w_stride);
     shape->w_term = 1;
   } else if (desc->w_layout == SAMEBITS_W_KN) {
-    SB_TRY(check_stride("w_stride", desc->w_stride, "n", desc->n));
+    SB_TRY(sb_check_stride("w_stride", desc->w_stride, "n", desc->n));
     *w = (extent){desc->n, desc->n};
     shape->w_term = sb_max(add_axis(w, desc->k, desc->w_stride), 1);
     shape->w_row = desc->k > 0;
@@ -54,24 +47,12 @@ samebits_status sb_matmul_weights_shape(const samebits_matmul_desc *desc, sb_mat
   return weights_shape(desc, shape, &w);
 }
 
-/* Taken in order of stride, each axis must step over all that the smaller ones cover. */
 static bool outputs_collide(const sb_matmul_shape *shape) {
-  sb_matmul_axis axes[SAMEBITS_MAX_BATCH_RANK + 1] = {shape->rows};
-  for (size_t i = 1; i <= shape->batch_rank; i++) {
-    size_t place = i;
-    for (; place > 0 && axes[place - 1].out > shape->batch[i - 1].out; place--) {
-      axes[place] = axes[place - 1];
-    }
-    axes[place] = shape->batch[i - 1];
+  sb_step axes[SAMEBITS_MAX_BATCH_RANK + 1] = {{shape->rows.size, shape->rows.out}};
+  for (size_t i = 0; i < shape->batch_rank; i++) {
+    axes[i + 1] = (sb_step){shape->batch[i].size, shape->batch[i].out};
   }
-  size_t covered = shape->n;
-  for (size_t i = 0; i <= shape->batch_rank; i++) {
-    if (axes[i].size > 1 && axes[i].out < covered) {
-      return true;
-    }
-    covered += (axes[i].size - 1) * axes[i].out;
-  }
-  return false;
+  return sb_rows_collide(axes, shape->batch_rank + 1, shape->n);
 }
 
 /* A batch over shared weights is just more rows, if they continue at the same strides. */
@@ -99,8 +80,8 @@ static void add_batch_axis(sb_matmul_shape *shape, sb_matmul_axis axis) {
 samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
   extent w;
   SB_TRY(weights_shape(desc, shape, &w));
-  SB_TRY(check_stride("x_stride", desc->x_stride, "k", desc->k));
-  SB_TRY(check_stride("out_stride", desc->out_stride, "n", desc->n));
+  SB_TRY(sb_check_stride("x_stride", desc->x_stride, "k", desc->k));
+  SB_TRY(sb_check_stride("out_stride", desc->out_stride, "n", desc->n));
   if (desc->batch_rank > SAMEBITS_MAX_BATCH_RANK) {
     return SB_INVALID("batch_rank is %zu; the most is %d", desc->batch_rank,
                       SAMEBITS_MAX_BATCH_RANK);

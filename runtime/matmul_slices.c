@@ -59,6 +59,7 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
     block.w_stride = block.k;
   }
   sb_run_dot(plan->isa, &block);
+  sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);
 }
 
 void sb_matmul_prepare_panels(const sb_job *job, char *shared) {
@@ -109,4 +110,5 @@ void sb_matmul_by_broadcast(const sb_job *job, sb_worker *worker, const sb_slice
                        sb_divide_up(block.columns, sb_strip_columns(isa));
   sb_ahead ahead = sb_spread_prefetch(next, next_bytes, tiles, block.k);
   sb_run_broadcast(isa, &block, &ahead);
+  sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);
 }

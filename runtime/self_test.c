@@ -9,7 +9,7 @@
 #include "status.h"
 
 /* Half the values have short mantissas, whose sums fall on the ties that expose double rounding. */
-static void fill_inputs(float *values, size_t count, uint32_t exponent) {
+void sb_self_test_inputs(float *values, size_t count, uint32_t exponent) {
   uint32_t state = 1;
   for (size_t i = 0; i < count; i++) {
     state = state * 1664525U + 1013904223U;
@@ -23,7 +23,6 @@ static void fill_inputs(float *values, size_t count, uint32_t exponent) {
  * first wrong hash in `hash`. */
 static samebits_status run_forms(samebits_context context, const sb_self_test_case *test,
                                  const samebits_conv_desc *conv, size_t outputs, uint64_t *hash) {
-  context.least_task_ticks = 1;
   for (context.form = SB_FORM_DOT; context.form < SB_FORM_COUNT; context.form++) {
     for (int matmul = 0; matmul <= (test->side == 1); matmul++) {
       memset(conv->out, 0xff, outputs * sizeof(float));
@@ -65,7 +64,7 @@ static samebits_status run_case(const samebits_context *context, const sb_self_t
   if (!memory) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  fill_inputs(memory, inputs, test->exponent);
+  sb_self_test_inputs(memory, inputs, test->exponent);
   desc.x = memory;
   desc.w = desc.x + conv.x_floats;
   desc.bias = test->has_bias ? desc.w + conv.w_floats : NULL;
@@ -75,12 +74,27 @@ static samebits_status run_case(const samebits_context *context, const sb_self_t
   return status;
 }
 
+static samebits_status run_block(samebits_context *context, size_t index, uint64_t *hash) {
+  const sb_self_test_block *block = &sb_self_test_blocks[index];
+  SB_TRY(sb_run_self_test_block(context, index, hash));
+  if (*hash != block->hash) {
+    return SB_FAIL(SAMEBITS_SELF_TEST_FAILED,
+                   "the self-test's %s block, on %s, gave %016" PRIx64 " instead of %016" PRIx64,
+                   block->name, context->kernels->name, *hash, block->hash);
+  }
+  return SAMEBITS_OK;
+}
+
 samebits_status samebits_self_test(samebits_context *context, uint64_t *hash) {
+  samebits_context eager = *sb_context(context);
+  eager.least_task_ticks = 1;
   samebits_status verdict = SAMEBITS_OK;
   uint64_t all = 0;
-  for (size_t i = 0; i < sb_self_test_case_count; i++) {
+  for (size_t i = 0; i < sb_self_test_case_count + SB_SELF_TEST_BLOCKS; i++) {
     uint64_t one = 0;
-    const samebits_status status = run_case(sb_context(context), &sb_self_test_cases[i], &one);
+    const samebits_status status = i < sb_self_test_case_count
+                                       ? run_case(&eager, &sb_self_test_cases[i], &one)
+                                       : run_block(&eager, i - sb_self_test_case_count, &one);
     if (status == SAMEBITS_SELF_TEST_FAILED) {
       verdict = status;
     } else {

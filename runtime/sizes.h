@@ -26,6 +26,13 @@ static inline size_t sb_multiply(size_t a, size_t b) {
 static inline size_t sb_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 static inline size_t sb_round_up(size_t a, size_t b) { return sb_multiply(sb_divide_up(a, b), b); }
 
+/* Rounds a count of floats up to an odd number of cache lines. Rows that far apart are aligned,
+ * and spread over the cache's sets. */
+static inline size_t sb_odd_lines(size_t floats) {
+  const size_t line = SB_CACHE_LINE / sizeof(float);
+  return sb_multiply(sb_divide_up(floats, line) | 1, line);
+}
+
 /* Appends an array to a block of `*bytes` so far, on cache lines of its own. Returns its offset. */
 static inline size_t sb_reserve(size_t *bytes, size_t count, size_t size) {
   const size_t offset = *bytes;

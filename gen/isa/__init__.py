@@ -40,6 +40,17 @@ class Isa:
     multiply: str  # a, b
     fma: str  # a * b + c, rounded once
     fma_element: str = ""  # v[i] * b + c for a constant i, where that is one instruction
+    subtract: str  # a, b
+    divide: str  # a, b, correctly rounded
+    sqrt: str  # v, correctly rounded
+    if_less: str  # a < b ? yes : no
+    if_equal: str  # a == b ? yes : no
+    # These take each element as a 32-bit unsigned integer.
+    bits_and: str  # a, b
+    bits_xor: str  # a, b
+    add_bits: str  # a, b
+    shift_left: str  # v, count
+    shift_right: str  # v, count
     canonical: str  # v, with every zero as +0 and every NaN as 0x7fc00000
     # a, b, by block size: cut both into blocks of that many floats, and alternate their
     # even-numbered blocks (a0 b0 a2 b2 ...), then their odd-numbered ones (a1 b1 a3 b3 ...).

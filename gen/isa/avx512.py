@@ -28,6 +28,16 @@ ISA = Isa(
     add="_mm512_add_ps(a, b)",
     multiply="_mm512_mul_ps(a, b)",
     fma="_mm512_fmadd_ps(a, b, c)",
+    subtract="_mm512_sub_ps(a, b)",
+    divide="_mm512_div_ps(a, b)",
+    sqrt="_mm512_sqrt_ps(v)",
+    if_less="_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes)",
+    if_equal="_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ), no, yes)",
+    bits_and="_mm512_and_ps(a, b)",
+    bits_xor="_mm512_xor_ps(a, b)",
+    add_bits="_mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b)))",
+    shift_left="_mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), count))",
+    shift_right="_mm512_castsi512_ps(_mm512_srli_epi32(_mm512_castps_si512(v), count))",
     canonical="""
         const vec nan = _mm512_castsi512_ps(_mm512_set1_epi32(0x7fc00000));
         /* One hex digit for each class of value: NaNs take `nan`, zeros +0, and the rest stay. */

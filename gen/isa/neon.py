@@ -9,7 +9,11 @@ ISA = Isa(
     native_fma=True,
     dot_tiles=(Tile(4, 3),),
     broadcast_tile=Tile(24, 4),
-    prelude="#include <arm_neon.h>",
+    prelude="""
+        #include <arm_neon.h>
+
+        #define BITS vreinterpretq_u32_f32
+        #define FLOATS vreinterpretq_f32_u32""",
     vector_type="float32x4_t",
     zero="vdupq_n_f32(0)",
     broadcast="vdupq_n_f32(value)",
@@ -34,6 +38,16 @@ ISA = Isa(
         __asm__ volatile("" : "+w"(c));
         return c;""",
     fma_element="vfmaq_laneq_f32(c, b, v, i)",
+    subtract="vsubq_f32(a, b)",
+    divide="vdivq_f32(a, b)",
+    sqrt="vsqrtq_f32(v)",
+    if_less="vbslq_f32(vcltq_f32(a, b), yes, no)",
+    if_equal="vbslq_f32(vceqq_f32(a, b), yes, no)",
+    bits_and="FLOATS(vandq_u32(BITS(a), BITS(b)))",
+    bits_xor="FLOATS(veorq_u32(BITS(a), BITS(b)))",
+    add_bits="FLOATS(vaddq_u32(BITS(a), BITS(b)))",
+    shift_left="FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(count)))",
+    shift_right="FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(-count)))",
     canonical="""
         const vec nan = vreinterpretq_f32_u32(vdupq_n_u32(0x7fc00000));
         return vbslq_f32(vceqq_f32(v, v), vaddq_f32(v, vdupq_n_f32(0)), nan);""",

@@ -9,7 +9,7 @@ ISA = Isa(
     native_fma=False,
     broadcast_tile=Tile(4, 1),
     prelude="""
-        #include <float.h>
+        #include <math.h>
 
         /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
         SB_COLD static double sum_to_odd(double product, double addend) {
@@ -44,10 +44,17 @@ ISA = Isa(
         const int tie = (bits & 0x1fffffff) == 0x10000000;
         const int subnormal = (bits << 1) - 1 < (uint64_t)(1023 + FLT_MIN_EXP - 1) << 53;
         return (float)(tie || subnormal ? sum_to_odd(product, c) : sum);""",
-    canonical="""
-        const uint32_t nan = 0x7fc00000;
-        if (v != v) memcpy(&v, &nan, sizeof v);
-        return v == 0 ? 0.0F : v;""",
+    subtract="a - b",
+    divide="a / b",
+    sqrt="sqrtf(v)",
+    if_less="a < b ? yes : no",
+    if_equal="a == b ? yes : no",
+    bits_and="sb_float(sb_bits(a) & sb_bits(b))",
+    bits_xor="sb_float(sb_bits(a) ^ sb_bits(b))",
+    add_bits="sb_float(sb_bits(a) + sb_bits(b))",
+    shift_left="sb_float(sb_bits(v) << count)",
+    shift_right="sb_float(sb_bits(v) >> count)",
+    canonical="v != v ? sb_float(0x7fc00000) : v == 0 ? 0.0F : v",
     shuffles={},
     every_other="((void)b, a)",
 )

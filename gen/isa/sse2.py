@@ -11,6 +11,10 @@ ISA = Isa(
     prelude="""
         #include <emmintrin.h>
 
+        SB_INLINE __m128 choose(__m128 mask, __m128 yes, __m128 no) {
+          return _mm_or_ps(_mm_and_ps(mask, yes), _mm_andnot_ps(mask, no));
+        }
+
         SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
         SB_INLINE __m128d high_doubles(__m128 v) { return _mm_cvtps_pd(_mm_movehl_ps(v, v)); }
         SB_INLINE __m128 to_floats(__m128d low, __m128d high) {
@@ -68,6 +72,16 @@ ISA = Isa(
           return fma_to_odd(low_product, high_product, c);
         }
         return rounded;""",
+    subtract="_mm_sub_ps(a, b)",
+    divide="_mm_div_ps(a, b)",
+    sqrt="_mm_sqrt_ps(v)",
+    if_less="choose(_mm_cmplt_ps(a, b), yes, no)",
+    if_equal="choose(_mm_cmpeq_ps(a, b), yes, no)",
+    bits_and="_mm_and_ps(a, b)",
+    bits_xor="_mm_xor_ps(a, b)",
+    add_bits="_mm_castsi128_ps(_mm_add_epi32(_mm_castps_si128(a), _mm_castps_si128(b)))",
+    shift_left="_mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(v), count))",
+    shift_right="_mm_castsi128_ps(_mm_srli_epi32(_mm_castps_si128(v), count))",
     canonical="""
         const vec is_nan = _mm_cmpunord_ps(v, v);
         const vec nan = _mm_and_ps(is_nan, _mm_castsi128_ps(_mm_set1_epi32(0x7fc00000)));

@@ -73,6 +73,16 @@ ISA = Isa(
           return fma_to_odd(low_product, high_product, c);
         }
         return rounded;""",
+    subtract="wasm_f32x4_sub(a, b)",
+    divide="wasm_f32x4_div(a, b)",
+    sqrt="wasm_f32x4_sqrt(v)",
+    if_less="wasm_v128_bitselect(yes, no, wasm_f32x4_lt(a, b))",
+    if_equal="wasm_v128_bitselect(yes, no, wasm_f32x4_eq(a, b))",
+    bits_and="wasm_v128_and(a, b)",
+    bits_xor="wasm_v128_xor(a, b)",
+    add_bits="wasm_i32x4_add(a, b)",
+    shift_left="wasm_i32x4_shl(v, count)",
+    shift_right="wasm_u32x4_shr(v, count)",
     canonical="""
         const vec nan = wasm_i32x4_splat(0x7fc00000);
         return wasm_v128_bitselect(wasm_f32x4_add(v, vec_zero()), nan, wasm_f32x4_eq(v, v));""",

@@ -8,6 +8,11 @@ sb_stencil_kernel sb_stencil_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
 sb_interleave_kernel sb_interleave_avx2;
+extern sb_map_kernel *const sb_map_kernels_avx2[];
+extern sb_row_kernel *const sb_row_kernels_avx2[];
+sb_row_kernel sb_attention_weights_avx2;
+sb_channels_kernel sb_batch_norm_avx2;
+sb_stencil_kernel sb_max_pool_avx2, sb_average_pool_avx2;
 
 const sb_kernels sb_kernels_avx2 = {
     .name = "avx2",
@@ -19,8 +24,14 @@ const sb_kernels sb_kernels_avx2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx2,
+    .map = sb_map_kernels_avx2,
+    .row = sb_row_kernels_avx2,
     .stencil = sb_stencil_avx2,
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
     .interleave = sb_interleave_avx2,
+    .attention_weights = sb_attention_weights_avx2,
+    .batch_norm = sb_batch_norm_avx2,
+    .max_pool = sb_max_pool_avx2,
+    .average_pool = sb_average_pool_avx2,
 };

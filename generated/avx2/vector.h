@@ -8,6 +8,7 @@
 #include <immintrin.h>
 
 typedef __m256 vec;
+#define VEC_WIDTH ((size_t)8)
 
 #define vec_set(e0, e1, e2, e3, e4, e5, e6, e7) _mm256_setr_ps(e0, e1, e2, e3, e4, e5, e6, e7)
 SB_INLINE vec vec_zero(void) { return _mm256_setzero_ps(); }
@@ -32,11 +33,22 @@ SB_INLINE void vec_store_first(float *p, vec v, size_t count) {
 SB_INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
 SB_INLINE vec vec_multiply(vec a, vec b) { return _mm256_mul_ps(a, b); }
 SB_INLINE vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
+SB_INLINE vec vec_subtract(vec a, vec b) { return _mm256_sub_ps(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return _mm256_div_ps(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return _mm256_sqrt_ps(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ)); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_EQ_OQ)); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = _mm256_castsi256_ps(_mm256_set1_epi32(0x7fc00000));
   const vec is_nan = _mm256_cmp_ps(v, v, _CMP_UNORD_Q);
   return _mm256_blendv_ps(_mm256_add_ps(v, _mm256_setzero_ps()), nan, is_nan);
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return _mm256_and_ps(a, b); }
+SB_INLINE vec vec_xor(vec a, vec b) { return _mm256_xor_ps(a, b); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b))); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), count)); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_srli_epi32(_mm256_castps_si256(v), count)); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm256_blend_ps(a, _mm256_moveldup_ps(b), 0xaa); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm256_blend_ps(_mm256_movehdup_ps(a), b, 0xaa); }

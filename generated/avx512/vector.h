@@ -8,6 +8,7 @@
 #include <immintrin.h>
 
 typedef __m512 vec;
+#define VEC_WIDTH ((size_t)16)
 
 #define vec_set(e0, e1, e2, e3, e4, e5, e6, e7, e8, e9, e10, e11, e12, e13, e14, e15) _mm512_setr_ps(e0, e1, e2, e3, e4, e5, e6, e7, e8, e9, e10, e11, e12, e13, e14, e15)
 SB_INLINE vec vec_zero(void) { return _mm512_setzero_ps(); }
@@ -22,11 +23,22 @@ SB_INLINE void vec_store_first(float *p, vec v, size_t count) { _mm512_mask_stor
 SB_INLINE vec vec_add(vec a, vec b) { return _mm512_add_ps(a, b); }
 SB_INLINE vec vec_multiply(vec a, vec b) { return _mm512_mul_ps(a, b); }
 SB_INLINE vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+SB_INLINE vec vec_subtract(vec a, vec b) { return _mm512_sub_ps(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return _mm512_div_ps(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return _mm512_sqrt_ps(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ), no, yes); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = _mm512_castsi512_ps(_mm512_set1_epi32(0x7fc00000));
   /* One hex digit for each class of value: NaNs take `nan`, zeros +0, and the rest stay. */
   return _mm512_fixupimm_ps(nan, v, _mm512_set1_epi32(0x11111800), 0);
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return _mm512_and_ps(a, b); }
+SB_INLINE vec vec_xor(vec a, vec b) { return _mm512_xor_ps(a, b); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b))); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), count)); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_srli_epi32(_mm512_castps_si512(v), count)); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm512_mask_moveldup_ps(a, 0xaaaa, b); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm512_mask_movehdup_ps(b, 0x5555, a); }

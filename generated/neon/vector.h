@@ -7,7 +7,11 @@
 
 #include <arm_neon.h>
 
+#define BITS vreinterpretq_u32_f32
+#define FLOATS vreinterpretq_f32_u32
+
 typedef float32x4_t vec;
+#define VEC_WIDTH ((size_t)4)
 
 #define vec_set(e0, e1, e2, e3) ((vec){e0, e1, e2, e3})
 SB_INLINE vec vec_zero(void) { return vdupq_n_f32(0); }
@@ -37,10 +41,21 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   return c;
 }
 #define vec_fma_element(v, i, b, c) vfmaq_laneq_f32(c, b, v, i)
+SB_INLINE vec vec_subtract(vec a, vec b) { return vsubq_f32(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return vdivq_f32(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return vsqrtq_f32(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return vbslq_f32(vcltq_f32(a, b), yes, no); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return vbslq_f32(vceqq_f32(a, b), yes, no); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = vreinterpretq_f32_u32(vdupq_n_u32(0x7fc00000));
   return vbslq_f32(vceqq_f32(v, v), vaddq_f32(v, vdupq_n_f32(0)), nan);
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return FLOATS(vandq_u32(BITS(a), BITS(b))); }
+SB_INLINE vec vec_xor(vec a, vec b) { return FLOATS(veorq_u32(BITS(a), BITS(b))); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return FLOATS(vaddq_u32(BITS(a), BITS(b))); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(count))); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(-count))); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return vtrn1q_f32(a, b); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return vtrn2q_f32(a, b); }

@@ -5,7 +5,7 @@
 
 #include "kernel_support.h"
 
-#include <float.h>
+#include <math.h>
 
 /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
 SB_COLD static double sum_to_odd(double product, double addend) {
@@ -22,6 +22,7 @@ SB_COLD static double sum_to_odd(double product, double addend) {
 }
 
 typedef float vec;
+#define VEC_WIDTH ((size_t)1)
 
 #define vec_set(e0) (e0)
 SB_INLINE vec vec_zero(void) { return 0.0F; }
@@ -45,11 +46,18 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   const int subnormal = (bits << 1) - 1 < (uint64_t)(1023 + FLT_MIN_EXP - 1) << 53;
   return (float)(tie || subnormal ? sum_to_odd(product, c) : sum);
 }
-SB_INLINE vec vec_canonical(vec v) {
-  const uint32_t nan = 0x7fc00000;
-  if (v != v) memcpy(&v, &nan, sizeof v);
-  return v == 0 ? 0.0F : v;
-}
+SB_INLINE vec vec_subtract(vec a, vec b) { return a - b; }
+SB_INLINE vec vec_divide(vec a, vec b) { return a / b; }
+SB_INLINE vec vec_sqrt(vec v) { return sqrtf(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return a < b ? yes : no; }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return a == b ? yes : no; }
+SB_INLINE vec vec_canonical(vec v) { return v != v ? sb_float(0x7fc00000) : v == 0 ? 0.0F : v; }
+
+SB_INLINE vec vec_and(vec a, vec b) { return sb_float(sb_bits(a) & sb_bits(b)); }
+SB_INLINE vec vec_xor(vec a, vec b) { return sb_float(sb_bits(a) ^ sb_bits(b)); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return sb_float(sb_bits(a) + sb_bits(b)); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return sb_float(sb_bits(v) << count); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return sb_float(sb_bits(v) >> count); }
 
 SB_INLINE vec vec_every_other(vec a, vec b) { return ((void)b, a); }
 

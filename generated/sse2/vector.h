@@ -7,6 +7,10 @@
 
 #include <emmintrin.h>
 
+SB_INLINE __m128 choose(__m128 mask, __m128 yes, __m128 no) {
+  return _mm_or_ps(_mm_and_ps(mask, yes), _mm_andnot_ps(mask, no));
+}
+
 SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
 SB_INLINE __m128d high_doubles(__m128 v) { return _mm_cvtps_pd(_mm_movehl_ps(v, v)); }
 SB_INLINE __m128 to_floats(__m128d low, __m128d high) {
@@ -32,6 +36,7 @@ SB_COLD static __m128 fma_to_odd(__m128d low_product, __m128d high_product, __m1
 }
 
 typedef __m128 vec;
+#define VEC_WIDTH ((size_t)4)
 
 #define vec_set(e0, e1, e2, e3) _mm_setr_ps(e0, e1, e2, e3)
 SB_INLINE vec vec_zero(void) { return _mm_setzero_ps(); }
@@ -71,11 +76,22 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   }
   return rounded;
 }
+SB_INLINE vec vec_subtract(vec a, vec b) { return _mm_sub_ps(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return _mm_div_ps(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return _mm_sqrt_ps(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return choose(_mm_cmplt_ps(a, b), yes, no); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return choose(_mm_cmpeq_ps(a, b), yes, no); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec is_nan = _mm_cmpunord_ps(v, v);
   const vec nan = _mm_and_ps(is_nan, _mm_castsi128_ps(_mm_set1_epi32(0x7fc00000)));
   return _mm_or_ps(nan, _mm_andnot_ps(is_nan, _mm_add_ps(v, _mm_setzero_ps())));
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return _mm_and_ps(a, b); }
+SB_INLINE vec vec_xor(vec a, vec b) { return _mm_xor_ps(a, b); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm_castsi128_ps(_mm_add_epi32(_mm_castps_si128(a), _mm_castps_si128(b))); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(v), count)); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm_castsi128_ps(_mm_srli_epi32(_mm_castps_si128(v), count)); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm_movelh_ps(_mm_unpacklo_ps(a, b), _mm_unpackhi_ps(a, b)); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm_movehl_ps(_mm_unpackhi_ps(a, b), _mm_unpacklo_ps(a, b)); }

@@ -8,6 +8,7 @@
 #include <wasm_simd128.h>
 
 typedef v128_t vec;
+#define VEC_WIDTH ((size_t)4)
 
 #define vec_set(e0, e1, e2, e3) wasm_f32x4_make(e0, e1, e2, e3)
 SB_INLINE vec vec_zero(void) { return wasm_f32x4_splat(0); }
@@ -31,10 +32,21 @@ SB_INLINE void vec_store_first(float *p, vec v, size_t count) {
 SB_INLINE vec vec_add(vec a, vec b) { return wasm_f32x4_add(a, b); }
 SB_INLINE vec vec_multiply(vec a, vec b) { return wasm_f32x4_mul(a, b); }
 SB_INLINE vec vec_fma(vec a, vec b, vec c) { return wasm_f32x4_relaxed_madd(a, b, c); }
+SB_INLINE vec vec_subtract(vec a, vec b) { return wasm_f32x4_sub(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return wasm_f32x4_div(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return wasm_f32x4_sqrt(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_lt(a, b)); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_eq(a, b)); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = wasm_i32x4_splat(0x7fc00000);
   return wasm_v128_bitselect(wasm_f32x4_add(v, vec_zero()), nan, wasm_f32x4_eq(v, v));
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return wasm_v128_and(a, b); }
+SB_INLINE vec vec_xor(vec a, vec b) { return wasm_v128_xor(a, b); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return wasm_i32x4_add(a, b); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return wasm_i32x4_shl(v, count); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return wasm_u32x4_shr(v, count); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 0, 4, 2, 6); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 1, 5, 3, 7); }

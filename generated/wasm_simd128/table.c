@@ -8,6 +8,11 @@ sb_stencil_kernel sb_stencil_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
 sb_copy_kernel sb_copy_wasm_simd128;
 sb_interleave_kernel sb_interleave_wasm_simd128;
+extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
+extern sb_row_kernel *const sb_row_kernels_wasm_simd128[];
+sb_row_kernel sb_attention_weights_wasm_simd128;
+sb_channels_kernel sb_batch_norm_wasm_simd128;
+sb_stencil_kernel sb_max_pool_wasm_simd128, sb_average_pool_wasm_simd128;
 
 const sb_kernels sb_kernels_wasm_simd128 = {
     .name = "wasm_simd128",
@@ -19,8 +24,14 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_simd128,
+    .map = sb_map_kernels_wasm_simd128,
+    .row = sb_row_kernels_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,
     .copy = sb_copy_wasm_simd128,
     .interleave = sb_interleave_wasm_simd128,
+    .attention_weights = sb_attention_weights_wasm_simd128,
+    .batch_norm = sb_batch_norm_wasm_simd128,
+    .max_pool = sb_max_pool_wasm_simd128,
+    .average_pool = sb_average_pool_wasm_simd128,
 };

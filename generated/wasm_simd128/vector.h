@@ -33,6 +33,7 @@ SB_COLD static v128_t fma_to_odd(v128_t low_product, v128_t high_product, v128_t
 }
 
 typedef v128_t vec;
+#define VEC_WIDTH ((size_t)4)
 
 #define vec_set(e0, e1, e2, e3) wasm_f32x4_make(e0, e1, e2, e3)
 SB_INLINE vec vec_zero(void) { return wasm_f32x4_splat(0); }
@@ -75,10 +76,21 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   }
   return rounded;
 }
+SB_INLINE vec vec_subtract(vec a, vec b) { return wasm_f32x4_sub(a, b); }
+SB_INLINE vec vec_divide(vec a, vec b) { return wasm_f32x4_div(a, b); }
+SB_INLINE vec vec_sqrt(vec v) { return wasm_f32x4_sqrt(v); }
+SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_lt(a, b)); }
+SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_eq(a, b)); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = wasm_i32x4_splat(0x7fc00000);
   return wasm_v128_bitselect(wasm_f32x4_add(v, vec_zero()), nan, wasm_f32x4_eq(v, v));
 }
+
+SB_INLINE vec vec_and(vec a, vec b) { return wasm_v128_and(a, b); }
+SB_INLINE vec vec_xor(vec a, vec b) { return wasm_v128_xor(a, b); }
+SB_INLINE vec vec_add_bits(vec a, vec b) { return wasm_i32x4_add(a, b); }
+SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return wasm_i32x4_shl(v, count); }
+SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return wasm_u32x4_shr(v, count); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 0, 4, 2, 6); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 1, 5, 3, 7); }

@@ -1,12 +1,11 @@
 import struct
-from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
+from gen.float32 import Float32
 from gen.kernels.broadcast import joins_after_chain
 from gen.order import describe, leaves, output, sum_tree
-from gen.self_test import UNIT_BITS, Exact
 from gen.spec import Spec
 
 DEFAULT = Spec(8, "fused", "halving", "ascending", ())
@@ -15,14 +14,13 @@ KNOWN_ANSWERS = [line.split(" | ") for line in LINES if not line.startswith("#")
 
 
 def values(words):
-    floats = (struct.unpack(">f", bytes.fromhex(word))[0] for word in words.split())
-    return [int(Fraction(value) * 2**UNIT_BITS) for value in floats]
+    return [struct.unpack(">f", bytes.fromhex(word))[0] for word in words.split()]
 
 
 @pytest.mark.parametrize("answer", KNOWN_ANSWERS, ids=lambda answer: answer[0])
 def test_the_definition_gives_the_known_answer(answer):
-    (result,), (bias,), x, w = map(values, answer[1:])
-    assert output(DEFAULT, Exact(), x, w, bias) == result
+    (bias,), x, w = map(values, answer[2:])
+    assert struct.pack(">f", output(DEFAULT, Float32(), x, w, bias)).hex() == answer[1]
 
 
 @pytest.mark.parametrize(

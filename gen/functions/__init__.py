@@ -1,0 +1,1 @@
+"""The operations between the products, each written once for every ISA."""

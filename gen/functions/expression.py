@@ -1,0 +1,160 @@
+"""Formulas as data, so that one text is both printed as C and evaluated for the self-test.
+
+Every node is one rounded IEEE operation, or an exact one on bits. None depends on a NaN's sign or
+payload, which CPUs do not agree on.
+"""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from gen import float32
+from gen.spec import Spec
+from gen.statements import Assign, Call, Statement
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    operation: str  # vec_<operation> in C; or "input", "constant" or "bits"
+    operands: tuple["Node", ...] = ()
+    value: float = 0  # a constant, or the operation's last argument
+    name: str = ""
+
+    def named(self, name: str) -> "Node":
+        return replace(self, name=name)
+
+    def __add__(self, other: "Operand") -> "Node":
+        return node("add", self, other)
+
+    def __sub__(self, other: "Operand") -> "Node":
+        return node("subtract", self, other)
+
+    def __rsub__(self, other: float) -> "Node":
+        return node("subtract", other, self)
+
+    def __mul__(self, other: "Operand") -> "Node":
+        return node("multiply", self, other)
+
+    def __truediv__(self, other: "Operand") -> "Node":
+        return node("divide", self, other)
+
+    def __rtruediv__(self, other: float) -> "Node":
+        return node("divide", other, self)
+
+    def __and__(self, mask: int) -> "Node":
+        return node("and", self, bits(mask))
+
+    def __xor__(self, other: "Node") -> "Node":
+        return node("xor", self, other)
+
+    def __lshift__(self, count: int) -> "Node":
+        return Node("shift_left", (self,), count)
+
+    def __rshift__(self, count: int) -> "Node":
+        return Node("shift_right", (self,), count)
+
+    def __neg__(self) -> "Node":
+        return self ^ bits(SIGN)
+
+    def __abs__(self) -> "Node":
+        return self & SIGN - 1
+
+
+Operand: TypeAlias = Node | float
+Formula: TypeAlias = Callable[..., Node]
+SIGN = 0x80000000
+
+
+def node(operation: str, *operands: Operand) -> Node:
+    return Node(operation, tuple(o if isinstance(o, Node) else constant(o) for o in operands))
+
+
+def constant(value: float) -> Node:
+    return Node("constant", value=float32.rounded(value))
+
+
+def bits(pattern: int) -> Node:
+    return Node("bits", value=pattern % 2**32)
+
+
+def madd(a: Operand, b: Operand, c: Operand) -> Node:
+    """The spec's multiply-add."""
+    return node("madd", a, b, c)
+
+
+def if_less(a: Operand, b: Operand, then: Operand, otherwise: Operand) -> Node:
+    return node("if_less", a, b, then, otherwise)
+
+
+def if_equal(a: Operand, b: Operand, then: Operand, otherwise: Operand) -> Node:
+    return node("if_equal", a, b, then, otherwise)
+
+
+def clamp(x: Node, low: float, high: float) -> Node:
+    """A NaN stays."""
+    return if_less(x, low, low, if_less(high, x, high, x))
+
+
+def polynomial(x: Node, coefficients: Sequence[float]) -> Node:
+    """Horner's rule, lowest power first."""
+    total = constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = madd(total, x, coefficient).named("horner")
+    return total
+
+
+def parameters(formula: Formula) -> list[str]:
+    return list(inspect.signature(formula).parameters)
+
+
+def schedule(formula: Formula) -> list[Node]:
+    """The formula's nodes, each after its operands."""
+    ordered: dict[Node, None] = {}
+
+    def visit(current: Node) -> None:
+        if current not in ordered:
+            for operand in current.operands:
+                visit(operand)
+            ordered[current] = None
+
+    visit(formula(*(Node("input", name=name) for name in parameters(formula))))
+    return list(ordered)
+
+
+def _spell(spec: Spec, current: Node, operands: list[str]) -> str:
+    match current.operation:
+        case "input":
+            return current.name
+        case "constant" if abs(current.value) <= float32.LARGEST:
+            return f"vec_broadcast({float32.shortest(current.value)}F)"
+        case "constant":
+            return f"vec_bits({float32.to_bits(current.value):#x})"
+        case "bits":
+            return f"vec_bits({int(current.value):#x})"
+        case "madd" if spec.fused:
+            return "vec_fma({}, {}, {})".format(*operands)
+        case "madd":
+            return "vec_add(vec_multiply({}, {}), {})".format(*operands)
+        case "shift_left" | "shift_right" | "fold_angles":
+            operands = [*operands, str(current.value)]
+    return f"vec_{current.operation}({', '.join(operands)})"
+
+
+def to_statements(spec: Spec, formula: Formula) -> list[Statement]:
+    """A function body. Nodes that have a name or several uses become variables."""
+    nodes = schedule(formula)
+    uses = Counter(operand for current in nodes for operand in current.operands)
+    taken = Counter(parameters(formula))
+    text: dict[Node, str] = {}
+    statements: list[Statement] = []
+    for current in nodes:
+        text[current] = _spell(spec, current, [text[operand] for operand in current.operands])
+        if current.operands and (current.name or uses[current] > 1):
+            stem = current.name or "shared"
+            taken[stem] += 1
+            name = stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
+            statements.append(Assign(name, text[current], "const vec"))
+            text[current] = name
+    return [*statements, Call(f"return {text[nodes[-1]]}")]
