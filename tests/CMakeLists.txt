@@ -45,6 +45,8 @@ target_include_directories(samebits_test_support PUBLIC
 target_link_libraries(samebits_test_support PUBLIC samebits::static ${CMAKE_THREAD_LIBS_INIT})
 if(MSVC)
   target_compile_definitions(samebits_test_support PUBLIC _CRT_SECURE_NO_WARNINGS)
+  target_compile_options(samebits_test_support PUBLIC
+    $<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
 else()
   # The evaluator must round as it is written, whatever flags the library is being tried with.
   target_compile_options(samebits_test_support PUBLIC

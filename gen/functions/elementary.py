@@ -129,7 +129,7 @@ def gelu(x: Node) -> Node:
 
 
 def gelu_tanh(x: Node) -> Node:
-    """x / (1 + e^-z), with z = x (linear + cubic x^2) in twice the precision for the tail's sake."""
+    """x / (1 + e^-z), with z = x (linear + cubic x^2) in twice the precision for the tail."""
     linear, cubic = c.GELU_TANH_LINEAR, c.GELU_TANH_CUBIC
     bounded = clamp(x, -11, 11).named("bounded")
     square, square_low = _product(bounded, bounded)

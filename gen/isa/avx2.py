@@ -41,7 +41,9 @@ ISA = Isa(
     if_equal="_mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_EQ_OQ))",
     bits_and="_mm256_and_ps(a, b)",
     bits_xor="_mm256_xor_ps(a, b)",
-    add_bits="_mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b)))",
+    add_bits="""
+        const __m256i sum = _mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b));
+        return _mm256_castsi256_ps(sum);""",
     shift_left="_mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), count))",
     shift_right="_mm256_castsi256_ps(_mm256_srli_epi32(_mm256_castps_si256(v), count))",
     canonical="""

@@ -35,7 +35,9 @@ ISA = Isa(
     if_equal="_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ), no, yes)",
     bits_and="_mm512_and_ps(a, b)",
     bits_xor="_mm512_xor_ps(a, b)",
-    add_bits="_mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b)))",
+    add_bits="""
+        const __m512i sum = _mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b));
+        return _mm512_castsi512_ps(sum);""",
     shift_left="_mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), count))",
     shift_right="_mm512_castsi512_ps(_mm512_srli_epi32(_mm512_castps_si512(v), count))",
     canonical="""

@@ -46,7 +46,10 @@ SB_INLINE vec vec_canonical(vec v) {
 
 SB_INLINE vec vec_and(vec a, vec b) { return _mm256_and_ps(a, b); }
 SB_INLINE vec vec_xor(vec a, vec b) { return _mm256_xor_ps(a, b); }
-SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b))); }
+SB_INLINE vec vec_add_bits(vec a, vec b) {
+  const __m256i sum = _mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b));
+  return _mm256_castsi256_ps(sum);
+}
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), count)); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_srli_epi32(_mm256_castps_si256(v), count)); }
 

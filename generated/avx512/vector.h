@@ -36,7 +36,10 @@ SB_INLINE vec vec_canonical(vec v) {
 
 SB_INLINE vec vec_and(vec a, vec b) { return _mm512_and_ps(a, b); }
 SB_INLINE vec vec_xor(vec a, vec b) { return _mm512_xor_ps(a, b); }
-SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b))); }
+SB_INLINE vec vec_add_bits(vec a, vec b) {
+  const __m512i sum = _mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b));
+  return _mm512_castsi512_ps(sum);
+}
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), count)); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_srli_epi32(_mm512_castps_si512(v), count)); }
 
