@@ -21,7 +21,9 @@ samebits_detect_architecture(wasm32 __wasm32__)
 if(MSVC)
   set(samebits_flags /fp:precise /W3 /experimental:c11atomics $<$<BOOL:${SAMEBITS_WERROR}>:/WX>)
 else()
-  set(samebits_flags -fno-fast-math -fno-unsafe-math-optimizations -ffp-contract=off -fno-math-errno -fno-lto
+  set(samebits_flags -fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto
+      # Clang's -fno-fast-math covers this one, which it would take as a wish for strict traps.
+      $<$<C_COMPILER_ID:GNU>:-fno-unsafe-math-optimizations>
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
   # A fast-math or -Ofast link adds start-up code that turns on flush-to-zero in the whole process.
   set(samebits_link_flags -fno-fast-math -fno-unsafe-math-optimizations -O2)
