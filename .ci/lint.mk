@@ -25,7 +25,7 @@ lint-c: need-criterion
 	jq 'unique_by(.file)' $(BUILD)/lint/compile_commands.json >$(BUILD)/lint/once/compile_commands.json
 	$(TIDY) '^$(CURDIR)/(examples|runtime)/'
 	$(TIDY) -checks='-clang-analyzer-*' '^$(CURDIR)/tests/'
-	clang-tidy --quiet tests/portable/main.c -- -Itests/portable
+	clang-tidy --quiet tests/portable/main.c -- -Iinclude -Itests/portable
 	clang-tidy --quiet tests/build/consumer/*.c -- -Iinclude
 
 lint-python: need-python
