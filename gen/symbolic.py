@@ -92,6 +92,7 @@ def primitives(terms: Terms, width: int, lanes: int) -> dict[str, Any]:
         return [(b if i & size else a)[i & ~size | odd * size] for i in range(width)]
 
     meanings: dict[str, Any] = {
+        "__builtins__": {},  # a name that no statement defines must not be Python's
         "vec_zero": lambda: [terms.zero] * width,
         "vec_broadcast": lambda value: [value] * width,
         "vec_bits": lambda pattern: [terms.symbol(hex(pattern))] * width,
