@@ -1,7 +1,7 @@
 # The Python package. Its tests run in a conda-forge environment, for PyTorch's CPU build.
 
 TORCH_ENV := $(TOOLS)/torch
-TORCH_PACKAGES := python=3.12 pytorch-cpu numpy pytest distributed pip scikit-build-core python-build
+TORCH_PACKAGES := python=3.12 pytorch-cpu numpy pytest distributed pip scikit-build-core python-build transformers timm
 PYTHON_SITE := $(abspath $(BUILD))/python-site
 PYTHON_LINT_ENV := $(TOOLS)/python-lint
 # Python with PyTorch and this tree's samebits, for targets that depend on python-package.
