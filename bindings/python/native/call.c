@@ -8,35 +8,36 @@ bool begin_call(call *self, PyObject *context, PyObject *first, PyObject *out) {
   return self->context && open_input(&self->inputs[0], first);
 }
 
-bool open_bias(operand *bias, PyObject *given, const operand *w) {
-  if (given == Py_None) {
-    return true;
+bool as_vector(operand *vector, const operand *owner, int axis) {
+  const size_t size = size_along(owner, axis);
+  if (vector->view.ndim != 1 || size_along(vector, 0) != size) {
+    return shape_error(vector, owner, "%s must have shape (%zu,)", vector->name, size);
   }
-  if (!open_input(bias, given)) {
-    return false;
-  }
-  if (bias->view.ndim != 1 || size_along(bias, 0) != size_along(w, 0)) {
-    return shape_error(bias, w, "bias must have shape (%zu,)", size_along(w, 0));
-  }
-  return make_dense(bias);
+  return make_dense(vector);
 }
 
-static bool check_shape(const operand *out, int rank, const Py_ssize_t *shape) {
-  bool same = out->view.ndim == rank;
+bool open_vector(operand *vector, PyObject *given, const operand *owner, int axis) {
+  return given == Py_None || (open_input(vector, given) && as_vector(vector, owner, axis));
+}
+
+static bool check_shape(const operand *self, int rank, const Py_ssize_t *shape) {
+  bool same = self->view.ndim == rank;
   for (int axis = 0; same && axis < rank; axis++) {
-    same = out->view.shape[axis] == shape[axis];
+    same = self->view.shape[axis] == shape[axis];
   }
-  PyObject *wanted = same ? NULL : shape_tuple(rank, shape);
-  if (wanted) {
-    shape_error(out, NULL, "it must have the result's shape, %R", wanted);
-    Py_DECREF(wanted);
-  }
-  return same;
+  return same || needs_shape(self, "it must have the result's shape, %R", rank, shape);
+}
+
+bool open_residual(operand *residual, PyObject *given, int rank, const Py_ssize_t *shape) {
+  return given == Py_None || (open_input(residual, given) && check_shape(residual, rank, shape) &&
+                              make_dense(residual));
 }
 
 static bool overlaps_an_input(const call *self) {
   for (int i = 0; i < MAX_INPUTS; i++) {
-    if (may_overlap(&self->out, &self->inputs[i])) {
+    const operand *input = &self->inputs[i];
+    if (may_overlap(&self->out, input) &&
+        !(i < self->in_place && is_same_view(&self->out, input))) {
       return true;
     }
   }
@@ -59,7 +60,7 @@ const operand *place_result(call *self, int rank, const Py_ssize_t *shape,
 static PyObject *deliver(const call *self) {
   PyObject *fresh = self->fresh.view.obj;
   if (self->given_out) {
-    const bool failed = fresh && PyObject_SetItem(self->out.view.obj, Py_Ellipsis, fresh) < 0;
+    const bool failed = fresh && !assign(&self->out, &self->fresh);
     return failed ? NULL : Py_NewRef(self->given_out);
   }
   if ((PyObject *)Py_TYPE(self->given_first) == arrays.ndarray && self->fresh.view.ndim > 0) {

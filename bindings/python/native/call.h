@@ -5,12 +5,13 @@
 
 #include "operand.h"
 
-#define MAX_INPUTS 3
+#define MAX_INPUTS 5
 
 /* Start from zero, with the names of the inputs. */
 typedef struct {
   samebits_context *context;
   operand inputs[MAX_INPUTS];
+  int in_place;  /* how many of the first inputs the library can overwrite with the result */
   operand out;   /* the caller's, if given */
   operand fresh; /* the result, or a stage on its way to `out` */
   PyObject *given_first, *given_out;
@@ -19,8 +20,13 @@ typedef struct {
 /* Opens the first input, whose kind (array or tensor) the result takes. `out` may be None. */
 bool begin_call(call *self, PyObject *context, PyObject *first, PyObject *out);
 
-/* `given` is None or one value for each of w's rows. The operand is left dense. */
-bool open_bias(operand *bias, PyObject *given, const operand *w);
+/* Checks that `vector` has one value for each position along an axis of `owner`. Leaves it dense.
+ */
+bool as_vector(operand *vector, const operand *owner, int axis);
+/* The same, after opening `given`, unless that is None. */
+bool open_vector(operand *vector, PyObject *given, const operand *owner, int axis);
+/* `given` is None or has the result's shape. The operand is left dense. */
+bool open_residual(operand *residual, PyObject *given, int rank, const Py_ssize_t *shape);
 
 /* Where the library is to write: the caller's `out` if `suits` accepts it and it overlaps no input,
  * or else a new array. A NULL `suits` accepts nothing. The inputs must be addressable by now. */

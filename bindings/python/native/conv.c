@@ -1,48 +1,23 @@
 /* conv1d(), conv2d() and conv3d(): PyTorch's arguments as a convolution descriptor. */
 #include "call.h"
+#include "options.h"
 #include "weights.h"
 
-enum { CONTEXT, RANK, X, W, BIAS, STRIDE, PADDING, DILATION, GROUPS, OUT, ARGUMENT_COUNT };
-
-/* `given` is the whole argument, of which `item` is one number. */
-static bool read_size(const char *name, PyObject *given, PyObject *item, Py_ssize_t least,
-                      size_t *size) {
-  if (!PyIndex_Check(item)) {
-    PyErr_Format(PyExc_TypeError, "%s is %R, but it takes only integers", name, given);
-    return false;
-  }
-  const Py_ssize_t value = PyNumber_AsSsize_t(item, NULL); /* clamps what does not fit */
-  if (value < least) {
-    if (!PyErr_Occurred()) {
-      PyErr_Format(PyExc_ValueError, "%s is %R, but it must be at least %zd", name, given, least);
-    }
-    return false;
-  }
-  *size = (size_t)value;
-  return true;
-}
-
-/* One number for all axes, bare or in a sequence, or one for each. */
-static bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank,
-                       size_t *sizes) {
-  const bool listed = !PyLong_Check(given) && PySequence_Check(given) && !PyUnicode_Check(given);
-  const Py_ssize_t length = listed ? PySequence_Size(given) : 1;
-  if (length != 1 && length != (Py_ssize_t)rank) {
-    PyErr_Format(PyExc_ValueError, "%s is %R, but conv%zud takes one integer or a sequence of %zu",
-                 name, given, rank, rank);
-    return false;
-  }
-  for (size_t i = 0; i < rank; i++) {
-    PyObject *item =
-        listed ? PySequence_GetItem(given, length == 1 ? 0 : (Py_ssize_t)i) : Py_NewRef(given);
-    const bool read = item && read_size(name, given, item, least, &sizes[i]);
-    Py_XDECREF(item);
-    if (!read) {
-      return false;
-    }
-  }
-  return true;
-}
+enum {
+  CONTEXT,
+  RANK,
+  X,
+  W,
+  BIAS,
+  STRIDE,
+  PADDING,
+  DILATION,
+  GROUPS,
+  ACTIVATION,
+  RESIDUAL,
+  OUT,
+  ARGUMENT_COUNT
+};
 
 /* As in PyTorch, an odd total puts its extra zero after the input. */
 static bool pad_to_same_size(samebits_conv_desc *desc) {
@@ -102,7 +77,7 @@ static bool describe_operands(operand *x, operand *w, samebits_conv_desc *desc) 
   return describe_conv_weights(w, desc);
 }
 
-static const operand *place_output(call *self, const samebits_conv_desc *desc) {
+static const operand *place_output(call *self, const samebits_conv_desc *desc, PyObject *residual) {
   size_t output[SAMEBITS_MAX_CONV_RANK];
   const samebits_status status = samebits_conv_output_shape(desc, output);
   if (status != SAMEBITS_OK) {
@@ -116,26 +91,27 @@ static const operand *place_output(call *self, const samebits_conv_desc *desc) {
   }
   const int rank = self->inputs[0].view.ndim;
   const bool unbatched = rank == (int)desc->rank + 1;
-  return place_result(self, rank, shape + unbatched, is_dense);
+  return open_residual(&self->inputs[3], residual, rank, shape + unbatched)
+             ? place_result(self, rank, shape + unbatched, is_dense)
+             : NULL;
 }
 
 static bool convolve(call *self, PyObject *const *args) {
   operand *x = &self->inputs[0], *w = &self->inputs[1], *bias = &self->inputs[2];
-  samebits_conv_desc desc = {.rank = PyLong_AsSize_t(args[RANK])};
-  if (desc.rank < 1 || desc.rank > SAMEBITS_MAX_CONV_RANK) {
-    PyErr_SetString(PyExc_ValueError, "rank must be 1, 2 or 3");
-    return false;
-  }
-  const bool described = read_size("groups", args[GROUPS], args[GROUPS], 1, &desc.groups) &&
+  samebits_conv_desc desc = {0};
+  const bool described = read_rank(args[RANK], &desc.rank) &&
+                         read_activation(args[ACTIVATION], &desc.activation) &&
+                         read_size("groups", args[GROUPS], 1, &desc.groups) &&
                          read_sizes("stride", args[STRIDE], 1, desc.rank, desc.stride) &&
                          read_sizes("dilation", args[DILATION], 1, desc.rank, desc.dilation) &&
                          open_weights(w, args[W]) && describe_operands(x, w, &desc) &&
-                         read_padding(args[PADDING], &desc) && open_bias(bias, args[BIAS], w);
-  const operand *out = described ? place_output(self, &desc) : NULL;
+                         read_padding(args[PADDING], &desc) && open_vector(bias, args[BIAS], w, 0);
+  const operand *out = described ? place_output(self, &desc, args[RESIDUAL]) : NULL;
   if (!out) {
     return false;
   }
   desc.bias = bias->view.buf;
+  desc.residual = self->inputs[3].view.buf;
   desc.out = out->view.buf;
   samebits_status status = SAMEBITS_OK;
   WITHOUT_GIL(status = samebits_conv(self->context, &desc));
@@ -143,7 +119,7 @@ static bool convolve(call *self, PyObject *const *args) {
 }
 
 PyObject *py_conv(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}}};
+  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}, {.name = "residual"}}};
   return end_call(&self, has_arguments(count, ARGUMENT_COUNT) &&
                              begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
                              convolve(&self, args));

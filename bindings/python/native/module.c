@@ -1,5 +1,7 @@
 #include "module.h"
 
+#include "options.h"
+
 array_helpers arrays;
 
 bool succeeded(samebits_status status) {
@@ -35,6 +37,9 @@ static bool import_helpers(void) {
          import_from(ours, "as_input", &arrays.as_input) &&
          import_from(ours, "as_output", &arrays.as_output) &&
          import_from(ours, "dense_copy", &arrays.dense_copy) &&
+         import_from(ours, "expanded_copy", &arrays.expanded_copy) &&
+         import_from(ours, "collapsed_copy", &arrays.collapsed_copy) &&
+         import_from(ours, "as_mask", &arrays.as_mask) &&
          import_from(ours, "result_like", &arrays.result_like);
 }
 
@@ -44,6 +49,12 @@ static PyMethodDef functions[] = {
     {"linear", FAST(py_linear), NULL},
     {"matmul", FAST(py_matmul), NULL},
     {"conv", FAST(py_conv), NULL},
+    {"unary", FAST(py_unary), NULL},
+    {"binary", FAST(py_binary), NULL},
+    {"rowwise", FAST(py_rowwise), NULL},
+    {"batch_norm", FAST(py_batch_norm), NULL},
+    {"pool", FAST(py_pool), NULL},
+    {"attention", FAST(py_attention), NULL},
     {"hash", FAST(py_hash), NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},
@@ -57,7 +68,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits._nat
                                  .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__native(void) {
-  PyObject *module = import_helpers() ? PyModule_Create(&definition) : NULL;
+  PyObject *module = import_helpers() && index_op_names() ? PyModule_Create(&definition) : NULL;
   if (module &&
       (PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
        PyModule_AddStringConstant(module, "ORDER", samebits_order()) ||

@@ -11,7 +11,8 @@
 
 /* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
 typedef struct {
-  PyObject *ndarray, *float32, *empty, *as_input, *as_output, *dense_copy, *result_like;
+  PyObject *ndarray, *float32, *empty, *as_input, *as_mask, *as_output, *result_like;
+  PyObject *dense_copy, *expanded_copy, *collapsed_copy;
 } array_helpers;
 extern array_helpers arrays;
 
@@ -32,6 +33,7 @@ samebits_context *context_of(PyObject *capsule);
 
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
 fast_function py_linear, py_matmul, py_conv, py_hash;
+fast_function py_unary, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_unpack(PyObject *module, PyObject *args);
 PyObject *py_new_context(PyObject *module, PyObject *args);

@@ -3,12 +3,15 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "options.h"
+
 static bool is_native_float(const char *format) {
   const bool has_prefix = *format == '=' || *format == (PY_LITTLE_ENDIAN ? '<' : '>');
   return strcmp(format + has_prefix, "f") == 0;
 }
 
-static bool is_addressable(const Py_buffer *view) {
+static bool is_addressable(const operand *self) {
+  const Py_buffer *view = &self->view;
   uintptr_t offsets = (uintptr_t)view->buf;
   for (int axis = 0; axis < view->ndim; axis++) {
     if (view->shape[axis] > 1) {
@@ -18,15 +21,16 @@ static bool is_addressable(const Py_buffer *view) {
       offsets |= (uintptr_t)view->strides[axis];
     }
   }
-  return offsets % sizeof(float) == 0 && is_native_float(view->format);
+  return self->kind == BOOLEANS ? strcmp(view->format, "?") == 0
+                                : offsets % sizeof(float) == 0 && is_native_float(view->format);
 }
 
-/* Takes over the reference to `array`, a float32 ndarray or NULL after an error. */
+/* Takes over the reference to `array`, an ndarray, or NULL after an error. */
 static bool hold(operand *self, PyObject *array) {
   close_operand(self);
   const bool held = array && PyObject_GetBuffer(array, &self->view, PyBUF_RECORDS_RO) == 0;
   Py_XDECREF(array);
-  self->addressable = held && is_addressable(&self->view);
+  self->addressable = held && is_addressable(self);
   return held;
 }
 
@@ -42,13 +46,23 @@ static bool hold_if_plain(operand *self, PyObject *given) {
   return self->addressable;
 }
 
+static bool hold_number(operand *self, PyObject *given) {
+  self->view = (Py_buffer){.buf = &self->number, .len = sizeof(float), .itemsize = sizeof(float)};
+  self->addressable = true;
+  return read_float(self->name, given, &self->number);
+}
+
 bool open_input(operand *self, PyObject *given) {
+  if (self->kind == FLOATS_OR_NUMBER && is_number(given)) {
+    return hold_number(self, given);
+  }
+  PyObject *convert = self->kind == BOOLEANS ? arrays.as_mask : arrays.as_input;
   return hold_if_plain(self, given) ||
-         hold(self, PyObject_CallFunction(arrays.as_input, "Os", given, self->name));
+         hold(self, PyObject_CallFunction(convert, "Os", given, self->name));
 }
 
 bool open_output(operand *self, PyObject *given) {
-  return (hold_if_plain(self, given) && !self->view.readonly && has_dense_rows(self)) ||
+  return (hold_if_plain(self, given) && !self->view.readonly && has_separate_rows(self)) ||
          hold(self, PyObject_CallFunctionObjArgs(arrays.as_output, given, NULL));
 }
 
@@ -66,8 +80,60 @@ void close_operand(operand *self) {
   }
 }
 
+/* A new reference to what NumPy can take in the operand's place. */
+static PyObject *array_of(const operand *self) {
+  if (self->view.obj) {
+    return Py_NewRef(self->view.obj);
+  }
+  operand scalar = {0};
+  if (!open_new(&scalar, 0, NULL)) {
+    return NULL;
+  }
+  memcpy(scalar.view.buf, &self->number, sizeof(float));
+  PyObject *array = Py_NewRef(scalar.view.obj);
+  close_operand(&scalar);
+  return array;
+}
+
 bool copy_operand(operand *self) {
-  return hold(self, PyObject_CallFunctionObjArgs(arrays.dense_copy, self->view.obj, NULL));
+  return hold(self, PyObject_CallFunction(arrays.dense_copy, "(N)", array_of(self)));
+}
+
+bool expand_operand(operand *self, int rank, const Py_ssize_t *shape) {
+  return hold(self, PyObject_CallFunction(arrays.expanded_copy, "NN", array_of(self),
+                                          shape_tuple(rank, shape)));
+}
+
+bool collapse_operand(operand *self, Py_ssize_t columns) {
+  return hold(self, PyObject_CallFunction(arrays.collapsed_copy, "Nn", array_of(self), columns));
+}
+
+static PyObject *transposed(const operand *self, const int *order) {
+  Py_ssize_t axes[PyBUF_MAX_NDIM];
+  for (int axis = 0; axis < self->view.ndim; axis++) {
+    axes[axis] = order[axis];
+  }
+  return PyObject_CallMethod(arrays.ndarray, "transpose", "NN", array_of(self),
+                             shape_tuple(self->view.ndim, axes));
+}
+
+bool transpose_operand(operand *self, const int *order) {
+  return hold(self, transposed(self, order));
+}
+
+/* Takes over the reference to `target`, which is NULL after an error. */
+static bool fill(PyObject *target, const operand *values) {
+  PyObject *source = target ? array_of(values) : NULL;
+  const bool filled = source && PyObject_SetItem(target, Py_Ellipsis, source) == 0;
+  Py_XDECREF(source);
+  Py_XDECREF(target);
+  return filled;
+}
+
+bool assign(const operand *self, const operand *values) { return fill(array_of(self), values); }
+
+bool assign_transposed(const operand *self, const int *order, const operand *values) {
+  return fill(transposed(self, order), values);
 }
 
 bool make_dense(operand *self) { return !self->view.obj || is_dense(self) || copy_operand(self); }
@@ -91,12 +157,41 @@ bool has_dense_rows(const operand *self) {
   return self->addressable;
 }
 
-static uintptr_t end_of(const operand *self) {
-  size_t floats = 1;
-  for (int axis = 0; axis < self->view.ndim; axis++) {
-    floats += (size_along(self, axis) - 1) * step_along(self, axis);
+bool has_separate_rows(const operand *self) {
+  const int last = self->view.ndim - 1;
+  if (size_along(self, last) > 1 && step_along(self, last) != 1) {
+    return false;
   }
-  return (uintptr_t)self->view.buf + floats * sizeof(float);
+  /* Each axis must step over everything that the axes of no greater step cover. */
+  for (int axis = 0; axis < last; axis++) {
+    const size_t step = step_along(self, axis);
+    size_t covered = 1;
+    for (int other = 0; other <= last; other++) {
+      if (other != axis && step_along(self, other) <= step) {
+        covered += (size_along(self, other) - 1) * step_along(self, other);
+      }
+    }
+    if (size_along(self, axis) > 1 && step < covered) {
+      return false;
+    }
+  }
+  return self->addressable;
+}
+
+bool is_same_view(const operand *a, const operand *b) {
+  bool same = a->view.buf == b->view.buf && a->view.ndim == b->view.ndim;
+  for (int axis = 0; same && axis < a->view.ndim; axis++) {
+    same = size_along(a, axis) == size_along(b, axis) && step_along(a, axis) == step_along(b, axis);
+  }
+  return same;
+}
+
+static uintptr_t end_of(const operand *self) {
+  size_t elements = 1;
+  for (int axis = 0; axis < self->view.ndim; axis++) {
+    elements += (size_along(self, axis) - 1) * step_along(self, axis);
+  }
+  return (uintptr_t)self->view.buf + elements * element_bytes(self);
 }
 
 bool may_overlap(const operand *a, const operand *b) {
@@ -137,5 +232,14 @@ bool shape_error(const operand *a, const operand *b, const char *reason, ...) {
   Py_XDECREF(why);
   Py_XDECREF(first);
   Py_XDECREF(second);
+  return false;
+}
+
+bool needs_shape(const operand *self, const char *reason, int rank, const Py_ssize_t *shape) {
+  PyObject *wanted = shape_tuple(rank, shape);
+  if (wanted) {
+    shape_error(self, NULL, reason, wanted);
+    Py_DECREF(wanted);
+  }
   return false;
 }

@@ -1,12 +1,16 @@
-/* One float32 array, held through the buffer protocol, or packed weights that stand for one. */
+/* One array, held through the buffer protocol, or packed weights or a number that stand for one. */
 #ifndef SB_PYTHON_OPERAND_H
 #define SB_PYTHON_OPERAND_H
 
 #include "module.h"
 
+typedef enum { FLOATS, FLOATS_OR_NUMBER, BOOLEANS } operand_kind;
+
 /* Start from zero, with a name. An operand that was never opened has no data and closes safely. */
 typedef struct {
   const char *name;
+  operand_kind kind;              /* what open_input() accepts */
+  float number;                   /* view.buf points here for a Python number */
   Py_buffer view;                 /* of packed weights, only ndim and shape */
   bool addressable;               /* aligned, in this CPU's byte order, with no negative stride */
   const samebits_weights *packed; /* in place of view.buf */
@@ -21,10 +25,24 @@ void close_operand(operand *self);
 bool copy_operand(operand *self);
 /* The same, unless it is dense already, packed or absent. */
 bool make_dense(operand *self);
+/* Replaces it with a dense copy that is broadcast to `shape`. */
+bool expand_operand(operand *self, int rank, const Py_ssize_t *shape);
+/* Replaces it with a dense copy that has `columns` columns, and size 1 along other broadcast axes.
+ */
+bool collapse_operand(operand *self, Py_ssize_t columns);
+/* Replaces it with a view whose axis i is the present order[i]. */
+bool transpose_operand(operand *self, const int *order);
+/* self[...] = values */
+bool assign(const operand *self, const operand *values);
+/* self.transpose(order)[...] = values */
+bool assign_transposed(const operand *self, const int *order, const operand *values);
 
 bool is_dense(const operand *self);
 /* Like dense, but with gaps allowed between rows and between larger blocks. */
 bool has_dense_rows(const operand *self);
+/* The same, with the leading axes in any order. */
+bool has_separate_rows(const operand *self);
+bool is_same_view(const operand *a, const operand *b);
 /* Whether the two address ranges meet. */
 bool may_overlap(const operand *a, const operand *b);
 
@@ -32,6 +50,21 @@ PyObject *shape_tuple(int rank, const Py_ssize_t *shape);
 /* Raises a ValueError that gives the shapes of `a` and, unless NULL, `b`, then the reason, which is
  * a PyUnicode_FromFormat() format. Returns false. */
 bool shape_error(const operand *a, const operand *b, const char *reason, ...);
+/* The same for one operand, with a reason whose one %R is the shape that it needs. */
+bool needs_shape(const operand *self, const char *reason, int rank, const Py_ssize_t *shape);
+
+static inline bool is_number(PyObject *given) {
+  return PyLong_Check(given) || PyFloat_Check(given);
+}
+
+static inline size_t element_bytes(const operand *self) {
+  return self->kind == BOOLEANS ? 1 : sizeof(float);
+}
+
+/* The operand's axis under `axis` of a result with `rank` axes: they line up at their ends. */
+static inline int aligned_axis(const operand *self, int rank, int axis) {
+  return axis - (rank - self->view.ndim);
+}
 
 static inline size_t float_count(const operand *self) {
   return (size_t)self->view.len / sizeof(float);
@@ -42,10 +75,10 @@ static inline size_t size_along(const operand *self, int axis) {
   return axis < 0 ? 1 : (size_t)self->view.shape[axis];
 }
 
-/* In floats, for an addressable operand; 0 where no step is ever taken. */
+/* In elements, for an addressable operand; 0 where no step is ever taken. */
 static inline size_t step_along(const operand *self, int axis) {
   const bool moves = self->view.len > 0 && size_along(self, axis) > 1;
-  return moves ? (size_t)self->view.strides[axis] / sizeof(float) : 0;
+  return moves ? (size_t)self->view.strides[axis] / element_bytes(self) : 0;
 }
 
 #endif

@@ -1,8 +1,11 @@
 /* linear() and matmul(): NumPy's shapes and strides as matmul descriptors. */
 #include "call.h"
+#include "options.h"
 #include "weights.h"
 
 #define ABSENT (-1)
+
+enum { CONTEXT, X, W, ACTIVATION, RESIDUAL, OUT, BIAS };
 
 /* Which of an operand's axes is which. A vector has no axis of rows. */
 typedef struct {
@@ -130,24 +133,29 @@ static samebits_status run_loops(samebits_context *context, const product *self,
     part.x += i * loop->x;
     part.w = part.w ? part.w + i * loop->w : NULL;
     part.out += i * step_along(out, loop->axis);
+    part.residual = part.residual ? part.residual + i * step_along(out, loop->axis) : NULL;
     status = run_loops(context, self, depth + 1, &part, out);
   }
   return status;
 }
 
-static bool multiply(call *self, factor x, factor w, const float *bias) {
+static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
+  operand *bias = &self->inputs[2], *residual = &self->inputs[3];
   product plan;
-  if (!find_shape(&plan, x, w) || !describe_matrices(&plan.desc, x, w)) {
+  if (!find_shape(&plan, x, w) || !describe_matrices(&plan.desc, x, w) ||
+      !read_activation(args[ACTIVATION], &plan.desc.activation) ||
+      !open_residual(residual, args[RESIDUAL], plan.rank, plan.shape)) {
     return false;
   }
   describe_batch(&plan, x, w);
+  bool (*suits)(const operand *) = args[RESIDUAL] == Py_None ? has_dense_rows : is_dense;
   /* A later call of several could run out of memory, and leave the caller's `out` half written. */
-  const operand *out =
-      place_result(self, plan.rank, plan.shape, plan.loop_count ? NULL : has_dense_rows);
+  const operand *out = place_result(self, plan.rank, plan.shape, plan.loop_count ? NULL : suits);
   if (!out || out->view.len == 0) {
     return out != NULL;
   }
-  plan.desc.bias = bias;
+  plan.desc.bias = bias->view.buf;
+  plan.desc.residual = residual->view.buf;
   plan.desc.out = out->view.buf;
   plan.desc.out_stride = step_along(out, x.rows == ABSENT ? ABSENT : plan.batch_rank);
   for (size_t i = 0; i < plan.desc.batch_rank; i++) {
@@ -158,9 +166,9 @@ static bool multiply(call *self, factor x, factor w, const float *bias) {
   return succeeded(status);
 }
 
-static bool linear(call *self, PyObject *given_w, PyObject *given_bias) {
+static bool linear(call *self, PyObject *const *args) {
   operand *x = &self->inputs[0], *w = &self->inputs[1], *bias = &self->inputs[2];
-  if (!open_weights(w, given_w)) {
+  if (!open_weights(w, args[W])) {
     return false;
   }
   if (x->view.ndim == 0 || w->view.ndim != 2) {
@@ -169,13 +177,13 @@ static bool linear(call *self, PyObject *given_w, PyObject *given_bias) {
   if (size_along(x, x->view.ndim - 1) != size_along(w, 1)) {
     return shape_error(x, w, "their last axes must be equal; for w [k, n], pass w.T or use matmul");
   }
-  return open_bias(bias, given_bias, w) &&
-         multiply(self, as_factor(x, true), as_factor(w, true), bias->view.buf);
+  return open_vector(bias, args[BIAS], w, 0) &&
+         multiply(self, as_factor(x, true), as_factor(w, true), args);
 }
 
-static bool matmul(call *self, PyObject *given_b) {
+static bool matmul(call *self, PyObject *const *args) {
   operand *a = &self->inputs[0], *b = &self->inputs[1];
-  if (!open_weights(b, given_b)) {
+  if (!open_weights(b, args[W])) {
     return false;
   }
   if (a->view.ndim == 0 || b->view.ndim == 0) {
@@ -186,17 +194,19 @@ static bool matmul(call *self, PyObject *given_b) {
     return shape_error(a, b,
                        "matmul needs a [..., m, k] and b [..., k, n]; for [n, k], use linear");
   }
-  return multiply(self, x, w, NULL);
+  return multiply(self, x, w, args);
 }
 
 PyObject *py_linear(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}}};
-  return end_call(&self, has_arguments(count, 5) && begin_call(&self, args[0], args[1], args[4]) &&
-                             linear(&self, args[2], args[3]));
+  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}, {.name = "residual"}}};
+  return end_call(&self, has_arguments(count, BIAS + 1) &&
+                             begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
+                             linear(&self, args));
 }
 
 PyObject *py_matmul(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "a"}, {.name = "b"}}};
-  return end_call(&self, has_arguments(count, 4) && begin_call(&self, args[0], args[1], args[3]) &&
-                             matmul(&self, args[2]));
+  call self = {.inputs = {{.name = "a"}, {.name = "b"}, [3] = {.name = "residual"}}};
+  return end_call(&self, has_arguments(count, OUT + 1) &&
+                             begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
+                             matmul(&self, args));
 }

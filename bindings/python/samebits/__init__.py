@@ -1,8 +1,38 @@
 """FP32 inference kernels that give the same bits on every CPU, thread count, batch and slice."""
 
+from samebits._attention import attention
 from samebits._convolutions import conv1d, conv2d, conv3d
+from samebits._elementwise import (
+    add,
+    cos,
+    divide,
+    erf,
+    exp,
+    gelu,
+    log,
+    multiply,
+    relu,
+    relu6,
+    sigmoid,
+    silu,
+    sin,
+    sqrt,
+    subtract,
+    tanh,
+)
 from samebits._identity import ORDER, __version__, array_hash, self_test
+from samebits._pooling import avg_pool1d, avg_pool2d, avg_pool3d, max_pool1d, max_pool2d, max_pool3d
 from samebits._products import linear, matmul
+from samebits._rowwise import (
+    batch_norm,
+    l2_normalize,
+    layer_norm,
+    log_softmax,
+    mean,
+    rms_norm,
+    softmax,
+    sum,
+)
 from samebits._settings import available_isas, get_isa, get_num_threads, set_isa, set_num_threads
 from samebits._weights import PackedWeights, pack
 
@@ -10,17 +40,48 @@ __all__ = [
     "ORDER",
     "PackedWeights",
     "__version__",
+    "add",
     "array_hash",
+    "attention",
     "available_isas",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "batch_norm",
     "conv1d",
     "conv2d",
     "conv3d",
+    "cos",
+    "divide",
+    "erf",
+    "exp",
+    "gelu",
     "get_isa",
     "get_num_threads",
+    "l2_normalize",
+    "layer_norm",
     "linear",
+    "log",
+    "log_softmax",
     "matmul",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+    "mean",
+    "multiply",
     "pack",
+    "relu",
+    "relu6",
+    "rms_norm",
     "self_test",
     "set_isa",
     "set_num_threads",
+    "sigmoid",
+    "silu",
+    "sin",
+    "softmax",
+    "sqrt",
+    "subtract",
+    "sum",
+    "tanh",
 ]

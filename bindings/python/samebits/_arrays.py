@@ -61,6 +61,23 @@ def as_input(value: Any, name: str) -> FloatArray:
     return array
 
 
+def as_mask(value: Any, name: str) -> NDArray[np.bool_]:
+    """`value` as an array of booleans, with no copy and no change of type."""
+    if _is_tensor(value):
+        if not value.is_cpu:
+            raise TypeError(f"{name} is on {value.device}, but samebits needs {name}.cpu()")
+        is_boolean = value.dtype is sys.modules["torch"].bool
+    else:
+        value = np.asarray(value)
+        is_boolean = value.dtype.type is np.bool_
+    if not is_boolean:
+        raise TypeError(
+            f"{name} has dtype {value.dtype}, but it must be bool, with True where a query attends; "
+            "pass numbers to be added to the scores as bias="
+        )
+    return np.asarray(value)
+
+
 def as_output(out: Any) -> FloatArray:
     """A view through which every element of `out` can be written."""
     is_tensor = _is_tensor(out)
@@ -84,6 +101,21 @@ def as_output(out: Any) -> FloatArray:
 def dense_copy(array: FloatArray) -> FloatArray:
     """An aligned copy in C order and this CPU's byte order."""
     return np.array(array, FLOAT32, order="C")
+
+
+def expanded_copy(array: FloatArray, shape: tuple[int, ...]) -> FloatArray:
+    """A dense copy, broadcast to `shape`."""
+    copy = np.empty(shape, FLOAT32)
+    copy[...] = array
+    return copy
+
+
+def collapsed_copy(array: NDArray[Any], columns: int) -> NDArray[Any]:
+    """A dense copy with `columns` columns, and size 1 along every other broadcast axis."""
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    copy = np.empty((*distinct.shape[:-1], columns), array.dtype.type)
+    copy[...] = distinct
+    return copy
 
 
 def result_like(result: FloatArray, first_operand: object) -> object:

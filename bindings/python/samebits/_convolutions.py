@@ -5,6 +5,7 @@ from typing import Literal
 
 from samebits import _native, _settings
 from samebits._arrays import Array, ArrayT
+from samebits._elementwise import Activation
 from samebits._weights import PackedWeights
 
 Sizes = int | Sequence[int]
@@ -24,15 +25,31 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    activation: Activation | None = None,
+    residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
     """PyTorch's conv1d of x [batch, channels, width], whose batch is optional.
 
     w is [out_channels, channels / groups, kw] and bias is [out_channels].
+    `residual` is added to the result, and then `activation` is applied.
     """
     context = _settings.context
     weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
-    return _native.conv(context.handle, 1, x, weights, bias, stride, padding, dilation, groups, out)
+    return _native.conv(
+        context.handle,
+        1,
+        x,
+        weights,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        activation,
+        residual,
+        out,
+    )
 
 
 def conv2d(
@@ -44,15 +61,31 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    activation: Activation | None = None,
+    residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
     """PyTorch's conv2d of x [batch, channels, height, width], whose batch is optional.
 
     w is [out_channels, channels / groups, kh, kw] and bias is [out_channels].
+    `residual` is added to the result, and then `activation` is applied.
     """
     context = _settings.context
     weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
-    return _native.conv(context.handle, 2, x, weights, bias, stride, padding, dilation, groups, out)
+    return _native.conv(
+        context.handle,
+        2,
+        x,
+        weights,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        activation,
+        residual,
+        out,
+    )
 
 
 def conv3d(
@@ -64,12 +97,28 @@ def conv3d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    activation: Activation | None = None,
+    residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
     """PyTorch's conv3d of x [batch, channels, depth, height, width], whose batch is optional.
 
     w is [out_channels, channels / groups, kd, kh, kw] and bias is [out_channels].
+    `residual` is added to the result, and then `activation` is applied.
     """
     context = _settings.context
     weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
-    return _native.conv(context.handle, 3, x, weights, bias, stride, padding, dilation, groups, out)
+    return _native.conv(
+        context.handle,
+        3,
+        x,
+        weights,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        activation,
+        residual,
+        out,
+    )

@@ -12,9 +12,24 @@ DEFAULT_THREADS: int
 MAX_THREADS: int
 
 def linear(
-    context: ContextHandle, x: ArrayT, w: object, bias: object, out: object, /
+    context: ContextHandle,
+    x: ArrayT,
+    w: object,
+    activation: object,
+    residual: object,
+    out: object,
+    bias: object,
+    /,
 ) -> ArrayT: ...
-def matmul(context: ContextHandle, a: ArrayT, b: object, out: object, /) -> ArrayT: ...
+def matmul(
+    context: ContextHandle,
+    a: ArrayT,
+    b: object,
+    activation: object,
+    residual: object,
+    out: object,
+    /,
+) -> ArrayT: ...
 def conv(
     context: ContextHandle,
     rank: int,
@@ -25,6 +40,61 @@ def conv(
     padding: object,
     dilation: object,
     groups: int,
+    activation: object,
+    residual: object,
+    out: object,
+    /,
+) -> ArrayT: ...
+def unary(context: ContextHandle, op: str, x: ArrayT, out: object, /) -> ArrayT: ...
+def binary(
+    context: ContextHandle, op: str, x: ArrayT | float, y: object, out: object, /
+) -> ArrayT: ...
+def rowwise(
+    context: ContextHandle,
+    op: str,
+    x: ArrayT,
+    axis: object,
+    keepdims: bool,
+    weight: object,
+    bias: object,
+    eps: float,
+    out: object,
+    /,
+) -> ArrayT: ...
+def batch_norm(
+    context: ContextHandle,
+    x: ArrayT,
+    mean: object,
+    variance: object,
+    weight: object,
+    bias: object,
+    eps: float,
+    out: object,
+    /,
+) -> ArrayT: ...
+def pool(
+    context: ContextHandle,
+    op: str,
+    rank: int,
+    x: ArrayT,
+    kernel_size: object,
+    stride: object,
+    padding: object,
+    dilation: object,
+    ceil_mode: bool,
+    out: object,
+    /,
+) -> ArrayT: ...
+def attention(
+    context: ContextHandle,
+    q: ArrayT,
+    k: object,
+    v: object,
+    mask: object,
+    bias: object,
+    causal: bool,
+    window: object,
+    scale: object,
     out: object,
     /,
 ) -> ArrayT: ...

@@ -2,21 +2,38 @@
 
 from samebits import _native, _settings
 from samebits._arrays import Array, ArrayT
+from samebits._elementwise import Activation
 from samebits._weights import PackedWeights
 
 
-def linear(x: ArrayT, w: Array, bias: Array | None = None, *, out: ArrayT | None = None) -> ArrayT:
-    """x·wᵀ + bias, for x [..., k], w [n, k] and bias [n]. The result is [..., n].
+def linear(
+    x: ArrayT,
+    w: Array,
+    bias: Array | None = None,
+    *,
+    activation: Activation | None = None,
+    residual: Array | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """activation(x·wᵀ + bias + residual), for x [..., k], w [n, k] and bias [n].
 
-    It is `out` if that is given, a tensor if x is one, and otherwise a NumPy array.
+    The result is [..., n]. It is `out` if that is given, a tensor if x is one, and otherwise a
+    NumPy array.
     """
     context = _settings.context
     weights = w._layout(context) if isinstance(w, PackedWeights) else w
-    return _native.linear(context.handle, x, weights, bias, out)
+    return _native.linear(context.handle, x, weights, activation, residual, out, bias)
 
 
-def matmul(a: ArrayT, b: Array, *, out: ArrayT | None = None) -> ArrayT:
-    """a @ b, with NumPy's broadcasting and its rules for vectors.
+def matmul(
+    a: ArrayT,
+    b: Array,
+    *,
+    activation: Activation | None = None,
+    residual: Array | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """activation(a @ b + residual), with NumPy's broadcasting and its rules for vectors.
 
     `matmul(x, w.T)` has the bits of `linear(x, w)`. The result is `out` if that is given, a tensor
     if a is one, and otherwise a NumPy array.
@@ -25,4 +42,4 @@ def matmul(a: ArrayT, b: Array, *, out: ArrayT | None = None) -> ArrayT:
     weights: object = b
     if isinstance(b, PackedWeights) and len(b._shape) == 2:
         weights = b._layout(context, 1, True)
-    return _native.matmul(context.handle, a, weights, out)
+    return _native.matmul(context.handle, a, weights, activation, residual, out)

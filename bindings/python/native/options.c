@@ -1,0 +1,150 @@
+#include "options.h"
+
+#include <fenv.h>
+
+static const char *const op_names[] = {
+    [SAMEBITS_IDENTITY] = "identity",
+    [SAMEBITS_RELU] = "relu",
+    [SAMEBITS_RELU6] = "relu6",
+    [SAMEBITS_SQRT] = "sqrt",
+    [SAMEBITS_EXP] = "exp",
+    [SAMEBITS_LOG] = "log",
+    [SAMEBITS_TANH] = "tanh",
+    [SAMEBITS_ERF] = "erf",
+    [SAMEBITS_SIGMOID] = "sigmoid",
+    [SAMEBITS_SILU] = "silu",
+    [SAMEBITS_GELU] = "gelu",
+    [SAMEBITS_GELU_TANH] = "gelu_tanh",
+    [SAMEBITS_SIN] = "sin",
+    [SAMEBITS_COS] = "cos",
+    [SAMEBITS_ADD] = "add",
+    [SAMEBITS_SUBTRACT] = "subtract",
+    [SAMEBITS_MULTIPLY] = "multiply",
+    [SAMEBITS_DIVIDE] = "divide",
+    [SAMEBITS_SUM] = "sum",
+    [SAMEBITS_MEAN] = "mean",
+    [SAMEBITS_SOFTMAX] = "softmax",
+    [SAMEBITS_LOG_SOFTMAX] = "log_softmax",
+    [SAMEBITS_LAYER_NORM] = "layer_norm",
+    [SAMEBITS_RMS_NORM] = "rms_norm",
+    [SAMEBITS_L2_NORMALIZE] = "l2_normalize",
+    [SAMEBITS_MAX_POOL] = "max_pool",
+    [SAMEBITS_AVERAGE_POOL] = "average_pool",
+    [SAMEBITS_AVERAGE_POOL_INSIDE] = "average_pool_inside",
+};
+static PyObject *ops_by_name;
+
+bool index_op_names(void) {
+  ops_by_name = PyDict_New();
+  bool indexed = ops_by_name != NULL;
+  for (size_t op = 0; indexed && op < sizeof op_names / sizeof *op_names; op++) {
+    if (op_names[op]) {
+      PyObject *number = PyLong_FromSize_t(op);
+      indexed = number && PyDict_SetItemString(ops_by_name, op_names[op], number) == 0;
+      Py_XDECREF(number);
+    }
+  }
+  return indexed;
+}
+
+static PyObject *listed_names(size_t first, size_t last) {
+  PyObject *text = PyUnicode_FromFormat("'%s'", op_names[first]);
+  for (size_t op = first + 1; text && op <= last; op++) {
+    if (op_names[op]) {
+      PyUnicode_AppendAndDel(&text, PyUnicode_FromFormat(", '%s'", op_names[op]));
+    }
+  }
+  return text;
+}
+
+bool read_op(const char *name, PyObject *given, samebits_op first, samebits_op last, size_t *op) {
+  const bool is_text = PyUnicode_Check(given);
+  PyObject *number = is_text ? PyDict_GetItem(ops_by_name, given) : NULL;
+  *op = number ? PyLong_AsSize_t(number) : SIZE_MAX;
+  if (*op >= (size_t)first && *op <= (size_t)last) {
+    return true;
+  }
+  PyObject *names = listed_names(first, last);
+  if (names) {
+    PyErr_Format(is_text ? PyExc_ValueError : PyExc_TypeError, "%s is %R, but it must be one of %U",
+                 name, given, names);
+    Py_DECREF(names);
+  }
+  return false;
+}
+
+bool read_activation(PyObject *given, size_t *op) {
+  *op = SAMEBITS_IDENTITY;
+  return given == Py_None || read_op("activation", given, SAMEBITS_IDENTITY, SAMEBITS_COS, op);
+}
+
+bool read_flag(PyObject *given, size_t *flag) {
+  const int truth = PyObject_IsTrue(given);
+  *flag = truth > 0;
+  return truth >= 0;
+}
+
+bool read_float(const char *name, PyObject *given, float *value) {
+  fenv_t callers;
+  fegetenv(&callers);
+  fesetenv(FE_DFL_ENV);
+  const double wide = PyFloat_AsDouble(given);
+  const volatile float rounded = (float)wide; /* volatile keeps it before the state's return */
+  fesetenv(&callers);
+  *value = rounded;
+  if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) {
+    PyErr_Format(PyExc_TypeError, "%s is %R, but it must be a number", name, given);
+  }
+  return !PyErr_Occurred();
+}
+
+/* `given` is the whole argument, of which `item` is one number. */
+static bool read_item(const char *name, PyObject *given, PyObject *item, Py_ssize_t least,
+                      size_t *size) {
+  if (!PyIndex_Check(item)) {
+    PyErr_Format(PyExc_TypeError, "%s is %R, but it takes only integers", name, given);
+    return false;
+  }
+  const Py_ssize_t value = PyNumber_AsSsize_t(item, NULL); /* clamps what does not fit */
+  if (value < least) {
+    if (!PyErr_Occurred()) {
+      PyErr_Format(PyExc_ValueError, "%s is %R, but it must be at least %zd", name, given, least);
+    }
+    return false;
+  }
+  *size = (size_t)value;
+  return true;
+}
+
+bool read_size(const char *name, PyObject *given, Py_ssize_t least, size_t *size) {
+  return read_item(name, given, given, least, size);
+}
+
+bool read_rank(PyObject *given, size_t *rank) {
+  *rank = PyLong_AsSize_t(given);
+  if (*rank < 1 || *rank > SAMEBITS_MAX_CONV_RANK) {
+    PyErr_SetString(PyExc_ValueError, "rank must be 1, 2 or 3");
+    return false;
+  }
+  return true;
+}
+
+bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank, size_t *sizes) {
+  const bool listed = !PyLong_Check(given) && PySequence_Check(given) && !PyUnicode_Check(given);
+  const Py_ssize_t length = listed ? PySequence_Size(given) : 1;
+  if (length != 1 && length != (Py_ssize_t)rank) {
+    PyErr_Format(PyExc_ValueError, "%s is %R, but it takes one integer or a sequence of %zu", name,
+                 given, rank);
+    return false;
+  }
+  for (size_t i = 0; i < rank; i++) {
+    PyObject *item =
+        listed ? PySequence_GetItem(given, length == 1 ? 0 : (Py_ssize_t)i) : Py_NewRef(given);
+    const bool read = item && read_item(name, given, item, least, &sizes[i]);
+    Py_XDECREF(item);
+    if (!read) {
+      return false;
+    }
+  }
+  return true;
+}

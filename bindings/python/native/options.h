@@ -1,0 +1,24 @@
+/* The arguments that are not arrays. Each error names the argument. */
+#ifndef SB_PYTHON_OPTIONS_H
+#define SB_PYTHON_OPTIONS_H
+
+#include "module.h"
+
+/* Once, on import. */
+bool index_op_names(void);
+/* `given` is the name of an op from `first` to `last`, in lower case. */
+bool read_op(const char *name, PyObject *given, samebits_op first, samebits_op last, size_t *op);
+/* None, or the name of an op of one operand. */
+bool read_activation(PyObject *given, size_t *op);
+
+bool read_flag(PyObject *given, size_t *flag);
+/* Rounds to nearest, whatever the thread's floating-point state. */
+bool read_float(const char *name, PyObject *given, float *value);
+bool read_size(const char *name, PyObject *given, Py_ssize_t least, size_t *size);
+
+/* The number of spatial axes. */
+bool read_rank(PyObject *given, size_t *rank);
+/* One number for all axes, bare or in a sequence, or one for each. */
+bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank, size_t *sizes);
+
+#endif
