@@ -84,16 +84,38 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
   }
 }
 
+static size_t reach_of(const samebits_conv_desc *conv, size_t i) {
+  return sb_add(sb_multiply(conv->kernel[i] - 1, conv->dilation[i]), 1);
+}
+
 /* The padding that lets one more window overhang, if it would start before the input ends. */
 static size_t overhang(const samebits_conv_desc *conv, size_t i) {
   const size_t end = sb_add(conv->pad_before[i], conv->input[i]);
   const size_t padded = sb_add(end, conv->pad_after[i]);
-  const size_t reach = sb_add(sb_multiply(conv->kernel[i] - 1, conv->dilation[i]), 1);
+  const size_t reach = reach_of(conv, i);
   if (padded < reach) {
     return reach - padded < conv->stride[i] && end > 0 ? reach - padded : 0;
   }
   const size_t start = sb_round_up(padded - reach, conv->stride[i]);
   return start < end ? start - (padded - reach) : 0;
+}
+
+/* The convolution's checks would refuse these too, but name fields that pooling does not have. */
+static samebits_status check_counts(const samebits_conv_desc *conv, size_t rank) {
+  size_t inputs = conv->in_channels;
+  size_t outputs = conv->in_channels;
+  size_t taps = conv->groups;
+  for (size_t i = 0; i < rank; i++) {
+    const size_t padded = sb_add(conv->input[i], sb_add(conv->pad_before[i], conv->pad_after[i]));
+    const size_t reach = reach_of(conv, i);
+    const bool fits = reach <= padded && padded <= PTRDIFF_MAX;
+    inputs = sb_multiply(inputs, conv->input[i]);
+    outputs = sb_multiply(outputs, fits ? (padded - reach) / conv->stride[i] + 1 : 0);
+    taps = sb_multiply(taps, conv->kernel[i]);
+  }
+  SB_TRY(sb_check_count(inputs, "x", "planes and input"));
+  SB_TRY(sb_check_count(outputs, "out", "planes and the padded input"));
+  return sb_check_count(taps, "kernel", "over all planes");
 }
 
 static samebits_status as_convolution(const samebits_pooling_desc *desc,
@@ -110,7 +132,8 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
                              .groups = sb_max(desc->planes, 1)};
   size_t any_stride = 0;
   size_t any_dilation = 0;
-  const size_t rank = sb_min(desc->rank, SAMEBITS_MAX_CONV_RANK);
+  /* A bad rank is left for the convolution's checks to name. */
+  const size_t rank = desc->rank <= SAMEBITS_MAX_CONV_RANK ? desc->rank : 0;
   for (size_t i = 0; i < rank; i++) {
     any_stride |= desc->stride[i];
     any_dilation |= desc->dilation[i];
@@ -131,6 +154,7 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
     }
     conv.pad_after[i] = sb_add(conv.pad_after[i], desc->ceil_mode ? overhang(&conv, i) : 0);
   }
+  SB_TRY(check_counts(&conv, rank));
   return sb_conv_whole_geometry(&conv, geometry);
 }
 
