@@ -9,6 +9,7 @@ from gen import proof
 from gen.errors import ProofError
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, stencil
+from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
 from gen.spec import CHOICES, Spec, Tile
 from gen.statements import Assign, Call, Comment, For, If
@@ -168,3 +169,48 @@ def test_swapped_operands_are_the_same_expression():
 @pytest.mark.parametrize("tile", [Tile(5, 3), Tile(16, 1), Tile(3, 7)], ids=str)
 def test_any_tile_is_proven(isa, tile):
     proof.prove_dot(SPEC, isa, tile, dot.dot_kernel(SPEC, isa, tile))
+
+
+every_summand = pytest.mark.parametrize("of", SUMMANDS)
+
+
+@every_summand
+@every_width
+def test_sequence_sums_are_proven_for_every_order(of, isa):
+    for choices in product(*CHOICES.values()):
+        spec = Spec(*choices, tiles=())
+        proof.prove_sequence_sum(spec, isa, of, sequence_sum_kernel(spec, isa, of))
+
+
+@every_width
+@pytest.mark.parametrize(
+    ("of", "fault"),
+    [
+        ("squares", {"multiply_add": "separate"}),
+        *product(SUMMANDS, [{"horizontal_sum": "pairwise"}, {"horizontal_sum": "sequential"}]),
+        *product(SUMMANDS, [{"lanes": 16}]),
+    ],
+    ids=str,
+)
+def test_a_sequence_sum_for_another_order_is_caught(of, isa, fault):
+    statements = sequence_sum_kernel(replace(SPEC, **fault), isa, of)
+    with pytest.raises(ProofError):
+        proof.prove_sequence_sum(SPEC, isa, of, statements)
+
+
+@every_width
+@pytest.mark.parametrize(
+    ("of", "old", "new"),
+    [
+        ("values", "n - n % 8", "(n + 7) / 8 * 8"),
+        ("values", "body < n", "body + 1 < n"),
+        ("squares", "n - body)", "n - body - 1)"),
+        ("squares", "x + body", "x"),
+        ("exponentials", "vec_bits(0xff800000)", "vec_zero()"),
+        ("exponentials", "apply_exp", ""),
+    ],
+)
+def test_a_sequence_sum_with_wrong_terms_is_caught(isa, of, old, new):
+    statements = edited(sequence_sum_kernel(SPEC, isa, of), old, new)
+    with pytest.raises(ProofError):
+        proof.prove_sequence_sum(SPEC, isa, of, statements)

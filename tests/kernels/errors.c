@@ -1,15 +1,8 @@
 /* A bad call is refused promptly, names the field at fault and writes nothing. */
 #include "support/platform.h"
+#include "support/refusal.h"
 #include "support/samples.h"
 
-#define INVALID SAMEBITS_INVALID_ARGUMENT
-/* Its square overflows. */
-#define ROOT_OF_RANGE ((size_t)1 << sizeof(size_t) * 4)
-
-enum { ROOM = 1024 };
-
-/* Apart from one another, with room on both sides of each for the overlap cases. */
-static float memory[9][ROOM];
 static float *const x = memory[1], *const w = memory[3], *const bias = memory[5],
                     *const out = memory[7];
 
@@ -25,27 +18,6 @@ static samebits_conv_desc valid_conv(void) {
   d.out = out;
   return d;
 }
-
-static void mark_memory(void) {
-  for (size_t i = 0; i < COUNT_OF(memory); i++)
-    mark_unwritten(memory[i], ROOM);
-}
-
-static void assert_refused_cleanly(samebits_status status, samebits_status expected,
-                                   const char *field) {
-  assert_refused(status, expected, field);
-  for (size_t i = 0; i < COUNT_OF(memory); i++)
-    cr_assert(count_written(memory[i], ROOM) == 0, "a call with a bad %s wrote something", field);
-}
-
-/* Applies the assignments to a valid descriptor `d`, and expects the call to be refused. */
-#define REFUSES(operation, status, field, ...)                                                     \
-  do {                                                                                             \
-    samebits_##operation##_desc d = valid_##operation();                                           \
-    (void)(__VA_ARGS__);                                                                           \
-    mark_memory();                                                                                 \
-    assert_refused_cleanly(samebits_##operation(NULL, &d), status, field);                         \
-  } while (0)
 
 Test(errors, the_descriptors_that_these_tests_spoil_are_valid) {
   samebits_matmul_desc matmul = valid_matmul();
@@ -196,4 +168,15 @@ Test(errors, every_status_has_a_message) {
     const char *message = samebits_status_message((samebits_status)status);
     cr_assert(message && message[0], "status %d has none", status);
   }
+}
+
+Test(errors, a_bad_epilogue_is_refused) {
+  const size_t bad_ops[] = {SAMEBITS_COS + 1, SAMEBITS_ADD, SAMEBITS_SOFTMAX, SIZE_MAX};
+  for (size_t i = 0; i < COUNT_OF(bad_ops); i++) {
+    REFUSES(matmul, INVALID, "activation", d.activation = bad_ops[i]);
+    REFUSES(conv, INVALID, "activation", d.activation = bad_ops[i]);
+  }
+  REFUSES(matmul, INVALID, "residual", d.residual = out);
+  REFUSES(matmul, INVALID, "residual", d.residual = out - 14);
+  REFUSES(conv, INVALID, "residual", d.residual = out + 149);
 }

@@ -1,6 +1,7 @@
 /* A plan picks one form for a shape. These tests insist on each in turn, and on threads for calls
  * of any size, so that small problems reach every kernel and every way of slicing. */
 #include "context.h"
+#include "support/recipes.h"
 #include "support/samples.h"
 
 static void check_every_form(problem *p, size_t threads) {
@@ -80,4 +81,47 @@ Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
     }
     free_problem(p);
   }
+}
+
+/* Adds an activation and usually a residual, and expects what separate calls would give. */
+static void check_epilogue(problem *p, rng *rng, size_t number) {
+  const buffer residual = new_buffer(p->out.count, BEFORE_GUARD);
+  fill_random(residual.values, residual.count, rng, DATA_SPECIAL, 8);
+  const size_t activation = one_in(rng, 4) ? SAMEBITS_IDENTITY : number % (SAMEBITS_COS + 1);
+  const bool adds = !one_in(rng, 4);
+  p->matmul.activation = p->conv.activation = activation;
+  p->matmul.residual = p->conv.residual = adds ? residual.values : NULL;
+  for (size_t i = 0; i < p->out.count; i++) {
+    float *value = &p->expected[i];
+    if (bits_of(*value) != UNWRITTEN)
+      *value = evaluate_op(activation, adds ? *value + residual.values[i] : *value, 0);
+  }
+  check_every_form(p, 1 + number % 5);
+  free_buffer(residual);
+}
+
+Test(epilogue, of_a_matmul_equals_separate_calls_with_batches_and_strides) {
+  rng rng = {73};
+  for (size_t i = 0; i < scaled(100); i++) {
+    samebits_matmul_desc shape = {.batch_rank = 2, .w_layout = one_in(&rng, 2)};
+    shape.m = random_in(&rng, 1, i % 4 ? 20 : 1);
+    shape.n = random_in(&rng, 1, 70);
+    shape.k = random_in(&rng, 0, 20);
+    shape.out_stride = shape.n + (one_in(&rng, 2) ? 0 : random_in(&rng, 1, 9));
+    shape.out_batch_stride[1] = one_in(&rng, 2) ? 0 : shape.m * shape.out_stride + 3;
+    for (size_t axis = 0; axis < shape.batch_rank; axis++) {
+      shape.x_batch[axis] = random_in(&rng, 1, 2);
+      shape.w_batch[axis] = one_in(&rng, 3) ? 2 : 1;
+    }
+    check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
+}
+
+Test(epilogue, of_a_convolution_equals_separate_calls) {
+  rng rng = {74};
+  for (size_t i = 0; i < scaled(60); i++)
+    check_epilogue(randomise(new_conv(random_conv(&rng), BEFORE_GUARD), &rng), &rng, i);
+  problem *p;
+  for (size_t i = 0; (p = small_sample(i)); i++)
+    check_epilogue(p, &rng, i);
 }

@@ -75,19 +75,35 @@ Test(scratch, one_byte_too_few_is_refused) {
   cr_assert(refusals > 0, "no sample needs scratch");
 }
 
-static void assert_scratch_is_bounded(samebits_conv_desc shape) {
-  size_t k = shape.in_channels / shape.groups * volume(shape.kernel, shape.rank);
-  for (size_t isa = 0; samebits_isa_name(isa); isa++) {
-    for (size_t threads = 1; threads <= 16; threads *= 4) {
-      samebits_context *context = new_context(samebits_isa_name(isa), threads);
-      size_t bytes = SIZE_MAX, bound = threads * (((size_t)4 << 20) + 16 * k * sizeof(float));
-      assert_ok(samebits_conv_scratch_bytes(context, &shape, &bytes));
-      cr_assert(bytes <= bound,
-                "%zu bytes on %s with %zu threads, for k = %zu and %zu × %zu pixels", bytes,
-                samebits_isa_name(isa), threads, k, shape.input[0], shape.input[1]);
-      samebits_context_free(context);
-    }
+static void assert_within_bound(samebits_conv_desc shape, const char *isa, size_t k) {
+  for (size_t threads = 1; threads <= 16; threads *= 4) {
+    samebits_context *context = new_context(isa, threads);
+    size_t bytes = SIZE_MAX, bound = threads * (((size_t)4 << 20) + 16 * k * sizeof(float));
+    assert_ok(samebits_conv_scratch_bytes(context, &shape, &bytes));
+    cr_assert(bytes <= bound,
+              "%zu bytes on %s with %zu threads, for k = %zu and %zu × %zu pixels%s", bytes, isa,
+              threads, k, shape.input[0], shape.input[1], shape.packed_w ? ", packed" : "");
+    samebits_context_free(context);
   }
+}
+
+static void assert_scratch_is_bounded(samebits_conv_desc shape) {
+  enum { MOST_PACKED_FLOATS = 1 << 22 }; /* packing needs the weights to exist */
+  size_t k = shape.in_channels / shape.groups * volume(shape.kernel, shape.rank);
+  FOR_EACH_ISA(context) { assert_within_bound(shape, samebits_context_isa(context), k); }
+  if (shape.out_channels * k > MOST_PACKED_FLOATS)
+    return;
+  buffer w = new_buffer(shape.out_channels * k, ON_HEAP);
+  FOR_EACH_ISA(context) {
+    samebits_conv_desc plain = shape, packed = shape;
+    samebits_weights *weights = NULL;
+    plain.w = w.values;
+    assert_ok(samebits_conv_pack(context, &plain, &weights));
+    packed.packed_w = weights;
+    assert_within_bound(packed, samebits_context_isa(context), k);
+    samebits_weights_free(weights);
+  }
+  free_buffer(w);
 }
 
 Test(scratch, of_a_convolution_does_not_grow_with_the_image) {
@@ -111,5 +127,7 @@ Test(scratch, of_a_convolution_does_not_grow_with_the_image) {
     assert_scratch_is_bounded(sparse);
   }
   assert_scratch_is_bounded(square_conv(4096, 4096, 1, 14, 3, 1, 1));
+  assert_scratch_is_bounded(square_conv(4096, 64, 1, 14, 3, 1, 1));
+  assert_scratch_is_bounded(square_conv(16, 4096, 1, 56, 3, 1, 1));
   assert_scratch_is_bounded(square_conv(1, 1, 1, 2000, 500, 1, 0));
 }

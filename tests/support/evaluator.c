@@ -53,6 +53,17 @@ float evaluate_dot(const order *order, const float *x, const float *w, size_t k,
   return sum == 0 ? 0.0f : sum;
 }
 
+float evaluate_madd(float a, float b, float c) { return multiply_add(&spec_order, a, b, c); }
+
+float evaluate_sum(const float *x, const float *w, size_t n) {
+  float lane[MAX_LANES] = {0};
+  for (size_t p = 0; p < n; p++) {
+    float *chain = &lane[p % spec_order.lanes];
+    *chain = w ? evaluate_madd(x[p], w[p], *chain) : x[p] + *chain;
+  }
+  return horizontal_sum(&spec_order, lane);
+}
+
 static void default_to(size_t *field, size_t value) {
   if (*field == 0)
     *field = value;

@@ -15,6 +15,9 @@ extern const order spec_order;    /* what gen/reduction.toml says now */
 extern const order default_order; /* what the pinned answers assume */
 
 float evaluate_dot(const order *order, const float *x, const float *w, size_t k, float bias);
+float evaluate_madd(float a, float b, float c);
+/* Σ x·w along a sequence, which is extended with zeros and so has no tail. A NULL w is all ones. */
+float evaluate_sum(const float *x, const float *w, size_t n);
 
 /* The same call with every default spelled out. */
 samebits_matmul_desc matmul_with_defaults(samebits_matmul_desc desc);

@@ -1,0 +1,126 @@
+/* The elementary functions on samples of their inputs. `make accuracy` tries them all. */
+#include "support/functions.h"
+#include "support/check.h"
+#include "support/data.h"
+#include "support/evaluator.h"
+#include "support/recipes.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { SAMPLES = 4096 };
+
+static double allowed_ulps(const function *f, float x) {
+  if (spec_order.multiply_add == order_fused || f->op == SAMEBITS_SQRT)
+    return f->most_ulps;
+  /* Without a fused multiply-add the GELUs' exponent is rounded, and the exponential magnifies
+   * that. */
+  const bool is_gelu = f->op == SAMEBITS_GELU || f->op == SAMEBITS_GELU_TANH;
+  return is_gelu && x < 0 ? fmin(2 + 2.0 * x * x, 160) : 2;
+}
+
+static void apply(samebits_context *context, size_t op, const float *x, float *out, size_t count) {
+  assert_ok(samebits_elementwise(
+      context,
+      &(samebits_elementwise_desc){.op = op, .rows = 1, .columns = count, .x = x, .out = out}));
+}
+
+/* The result is accurate and canonical, and the same on every ISA. */
+static void check_function(const function *f, const float *x, size_t count) {
+  static float first[SAMPLES], other[SAMPLES];
+  apply(isa_context(0), f->op, x, first, count);
+  for (size_t i = 0; i < count; i++) {
+    const double error = ulps_between(first[i], f->exact(x[i]));
+    const bool canonical =
+        bits_of(evaluate_op(SAMEBITS_IDENTITY, first[i], 0)) == bits_of(first[i]);
+    if (!canonical || !(error <= allowed_ulps(f, x[i])))
+      cr_assert(false, "%s(%.9g) is %.9g (%08x), %g ULP from the truth", f->name, x[i], first[i],
+                (unsigned)bits_of(first[i]), error);
+  }
+  for (size_t isa = 1; isa_context(isa); isa++) {
+    apply(isa_context(isa), f->op, x, other, count);
+    assert_same_bits(other, first, count, f->name);
+  }
+}
+
+static void check_samples(size_t blocks, rng rng, float (*draw)(struct rng *)) {
+  static float x[SAMPLES];
+  for (size_t block = 0; block < scaled(blocks); block++) {
+    for (size_t i = 0; i < SAMPLES; i++)
+      x[i] = draw(&rng);
+    for (size_t i = 0; function_at(i); i++)
+      check_function(function_at(i), x, SAMPLES);
+  }
+}
+
+static float any_bits(rng *rng) { return float_of(random_bits(rng)); }
+
+/* From 1/16 to 128, where the functions bend, overflow and underflow. */
+static float moderate(rng *rng) {
+  const uint32_t sign_and_fraction = random_bits(rng) & 0x807fffffu;
+  return float_of(sign_and_fraction | (uint32_t)random_in(rng, 123, 133) << 23);
+}
+
+Test(functions, are_accurate_and_alike_on_any_bit_pattern) {
+  check_samples(6, (rng){80}, any_bits);
+}
+
+Test(functions, are_accurate_and_alike_on_moderate_inputs) {
+  check_samples(8, (rng){81}, moderate);
+}
+
+Test(functions, are_accurate_and_alike_around_special_inputs) {
+  const float centres[] = {0,         FLT_MIN,    0x1p-24f,   0x1p-12f, 0.5f,       0.70710678f,
+                           0.75f,     1,          1.4142135f, 2,        3.9192059f, 9.0109133f,
+                           87.33654f, 88.722839f, 103.97208f, 4096,     0x1p23f,    0x1p31f,
+                           0x1p64f,   INFINITY,   NAN};
+  float x[COUNT_OF(centres) * 18];
+  for (size_t i = 0; i < COUNT_OF(x); i++)
+    x[i] = float_of((bits_of(centres[i / 18]) + (uint32_t)(i % 9) - 4) ^ (uint32_t)(i % 2) << 31);
+  for (size_t i = 0; function_at(i); i++)
+    check_function(function_at(i), x, COUNT_OF(x));
+}
+
+Test(functions, exact_values_and_limits_are_met_exactly) {
+  const struct {
+    size_t op;
+    float x, y;
+  } cases[] = {{SAMEBITS_EXP, 0, 1},
+               {SAMEBITS_EXP, -INFINITY, 0},
+               {SAMEBITS_EXP, INFINITY, INFINITY},
+               {SAMEBITS_LOG, 1, 0},
+               {SAMEBITS_LOG, -0.0f, -INFINITY},
+               {SAMEBITS_LOG, INFINITY, INFINITY},
+               {SAMEBITS_TANH, 0, 0},
+               {SAMEBITS_TANH, -INFINITY, -1},
+               {SAMEBITS_ERF, 0, 0},
+               {SAMEBITS_ERF, INFINITY, 1},
+               {SAMEBITS_SIGMOID, 0, 0.5f},
+               {SAMEBITS_SIGMOID, -INFINITY, 0},
+               {SAMEBITS_SIGMOID, INFINITY, 1},
+               {SAMEBITS_SILU, -INFINITY, 0},
+               {SAMEBITS_GELU, -INFINITY, 0},
+               {SAMEBITS_GELU_TANH, -INFINITY, 0},
+               {SAMEBITS_SIN, 0, 0},
+               {SAMEBITS_COS, 0, 1}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    const float y = evaluate_op(cases[i].op, cases[i].x, 0);
+    cr_assert(bits_of(y) == bits_of(cases[i].y), "op %zu of %g is %.9g, not %g", cases[i].op,
+              cases[i].x, y, cases[i].y);
+  }
+}
+
+/* Small and large angles share vectors, though they take different paths. */
+Test(functions, angles_of_any_size_are_accurate_near_quarter_turns) {
+  static float x[SAMPLES];
+  rng rng = {82};
+  for (size_t i = 0; i < SAMPLES; i++) {
+    const double turns = (double)random_in(&rng, 1, 4096);
+    const int exponent = one_in(&rng, 2) ? 0 : (int)random_in(&rng, 0, i % 2 ? 12 : 114);
+    x[i] = (float)ldexp(turns * (i % 3 ? 1 : -1) * 1.5707963267948966, exponent);
+  }
+  x[0] = 0x1.f37c8ap+95f; /* the float that is nearest to a quarter turn */
+  for (size_t i = 0; function_at(i); i++)
+    if (function_at(i)->op == SAMEBITS_SIN || function_at(i)->op == SAMEBITS_COS)
+      check_function(function_at(i), x, SAMPLES);
+}
