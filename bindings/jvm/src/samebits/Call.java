@@ -1,10 +1,8 @@
 package samebits;
 
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
-
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -33,8 +31,9 @@ final class Call implements AutoCloseable {
     if (input.isAddressable()) {
       return hold(input);
     }
-    long floats = input.extent().span;
-    return arena.allocateFrom(JAVA_FLOAT, input.segment(), JAVA_FLOAT_UNALIGNED, 0, floats)
+    ValueLayout element = input.extent().element;
+    ValueLayout unaligned = element.withByteAlignment(1);
+    return arena.allocateFrom(element, input.segment(), unaligned, 0, input.extent().span)
         .address();
   }
 

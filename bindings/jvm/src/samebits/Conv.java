@@ -1,11 +1,5 @@
 package samebits;
 
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
-import java.util.Arrays;
-import java.util.List;
-
 /**
  * A dense, channels-first convolution (cross-correlation) over one to three axes: x is [batch,
  * inChannels, input...], w is [outChannels, inChannels / groups, kernel...] and the result is
@@ -19,12 +13,7 @@ public final class Conv extends WeightedOperation<Conv> {
   private final long inChannels;
   private final long outChannels;
   private long groups = 1;
-  private long[] input = {};
-  private long[] kernel = {};
-  private long[] stride = {1};
-  private long[] dilation = {1};
-  private long[] padBefore = {0};
-  private long[] padAfter = {0};
+  private final Windows windows = new Windows(1);
 
   Conv(Samebits context, int batch, int inChannels, int outChannels) {
     super(context);
@@ -40,7 +29,7 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv input(int... sizes) {
-    input = Sizes.checked("input", sizes);
+    windows.input = Sizes.checked("input", sizes);
     return this;
   }
 
@@ -51,7 +40,7 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv kernel(int... sizes) {
-    kernel = Sizes.checked("kernel", sizes);
+    windows.kernel = Sizes.checked("kernel", sizes);
     return this;
   }
 
@@ -62,7 +51,7 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv stride(int... steps) {
-    stride = Sizes.positive("stride", steps);
+    windows.stride = Sizes.positive("stride", steps);
     return this;
   }
 
@@ -73,7 +62,7 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv dilation(int... steps) {
-    dilation = Sizes.positive("dilation", steps);
+    windows.dilation = Sizes.positive("dilation", steps);
     return this;
   }
 
@@ -84,7 +73,7 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv padding(int... sizes) {
-    padBefore = padAfter = Sizes.checked("padding", sizes);
+    windows.padBefore = windows.padAfter = Sizes.checked("padding", sizes);
     return this;
   }
 
@@ -96,8 +85,8 @@ public final class Conv extends WeightedOperation<Conv> {
    * @return this operation
    */
   public Conv padding(int[] before, int[] after) {
-    padBefore = Sizes.checked("padding", before);
-    padAfter = Sizes.checked("padding", after);
+    windows.padBefore = Sizes.checked("padding", before);
+    windows.padAfter = Sizes.checked("padding", after);
     return this;
   }
 
@@ -131,8 +120,8 @@ public final class Conv extends WeightedOperation<Conv> {
   Plan plan() {
     Struct descriptor = descriptor();
     Plan plan = new Plan(descriptor, output(descriptor));
-    return withWeights(
-        plan.input(extent("x", batch, inChannels, input), x), weights(), outChannels);
+    return withWeights(plan.input(Extent.channelsFirst("x", batch, inChannels, windows.input), x),
+        weights(), outChannels);
   }
 
   @Override
@@ -141,56 +130,21 @@ public final class Conv extends WeightedOperation<Conv> {
   }
 
   private Struct weightsDescriptor() {
-    if (kernel.length == 0) {
-      throw new IllegalStateException("kernel is not set");
-    }
-    Struct descriptor = new Struct(Struct.CONV).set("rank", kernel.length).set("kernel", kernel);
+    Struct descriptor = windows.describeKernel(new Struct(Struct.CONV));
     descriptor.set("in_channels", inChannels).set("out_channels", outChannels);
     return descriptor.set("groups", groups);
   }
 
   private Struct descriptor() {
-    Struct descriptor = weightsDescriptor().set("batch", batch);
-    if (input.length == 0) {
-      throw new IllegalStateException("input is not set");
-    }
-    return descriptor.set("input", checkAxes("input", input))
-        .set("stride", forEachAxis("stride", stride))
-        .set("dilation", forEachAxis("dilation", dilation))
-        .set("pad_before", forEachAxis("padding", padBefore))
-        .set("pad_after", forEachAxis("padding", padAfter));
+    return windows.describeSteps(weightsDescriptor().set("batch", batch));
   }
 
   private Extent output(Struct descriptor) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment sizes = arena.allocate(ValueLayout.JAVA_LONG, kernel.length);
-      Native.CONV_OUTPUT_SHAPE.run(descriptor.copyTo(arena), sizes.address(), 0, List.of());
-      return extent("out", batch, outChannels, sizes.toArray(ValueLayout.JAVA_LONG));
-    }
+    long[] sizes = windows.output(Native.CONV_OUTPUT_SHAPE, descriptor);
+    return Extent.channelsFirst("out", batch, outChannels, sizes);
   }
 
   private Extent weights() {
-    return extent("w", outChannels, inChannels / groups, kernel);
-  }
-
-  private static Extent extent(String name, long count, long channels, long[] axes) {
-    return Extent.dense(name, Sizes.join(new long[] {count, channels}, axes));
-  }
-
-  private long[] forEachAxis(String name, long[] values) {
-    if (values.length != 1) {
-      return checkAxes(name, values);
-    }
-    long[] repeated = new long[kernel.length];
-    Arrays.fill(repeated, values[0]);
-    return repeated;
-  }
-
-  private long[] checkAxes(String name, long[] values) {
-    if (values.length != kernel.length) {
-      throw new IllegalArgumentException(name + " " + Arrays.toString(values) + " and kernel "
-          + Arrays.toString(kernel) + " differ in their number of axes");
-    }
-    return values;
+    return Extent.channelsFirst("w", outChannels, inChannels / groups, windows.kernel);
   }
 }

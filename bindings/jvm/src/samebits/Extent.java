@@ -1,5 +1,6 @@
 package samebits;
 
+import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.function.LongConsumer;
 
@@ -12,15 +13,22 @@ final class Extent {
 
   /** The operand's field in the descriptor, and its name in messages. */
   final String name;
+  /** Floats, or the bytes of a mask. */
+  final ValueLayout element;
   final long[] shape;
   /** One for each axis but the last. */
   final long[] strides;
-  /** The floats from the first element to the last; 0 if there are none. */
+  /** The elements from the first to the last; 0 if there are none. */
   final long span;
 
   /** {@code given} holds the innermost strides; the rest are dense. */
   Extent(String name, long[] shape, long[] given) {
+    this(name, ValueLayout.JAVA_FLOAT, shape, given);
+  }
+
+  Extent(String name, ValueLayout element, long[] shape, long[] given) {
     this.name = name;
+    this.element = element;
     this.shape = shape;
     strides = new long[shape.length - 1];
     int firstGiven = strides.length - given.length;
@@ -49,6 +57,10 @@ final class Extent {
 
   static Extent dense(String name, long... shape) {
     return new Extent(name, shape, DENSE);
+  }
+
+  static Extent channelsFirst(String name, long count, long channels, long[] axes) {
+    return dense(name, Sizes.join(new long[] {count, channels}, axes));
   }
 
   /** Stops at MOST_FLOATS. */

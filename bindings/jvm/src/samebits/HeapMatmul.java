@@ -36,7 +36,8 @@ final class HeapMatmul {
     }
     Struct sizes = plan.descriptor;
     if (!onHeap || !usable || plan.packedWeights != null || sizes.get("batch_rank") > 0
-        || sizes.get("w_layout") == Struct.W_KN || plan.out.span == 0) {
+        || sizes.get("w_layout") == Struct.W_KN || plan.out.span == 0
+        || sizes.get("activation") != Op.IDENTITY.number || plan.find("residual") != null) {
       return false;
     }
     // Only a single row's outputs stay dense when the weight rows are taken a few at a time.

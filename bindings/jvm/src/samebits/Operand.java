@@ -1,6 +1,7 @@
 package samebits;
 
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 
 /** A caller's segment, checked and cut down to the extent that a call uses. */
 record Operand(Extent extent, MemorySegment segment) {
@@ -17,12 +18,12 @@ record Operand(Extent extent, MemorySegment segment) {
     if (!segment.isAccessibleBy(Thread.currentThread())) {
       throw new WrongThreadException(extent.name + " is confined to another thread");
     }
-    long floats = segment.byteSize() / Float.BYTES;
-    if (floats < extent.span) {
-      throw new IndexOutOfBoundsException(
-          extent + " needs " + extent.span + " floats, but has " + floats);
+    long elements = segment.byteSize() / extent.element.byteSize();
+    if (elements < extent.span) {
+      throw new IndexOutOfBoundsException(extent + " needs " + extent.span + " "
+          + extent.element.carrier() + "s, but has " + elements);
     }
-    return new Operand(extent, segment.asSlice(0, extent.span * Float.BYTES));
+    return new Operand(extent, segment.asSlice(0, extent.span * extent.element.byteSize()));
   }
 
   static Operand output(Extent extent, MemorySegment segment) {
@@ -38,6 +39,12 @@ record Operand(Extent extent, MemorySegment segment) {
         && segment.asOverlappingSlice(other.segment).isPresent()) {
       throw new IllegalArgumentException(extent.name + " overlaps " + other.extent.name);
     }
+  }
+
+  /** With one stride at most, the shape and the two ends fix where every element lies. */
+  boolean isSameAs(Operand other) {
+    return segment.equals(other.segment) && extent.span == other.extent.span
+        && Arrays.equals(extent.shape, other.extent.shape);
   }
 
   /** Whether a descriptor can point at it. */
@@ -56,6 +63,6 @@ record Operand(Extent extent, MemorySegment segment) {
   }
 
   private boolean isAligned() {
-    return segment.address() % Float.BYTES == 0;
+    return segment.address() % extent.element.byteAlignment() == 0;
   }
 }

@@ -13,41 +13,17 @@ import java.util.Objects;
  *
  * <ul>
  * <li>{@link IllegalArgumentException} for sizes that make no sense, or an output that is
- * read-only or overlaps an input;
+ * read-only or overlaps an input, unless the operation can run in place;
  * <li>{@link IndexOutOfBoundsException} for an operand that is too short;
  * <li>{@link IllegalStateException} for anything closed or not set;
  * <li>{@link WrongThreadException} for a segment confined to another thread.
  * </ul>
- *
- * @param <T> the operation's own class
  */
-public abstract class Operation<T extends Operation<T>> {
+public abstract class Operation {
   final Samebits context;
-  MemorySegment x;
 
   Operation(Samebits context) {
     this.context = context;
-  }
-
-  /**
-   * Sets the input.
-   *
-   * @param values the input
-   * @return this operation
-   */
-  public final T x(MemorySegment values) {
-    x = Objects.requireNonNull(values, "x");
-    return self();
-  }
-
-  /**
-   * Sets the input.
-   *
-   * @param values the input
-   * @return this operation
-   */
-  public final T x(float[] values) {
-    return x(segment("x", values));
   }
 
   /**
@@ -85,8 +61,6 @@ public abstract class Operation<T extends Operation<T>> {
     return Arrays.stream(output().shape).mapToInt(Math::toIntExact).toArray();
   }
 
-  abstract T self();
-
   abstract Extent output();
 
   abstract Plan plan();
@@ -99,7 +73,11 @@ public abstract class Operation<T extends Operation<T>> {
 
   private void checkAndRun(Plan plan, MemorySegment segment) {
     Operand out = Operand.output(plan.out, segment);
-    plan.inputs.forEach(out::checkApartFrom);
+    for (Operand input : plan.inputs) {
+      if (!(plan.mayRunInPlace && out.isSameAs(input))) {
+        out.checkApartFrom(input);
+      }
+    }
     run(plan, out);
   }
 }

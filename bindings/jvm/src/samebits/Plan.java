@@ -11,6 +11,8 @@ final class Plan {
   final List<Operand> inputs = new ArrayList<>();
   /** Null unless the weights are packed. */
   Handle packedWeights;
+  /** Whether the output may be an input of the same layout. */
+  boolean mayRunInPlace;
 
   Plan(Struct descriptor, Extent out) {
     this.descriptor = descriptor;
@@ -19,6 +21,15 @@ final class Plan {
 
   Plan input(Extent extent, MemorySegment segment) {
     inputs.add(Operand.input(extent, segment));
+    return this;
+  }
+
+  Plan optionalInput(Extent extent, MemorySegment segment) {
+    return segment == null ? this : input(extent, segment);
+  }
+
+  Plan allowInPlace() {
+    mayRunInPlace = true;
     return this;
   }
 

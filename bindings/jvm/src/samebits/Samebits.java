@@ -68,6 +68,68 @@ public final class Samebits implements AutoCloseable {
     return new Conv(this, batch, inChannels, outChannels);
   }
 
+  /**
+   * Starts to describe a function of each element.
+   *
+   * @param op from {@link Op#IDENTITY} to {@link Op#DIVIDE}
+   * @param rows the rows of x
+   * @param columns the length of each row
+   * @return the operation
+   */
+  public Elementwise elementwise(Op op, int rows, int columns) {
+    return new Elementwise(this, op, rows, columns);
+  }
+
+  /**
+   * Starts to describe an operation along each row.
+   *
+   * @param op from {@link Op#SUM} to {@link Op#L2_NORMALIZE}
+   * @param rows the rows of x
+   * @param columns the length of each row
+   * @return the operation
+   */
+  public Rowwise rowwise(Op op, int rows, int columns) {
+    return new Rowwise(this, op, rows, columns);
+  }
+
+  /**
+   * Starts to describe batch normalisation for inference.
+   *
+   * @param batch the number of inputs
+   * @param channels the channels of each input
+   * @param pixels the values in each channel
+   * @return the operation
+   */
+  public BatchNorm batchNorm(int batch, int channels, int pixels) {
+    return new BatchNorm(this, batch, channels, pixels);
+  }
+
+  /**
+   * Starts to describe pooling.
+   *
+   * @param op from {@link Op#MAX_POOL} to {@link Op#AVERAGE_POOL_INSIDE}
+   * @param batch the number of inputs
+   * @param channels the channels of each input
+   * @return the operation
+   */
+  public Pooling pooling(Op op, int batch, int channels) {
+    return new Pooling(this, op, batch, channels);
+  }
+
+  /**
+   * Starts to describe scaled dot-product attention.
+   *
+   * @param batch the number of sequences
+   * @param heads the heads of q
+   * @param queries the positions in q
+   * @param keys the positions in k and v
+   * @param headSize the length of a row of q and of k
+   * @return the operation
+   */
+  public Attention attention(int batch, int heads, int queries, int keys, int headSize) {
+    return new Attention(this, batch, heads, queries, keys, headSize);
+  }
+
   /** {@return the name of the ISA in use} */
   public String isa() {
     return isa;

@@ -30,11 +30,15 @@ final class Sizes {
   }
 
   /** For the values whose zero C would take as a request for the default. */
-  static int positive(String name, int size) {
+  static long positive(String name, long size) {
     if (size < 1) {
       throw new IllegalArgumentException(name + " is " + size + "; it must be at least 1");
     }
     return size;
+  }
+
+  static int positive(String name, int size) {
+    return (int) positive(name, (long) size);
   }
 
   static long[] positive(String name, int[] sizes) {
@@ -42,6 +46,17 @@ final class Sizes {
       positive(name, size);
     }
     return checked(name, sizes);
+  }
+
+  /** Returns the sizes of an operand that is repeated along the axes where it has 1. */
+  static long[] broadcast(String name, long[] sizes, long... full) {
+    for (int axis = 0; axis < full.length; axis++) {
+      if (sizes[axis] != 1 && sizes[axis] != full[axis]) {
+        throw new IllegalArgumentException(name + " " + Arrays.toString(sizes)
+            + " does not broadcast to " + Arrays.toString(full));
+      }
+    }
+    return sizes;
   }
 
   static long[] join(long[] outer, long... inner) {

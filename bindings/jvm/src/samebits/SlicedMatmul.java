@@ -39,12 +39,16 @@ final class SlicedMatmul {
   private static Struct rowsOfW(Struct whole, long first, long count) {
     long step = whole.get("w_layout") == Struct.W_KN ? 1 : whole.get("w_stride");
     Struct slice = whole.copy().set("n", count);
-    return slice.advance("w", first * step).advance("bias", first).advance("out", first);
+    return advanceOutputs(slice.advance("w", first * step).advance("bias", first), first);
   }
 
   /** Packed weights are opaque, so they cannot be cut. */
   private static Struct rowsOfX(Struct whole, long first, long count) {
     Struct slice = whole.copy().set("m", count).advance("x", first * whole.get("x_stride"));
-    return slice.advance("out", first * whole.get("out_stride"));
+    return advanceOutputs(slice, first * whole.get("out_stride"));
+  }
+
+  private static Struct advanceOutputs(Struct slice, long floats) {
+    return slice.advance("out", floats).advance("residual", floats);
   }
 }

@@ -4,14 +4,17 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /**
- * An operation with weights, plain or packed, and an optional bias.
+ * An operation with weights, plain or packed, that gives activation((sum + bias) + residual)
+ * with the bits of those separate operations. All three are optional.
  *
  * @param <T> the operation's own class
  */
-public abstract class WeightedOperation<T extends WeightedOperation<T>> extends Operation<T> {
+public abstract class WeightedOperation<T extends WeightedOperation<T>> extends Transform<T> {
   private MemorySegment w;
   private PackedWeights packed;
   private MemorySegment bias;
+  private MemorySegment residual;
+  private Op activation = Op.IDENTITY;
 
   WeightedOperation(Samebits context) {
     super(context);
@@ -73,6 +76,38 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
   }
 
   /**
+   * Sets what is added after the bias.
+   *
+   * @param values laid out as the result, which they do not overlap, or null for none
+   * @return this operation
+   */
+  public final T residual(MemorySegment values) {
+    residual = values;
+    return self();
+  }
+
+  /**
+   * Sets what is added after the bias.
+   *
+   * @param values laid out as the result, which they do not overlap, or null for none
+   * @return this operation
+   */
+  public final T residual(float[] values) {
+    return residual(values == null ? null : MemorySegment.ofArray(values));
+  }
+
+  /**
+   * Sets the function that is applied last.
+   *
+   * @param op an elementwise op of one operand
+   * @return this operation
+   */
+  public final T activation(Op op) {
+    activation = Op.checked("activation", op, Op.Kind.UNARY);
+    return self();
+  }
+
+  /**
    * Copies the weights into the layout that the context's ISA reads fastest. Only the weights and
    * their own sizes matter here, so the copy serves any input.
    *
@@ -90,7 +125,9 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
     } else {
       plan.input(weights, w);
     }
-    return bias == null ? plan : plan.input(Extent.dense("bias", outputs), bias);
+    plan.descriptor.set("activation", activation.number);
+    return plan.optionalInput(Extent.dense("bias", outputs), bias)
+        .optionalInput(new Extent("residual", plan.out.shape, plan.out.strides), residual);
   }
 
   final PackedWeights pack(Native function, Struct descriptor, Extent extent) {

@@ -97,11 +97,14 @@ class PinsTest {
         "SAMEBITS_OK == " + Status.OK, "SAMEBITS_INVALID_ARGUMENT == " + Status.INVALID_ARGUMENT,
         "SAMEBITS_UNSUPPORTED == " + Status.UNSUPPORTED,
         "SAMEBITS_OUT_OF_MEMORY == " + Status.OUT_OF_MEMORY));
+    for (Op op : Op.values()) {
+      facts.add("SAMEBITS_%s == %d".formatted(op, op.number));
+    }
     for (Struct.Layout layout : Struct.LAYOUTS) {
       facts.add("sizeof(%s) == 8 * %d".formatted(layout.name, layout.size));
       layout.fields.forEach((name, field) -> {
         facts.add("offsetof(%s, %s) == 8 * %d".formatted(layout.name, name, field.first()));
-        facts.add("sizeof((%s *)0)->%s == 8 * %d".formatted(layout.name, name, field.count()));
+        facts.add("sizeof((%s *)0)->%s == %d".formatted(layout.name, name, field.bytes()));
       });
     }
     List<String> source = new ArrayList<>(List.of("#include <samebits.h>", "#include <stdio.h>"));
