@@ -24,9 +24,8 @@ X_TERM, W_TERM = 101, 103
 
 
 def lengths(spec: Spec) -> list[int]:
-    """Every tail, and none to three turns of the chains, whose loop treats all turns alike."""
-    lanes = spec.lanes
-    return [0, 1, lanes - 1, *range(lanes, 2 * lanes), 2 * lanes, 3 * lanes + 2]
+    """Every tail after no turn of the chains and after one; then two turns, and three."""
+    return [*range(2 * spec.lanes + 1), 3 * spec.lanes + 2]
 
 
 class _Trial:
@@ -126,7 +125,8 @@ def prove_broadcast(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[State
     def b_address(column: int, p: int) -> int:
         return column // isa.width * W_STRIDE + p * W_TERM + column % isa.width
 
-    for case, k in enumerate(lengths(spec)):
+    ks = lengths(spec)
+    for case, k in enumerate(ks + [1] * (isa.width - len(ks))):
         last = isa.width - case % isa.width
         trial = _Trial(spec, isa, Tile(tile.columns - isa.width + last, tile.rows), k)
         a = [

@@ -91,6 +91,11 @@ def primitives(terms: Terms, width: int, lanes: int) -> dict[str, Any]:
     def blocks(size: int, odd: int, a: Vector, b: Vector) -> Vector:
         return [(b if i & size else a)[i & ~size | odd * size] for i in range(width)]
 
+    def first(count: int) -> int:
+        if not 1 <= count <= width:
+            raise ProofError(f"takes the first {count} of {width} floats")
+        return count
+
     meanings: dict[str, Any] = {
         "__builtins__": {},  # a name that no statement defines must not be Python's
         "vec_zero": lambda: [terms.zero] * width,
@@ -99,9 +104,9 @@ def primitives(terms: Terms, width: int, lanes: int) -> dict[str, Any]:
         "vec_set": lambda *values: list(values),
         "vec_load": lambda p: p.read(width),
         "vec_load_repeated": lambda p: p.read(lanes) * (width // lanes),
-        "vec_load_first": lambda p, count: p.read(count) + [terms.zero] * (width - count),
+        "vec_load_first": lambda p, count: p.read(first(count)) + [terms.zero] * (width - count),
         "vec_store": lambda p, v: p.write(v),
-        "vec_store_first": lambda p, v, count: p.write(v[:count]),
+        "vec_store_first": lambda p, v, count: p.write(v[: first(count)]),
         "vec_add": each(terms.add),
         "vec_multiply": each(terms.multiply),
         "vec_fma": each(terms.fma),

@@ -1,11 +1,14 @@
 /* samebits: FP32 inference kernels that give the same bits everywhere.
  *
- * An output depends on its two rows of operands and its bias alone: not on CPU, thread count,
- * batch, slice, strides, packing or the caller's floating-point state. See docs/order.md.
+ * An output depends on the values it is made from, and on nothing else: not on CPU, thread count,
+ * batch, slice, strides, packing or the caller's floating-point state. A zero is stored as +0 and
+ * a NaN as 0x7fc00000. See docs/order.md.
  *
- * Sizes are size_t and strides count elements. Start every struct from zero, as designated
- * initialisers do: a zeroed option means its default, and later releases give meaning to
- * `reserved`. Any function may be called from several threads at once. */
+ * Start every struct from zero, as designated initialisers do; later releases give meaning to
+ * `reserved`. A zeroed option means its default, but sizes have none: 0 is empty. Strides count
+ * elements, and 0 means dense: to broadcast, give a size of 1. For overlaps, an operand runs from
+ * its first element to its last, gaps included. Any function may be called from several threads at
+ * once. */
 #ifndef SAMEBITS_H
 #define SAMEBITS_H
 
@@ -13,6 +16,7 @@
 #include <stdint.h>
 
 #define SAMEBITS_VERSION "0.1.0"
+#define SAMEBITS_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
 
 /* Only the shared library's own build defines this. */
 #ifndef SAMEBITS_API
@@ -82,36 +86,36 @@ SAMEBITS_API void samebits_weights_free(samebits_weights *weights);
 typedef enum samebits_op {
   /* Elementwise, of x */
   SAMEBITS_IDENTITY = 0,
-  SAMEBITS_RELU,
-  SAMEBITS_RELU6,
-  SAMEBITS_SQRT,
-  SAMEBITS_EXP,
-  SAMEBITS_LOG,
-  SAMEBITS_TANH,
-  SAMEBITS_ERF,
-  SAMEBITS_SIGMOID,
-  SAMEBITS_SILU,
-  SAMEBITS_GELU,
-  SAMEBITS_GELU_TANH,
-  SAMEBITS_SIN,
-  SAMEBITS_COS,
+  SAMEBITS_RELU = 1,
+  SAMEBITS_RELU6 = 2,
+  SAMEBITS_SQRT = 3,
+  SAMEBITS_EXP = 4,
+  SAMEBITS_LOG = 5,
+  SAMEBITS_TANH = 6,
+  SAMEBITS_ERF = 7,
+  SAMEBITS_SIGMOID = 8,
+  SAMEBITS_SILU = 9,
+  SAMEBITS_GELU = 10,
+  SAMEBITS_GELU_TANH = 11,
+  SAMEBITS_SIN = 12,
+  SAMEBITS_COS = 13,
   /* Elementwise, of x and y */
   SAMEBITS_ADD = 48,
-  SAMEBITS_SUBTRACT,
-  SAMEBITS_MULTIPLY,
-  SAMEBITS_DIVIDE,
+  SAMEBITS_SUBTRACT = 49,
+  SAMEBITS_MULTIPLY = 50,
+  SAMEBITS_DIVIDE = 51,
   /* Along rows */
   SAMEBITS_SUM = 64,
-  SAMEBITS_MEAN,
-  SAMEBITS_SOFTMAX,
-  SAMEBITS_LOG_SOFTMAX,
-  SAMEBITS_LAYER_NORM,
-  SAMEBITS_RMS_NORM,
-  SAMEBITS_L2_NORMALIZE,
+  SAMEBITS_MEAN = 65,
+  SAMEBITS_SOFTMAX = 66,
+  SAMEBITS_LOG_SOFTMAX = 67,
+  SAMEBITS_LAYER_NORM = 68,
+  SAMEBITS_RMS_NORM = 69,
+  SAMEBITS_L2_NORMALIZE = 70,
   /* Pooling */
   SAMEBITS_MAX_POOL = 96,
-  SAMEBITS_AVERAGE_POOL,       /* padding counts, as zeros */
-  SAMEBITS_AVERAGE_POOL_INSIDE /* padding does not count */
+  SAMEBITS_AVERAGE_POOL = 97,       /* padding counts, as zeros */
+  SAMEBITS_AVERAGE_POOL_INSIDE = 98 /* padding does not count */
 } samebits_op;
 
 /* ---- Matmul: out = x·Wᵀ + bias ---- */
@@ -137,7 +141,7 @@ typedef struct samebits_matmul_desc {
   size_t x_stride, w_stride, out_stride; /* from one row to the next; default: dense */
 
   /* Leading axes, outermost first. As in NumPy, x and w agree on each or one of them has 1.
-   * packed_w is a single matrix, and w_batch is ignored with it. Each stride's default is dense. */
+   * packed_w is a single matrix, and needs no w_batch. Each stride's default is dense. */
   size_t batch_rank;
   size_t x_batch[SAMEBITS_MAX_BATCH_RANK], w_batch[SAMEBITS_MAX_BATCH_RANK];
   size_t x_batch_stride[SAMEBITS_MAX_BATCH_RANK], w_batch_stride[SAMEBITS_MAX_BATCH_RANK];
@@ -155,11 +159,11 @@ typedef struct samebits_matmul_desc {
 SAMEBITS_API samebits_status samebits_matmul(samebits_context *context,
                                              const samebits_matmul_desc *desc);
 /* The answer holds for this context, these sizes and strides, and this packed_w or none.
- * The other pointers may still be NULL. */
+ * A smaller call can need more. The other pointers may still be NULL. */
 SAMEBITS_API samebits_status samebits_matmul_scratch_bytes(const samebits_context *context,
                                                            const samebits_matmul_desc *desc,
                                                            size_t *bytes);
-/* Reads n, k, w, w_layout and w_stride. */
+/* Reads n, k, w, w_layout and w_stride. A batch of weights cannot be packed. */
 SAMEBITS_API samebits_status samebits_matmul_pack(const samebits_context *context,
                                                   const samebits_matmul_desc *desc,
                                                   samebits_weights **weights);
@@ -204,7 +208,7 @@ SAMEBITS_API samebits_status samebits_conv_scratch_bytes(const samebits_context 
                                                          const samebits_conv_desc *desc,
                                                          size_t *bytes);
 /* Reads rank, in_channels, out_channels, groups (zero means 1), kernel and w. The result serves
- * any batch, input size, stride, dilation and padding. */
+ * any call with those groups, out_channels and weights per output. */
 SAMEBITS_API samebits_status samebits_conv_pack(const samebits_context *context,
                                                 const samebits_conv_desc *desc,
                                                 samebits_weights **weights);
@@ -232,7 +236,7 @@ typedef struct samebits_rowwise_desc {
   float *out;                  /* [rows] for a sum or mean, otherwise [rows, columns] */
   size_t x_stride, out_stride; /* from one row to the next; default: dense */
   const float *weight, *bias;  /* [columns] or NULL, for LayerNorm and RMSNorm */
-  float epsilon;               /* for those and L2 normalisation */
+  float epsilon;               /* for those and L2 normalisation; no default */
   size_t reserved[8];
 } samebits_rowwise_desc;
 
@@ -245,14 +249,14 @@ typedef struct samebits_batch_norm_desc {
   const float *mean, *variance; /* [channels] */
   const float *weight, *bias;   /* [channels], or NULL */
   float *out;
-  float epsilon;
+  float epsilon; /* no default; usually 1e-5 */
   size_t reserved[8];
 } samebits_batch_norm_desc;
 
 SAMEBITS_API samebits_status samebits_batch_norm(samebits_context *context,
                                                  const samebits_batch_norm_desc *desc);
 
-/* The arrays mean what they do in a convolution. */
+/* The arrays mean what they do in a convolution. A window has at most 2^24 positions. */
 typedef struct samebits_pooling_desc {
   size_t op;
   size_t rank;
@@ -289,7 +293,7 @@ typedef struct samebits_attention_desc {
   float *out;        /* [batch, heads, queries, value_size]; overlaps no input */
   /* Along batch, head and position. Give all three, or none for dense. */
   size_t q_stride[3], k_stride[3], v_stride[3], out_stride[3];
-  float scale; /* default: 1 / sqrt(head_size) */
+  float scale; /* finite; 0 is the default, 1 / sqrt(head_size) */
 
   /* The queries are the last positions: query i stands at keys - queries + i. */
   size_t causal; /* if not 0, hides later positions */

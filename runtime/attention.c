@@ -3,6 +3,7 @@
 #include "checks.h"
 #include "costs.h"
 #include "dot.h"
+#include "float_bits.h"
 #include "panels.h"
 #include "sizes.h"
 
@@ -51,6 +52,9 @@ static samebits_status describe(const samebits_attention_desc *desc, sb_attentio
   if (desc->head_size == 0) {
     return SB_INVALID("head_size is 0");
   }
+  if ((sb_bits(desc->scale) & SB_INFINITY_BITS) == SB_INFINITY_BITS) {
+    return SB_INVALID("scale is not finite");
+  }
   if (desc->kv_heads && desc->heads % desc->kv_heads) {
     return SB_INVALID("heads (%zu) is not divisible by kv_heads (%zu)", desc->heads,
                       desc->kv_heads);
@@ -76,11 +80,20 @@ static samebits_status describe(const samebits_attention_desc *desc, sb_attentio
                     : SAMEBITS_OK;
 }
 
+/* The most keys that so many neighbouring queries reach, in whole turns of the chains. */
+static size_t most_keys(const samebits_attention_desc *desc, size_t queries) {
+  const size_t reach = sb_add(sb_multiply(desc->window, 2), queries + sb_lanes);
+  return sb_round_up(desc->window ? sb_min(desc->keys, reach) : desc->keys, sb_lanes);
+}
+
 static void lay_out_scratch(sb_attention_plan *plan) {
   const sb_kernels *isa = plan->isa;
   size_t *bytes = &plan->job.worker_bytes;
   const size_t queries = sb_largest_block(&plan->job.grid.rows);
-  const size_t keys = sb_round_up(plan->desc->keys, sb_lanes);
+  const size_t keys = most_keys(plan->desc, queries);
+  /* A copy pays when queries share it, and is needed where rows end within a vector. */
+  plan->copies_values = plan->desc->queries > 1 || plan->value_size % isa->width;
+  const size_t copied = plan->copies_values ? most_keys(plan->desc, plan->desc->queries) : 0;
   plan->score_stride = sb_odd_lines(keys);
   plan->value_stride = sb_odd_lines(plan->value_size);
   sb_reserve(bytes, sb_multiply(queries, plan->score_stride), sizeof(float));
@@ -90,7 +103,7 @@ static void lay_out_scratch(sb_attention_plan *plan) {
   plan->panels_at =
       sb_reserve(bytes, queries > 1 ? sb_panels_floats(isa, queries, keys) : 0, sizeof(float));
   plan->values_at =
-      sb_reserve(bytes, sb_multiply(plan->desc->keys + 1, plan->value_stride), sizeof(float));
+      sb_reserve(bytes, sb_multiply(sb_add(copied, 1), plan->value_stride), sizeof(float));
   plan->by_slot_at = sb_reserve(bytes, keys, sizeof(size_t));
   plan->by_term_at = sb_reserve(bytes, keys, sizeof(size_t));
   plan->value_offsets_at = sb_reserve(bytes, keys, sizeof(size_t));
@@ -104,7 +117,7 @@ static samebits_status make_plan(const samebits_context *context,
   if (plan->out.span == 0) {
     return SAMEBITS_OK;
   }
-  const size_t keys = desc->window ? sb_min(desc->keys, sb_multiply(desc->window, 2)) : desc->keys;
+  const size_t keys = most_keys(desc, 1);
   const size_t fitting = context->cache_bytes / 8 / sizeof(float) / sb_max(keys, 1);
   const uint64_t key_ticks = sb_dot_ticks(isa, desc->queries, sb_max(keys, 1), desc->head_size) +
                              sb_op_ticks(isa, SAMEBITS_SOFTMAX);

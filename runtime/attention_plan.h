@@ -16,6 +16,7 @@ typedef struct {
   size_t kv_heads, value_size;
   sb_heads_layout q, k, v, out, mask, bias;
 
+  bool copies_values;  /* or else v is read where it lies */
   size_t score_stride; /* floats from one query's scores to the next's */
   size_t value_stride; /* likewise for the copy of v, whose rows are whole vectors */
   /* Offsets in a worker's scratch, which starts with the scores. */

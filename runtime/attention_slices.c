@@ -16,7 +16,7 @@ typedef struct {
    * a key's lane is the same in every block, and `terms` extends them to end on one. */
   sb_range keys;
   size_t terms;
-  float *scores, *totals, *values, *out;
+  float *scores, *totals, *out;
 } task;
 
 static size_t offset(const sb_heads_layout *layout, size_t batch, size_t head, size_t position) {
@@ -123,48 +123,69 @@ static void weigh(const task *self, size_t row) {
   memset(scores + reach.count, 0, (self->terms - first - reach.count) * sizeof(float));
 }
 
-/* The copy starts with a row of zeros. Then come the rows that any query can reach. */
-static size_t value_row(const task *self, size_t key) {
-  return (1 + key) * self->plan->value_stride;
-}
+/* Where the rows of v are, as offsets from `base`. */
+typedef struct {
+  const float *base;
+  size_t zeros, first, stride; /* `first` is the row of the block's first key */
+} value_rows;
 
-static void copy_values(const task *self) {
+static void copy_values(const task *self, const float *v, size_t rows, float *target) {
   const sb_attention_plan *plan = self->plan;
-  const sb_range keys = keys_in_reach(plan->desc, 0, plan->desc->queries - 1);
-  const size_t first = keys.first - keys.first % sb_lanes;
-  const size_t rows = keys.first + keys.count - first;
-  memset(self->values, 0, plan->value_stride * sizeof(float));
   if (plan->value_size % plan->isa->width) {
-    memset(self->values + value_row(self, first), 0, rows * plan->value_stride * sizeof(float));
+    memset(target, 0, rows * plan->value_stride * sizeof(float));
   }
   plan->isa->copy(&(sb_copy_box){
       .planes = 1,
       .rows = rows,
       .columns = plan->value_size,
-      .source = plan->desc->v + offset(&plan->v, self->batch, self->kv_head, first),
+      .source = v,
       .source_row = plan->v.position,
       .source_column = 1,
-      .target = self->values + value_row(self, first),
+      .target = target,
       .target_row = plan->value_stride,
   });
 }
 
-static void sum_values(const task *self, size_t row, size_t rows, sb_operand weights) {
+/* The scratch holds a row of zeros, and then any copy: of all the rows that the head's queries
+ * reach, so that it serves every block. */
+static value_rows ready_values(const task *self, size_t label) {
+  const sb_attention_plan *plan = self->plan;
+  const size_t stride = plan->value_stride;
+  const sb_range reach = keys_in_reach(plan->desc, 0, plan->desc->queries - 1);
+  const size_t first = reach.first - reach.first % sb_lanes;
+  const float *v = plan->desc->v + offset(&plan->v, self->batch, self->kv_head, first);
+  float *zeros = (float *)(self->worker->scratch + plan->values_at);
+  memset(zeros, 0, stride * sizeof(float));
+  if (!plan->copies_values) {
+    const size_t apart = ((uintptr_t)zeros - (uintptr_t)v) / sizeof(float);
+    return (uintptr_t)zeros > (uintptr_t)v
+               ? (value_rows){v, apart, 0, plan->v.position}
+               : (value_rows){zeros, 0, ((uintptr_t)v - (uintptr_t)zeros) / sizeof(float),
+                              plan->v.position};
+  }
+  if (sb_needs_making(&self->worker->ready_columns, label)) {
+    copy_values(self, v, reach.first + reach.count - first, zeros + stride);
+  }
+  return (value_rows){zeros, 0, (1 + self->keys.first - first) * stride, stride};
+}
+
+static void sum_values(const task *self, const value_rows *values, size_t row, size_t rows,
+                       sb_operand weights) {
   const sb_attention_plan *plan = self->plan;
   const sb_broadcast_block block = {
       .rows = rows,
       .columns = plan->value_size,
       .k = self->terms,
       .a = weights,
-      .b = {self->values, table(self, plan->value_offsets_at), plan->isa->width},
+      .b = {values->base, table(self, plan->value_offsets_at), plan->isa->width},
       .out = self->out + row * plan->out.position,
       .out_stride = plan->out.position,
   };
-  sb_run_broadcast(plan->isa, &block, &(sb_ahead){(uintptr_t)self->values, 0});
+  sb_run_broadcast(plan->isa, &block, &(sb_ahead){(uintptr_t)values->base, 0});
 }
 
 /* Keys of weight zero are pointed at the row of zeros, since theirs may hold NaN. */
-static void sum_for_one_query(const task *self, size_t row) {
+static void sum_for_one_query(const task *self, const value_rows *values, size_t row) {
   const sb_attention_plan *plan = self->plan;
   const float *weights = self->scores + row * plan->score_stride;
   size_t *slots = table(self, plan->by_term_at);
@@ -173,9 +194,10 @@ static void sum_for_one_query(const task *self, size_t row) {
   sb_term_slots(self->terms, slots);
   for (size_t p = 0; p < self->terms; p++) {
     by_slot[slots[p]] = p;
-    value_offsets[slots[p]] = sb_bits(weights[p]) ? value_row(self, self->keys.first + p) : 0;
+    value_offsets[slots[p]] =
+        sb_bits(weights[p]) ? values->first + p * values->stride : values->zeros;
   }
-  sum_values(self, row, 1, (sb_operand){weights, by_slot, plan->isa->width});
+  sum_values(self, values, row, 1, (sb_operand){weights, by_slot, plan->isa->width});
 }
 
 static bool holds_nan(const float *values, size_t count) {
@@ -188,7 +210,7 @@ static bool holds_nan(const float *values, size_t count) {
 
 /* Queries share the rows of v, so here a weight of zero multiplies its row after all. That adds a
  * zero unless the row is not finite, and then the NaN shows which queries to do again. */
-static void sum_for_all_queries(const task *self) {
+static void sum_for_all_queries(const task *self, const value_rows *values) {
   const sb_attention_plan *plan = self->plan;
   const sb_kernels *isa = plan->isa;
   size_t *by_term = table(self, plan->by_term_at);
@@ -196,17 +218,18 @@ static void sum_for_all_queries(const task *self) {
   size_t *value_offsets = table(self, plan->value_offsets_at);
   sb_term_slots(self->terms, by_term);
   for (size_t p = 0; p < self->terms; p++) {
-    value_offsets[by_term[p]] = p < self->keys.count ? value_row(self, self->keys.first + p) : 0;
+    value_offsets[by_term[p]] =
+        p < self->keys.count ? values->first + p * values->stride : values->zeros;
   }
   sb_panel_offsets(isa, self->terms, by_slot, by_term);
   float *panels = (float *)(self->worker->scratch + plan->panels_at);
   const sb_matrix weights = {self->scores, plan->score_stride, 1};
   sb_pack_panels(isa, weights, self->queries.count, self->terms, by_term, panels);
-  sum_values(self, 0, self->queries.count,
+  sum_values(self, values, 0, self->queries.count,
              (sb_operand){panels, by_slot, sb_panel_stride(isa, self->terms)});
   for (size_t row = 0; row < self->queries.count; row++) {
     if (holds_nan(self->out + row * plan->out.position, plan->value_size)) {
-      sum_for_one_query(self, row);
+      sum_for_one_query(self, values, row);
     }
   }
 }
@@ -231,7 +254,6 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
       .terms = sb_round_up(reach.count + lead, sb_lanes),
       .scores = (float *)worker->scratch,
       .totals = (float *)(worker->scratch + plan->totals_at),
-      .values = (float *)(worker->scratch + plan->values_at),
       .out = desc->out + offset(&plan->out, batch, head, slice->rows.first),
   };
   if (reach.count == 0) {
@@ -240,17 +262,15 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
     }
     return;
   }
-  if (sb_needs_making(&worker->ready_columns, slice->item / sharing)) {
-    copy_values(&self);
-  }
+  const value_rows values = ready_values(&self, slice->item / sharing);
   score(&self);
   for (size_t row = 0; row < self.queries.count; row++) {
     weigh(&self, row);
   }
   if (self.queries.count == 1) {
-    sum_for_one_query(&self, 0);
+    sum_for_one_query(&self, &values, 0);
   } else {
-    sum_for_all_queries(&self);
+    sum_for_all_queries(&self, &values);
   }
   update(&self, SAMEBITS_DIVIDE, self.out, plan->value_size, plan->out.position,
          (sb_map){.y = self.totals, .y_stride = 1, .y_repeats = true});

@@ -26,6 +26,16 @@ samebits_status sb_check_count(size_t count, const char *name, const char *shape
   return SAMEBITS_OK;
 }
 
+samebits_status sb_check_rank_covers(const char *rank_name, size_t rank, const char *name,
+                                     const size_t *sizes, size_t room) {
+  for (size_t i = rank; i < room; i++) {
+    if (sizes[i] > 1) {
+      return SB_INVALID("%s[%zu] is %zu, but %s is only %zu", name, i, sizes[i], rank_name, rank);
+    }
+  }
+  return SAMEBITS_OK;
+}
+
 samebits_status sb_check_stride(const char *name, size_t stride, const char *row, size_t size) {
   if (stride && stride < size) {
     return SB_INVALID("%s (%zu) is less than %s (%zu)", name, stride, row, size);
@@ -71,7 +81,7 @@ samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *
   for (size_t i = 0; i < count; i++) {
     SB_TRY(sb_check_span(spans[i]));
     if (i > 0 && overlaps(spans[i], spans[0].data, spans[0].count * sizeof(float))) {
-      return SB_INVALID("%s overlaps %s", spans[0].name, spans[i].name);
+      return SB_INVALID("%s overlaps %s, gaps between rows included", spans[0].name, spans[i].name);
     }
     if (overlaps(spans[i], scratch, scratch_bytes)) {
       return SB_INVALID("scratch overlaps %s", spans[i].name);

@@ -21,6 +21,10 @@ samebits_status sb_check_reserved(const size_t *reserved, size_t bytes);
 /* `count` is a saturated product of the sizes named in `shape`. */
 samebits_status sb_check_count(size_t count, const char *name, const char *shape);
 
+/* Sizes beyond the rank mean that the rank was forgotten. */
+samebits_status sb_check_rank_covers(const char *rank_name, size_t rank, const char *name,
+                                     const size_t *sizes, size_t room);
+
 /* 0 stands for a dense stride. */
 samebits_status sb_check_stride(const char *name, size_t stride, const char *row, size_t size);
 

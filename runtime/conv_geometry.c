@@ -15,6 +15,8 @@ samebits_status sb_conv_weights_geometry(const samebits_conv_desc *desc, sb_conv
   if (desc->rank < 1 || desc->rank > SAMEBITS_MAX_CONV_RANK) {
     return SB_INVALID("rank is %zu; it must be 1, 2 or 3", desc->rank);
   }
+  SB_TRY(sb_check_rank_covers("rank", desc->rank, "input", desc->input, SAMEBITS_MAX_CONV_RANK));
+  SB_TRY(sb_check_rank_covers("rank", desc->rank, "kernel", desc->kernel, SAMEBITS_MAX_CONV_RANK));
   const size_t groups = sb_max(desc->groups, 1);
   if (desc->in_channels % groups) {
     return SB_INVALID("in_channels (%zu) is not divisible by groups (%zu)", desc->in_channels,

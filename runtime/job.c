@@ -6,7 +6,7 @@
 
 /* Small calls take their scratch from the stack. */
 #define STACK_SCRATCH_BYTES (8 * SB_KIB)
-/* Only a very long k needs more than this a thread, and that much is not kept after the call. */
+/* Only very long rows need more than this a thread, and that much is not kept after the call. */
 #define KEPT_SCRATCH_BYTES (8192 * SB_KIB)
 
 /* A worker's own slices are neighbours, and the same ones on every call, which keeps their operands
@@ -85,7 +85,8 @@ samebits_status sb_job_scratch_bytes(const sb_job *job, size_t *bytes) {
   SB_TRY(sb_check_given(bytes, "bytes"));
   const size_t workers = sb_multiply(job->grid.workers, sb_add(job->worker_bytes, sizeof(queue)));
   const size_t total = sb_add(sb_add(job->shared_bytes, workers), SB_CACHE_LINE);
-  SB_TRY(sb_check_count(total / sizeof(float), "scratch", "a few rows of k for each thread"));
+  SB_TRY(sb_check_count(total / sizeof(float), "scratch",
+                        "some of the operands' rows for each thread"));
   *bytes = job->grid.slices ? total : 0;
   return SAMEBITS_OK;
 }

@@ -42,9 +42,20 @@ static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul
   return sb_check_count(w->span, "w", "n, k and w_stride");
 }
 
+static samebits_status check_one_matrix(const samebits_matmul_desc *desc) {
+  for (size_t i = 0; i < SAMEBITS_MAX_BATCH_RANK; i++) {
+    if (desc->w_batch[i] > 1) {
+      return SB_INVALID("w_batch[%zu] is %zu, but packed weights are a single matrix", i,
+                        desc->w_batch[i]);
+    }
+  }
+  return SAMEBITS_OK;
+}
+
 samebits_status sb_matmul_weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
   extent w;
-  return weights_shape(desc, shape, &w);
+  SB_TRY(weights_shape(desc, shape, &w));
+  return check_one_matrix(desc);
 }
 
 static bool outputs_collide(const sb_matmul_shape *shape) {
@@ -86,6 +97,11 @@ samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmu
     return SB_INVALID("batch_rank is %zu; the most is %d", desc->batch_rank,
                       SAMEBITS_MAX_BATCH_RANK);
   }
+  SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "x_batch", desc->x_batch,
+                              SAMEBITS_MAX_BATCH_RANK));
+  SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "w_batch", desc->w_batch,
+                              SAMEBITS_MAX_BATCH_RANK));
+  SB_TRY(desc->packed_w ? check_one_matrix(desc) : SAMEBITS_OK);
 
   extent x = {desc->k, desc->k};
   extent out = {desc->n, desc->n};

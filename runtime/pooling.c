@@ -4,6 +4,9 @@
 #include "float_bits.h"
 #include "sizes.h"
 
+/* A window is staged whole, and a float counts exactly only this far. */
+#define MOST_WINDOW ((size_t)1 << 24)
+
 typedef struct {
   sb_conv_plan windows;
   size_t op;
@@ -130,6 +133,9 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
                              .in_channels = desc->planes,
                              .out_channels = desc->planes,
                              .groups = sb_max(desc->planes, 1)};
+  memcpy(conv.input, desc->input, sizeof conv.input);
+  memcpy(conv.kernel, desc->kernel, sizeof conv.kernel);
+  size_t window = 1;
   size_t any_stride = 0;
   size_t any_dilation = 0;
   /* A bad rank is left for the convolution's checks to name. */
@@ -139,8 +145,7 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
     any_dilation |= desc->dilation[i];
   }
   for (size_t i = 0; i < rank; i++) {
-    conv.input[i] = desc->input[i];
-    conv.kernel[i] = desc->kernel[i];
+    window = sb_multiply(window, desc->kernel[i]);
     conv.stride[i] = any_stride ? desc->stride[i] : desc->kernel[i];
     conv.dilation[i] = any_dilation ? desc->dilation[i] : 1;
     conv.pad_before[i] = desc->pad_before[i];
@@ -153,6 +158,9 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
                         i);
     }
     conv.pad_after[i] = sb_add(conv.pad_after[i], desc->ceil_mode ? overhang(&conv, i) : 0);
+  }
+  if (window > MOST_WINDOW) {
+    return SB_INVALID("kernel has more than 2^24 positions");
   }
   SB_TRY(check_counts(&conv, rank));
   return sb_conv_whole_geometry(&conv, geometry);

@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 static _Thread_local char explanation[256];
+static _Thread_local samebits_status explained;
 
-void sb_explain(const char *format, ...) {
+void sb_explain(samebits_status status, const char *format, ...) {
+  explained = status;
   va_list values;
   va_start(values, format);
   (void)vsnprintf(explanation, sizeof explanation, format, values);
@@ -20,11 +22,11 @@ const char *samebits_status_message(samebits_status status) {
     /* Never in `explanation`: a thread's first touch of it can allocate, and abort if it fails. */
     return "out of memory";
   case SAMEBITS_INVALID_ARGUMENT:
-    return explanation[0] ? explanation : "invalid argument";
+    return explained == status ? explanation : "invalid argument";
   case SAMEBITS_UNSUPPORTED:
-    return explanation[0] ? explanation : "unsupported";
+    return explained == status ? explanation : "unsupported";
   case SAMEBITS_SELF_TEST_FAILED:
-    return explanation[0] ? explanation : "the self-test failed";
+    return explained == status ? explanation : "the self-test failed";
   }
   return "not a samebits status";
 }

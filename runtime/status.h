@@ -12,9 +12,9 @@
 #endif
 
 /* Keeps the text for samebits_status_message(). */
-SB_PRINTF(1) void sb_explain(const char *format, ...);
+SB_PRINTF(2) void sb_explain(samebits_status status, const char *format, ...);
 
-#define SB_FAIL(status, ...) (sb_explain(__VA_ARGS__), (status))
+#define SB_FAIL(status, ...) (sb_explain(status, __VA_ARGS__), (status))
 #define SB_INVALID(...) SB_FAIL(SAMEBITS_INVALID_ARGUMENT, __VA_ARGS__)
 
 #define SB_TRY(call)                                                                               \

@@ -12,7 +12,7 @@ from gen.__main__ import regenerate
 from gen.errors import GeneratorError, ProofError
 from gen.isa import all_isas
 from gen.kernels import dot
-from gen.output import stale_files, write_files
+from gen.output import NOTICE, stale_files, write_files
 from gen.spec import Spec, Tile
 
 ROOT = Path(__file__).parent.parent.parent
@@ -35,10 +35,10 @@ def generated(tmp_path):
 
 
 def test_regeneration_restores_every_byte_and_touches_nothing_else(generated):
-    (generated / "avx2" / "dot.c").write_text("edited by hand")
+    (generated / "avx2" / "dot.c").write_text(f"/* {NOTICE} */ edited by hand")
     (generated / "order.c").unlink()
     (generated / "mmx").mkdir()
-    (generated / "mmx" / "dot.c").write_text("an orphan")
+    (generated / "mmx" / "dot.c").write_text(f"/* {NOTICE} */ an orphan")
     untouched = generated / "neon" / "dot.c"
     before = untouched.stat()
 
@@ -83,11 +83,13 @@ def test_a_failed_proof_names_the_kernel_and_leaves_the_output_alone(generated, 
     assert contents(generated) == contents(ROOT / "generated")
 
 
-def test_a_directory_of_other_files_is_not_emptied(tmp_path):
-    (tmp_path / "thesis.tex").write_text("years of work")
-    with pytest.raises(GeneratorError, match="choose an empty directory"):
-        regenerate(SPEC_FILE, tmp_path, check=False)
-    assert contents(tmp_path) == {Path("thesis.tex"): b"years of work"}
+@pytest.mark.parametrize("name", ["thesis.tex", "sources.cmake"])
+def test_a_directory_with_other_files_is_not_emptied(generated, name):
+    (generated / name).write_text("years of work")
+    before = contents(generated)
+    with pytest.raises(GeneratorError, match=f"{name} was not generated"):
+        regenerate(SPEC_FILE, generated, check=False)
+    assert contents(generated) == before
 
 
 def test_a_failed_write_replaces_nothing(tmp_path, monkeypatch):

@@ -48,16 +48,34 @@ Test(matmul_geometry, attention_heads_may_be_interleaved_in_the_rows) {
   check_and_free(randomise(new_matmul(mix, ON_HEAP), &rng));
 }
 
-Test(matmul_geometry, w_batch_is_ignored_with_packed_weights) {
+Test(matmul_geometry, packed_weights_need_no_w_batch_and_refuse_a_real_one) {
   rng rng = {51};
   samebits_matmul_desc shape = {
       .m = 3, .n = 20, .k = 11, .batch_rank = 1, .x_batch = {4}, .w_batch = {1}};
   problem *p = randomise(new_matmul(shape, ON_HEAP), &rng);
   samebits_weights *weights = pack(p, NULL);
-  for (p->matmul.w_batch[0] = 0; p->matmul.w_batch[0] < 6; p->matmul.w_batch[0]++)
+  for (p->matmul.w_batch[0] = 0; p->matmul.w_batch[0] < 2; p->matmul.w_batch[0]++)
     check_with(p, NULL, (extras){.packed_w = weights});
+  p->matmul.w_batch[0] = 4;
+  assert_refused(solve(p, NULL, (extras){.packed_w = weights}), SAMEBITS_INVALID_ARGUMENT,
+                 "w_batch");
+  samebits_weights *unused = NULL;
+  assert_refused(samebits_matmul_pack(NULL, &p->matmul, &unused), SAMEBITS_INVALID_ARGUMENT,
+                 "w_batch");
   samebits_weights_free(weights);
   free_problem(p);
+}
+
+Test(matmul_geometry, a_forgotten_rank_is_refused) {
+  size_t sizes[SAMEBITS_MAX_CONV_RANK];
+  const samebits_matmul_desc matmul = {.m = 1, .n = 1, .k = 1, .x_batch = {3}, .w_batch = {3}};
+  assert_refused(samebits_matmul_scratch_bytes(NULL, &matmul, sizes), SAMEBITS_INVALID_ARGUMENT,
+                 "batch_rank");
+  const samebits_conv_desc conv = {.rank = 1, .input = {4, 4}, .kernel = {3, 3}};
+  assert_refused(samebits_conv_output_shape(&conv, sizes), SAMEBITS_INVALID_ARGUMENT, "rank");
+  const samebits_pooling_desc pool = {
+      .op = SAMEBITS_MAX_POOL, .rank = 1, .input = {4, 4}, .kernel = {2, 2}};
+  assert_refused(samebits_pooling_output_shape(&pool, sizes), SAMEBITS_INVALID_ARGUMENT, "rank");
 }
 
 static void poison_gaps(buffer operand, size_t columns, size_t stride) {
