@@ -14,7 +14,7 @@ const sb_self_test_case sb_self_test_cases[] = {
 const size_t sb_self_test_case_count = 7;
 
 const sb_self_test_block sb_self_test_blocks[] = {
-    {"functions", UINT64_C(0xf69995a56b07a356)},
-    {"encoder", UINT64_C(0xd68cab0402df9436)},
+    {"functions", UINT64_C(0xf72eb94b8d348de8)},
+    {"encoder", UINT64_C(0xde516f78130bcb6d)},
     {"convolution", UINT64_C(0xec16fbc7bc3f81a9)},
 };

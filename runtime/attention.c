@@ -118,7 +118,7 @@ static samebits_status make_plan(const samebits_context *context,
     return SAMEBITS_OK;
   }
   const size_t keys = most_keys(desc, 1);
-  const size_t fitting = context->cache_bytes / 8 / sizeof(float) / sb_max(keys, 1);
+  const size_t fitting = sb_rows_in(context->cache_bytes / 8, keys);
   const uint64_t key_ticks = sb_dot_ticks(isa, desc->queries, sb_max(keys, 1), desc->head_size) +
                              sb_op_ticks(isa, SAMEBITS_SOFTMAX);
   const sb_work work = {

@@ -170,12 +170,11 @@ static candidate consider(const samebits_context *context, const sb_conv_plan *p
     columns->unit = isa->dot_strips->columns;
   } else if (form == SB_FORM_PIXELS) {
     columns->unit = isa->width;
-    columns->most = context->cache_bytes / 3 / sizeof(float) / conv->k;
+    columns->most = sb_rows_in(context->cache_bytes / 3, conv->k);
   } else {
     columns->unit = sb_strip_columns(isa);
     columns->fine_unit = isa->width;
-    columns->most =
-        plan->w_in_panels ? SIZE_MAX : context->cache_bytes / 3 / sizeof(float) / conv->k;
+    columns->most = plan->w_in_panels ? SIZE_MAX : sb_rows_in(context->cache_bytes / 3, conv->k);
   }
   choose_boxing(context, conv, &self);
   /* Boxes within a row are whole tiles long, where there is room for that. */
@@ -229,7 +228,7 @@ static void lay_out_scratch(sb_conv_plan *plan) {
     const sb_box box = sb_conv_box(conv, plan->boxing.axis, 0, (sb_range){0, count});
     plan->stage = sb_stage_layout(conv, &box);
     const size_t group_floats = sb_multiply(conv->group_inputs, plan->stage.channel_pitch);
-    const size_t fitting = sb_min(STENCIL_INPUT_BYTES / sizeof(float) / group_floats, conv->groups);
+    const size_t fitting = sb_min(sb_rows_in(STENCIL_INPUT_BYTES, group_floats), conv->groups);
     plan->staged_groups = plan->form == SB_FORM_STENCIL ? sb_max(fitting, 1) : 1;
     sb_reserve(own, sb_stage_floats(&plan->stage, plan->staged_groups * conv->group_inputs),
                sizeof(float));
@@ -262,8 +261,8 @@ samebits_status sb_plan_conv(const samebits_context *context, const samebits_con
                              sb_conv_plan *plan) {
   static const float nothing = 0; /* stands in for NULL operands that have no elements */
   const sb_conv_geometry *conv = &plan->conv;
-  const samebits_weights *packed = desc ? desc->packed_w : NULL;
   SB_TRY(sb_conv_whole_geometry(desc, &plan->conv));
+  const samebits_weights *packed = desc->packed_w;
   SB_TRY(sb_check_packed(packed, desc->w, context->kernels, conv->groups, conv->group_outputs,
                          conv->k));
   SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,

@@ -10,8 +10,6 @@
 /* Beyond this a strip of panels outgrows any cache, and dot tiles need no copy at all. */
 #define MOST_K_TO_PACK (64 * SB_KIB)
 
-static size_t rows_in(size_t bytes, size_t k) { return bytes / sizeof(float) / sb_max(k, 1); }
-
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
   const size_t k = shape->k;
@@ -19,7 +17,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
    * term are first copied, a strip at a time. */
   const bool copies_w = shape->w_term != 1;
   return (sb_work){
-      .rows = {shape->rows.size, isa->dot_strips->rows, rows_in(context->cache_bytes / 2, k),
+      .rows = {shape->rows.size, isa->dot_strips->rows, sb_rows_in(context->cache_bytes / 2, k),
                sb_copy_ticks(k), 0},
       .columns = {shape->n, isa->dot_strips->columns, copies_w ? 0 : SIZE_MAX,
                   copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k), 0},
@@ -34,9 +32,9 @@ static sb_work broadcast_work(const samebits_context *context, const sb_matmul_p
   const bool transposes_w = !plan->w_in_panels && shape->w_term == 1;
   /* A block of weights stays in the core's cache while the rows of x stream past. */
   return (sb_work){
-      .rows = {shape->rows.size, isa->width, rows_in(context->cache_bytes / 2, k),
+      .rows = {shape->rows.size, isa->width, sb_rows_in(context->cache_bytes / 2, k),
                sb_transpose_ticks(isa, k), 0},
-      .columns = {shape->n, sb_strip_columns(isa), rows_in(context->cache_bytes / 8, k),
+      .columns = {shape->n, sb_strip_columns(isa), sb_rows_in(context->cache_bytes / 8, k),
                   sb_copy_ticks(k) + (transposes_w ? sb_transpose_ticks(isa, k) : 0), isa->width},
       .output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k),
   };

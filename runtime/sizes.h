@@ -26,6 +26,11 @@ static inline size_t sb_multiply(size_t a, size_t b) {
 static inline size_t sb_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 static inline size_t sb_round_up(size_t a, size_t b) { return sb_multiply(sb_divide_up(a, b), b); }
 
+/* How many rows of so many floats fit. */
+static inline size_t sb_rows_in(size_t bytes, size_t floats) {
+  return bytes / sizeof(float) / sb_max(floats, 1);
+}
+
 /* Rounds a count of floats up to an odd number of cache lines. Rows that far apart are aligned,
  * and spread over the cache's sets. */
 static inline size_t sb_odd_lines(size_t floats) {

@@ -36,7 +36,7 @@ static sb_cut fewest_blocks(const sb_side *side, size_t unit) {
 }
 
 static sb_range block(const sb_cut *cut, size_t index) {
-  if (cut->blocks == 1) {
+  if (cut->blocks <= 1) {
     return (sb_range){0, cut->size};
   }
   const sb_range units = sb_split(cut->units, cut->blocks, index);

@@ -123,8 +123,8 @@ def gelu(x: Node) -> Node:
     t_low = ((madd(-t, a, a) - t) * (1 - t)).named("t_low")
     p = polynomial((t - 0.5).named("centred"), c.GELU)
     n, q = _exponential(*_product(a, a * -0.5))
-    excess = (madd(p, q, p) + q).named("excess")
-    tail = _scale(t + madd(t, excess, madd(t_low, excess, t_low)), (n - 1).named("n")).named("tail")
+    u = madd(t, p, madd(t_low, p, t_low)).named("u")
+    tail = _scale(t + madd(t, q, madd(u, q, u)), (n - 1).named("n")).named("tail")
     return if_less(x, 0, 0, x) - tail
 
 

@@ -38,7 +38,7 @@ Test(pins, the_self_test_has_its_published_hash) {
   require_default_order();
   uint64_t hash = 0;
   assert_ok(samebits_self_test(NULL, &hash));
-  assert_hash(hash, 0xb8c9252e447fc94du, "the self-test");
+  assert_hash(hash, 0xb1a3cdbcb398b8a8u, "the self-test");
 }
 
 static void check_pin(problem *p, data_kind kind, uint64_t pin) {
