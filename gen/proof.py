@@ -190,9 +190,13 @@ def prove_sequence_sum(spec: Spec, isa: Isa, of: str, statements: Sequence[State
         scope = primitives(terms, isa.width, spec.lanes)
         scope |= {"x": Pointer("x", dict(enumerate(x))), "n": n}
         scope["apply_exp"] = lambda vector, exp=exp: [exp[term] for term in vector]
-        run(statements, scope)
+        try:
+            run(statements, scope)
+            totals = scope["total"]
+        except (ProofError, LookupError, NameError) as error:
+            raise ProofError(f"with n = {n}: {error}") from error
         wanted = sequence_sum(spec, terms, summands, squares=of == "squares")
-        for found in map(terms.canonical, scope["total"]):
+        for found in map(terms.canonical, totals):
             if found != wanted:
                 raise ProofError(
                     f"with n = {n}, the sum is\n  {terms.show(found)}\n"

@@ -89,8 +89,8 @@ static void choose_boxing(const samebits_context *context, const sb_conv_geometr
   const size_t workers = sb_useful_workers(context, least_ticks);
   const size_t wanted = workers > 1 ? workers * SB_PIECES_PER_WORKER : 1;
   const sb_side *columns = &work->columns;
-  const size_t column_units =
-      sb_divide_up(columns->size, columns->fine_unit ? columns->fine_unit : columns->unit);
+  const size_t finest = columns->fine_unit ? columns->fine_unit : sb_max(columns->unit, 1);
+  const size_t column_units = sb_divide_up(columns->size, finest);
   self->boxing = (sb_boxing){SB_DEPTH, 1, conv->output_plane};
   for (;; self->boxing.axis++) {
     const size_t size = conv->axes[self->boxing.axis].output;

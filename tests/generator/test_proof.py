@@ -214,3 +214,13 @@ def test_a_sequence_sum_with_wrong_terms_is_caught(isa, of, old, new):
     statements = edited(sequence_sum_kernel(SPEC, isa, of), old, new)
     with pytest.raises(ProofError):
         proof.prove_sequence_sum(SPEC, isa, of, statements)
+
+
+@every_summand
+def test_every_vector_statement_of_a_sequence_sum_is_needed(of):
+    isa = ISAS["avx2"]
+    variants = list(with_one_dropped(sequence_sum_kernel(SPEC, isa, of)))
+    assert len(variants) >= 6
+    for statements in variants:
+        with pytest.raises(ProofError):
+            proof.prove_sequence_sum(SPEC, isa, of, statements)
