@@ -1,5 +1,7 @@
 .PHONY: test-models
 
-test-models: all ## Check trained layers against float64 (downloads 140 MB of weights)
+test-models: all python-package ## Check trained layers and whole models (downloads 490 MB of weights)
 	@$(NEED) venv $(TOOLS)/models tests/models/requirements.txt
-	$(TOOLS)/models/bin/python -m pytest -q -s tests/models --library $(RELEASE)/libsamebits.so
+	$(TOOLS)/models/bin/python -m pytest -q -s tests/models --ignore tests/models/whole \
+	  --library $(RELEASE)/libsamebits.so
+	$(TORCH_PYTHON) -m pytest -q -s tests/models/whole --confcutdir tests/models/whole

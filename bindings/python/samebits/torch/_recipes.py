@@ -1,0 +1,284 @@
+"""ATen operations composed of other ones, with the arguments of their schemas.
+
+A recipe runs inside the mode, so each of its steps is itself a kernel, exact or reported.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from samebits.torch._kernels import Kernel, require_float32
+
+Axes = Sequence[int] | None
+
+# Written out, since math.log is the platform's.
+_LN2, _LN10 = 0.6931471805599453, 2.302585092994046
+_MOST_MULTIPLIED_POWER = 8
+
+RECIPES: dict[str, Kernel] = {
+    "add": lambda x, y, alpha=1: x + y * alpha,
+    "sub": lambda x, y, alpha=1: x - y * alpha,
+    "rsub": lambda x, y, alpha=1: y - x * alpha,
+    "addcmul": lambda x, a, b, value=1: x + value * a * b,
+    "addcdiv": lambda x, a, b, value=1: x + value * a / b,
+    "lerp": lambda start, end, weight: torch.where(
+        torch.as_tensor(abs(weight) < 0.5),
+        start + weight * (end - start),
+        end - (end - start) * (1 - weight),
+    ),
+    "log2": lambda x: _log2(x),
+    "log10": lambda x: x.log() / _LN10,
+    "exp2": lambda x: (x * _LN2).exp(),
+    "tan": lambda x: x.sin() / x.cos(),
+    "hardsigmoid": lambda x: functional.relu6(x + 3) / 6,
+    "hardswish": lambda x: x * functional.relu6(x + 3) / 6,
+    "leaky_relu": lambda x, slope=0.01: torch.where(x > 0, x, x * slope),
+    "_prelu_kernel": lambda x, slope: torch.where(x > 0, x, x * slope),
+    "elu": lambda x, alpha=1, scale=1, input_scale=1: (
+        torch.where(x > 0, x, (x * input_scale).expm1() * alpha) * scale
+    ),
+    "celu": lambda x, alpha=1: torch.where(x > 0, x, (x / alpha).expm1() * alpha),
+    "softplus": lambda x, beta=1, threshold=20: torch.where(
+        x * beta > threshold, x, (x * beta).exp().log1p() / beta
+    ),
+    "mish": lambda x: x * functional.softplus(x).tanh(),
+    "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
+    "_convolution": lambda *args: torch.convolution(*args[:9]),
+    "_softmax": lambda x, dim, half_to_float: torch.ops.aten.softmax(x, dim),
+    "_log_softmax": lambda x, dim, half_to_float: torch.ops.aten.log_softmax(x, dim),
+}
+
+
+def _recipe(function: Callable[..., Any]) -> Kernel:
+    RECIPES[function.__name__] = function
+    return function
+
+
+def _log2(x: Tensor) -> Tensor:
+    """Exact at powers of two, since results are often rounded down."""
+    fraction, exponent = torch.frexp(x)
+    low = fraction < 0.75
+    return torch.where(low, fraction * 2, fraction).log() / _LN2 + (exponent - low.int())
+
+
+@_recipe
+def log1p(x: Tensor) -> Tensor:
+    rounded = 1 + x
+    corrected = rounded.log() * (x / (rounded - 1))
+    return torch.where((rounded == 1) | (x == math.inf), x, corrected)
+
+
+@_recipe
+def expm1(x: Tensor) -> Tensor:
+    half = (x / 2).tanh()
+    return torch.where(x.abs() < 1, 2 * half / (1 - half), x.exp() - 1)
+
+
+@_recipe
+def pow(base: Any, exponent: Any) -> Any:
+    if not isinstance(exponent, Tensor):
+        if abs(exponent) == 0.5:
+            return base.sqrt() if exponent > 0 else base.rsqrt()
+        if exponent in range(-_MOST_MULTIPLIED_POWER, _MOST_MULTIPLIED_POWER + 1):
+            if exponent in (0, 1):
+                return base.clone() if exponent else torch.ones_like(base)
+            power = functools.reduce(torch.mul, [base] * abs(int(exponent)))
+            return power if exponent > 0 else power.reciprocal()
+    x, y = (torch.as_tensor(each, dtype=torch.float32) for each in (base, exponent))
+    size = torch.where((y == 0) | (x.abs() == 1), 1.0, (y * x.abs().log()).exp())
+    signed = torch.where((y / 2).floor() * 2 == y, size, -size)
+    return torch.where(x < 0, torch.where(y.floor() == y, signed, math.nan), size)
+
+
+@_recipe
+def glu(x: Tensor, dim: int = -1) -> Tensor:
+    if x.shape[dim] % 2:
+        raise ValueError("its axis has an odd size")
+    values, gates = x.chunk(2, dim)
+    return values * gates.sigmoid()
+
+
+@_recipe
+def logsumexp(x: Tensor, dim: Sequence[int], keepdim: bool = False) -> Tensor:
+    largest = x.amax(dim, keepdim=True).nan_to_num(0, 0, 0)
+    result = (x - largest).exp().sum(dim, keepdim=True).log() + largest
+    return result if keepdim else result.squeeze(tuple(dim))
+
+
+@_recipe
+def linalg_vector_norm(
+    x: Tensor, ord: float | None = 2, dim: Axes = None, keepdim: bool = False, dtype: Any = None
+) -> Tensor:
+    require_float32(dtype)
+    if ord is None or ord == 2:
+        return (x * x).sum(dim, keepdim).sqrt()
+    if math.isinf(ord):
+        return (torch.amax if ord > 0 else torch.amin)(x.abs(), dim or (), keepdim)
+    if ord == 0:
+        return (x != 0).float().sum(dim, keepdim)
+    return x.abs().pow(ord).sum(dim, keepdim).pow(1 / ord)
+
+
+@_recipe
+def var_mean(
+    x: Tensor, dim: Axes = None, correction: float | None = None, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    mean = x.mean(dim, True)
+    squares = (x - mean).square().sum(dim, keepdim)
+    freedom = x.numel() // max(mean.numel(), 1) - (1 if correction is None else correction)
+    return squares / max(freedom, 0), mean.reshape(squares.shape)
+
+
+@_recipe
+def std_mean(*args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+    variance, mean = var_mean(*args, **kwargs)
+    return variance.sqrt(), mean
+
+
+RECIPES["norm"] = linalg_vector_norm
+RECIPES["var"] = lambda *args, **kwargs: var_mean(*args, **kwargs)[0]
+RECIPES["std"] = lambda *args, **kwargs: std_mean(*args, **kwargs)[0]
+
+
+@_recipe
+def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
+    norm = linalg_vector_norm(v, 2, [axis for axis in range(v.ndim) if axis != dim], True)
+    return v * (g / norm), norm
+
+
+def _per_channel(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    shape = -1, *[1] * (x.ndim - 2)
+    x = x if weight is None else x * weight.reshape(shape)
+    return x if bias is None else x + bias.reshape(shape)
+
+
+@_recipe
+def native_layer_norm(x: Tensor, shape: Sequence[int], weight: Any, bias: Any, eps: float) -> Any:
+    variance, mean = var_mean(x, list(range(-len(shape), 0)), 0, True)
+    return torch.ops.aten.layer_norm(x, shape, weight, bias, eps), mean, (variance + eps).rsqrt()
+
+
+@_recipe
+def native_group_norm(x: Tensor, weight: Any, bias: Any, *sizes_and_eps: Any) -> Any:
+    batch, channels, pixels, groups, eps = sizes_and_eps
+    rows = x.reshape(batch, groups, channels // groups * pixels)
+    normal = torch.ops.aten.layer_norm(rows, rows.shape[-1:], None, None, eps)
+    only_for_gradients = x.new_empty(0), x.new_empty(0)
+    return _per_channel(normal.reshape(x.shape), weight, bias), *only_for_gradients
+
+
+@_recipe
+def _scaled_dot_product_flash_attention_for_cpu(
+    q: Tensor, k: Tensor, v: Tensor, dropout_p: float = 0, is_causal: bool = False, **options: Any
+) -> tuple[Tensor, Tensor]:
+    result = torch.ops.aten.scaled_dot_product_attention(
+        q, k, v, dropout_p=dropout_p, is_causal=is_causal, enable_gqa=True, **options
+    )
+    return result, result.new_empty(0)
+
+
+@_recipe
+def _safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
+    return torch.where(x.isneginf().all(dim, True), 0.0, x.softmax(dim, dtype))
+
+
+@_recipe
+def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
+    """One direction of an LSTM layer, in the steps that PyTorch takes where it has no oneDNN."""
+    x_weight, h_weight, x_bias, h_bias, hidden, cell, reverse = args[:7]
+    if not args[11]:  # has_biases
+        x_bias = h_bias = None
+    order = slice(None, None, -1 if reverse else 1)
+    outputs = []
+    for step in functional.linear(x, x_weight, x_bias).unbind()[order]:
+        gates = functional.linear(hidden, h_weight, h_bias) + step
+        admit, keep, candidate, emit = gates.chunk(4, -1)
+        cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+        hidden = emit.sigmoid() * cell.tanh()
+        outputs.append(hidden)
+    return torch.stack(outputs[order]), hidden, cell, x.new_empty(0)
+
+
+def _adaptive_average(x: Tensor, sizes: Sequence[int]) -> Tensor:
+    """One axis at a time, from the last."""
+    for axis, size in zip(range(-1, -4, -1), reversed(sizes), strict=False):
+        length = x.shape[axis]
+        bins = [(i * length // size, -(-(i + 1) * length // size)) for i in range(size)]
+        x = torch.cat([x.narrow(axis, a, b - a).mean(axis, True) for a, b in bins], axis)
+    return x
+
+
+RECIPES["_adaptive_avg_pool2d"] = RECIPES["_adaptive_avg_pool3d"] = _adaptive_average
+
+
+def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any) -> Any:
+    """The convolution, by the flipped kernel, of the input with zeros between its elements."""
+    rank, groups = weight.ndim - 2, geometry[-1]
+    stride, padding, dilation, extra = (list(each) * (rank // len(each)) for each in geometry[:-1])
+    sizes = [(size - 1) * step + 1 for size, step in zip(x.shape[2:], stride, strict=True)]
+    spread = x.new_zeros(*x.shape[:2], *sizes)
+    spread[(..., *(slice(None, None, step) for step in stride))] = x
+    margins: list[int] = []
+    for axis in range(rank):
+        margin = dilation[axis] * (weight.shape[2 + axis] - 1) - padding[axis]
+        margins = [margin, margin + extra[axis], *margins]
+    flipped = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+    flipped = flipped.flip(list(range(2, weight.ndim)))
+    padded = functional.pad(spread, margins)
+    return torch.convolution(padded, flipped, bias, [1], [0], dilation, False, [0], groups)
+
+
+def _interpolation(cubic: bool, rank: int) -> Kernel:
+    """One axis at a time, from the last. Positions and weights are worked out in float64."""
+
+    def recipe(x: Tensor, sizes: Sequence[int], corners: bool, *scales: float | None) -> Tensor:
+        scales += (None,) * (rank - len(scales))
+        for axis in range(-1, -rank - 1, -1):
+            length, size, scale = x.shape[axis], sizes[axis], scales[axis]
+            index = torch.arange(size).double()
+            if corners:
+                source = index * ((length - 1) / max(size - 1, 1))
+            else:
+                source = (index + 0.5) * (1 / scale if scale else length / size) - 0.5
+            source = source if cubic else source.clamp(min=0)
+            terms = []
+            for offset in range(-1, 3) if cubic else range(2):
+                tap = source.floor() + offset
+                weight = _tap_weight((source - tap).abs(), cubic).float()
+                values = x.index_select(axis, tap.long().clamp(0, length - 1))
+                terms.append(values * weight.reshape(-1, *[1] * (-axis - 1)))
+            x = functools.reduce(torch.add, terms)
+        return x
+
+    return recipe
+
+
+def _tap_weight(distance: Tensor, cubic: bool) -> Tensor:
+    if not cubic:
+        return 1 - distance
+    a = -0.75  # PyTorch's choice in Keys' cubic kernel
+    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
+    return torch.where(distance <= 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
+
+
+RECIPES["upsample_linear1d"] = _interpolation(False, 1)
+RECIPES["upsample_bilinear2d"] = _interpolation(False, 2)
+RECIPES["upsample_trilinear3d"] = _interpolation(False, 3)
+RECIPES["upsample_bicubic2d"] = _interpolation(True, 2)
+
+
+@_recipe
+def arange(*bounds: float, like: Tensor) -> Tensor:
+    start, _, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    return (torch.arange(len(like)).double() * step + start).to(like.dtype)
+
+
+@_recipe
+def linspace(start: float, end: float, steps: int, *, like: Tensor) -> Tensor:
+    share = torch.arange(steps).double() / max(steps - 1, 1)
+    return ((1 - share) * start + share * end).to(like.dtype)

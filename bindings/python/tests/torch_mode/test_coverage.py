@@ -1,0 +1,85 @@
+import json
+import os
+
+import cases
+import numpy as np
+import pytest
+import samebits
+import torch
+from cases import CASES, result_of
+from samebits.torch import reproducible
+from support import assert_same_bits, python
+
+# Otherwise PyTorch splits the first two into other steps, and fuses the last two.
+WHOLE_ONLY_FROM_PYTHON = (
+    "rms norm",
+    "broadcast attention",
+    "multi-head attention",
+    "transformer encoder",
+)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_call_is_close_to_pytorchs_and_has_the_same_bits_by_every_route(name):
+    with torch.no_grad():
+        plain = result_of(name)
+    results = []
+    for gradients_off in torch.no_grad, torch.inference_mode:
+        with gradients_off(), reproducible(strict=True):
+            results.append(result_of(name))
+            if name not in WHOLE_ONLY_FROM_PYTHON:
+                with torch._C.DisableTorchFunction():  # as from C++, past the shortcuts
+                    results.append(result_of(name))
+    torch.testing.assert_close(results[0], plain, rtol=1e-5, atol=3e-6 * plain.abs().max().item())
+    for result in results[1:]:
+        assert_same_bits(result, results[0])
+
+
+@pytest.mark.parametrize(("capability", "isa", "threads"), [("default", -1, 1), ("avx2", 0, 3)])
+def test_no_call_depends_on_pytorchs_cpu_capability(capability, isa, threads):
+    settings = {
+        "ATEN_CPU_CAPABILITY": capability,
+        "SAMEBITS_ISA": samebits.available_isas()[isa],
+        "SAMEBITS_NUM_THREADS": str(threads),
+        "OMP_NUM_THREADS": str(threads),
+    }
+    assert json.loads(python(cases.__file__, env=os.environ | settings)) == cases.hashes()
+
+
+def test_arithmetic_is_one_correctly_rounded_operation_at_a_time():
+    x, y = cases.positive, cases.y
+    a, b, third = x.numpy(), y.numpy(), np.float32(0.3)
+    with reproducible(strict=True):
+        assert_same_bits(x / 0.3, a / third)
+        assert_same_bits(x * 0.3, a * third)
+        assert_same_bits(x.rsqrt(), 1 / np.sqrt(a))
+        assert_same_bits(x.add(y, alpha=0.3), a + b * third)
+        assert_same_bits(x**3, a * a * a)
+
+
+def test_products_have_the_bits_of_the_direct_calls():
+    expected = samebits.linear(cases.x, cases.w, cases.bias)
+    with reproducible(strict=True):
+        assert_same_bits(result_of("linear"), expected)
+        assert_same_bits(result_of("addmm"), expected[0])
+
+
+def test_a_channels_last_image_stays_so():
+    with torch.no_grad(), reproducible(strict=True):
+        assert result_of("conv2d, channels last").is_contiguous(memory_format=torch.channels_last)
+
+
+def test_the_default_transformer_encoder_does_not_take_its_nested_path():
+    encoder = cases.seeded(torch.nn.TransformerEncoder(cases.encoder_layer, 2))
+    with torch.no_grad(), reproducible(strict=True):
+        batch = encoder(cases.x, src_key_padding_mask=cases.padding)
+        assert_same_bits(batch[2, :5], encoder(cases.x[2:, :5])[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_torchscript_gives_the_bits_of_the_module():
+    module = cases.seeded(torch.nn.Sequential(torch.nn.Conv1d(37, 5, 3), torch.nn.LayerNorm(22)))
+    traced = torch.jit.trace(module, cases.x)
+    with torch.no_grad(), reproducible(strict=True):
+        for _ in range(3):  # it is optimised after the first runs
+            assert_same_bits(traced(cases.x), module(cases.x))

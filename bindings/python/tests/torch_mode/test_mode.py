@@ -1,0 +1,115 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import samebits
+import torch
+from cases import bias, image, q, seeded, w, x
+from samebits.torch import NotReproducibleError, NotReproducibleWarning, reproducible
+from support import ROOT, assert_same_bits
+from torch.nn import functional as F
+from torch.utils.flop_counter import FlopCounterMode
+
+layer = seeded(torch.nn.Linear(24, 19))
+places = torch.tensor([0, 0])
+REPORTED = {
+    "aten.lgamma.*no recipe": lambda: x.lgamma(),
+    "aten.atan.*no recipe": lambda: torch.arange(5).atan(),
+    "aten.randn.*no recipe": lambda: torch.randn(3),
+    "aten.index_put.*no recipe": lambda: x.index_put((places,), x[:2], accumulate=True),
+    "aten.addmm.*needs gradients": lambda: layer(x),
+    "aten.relu_.*needs gradients": lambda: F.relu(layer.bias * 2, inplace=True),
+    "aten.mm.*float64": lambda: w.double() @ w.double().T,
+    "aten.mul.*bfloat16": lambda: x.bfloat16() * 3,
+    "aten.addmm.*bfloat16": torch.autocast("cpu")(lambda: F.linear(x, w, bias)),
+    "aten.avg_pool2d.*refuses": lambda: F.avg_pool2d(image, 2, divisor_override=3),
+    "aten.native_batch_norm.*eval": lambda: torch.nn.BatchNorm2d(6, affine=False)(image),
+    "aten.bernoulli": lambda: F.scaled_dot_product_attention(q, q, q, dropout_p=0.5),
+}
+
+
+@pytest.mark.parametrize("message", REPORTED)
+def test_what_cannot_be_promised_is_an_error_when_strict_and_else_a_warning(message):
+    with reproducible(strict=True), pytest.raises(NotReproducibleError, match=message):
+        REPORTED[message]()
+    with reproducible(), pytest.warns(NotReproducibleWarning) as caught:
+        REPORTED[message]()
+    assert re.search(message, str(caught[0].message))
+    assert caught[0].filename == __file__
+
+
+def test_gradients_are_right_after_the_warning():
+    (expected,) = torch.autograd.grad(layer(x).tanh().sum(), layer.weight)
+    with reproducible(), pytest.warns(NotReproducibleWarning):
+        loss = layer(x).tanh().sum()
+    torch.testing.assert_close(torch.autograd.grad(loss, layer.weight)[0], expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: w @ w,
+        lambda: torch.mm(x, w.T),
+        lambda: x.sum(3),
+        lambda: F.layer_norm(x, (5,)),
+        lambda: F.conv2d(image, image[:, :2]),
+    ],
+)
+def test_a_wrong_call_raises_pytorchs_own_error(call):
+    with pytest.raises((RuntimeError, IndexError)) as plain:
+        call()
+    with reproducible(strict=True), pytest.raises(plain.type) as inside:
+        call()
+    assert inside.type is plain.type
+
+
+def test_the_innermost_block_decides_how_strict_to_be():
+    with reproducible(strict=True):
+        with reproducible(), pytest.warns(NotReproducibleWarning) as caught:
+            x.lgamma()
+        assert len(caught) == 1
+        with pytest.raises(NotReproducibleError):
+            x.lgamma()
+
+
+def test_an_exception_leaves_nothing_behind():
+    threads = torch.get_num_threads()
+    samebits.set_num_threads(threads + 1)
+
+    @reproducible(strict=True)
+    def fail():
+        assert samebits.get_num_threads() == threads
+        x.lgamma()
+
+    with pytest.raises(NotReproducibleError):
+        fail()
+    assert (torch.get_num_threads(), samebits.get_num_threads()) == (threads, threads + 1)
+    assert torch._C._len_torch_dispatch_stack() == torch._C._len_torch_function_stack() == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_threads_are_outside_the_block():
+    expected, threads = x.lgamma(), torch.get_num_threads()
+    with reproducible(strict=True), ThreadPoolExecutor(1) as pool:
+        assert_same_bits(pool.submit(x.lgamma).result(), expected)
+        assert pool.submit(torch.get_num_threads).result() == threads
+
+
+def test_threads_in_blocks_of_their_own_agree():
+    infer = torch.no_grad()(reproducible(strict=True)(layer))
+    with ThreadPoolExecutor(3) as pool:
+        for result in pool.map(infer, [x] * 20):
+            assert_same_bits(result, infer(x))
+
+
+def test_another_mode_inside_the_block_still_sees_its_operations():
+    with reproducible(strict=True), FlopCounterMode(display=False) as counter:
+        result = F.linear(x, w)
+    assert counter.get_total_flops() == 2 * x.numel() * len(w)
+    assert_same_bits(result, samebits.linear(x, w))
+
+
+def test_the_examples_in_the_docs_run():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})

@@ -1,0 +1,79 @@
+import gc
+import weakref
+
+import pytest
+import samebits
+import torch
+from cases import image, random, seeded
+from samebits.torch import reproducible
+from support import assert_same_bits
+
+
+@pytest.fixture
+def packings(monkeypatch):
+    made, pack = [], samebits.pack
+
+    def watched(*arguments):
+        packed = pack(*arguments)
+        made.append(weakref.ref(packed))
+        return packed
+
+    monkeypatch.setattr(samebits, "pack", watched)
+    return made
+
+
+def convolution():
+    return seeded(torch.nn.Conv2d(6, 100, 3))
+
+
+@torch.no_grad()
+def assert_uses_its_weights(layer):
+    with reproducible(strict=True):
+        result = layer(image)
+    assert_same_bits(result, samebits.conv2d(image, layer.weight, layer.bias))
+
+
+def test_weights_are_packed_once_for_all_blocks(packings):
+    layer, columns = convolution(), torch.nn.Parameter(random(11, 5))
+    for _ in range(3):
+        assert_uses_its_weights(layer)
+        with torch.inference_mode(), reproducible(strict=True):
+            image @ columns
+    assert len(packings) == 2
+
+
+CHANGES = {
+    "one element": lambda layer: layer.weight[0, 0, 0, 1].add_(1),
+    "load_state_dict": lambda layer: layer.load_state_dict(torch.nn.Conv2d(6, 100, 3).state_dict()),
+    "new data": lambda layer: setattr(layer.weight, "data", random(100, 6, 3, 3, seed=9)),
+    "all of data": lambda layer: layer.weight.data.mul_(2),
+    "one element of data, in the mode": reproducible()(
+        lambda layer: layer.weight.data[0, 0, 0, 1].add_(1)
+    ),
+    "swapped": lambda layer: torch.utils.swap_tensors(
+        layer.weight, torch.nn.Parameter(random(100, 6, 3, 3, seed=9))
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_seen(change):
+    layer = convolution()
+    assert_uses_its_weights(layer)
+    with torch.no_grad():
+        CHANGES[change](layer)
+    assert_uses_its_weights(layer)
+
+
+def test_weights_made_in_inference_mode_are_read_afresh():
+    with torch.inference_mode():
+        layer = torch.nn.Conv2d(6, 100, 3)
+        assert_uses_its_weights(layer)
+        layer.weight[0, 0, 0, 1] += 1
+        assert_uses_its_weights(layer)
+
+
+def test_a_packed_copy_goes_with_its_weights(packings):
+    assert_uses_its_weights(convolution())
+    gc.collect()
+    assert [each() for each in packings] == [None]
