@@ -16,6 +16,12 @@ CALLS = [
     "samebits.matmul(x, w)",
     "samebits.conv2d(image, filters, bias)",
     "samebits.conv2d(image, packed_filters, bias, (1, 1), 'same')",
+    "samebits.relu(x)",
+    "samebits.add(x, bias)",
+    "samebits.multiply(x, 0.5)",
+    "samebits.layer_norm(x, bias, bias)",
+    "samebits.max_pool2d(image, 1)",
+    "samebits.attention(image, image, image)",
 ]
 
 

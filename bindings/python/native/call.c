@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include "tensor.h"
+
 bool begin_call(call *self, PyObject *context, PyObject *first, PyObject *out) {
   self->context = context_of(context);
   self->given_first = first;
@@ -65,6 +67,9 @@ static PyObject *deliver(const call *self) {
   }
   if ((PyObject *)Py_TYPE(self->given_first) == arrays.ndarray && self->fresh.view.ndim > 0) {
     return Py_NewRef(fresh);
+  }
+  if (is_plain_tensor(self->given_first)) {
+    return tensor_from_array(fresh);
   }
   return PyObject_CallFunctionObjArgs(arrays.result_like, fresh, self->given_first, NULL);
 }

@@ -33,6 +33,7 @@ static bool import_helpers(void) {
   const char *ours = "samebits._arrays";
   return import_from("numpy", "ndarray", &arrays.ndarray) &&
          import_from("numpy", "empty", &arrays.empty) &&
+         import_from(ours, "transpose", &arrays.transpose) &&
          import_from(ours, "FLOAT32", &arrays.float32) &&
          import_from(ours, "as_input", &arrays.as_input) &&
          import_from(ours, "as_output", &arrays.as_output) &&
@@ -40,6 +41,8 @@ static bool import_helpers(void) {
          import_from(ours, "expanded_copy", &arrays.expanded_copy) &&
          import_from(ours, "collapsed_copy", &arrays.collapsed_copy) &&
          import_from(ours, "as_mask", &arrays.as_mask) &&
+         import_from(ours, "torch_exchange", &arrays.torch_exchange) &&
+         import_from(ours, "tensor_as_array", &arrays.tensor_as_array) &&
          import_from(ours, "result_like", &arrays.result_like);
 }
 

@@ -11,8 +11,8 @@
 
 /* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
 typedef struct {
-  PyObject *ndarray, *float32, *empty, *as_input, *as_mask, *as_output, *result_like;
-  PyObject *dense_copy, *expanded_copy, *collapsed_copy;
+  PyObject *ndarray, *float32, *empty, *transpose, *as_input, *as_mask, *as_output, *result_like;
+  PyObject *dense_copy, *expanded_copy, *collapsed_copy, *torch_exchange, *tensor_as_array;
 } array_helpers;
 extern array_helpers arrays;
 

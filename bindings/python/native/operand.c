@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "options.h"
+#include "tensor.h"
 
 static bool is_native_float(const char *format) {
   const bool has_prefix = *format == '=' || *format == (PY_LITTLE_ENDIAN ? '<' : '>');
@@ -37,7 +38,8 @@ static bool hold(operand *self, PyObject *array) {
 /* Anything else, whether it needs converting or refusing, is for Python to look at. */
 static bool hold_if_plain(operand *self, PyObject *given) {
   if ((PyObject *)Py_TYPE(given) != arrays.ndarray) {
-    return false;
+    self->addressable = view_tensor(self, given) && is_addressable(self);
+    return self->addressable;
   }
   if (!hold(self, Py_NewRef(given))) {
     PyErr_Clear(); /* some dtypes, such as datetime64, have no buffer format */
@@ -45,6 +47,8 @@ static bool hold_if_plain(operand *self, PyObject *given) {
   }
   return self->addressable;
 }
+
+static bool holds_tensor(const operand *self) { return self->view.shape == self->tensor_shape; }
 
 static bool hold_number(operand *self, PyObject *given) {
   self->view = (Py_buffer){.buf = &self->number, .len = sizeof(float), .itemsize = sizeof(float)};
@@ -62,8 +66,10 @@ bool open_input(operand *self, PyObject *given) {
 }
 
 bool open_output(operand *self, PyObject *given) {
-  return (hold_if_plain(self, given) && !self->view.readonly && has_separate_rows(self)) ||
-         hold(self, PyObject_CallFunctionObjArgs(arrays.as_output, given, NULL));
+  if (hold_if_plain(self, given) && !self->view.readonly && has_separate_rows(self)) {
+    return !holds_tensor(self) || announce_write(given);
+  }
+  return hold(self, PyObject_CallFunctionObjArgs(arrays.as_output, given, NULL));
 }
 
 bool open_new(operand *self, int rank, const Py_ssize_t *shape) {
@@ -82,6 +88,9 @@ void close_operand(operand *self) {
 
 /* A new reference to what NumPy can take in the operand's place. */
 static PyObject *array_of(const operand *self) {
+  if (holds_tensor(self)) {
+    return PyObject_CallFunctionObjArgs(arrays.tensor_as_array, self->view.obj, NULL);
+  }
   if (self->view.obj) {
     return Py_NewRef(self->view.obj);
   }
@@ -113,8 +122,8 @@ static PyObject *transposed(const operand *self, const int *order) {
   for (int axis = 0; axis < self->view.ndim; axis++) {
     axes[axis] = order[axis];
   }
-  return PyObject_CallMethod(arrays.ndarray, "transpose", "NN", array_of(self),
-                             shape_tuple(self->view.ndim, axes));
+  return PyObject_CallFunction(arrays.transpose, "NN", array_of(self),
+                               shape_tuple(self->view.ndim, axes));
 }
 
 bool transpose_operand(operand *self, const int *order) {

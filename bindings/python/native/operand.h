@@ -1,8 +1,10 @@
-/* One array, held through the buffer protocol, or packed weights or a number that stand for one. */
+/* One array or tensor, seen as a buffer, or packed weights or a number that stand for one. */
 #ifndef SB_PYTHON_OPERAND_H
 #define SB_PYTHON_OPERAND_H
 
 #include "module.h"
+
+#define MAX_TENSOR_RANK 6 /* tensors of more axes are held through NumPy */
 
 typedef enum { FLOATS, FLOATS_OR_NUMBER, BOOLEANS } operand_kind;
 
@@ -14,6 +16,7 @@ typedef struct {
   Py_buffer view;                 /* of packed weights, only ndim and shape */
   bool addressable;               /* aligned, in this CPU's byte order, with no negative stride */
   const samebits_weights *packed; /* in place of view.buf */
+  Py_ssize_t tensor_shape[MAX_TENSOR_RANK], tensor_strides[MAX_TENSOR_RANK];
 } operand;
 
 bool open_input(operand *self, PyObject *given);

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 FLOAT32 = np.dtype(np.float32)
 FloatArray = NDArray[np.float32]
+transpose = np.ndarray.transpose
 
 
 class Array(Protocol):
@@ -72,7 +73,7 @@ def as_mask(value: Any, name: str) -> NDArray[np.bool_]:
         is_boolean = value.dtype.type is np.bool_
     if not is_boolean:
         raise TypeError(
-            f"{name} has dtype {value.dtype}, but it must be bool, with True where a query attends; "
+            f"{name} has dtype {value.dtype}, but it must be bool, with True to attend; "
             "pass numbers to be added to the scores as bias="
         )
     return np.asarray(value)
@@ -123,6 +124,28 @@ def result_like(result: FloatArray, first_operand: object) -> object:
     if _is_tensor(first_operand):
         return sys.modules["torch"].from_numpy(result)
     return result if result.ndim else result[()]
+
+
+def torch_exchange() -> tuple[object, ...] | None:
+    """What native/tensor.c needs of PyTorch, once that is imported."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return None
+    return (
+        torch.Tensor.__dlpack_c_exchange_api__,
+        torch.Tensor,
+        torch.nn.Parameter,
+        torch.from_numpy,
+        torch.is_grad_enabled,
+        torch.autograd.graph.increment_version,
+        torch.Tensor.is_neg,
+        "requires_grad",
+    )
+
+
+def tensor_as_array(tensor: Any) -> Any:
+    """A view of a tensor that native/tensor.c has accepted."""
+    return tensor.numpy(force=True)
 
 
 def _is_tensor(value: object) -> bool:

@@ -1,9 +1,13 @@
 import re
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import torch
+
+torch.set_num_threads(1)  # its spinning threads make small calls crawl on a busy machine
 
 ROOT = Path(__file__).resolve().parents[3]
 SELF_TEST_HASH = re.search(
@@ -24,6 +28,57 @@ def assert_within_rounding(actual, exact, magnitude, terms):
     assert actual.dtype == np.float32
     assert actual.shape == exact.shape
     assert np.all(np.abs(actual - exact) <= (terms + 1) * 2.0**-24 * magnitude)
+
+
+def assert_agrees(actual, reference, arguments, tolerance):
+    """With PyTorch's `reference`, run in float64 and in float32."""
+    assert actual.dtype == np.float32
+    for dtype in (np.float64, np.float32):
+        expected = reference(
+            *(
+                torch.from_numpy(x.astype(bool if x.dtype == bool else dtype, order="C"))
+                if isinstance(x, np.ndarray)
+                else x
+                for x in arguments
+            )
+        )
+        assert actual.shape == expected.shape
+        np.testing.assert_allclose(actual, expected.numpy(), rtol=tolerance, atol=tolerance)
+
+
+def scattered(rng, values, writable=False):
+    """In a random layout. Unless it is to be written, one axis may repeat its first position."""
+    values = np.array(values)
+    if values.ndim == 0 or rng.random() < 0.3:
+        return values
+    order = rng.permutation(values.ndim - (rng.random() < 0.7)).tolist()
+    order += range(len(order), values.ndim)
+    shape = [values.shape[axis] for axis in order]
+    whole = np.zeros([size + rng.integers(2) for size in shape], values.dtype)
+    view = whole[tuple(map(slice, shape))].transpose(np.argsort(order))
+    view[...] = values
+    if writable or rng.random() < 0.7:
+        return view
+    return np.broadcast_to(view[(slice(None),) * rng.integers(view.ndim) + (slice(1),)], view.shape)
+
+
+def self_test_inputs(count, exponent):
+    """As fill_inputs() in runtime/self_test.c."""
+    state, words = 1, []
+    for _ in range(count):
+        state = (state * 1664525 + 1013904223) % 2**32
+        fraction = state >> 4 & (0x7FF800 if state >> 27 & 1 else 0x7FFFFF)
+        words.append(state & 0x80000000 | (exponent + (state >> 28 & 7)) << 23 | fraction)
+    return np.array(words, np.uint32).view(np.float32)
+
+
+def peak_bytes(function, *operands, **options):
+    tracemalloc.start()
+    try:
+        function(*operands, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def run(*command, **options):

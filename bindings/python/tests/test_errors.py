@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import samebits
-from samebits import conv1d, conv2d, linear, matmul, pack
+from samebits import attention, conv1d, conv2d, linear, matmul, pack
 
 
 def ones(*shape):
@@ -66,6 +66,30 @@ REFUSED = [
     (conv2d, (X, W), {"padding": "same", "stride": 2}, "needs a stride of 1"),
     (conv2d, (X, ones(6, 4, 0, 3)), {}, "kernel[0] is 0"),
     (conv2d, (X, W, ones(4)), {}, "bias must have shape (6,)"),
+    (conv2d, (X, W), {"activation": "add"}, "activation is 'add', but it must be one of"),
+    (conv2d, (X, W), {"residual": X}, "residual has shape (1, 4, 5, 5), but it must have the"),
+    (matmul, (X, X), {"residual": ones(5)}, "result's shape, (1, 4, 5, 5)"),
+    (samebits.gelu, (X, "fast"), {}, "approximate is 'fast'"),
+    (samebits.add, (X, W), {}, "sizes 5 and 3 do not broadcast"),
+    (samebits.sum, (X, 4), {}, "axis is 4; axes run from -4 to 3"),
+    (samebits.mean, (X, (1, -3)), {}, "names an axis twice"),
+    (samebits.layer_norm, (X, ones(4)), {}, "weight must have shape (5,)"),
+    (samebits.rms_norm, (ones(1, 6, 3, 3),), {"eps": -1}, "epsilon"),
+    (samebits.batch_norm, (ones(4), ones(4), ones(4)), {}, "x [batch, channels, ...]"),
+    (samebits.batch_norm, (X, ones(4), ones(5)), {}, "variance must have shape (4,)"),
+    (samebits.max_pool1d, (X, 2), {}, "1d pooling needs 3 axes"),
+    (samebits.max_pool2d, (X, 6), {}, "larger than the padded input"),
+    (samebits.avg_pool2d, (X, 2, 0), {}, "stride is 0"),
+    (attention, (X, X, ones(5)), {}, "v has shape (5,), but attention needs"),
+    (attention, (X, W, W), {}, "last axes must be equal"),
+    (attention, (X, X, X[:, :2]), {}, "the same heads and positions"),
+    (attention, (X, X[:, :3], X[:, :3]), {}, "k's heads (3) must divide q's (4)"),
+    (attention, (W, W[:2], W[:2]), {}, "6 and 2 do not broadcast"),
+    (attention, (X, X, X, W > 0), {}, "broadcast to the scores' shape, (1, 4, 5, 5)"),
+    (attention, (X, X, X), {"bias": X[None]}, "bias has shape (1, 1, 4, 5, 5)"),
+    (attention, (X, X, X), {"window": 0}, "window is 0"),
+    (attention, (X, X, X), {"scale": 0}, "scale is 0, but"),
+    (attention, (X, X, X), {"scale": -1e-60}, "must not be 0 in float32"),
     (linear, (ones(3), ones(4, 3)), {}, "out has shape (1, 6, 3, 3), but it must have the result"),
 ]
 
@@ -107,6 +131,12 @@ def test_an_out_that_cannot_hold_the_result_is_refused(out, error, text):
         (lambda: pack(ones(*[1] * 6)), ValueError, "3 to 5 axes"),
         (lambda: pack(ones(4, 4), 2), ValueError, "groups (2) must be 1"),
         (lambda: pack(W, 4), ValueError, "a multiple of groups (4)"),
+        (lambda: attention(X, X, X, X), TypeError, "mask has dtype float32, but it must be bool"),
+        (lambda: attention(X, X, X, bias=X > 0), TypeError, "bias (ndarray) has dtype bool"),
+        (lambda: samebits.softmax(X, (1, 2)), TypeError, "axis is (1, 2)"),
+        (lambda: samebits.layer_norm(X, eps=None), TypeError, "eps is None"),
+        (lambda: samebits.relu(1.0), TypeError, "x is of type float"),
+        (lambda: linear(X, X[0, 0], activation=abs), TypeError, "activation is <built-in"),
         (lambda: samebits.set_num_threads(0), ValueError, "threads is 0"),
         (lambda: samebits.set_num_threads(2**70), ValueError, "at most 1024"),
         (lambda: samebits.set_num_threads(1.5), TypeError, "threads is 1.5"),
@@ -114,7 +144,7 @@ def test_an_out_that_cannot_hold_the_result_is_refused(out, error, text):
         (lambda: samebits.set_isa(2), TypeError, "isa is 2"),
     ],
 )
-def test_bad_packing_and_settings_are_named_and_change_nothing(call, error, text):
+def test_bad_options_and_settings_are_named_and_change_nothing(call, error, text):
     before = samebits.get_isa(), samebits.get_num_threads()
     with pytest.raises(error, match=re.escape(text)):
         call()
@@ -129,6 +159,8 @@ def test_calls_leak_nothing_whether_they_succeed_or_fail():
             conv2d(x, pack(w), stride=[1, 1], out=out)
             matmul(w, w, out=w * 0)
             samebits.array_hash(x)
+            samebits.softmax(samebits.divide(1, x), 1)
+            attention(x, x, x, x > 0, bias=x)
             for function, operands, options, _ in REFUSED:
                 with contextlib.suppress(ValueError):
                     function(*operands, **options, out=out)

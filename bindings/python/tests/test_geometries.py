@@ -6,8 +6,6 @@ import samebits
 import torch
 from support import assert_same_bits, assert_within_rounding
 
-torch.set_num_threads(1)  # its spinning threads make small calls crawl on a busy machine
-
 
 def check(actual, reference, operands, terms):
     tensors = [torch.from_numpy(operand) for operand in operands]

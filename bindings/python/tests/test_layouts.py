@@ -1,13 +1,13 @@
 """Layout never changes the bits, for inputs or for `out`."""
 
 import array
-import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 import samebits
 from numpy.lib.stride_tricks import sliding_window_view
-from support import assert_same_bits
+from support import assert_same_bits, peak_bytes
 
 
 def filled(view, values):
@@ -56,6 +56,24 @@ CALLS = {
     "outer product": (samebits.matmul, [(3, 5, 1), (3, 1, 7)]),
     "deep matmul": (samebits.matmul, [(2, 2, 2, 2, 2, 3, 9), (2, 1, 2, 9, 4)]),
     "conv2d": (samebits.conv2d, [(2, 3, 6, 7), (5, 3, 2, 3), (5,)]),
+    "residual": (
+        lambda x, w, residual, out=None: samebits.linear(x, w, residual=residual, out=out),
+        [(2, 5, 19), (7, 19), (2, 5, 7)],
+    ),
+    "gelu": (samebits.gelu, [(2, 3, 19)]),
+    "add": (samebits.add, [(3, 1), (2, 3, 19)]),
+    "divide": (samebits.divide, [(2, 1, 19), (2, 3, 19)]),
+    "sum": (samebits.sum, [(2, 3, 19)]),
+    "mean of planes": (partial(samebits.mean, axis=(0, 2)), [(2, 3, 19, 4)]),
+    "softmax": (samebits.softmax, [(2, 3, 19)]),
+    "softmax of columns": (partial(samebits.softmax, axis=1), [(2, 19, 3)]),
+    "layer_norm": (samebits.layer_norm, [(2, 3, 19), (19,), (19,)]),
+    "batch_norm": (partial(samebits.batch_norm, eps=9), [(2, 3, 19), *[(3,)] * 4]),
+    "max_pool2d": (partial(samebits.max_pool2d, kernel_size=2), [(2, 3, 6, 7)]),
+    "attention": (
+        lambda q, k, v, bias, out=None: samebits.attention(q, k, v, bias=bias, out=out),
+        [(2, 4, 5, 9), (2, 2, 11, 9), (2, 2, 11, 3), (4, 5, 11)],
+    ),
 }
 
 
@@ -130,15 +148,6 @@ def test_out_may_overlap_any_input(call):
         assert_same_bits(out, expected)
 
 
-def peak_bytes(function, *operands, **options):
-    tracemalloc.start()
-    try:
-        function(*operands, **options)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def test_layouts_that_the_library_can_address_are_not_copied(random):
     heads = random(2, 64, 3, 80).transpose(0, 2, 1, 3)[..., :64]
     matrix, out = random(64, 64), random(2, 3, 64, 100)[..., :64]
@@ -152,3 +161,21 @@ def test_layouts_that_the_library_can_address_are_not_copied(random):
     image, filters = random(1, 64, 8, 8), random(64, 64, 1, 1)
     assert peak_bytes(samebits.conv2d, image, filters, out=image.copy()) < image.nbytes
     assert peak_bytes(samebits.matmul, heads[..., ::-1], matrix, out=out) >= heads.nbytes
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        samebits.silu,
+        samebits.softmax,
+        samebits.rms_norm,
+        lambda x, out: samebits.multiply(2, x, out=out),
+        lambda x, out: samebits.subtract(x, x, out=out),
+        lambda x, out: samebits.add(np.ones((64, 1), np.float32), x, out=out),
+    ],
+)
+def test_contiguous_rows_are_overwritten_with_no_copy(random, function):
+    x = random(2, 64, 3, 80).transpose(0, 2, 1, 3)[..., :64]
+    expected = function(x.copy(), out=None)
+    assert peak_bytes(function, x, out=x) < x[0, 0].nbytes
+    assert_same_bits(x, expected)

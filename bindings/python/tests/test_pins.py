@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import samebits
-from support import ROOT, SELF_TEST_HASH, assert_same_bits, python
+from support import ROOT, SELF_TEST_HASH, assert_same_bits, python, self_test_inputs
 
 KNOWN_ANSWERS = [
     line.split("|")
@@ -20,16 +20,6 @@ SELF_TEST_CASES = re.findall(
 
 def floats(text):
     return np.array([int(word, 16) for word in text.split()], np.uint32).view(np.float32)
-
-
-def self_test_inputs(count, exponent):
-    """As fill_inputs() in runtime/self_test.c."""
-    state, words = 1, []
-    for _ in range(count):
-        state = (state * 1664525 + 1013904223) % 2**32
-        fraction = state >> 4 & (0x7FF800 if state >> 27 & 1 else 0x7FFFFF)
-        words.append(state & 0x80000000 | (exponent + (state >> 28 & 7)) << 23 | fraction)
-    return np.array(words, np.uint32).view(np.float32)
 
 
 def test_known_answers_hold_through_every_operation(isa):

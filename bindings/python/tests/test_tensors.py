@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import samebits
@@ -11,6 +13,11 @@ from support import assert_same_bits, python
         (samebits.linear, [(3, 9), (4, 9), (4,)]),
         (samebits.matmul, [(9,), (9,)]),
         (samebits.conv1d, [(2, 3, 9), (4, 3, 2), (4,)]),
+        (samebits.add, [(), ()]),
+        (samebits.add, [(0, 3), (3,)]),
+        (samebits.divide, [(2, 1, 2, 1, 2, 1, 3), (2, 1)]),
+        (samebits.layer_norm, [(3, 9), (9,), (9,)]),
+        (samebits.attention, [(2, 3, 9)] * 3),
     ],
 )
 def test_the_result_is_of_the_first_operands_kind(random, function, shapes):
@@ -31,8 +38,37 @@ def test_tensor_views_give_the_bits_of_their_values(random):
         assert_same_bits(samebits.conv2d(view, w), samebits.conv2d(plain, w))
 
 
-def test_a_tensor_out_is_written_in_place_and_autograd_notices(random):
-    x, w, out = random(3, 9), random(4, 9), torch.zeros(4, 3).T
+def test_a_number_leaves_the_results_kind_to_the_other_operand():
+    assert torch.equal(samebits.subtract(3, torch.ones(2)), torch.full((2,), 2.0))
+
+
+def test_a_plain_tensor_is_not_read_through_numpy_and_so_can_still_grow():
+    x = torch.ones(2)
+    samebits.relu(x, out=x)
+    assert x.resize_(100).shape == (100,)
+
+
+def test_tensors_are_let_go(random):
+    x = torch.from_numpy(random(2, 3, 3))
+    mask, out = x > 0, torch.zeros(2, 3, 3).mT
+    counts = [sys.getrefcount(tensor) for tensor in (x, mask, out)]
+    samebits.attention(x, x, x, mask, out=out)
+    samebits.softmax(out, 0, out=x)
+    assert [sys.getrefcount(tensor) for tensor in (x, mask, out)] == counts
+
+
+def test_a_subclass_is_read_as_a_plain_tensor_is(random):
+    class Subclass(torch.Tensor):
+        pass
+
+    x = torch.from_numpy(random(2, 3, 3))
+    operands = [tensor.as_subclass(Subclass) for tensor in (x, x, x, x > 0)]
+    assert_same_bits(samebits.attention(*operands), samebits.attention(x, x, x, x > 0))
+
+
+@pytest.mark.parametrize("out", [torch.zeros(3, 4), torch.zeros(4, 3).T])
+def test_a_tensor_out_is_written_in_place_and_autograd_notices(random, out):
+    x, w = random(3, 9), random(4, 9)
     loss = (torch.ones(3, 4, requires_grad=True) * out).sum()
     assert samebits.linear(x, w, out=out) is out
     assert_same_bits(out, samebits.linear(x, w))
@@ -63,7 +99,9 @@ def test_a_lost_gradient_is_a_warning_at_the_callers_line():
     [
         (torch.ones(2, 2, dtype=torch.bfloat16), r"torch.bfloat16.*x.float\(\)"),
         (torch.ones(2, 2, dtype=torch.float64), r"torch.float64.*x.float\(\)"),
+        (torch.ones(2, 2, dtype=torch.int32), r"torch.int32.*x.float\(\)"),
         (torch.ones(2, 2, device="meta"), r"meta.*x.cpu\(\)"),
+        (torch.ones(2, 2).to_mkldnn(), r"mkldnn.*x.to_dense\(\)"),
         (torch.ones(2, 2).to_sparse(), r"sparse.*x.to_dense\(\)"),
     ],
 )

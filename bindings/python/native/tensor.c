@@ -1,0 +1,104 @@
+#include "tensor.h"
+
+/* The parts of DLPack's ABI, major version 1, that are read here. */
+enum { DL_MAJOR = 1, DL_CPU = 1, DL_FLOAT = 2, DL_BOOL = 6 };
+
+typedef struct {
+  void *data;
+  int32_t device_type, device_id, ndim;
+  uint8_t code, bits;
+  uint16_t lanes;
+  int64_t *shape, *strides;
+  uint64_t byte_offset;
+} dl_tensor;
+
+typedef struct {
+  uint32_t major, minor;
+  const void *older_api;
+  void (*owning_functions[3])(void);
+  int (*view)(void *object, dl_tensor *tensor); /* optional */
+} dl_exchange_api;
+
+static struct {
+  bool asked;
+  const dl_exchange_api *api;
+  PyObject *tensor, *parameter, *from_numpy, *is_grad_enabled, *increment_version;
+  PyObject *is_neg, *requires_grad;
+} torch;
+
+/* The references are kept for good, as PyTorch is never unloaded. */
+static void meet_torch(void) {
+  PyObject *found = PyObject_CallNoArgs(arrays.torch_exchange), *capsule = NULL;
+  torch.asked = found != Py_None;
+  if (found && found != Py_None &&
+      PyArg_ParseTuple(found, "OOOOOOOO", &capsule, &torch.tensor, &torch.parameter,
+                       &torch.from_numpy, &torch.is_grad_enabled, &torch.increment_version,
+                       &torch.is_neg, &torch.requires_grad)) {
+    const dl_exchange_api *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    torch.api = api && api->major == DL_MAJOR && api->view ? api : NULL;
+  } else {
+    Py_XDECREF(found);
+  }
+  PyErr_Clear(); /* an older PyTorch has no such API */
+}
+
+bool is_plain_tensor(PyObject *given) {
+  if (!torch.asked) {
+    meet_torch();
+  }
+  PyObject *type = (PyObject *)Py_TYPE(given);
+  return torch.api && (type == torch.tensor || type == torch.parameter);
+}
+
+/* Takes over the reference to `answer`, which is NULL after an error. */
+static bool is_false(PyObject *answer) {
+  const bool denied = answer == Py_False;
+  Py_XDECREF(answer);
+  return denied;
+}
+
+/* DLPack does not say whether values are lazily negated, or whether autograd follows them. */
+static bool is_only_data(PyObject *given) {
+  return is_false(PyObject_CallFunctionObjArgs(torch.is_neg, given, NULL)) &&
+         (is_false(PyObject_GetAttr(given, torch.requires_grad)) ||
+          (!PyErr_Occurred() && is_false(PyObject_CallNoArgs(torch.is_grad_enabled))));
+}
+
+bool view_tensor(operand *self, PyObject *given) {
+  dl_tensor found;
+  if (!is_plain_tensor(given) || !is_only_data(given) || torch.api->view(given, &found) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const Py_ssize_t bytes = (Py_ssize_t)element_bytes(self);
+  const bool boolean = self->kind == BOOLEANS;
+  if (found.device_type != DL_CPU || found.code != (boolean ? DL_BOOL : DL_FLOAT) ||
+      found.bits != 8 * bytes || found.lanes != 1 || found.ndim > MAX_TENSOR_RANK || !found.data ||
+      (found.ndim > 0 && !found.strides)) {
+    return false;
+  }
+  self->view = (Py_buffer){.obj = Py_NewRef(given),
+                           .buf = (char *)found.data + found.byte_offset,
+                           .len = bytes,
+                           .itemsize = bytes,
+                           .format = boolean ? "?" : "f",
+                           .ndim = found.ndim,
+                           .shape = self->tensor_shape,
+                           .strides = self->tensor_strides};
+  for (int axis = 0; axis < found.ndim; axis++) {
+    self->tensor_shape[axis] = (Py_ssize_t)found.shape[axis];
+    self->tensor_strides[axis] = (Py_ssize_t)found.strides[axis] * bytes;
+    self->view.len *= self->tensor_shape[axis];
+  }
+  return true;
+}
+
+PyObject *tensor_from_array(PyObject *array) {
+  return PyObject_CallFunctionObjArgs(torch.from_numpy, array, NULL);
+}
+
+bool announce_write(PyObject *tensor) {
+  PyObject *done = PyObject_CallFunctionObjArgs(torch.increment_version, tensor, NULL);
+  Py_XDECREF(done);
+  return done != NULL;
+}

@@ -1,0 +1,18 @@
+/* Plain PyTorch tensors, read through DLPack's C exchange API, which is several times cheaper than
+ * Tensor.numpy(). Whatever this declines, with no exception set, is for Python to look at. */
+#ifndef SB_PYTHON_TENSOR_H
+#define SB_PYTHON_TENSOR_H
+
+#include "operand.h"
+
+/* A Tensor or Parameter, of a PyTorch that has the API. Subclasses may give data other meanings. */
+bool is_plain_tensor(PyObject *given);
+/* Fills self->view, if it is on the CPU, has the operand's dtype and tracks no gradient. */
+bool view_tensor(operand *self, PyObject *given);
+
+/* These two may be called once a plain tensor has been seen, and they raise. */
+PyObject *tensor_from_array(PyObject *array);
+/* Autograd, and whatever caches a tensor's packed form, notice changes by its version. */
+bool announce_write(PyObject *tensor);
+
+#endif
