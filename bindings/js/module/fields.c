@@ -1,16 +1,18 @@
-/* Where the fields of the public structs lie, so that JavaScript need not repeat their layout. */
+/* The public structs' layouts and the ops' numbers, so that JavaScript need not repeat them. */
 #include <emscripten/em_macros.h>
 #include <samebits.h>
 
 typedef struct {
-  const char *name; /* "struct.field", or "struct" for its size */
-  size_t bytes;
+  const char *name; /* "struct.field", "struct" for its size, or "OP" */
+  size_t value;
 } entry;
 
 #define SIZE(type)                                                                                 \
   { #type, sizeof(samebits_##type) }
 #define FIELD(type, field)                                                                         \
   { #type "." #field, offsetof(samebits_##type, field) }
+#define OP(name)                                                                                   \
+  { #name, SAMEBITS_##name }
 
 static const entry entries[] = {
     SIZE(context_options),
@@ -31,6 +33,8 @@ static const entry entries[] = {
     FIELD(matmul_desc, batch_rank),
     FIELD(matmul_desc, x_batch),
     FIELD(matmul_desc, w_batch),
+    FIELD(matmul_desc, activation),
+    FIELD(matmul_desc, residual),
 
     SIZE(conv_desc),
     FIELD(conv_desc, rank),
@@ -49,6 +53,106 @@ static const entry entries[] = {
     FIELD(conv_desc, dilation),
     FIELD(conv_desc, pad_before),
     FIELD(conv_desc, pad_after),
+    FIELD(conv_desc, activation),
+    FIELD(conv_desc, residual),
+
+    SIZE(elementwise_desc),
+    FIELD(elementwise_desc, op),
+    FIELD(elementwise_desc, rows),
+    FIELD(elementwise_desc, columns),
+    FIELD(elementwise_desc, x),
+    FIELD(elementwise_desc, y),
+    FIELD(elementwise_desc, out),
+    FIELD(elementwise_desc, y_shape),
+
+    SIZE(rowwise_desc),
+    FIELD(rowwise_desc, op),
+    FIELD(rowwise_desc, rows),
+    FIELD(rowwise_desc, columns),
+    FIELD(rowwise_desc, x),
+    FIELD(rowwise_desc, out),
+    FIELD(rowwise_desc, weight),
+    FIELD(rowwise_desc, bias),
+    FIELD(rowwise_desc, epsilon),
+
+    SIZE(batch_norm_desc),
+    FIELD(batch_norm_desc, batch),
+    FIELD(batch_norm_desc, channels),
+    FIELD(batch_norm_desc, pixels),
+    FIELD(batch_norm_desc, x),
+    FIELD(batch_norm_desc, mean),
+    FIELD(batch_norm_desc, variance),
+    FIELD(batch_norm_desc, weight),
+    FIELD(batch_norm_desc, bias),
+    FIELD(batch_norm_desc, out),
+    FIELD(batch_norm_desc, epsilon),
+
+    SIZE(pooling_desc),
+    FIELD(pooling_desc, op),
+    FIELD(pooling_desc, rank),
+    FIELD(pooling_desc, planes),
+    FIELD(pooling_desc, input),
+    FIELD(pooling_desc, kernel),
+    FIELD(pooling_desc, x),
+    FIELD(pooling_desc, out),
+    FIELD(pooling_desc, stride),
+    FIELD(pooling_desc, dilation),
+    FIELD(pooling_desc, pad_before),
+    FIELD(pooling_desc, pad_after),
+    FIELD(pooling_desc, ceil_mode),
+
+    SIZE(attention_desc),
+    FIELD(attention_desc, batch),
+    FIELD(attention_desc, heads),
+    FIELD(attention_desc, queries),
+    FIELD(attention_desc, keys),
+    FIELD(attention_desc, head_size),
+    FIELD(attention_desc, kv_heads),
+    FIELD(attention_desc, value_size),
+    FIELD(attention_desc, q),
+    FIELD(attention_desc, k),
+    FIELD(attention_desc, v),
+    FIELD(attention_desc, out),
+    FIELD(attention_desc, q_stride),
+    FIELD(attention_desc, k_stride),
+    FIELD(attention_desc, v_stride),
+    FIELD(attention_desc, out_stride),
+    FIELD(attention_desc, scale),
+    FIELD(attention_desc, causal),
+    FIELD(attention_desc, window),
+    FIELD(attention_desc, mask),
+    FIELD(attention_desc, bias),
+    FIELD(attention_desc, mask_shape),
+    FIELD(attention_desc, bias_shape),
+
+    OP(IDENTITY),
+    OP(RELU),
+    OP(RELU6),
+    OP(SQRT),
+    OP(EXP),
+    OP(LOG),
+    OP(TANH),
+    OP(ERF),
+    OP(SIGMOID),
+    OP(SILU),
+    OP(GELU),
+    OP(GELU_TANH),
+    OP(SIN),
+    OP(COS),
+    OP(ADD),
+    OP(SUBTRACT),
+    OP(MULTIPLY),
+    OP(DIVIDE),
+    OP(SUM),
+    OP(MEAN),
+    OP(SOFTMAX),
+    OP(LOG_SOFTMAX),
+    OP(LAYER_NORM),
+    OP(RMS_NORM),
+    OP(L2_NORMALIZE),
+    OP(MAX_POOL),
+    OP(AVERAGE_POOL),
+    OP(AVERAGE_POOL_INSIDE),
 
     {NULL, 0},
 };

@@ -14,14 +14,36 @@ export function show(shape: Shape): string {
   return `[${shape.join(", ")}]`;
 }
 
-export function checkSize(name: string, value: unknown, least = 0, most = MOST_SIZE): number {
+function checkNumber(name: string, value: unknown): number {
   if (typeof value !== "number") {
     throw new TypeError(`${name} must be a number, not ${typeName(value)}`);
   }
+  return value;
+}
+
+export function checkSize(name: string, size: unknown, least = 0, most = MOST_SIZE): number {
+  const value = checkNumber(name, size);
   if (!Number.isInteger(value) || value < least || value > most) {
     throw new RangeError(`${name} is ${value}; it must be a whole number from ${least} to ${most}`);
   }
   return value;
+}
+
+/** The word that holds a float field. */
+export function floatBits(name: string, value: unknown): number {
+  return new Uint32Array(Float32Array.of(checkNumber(name, value)).buffer)[0];
+}
+
+export function checkFlag(name: string, value: unknown = false): number {
+  if (typeof value !== "boolean") {
+    throw new TypeError(`${name} must be a boolean, not ${typeName(value)}`);
+  }
+  return Number(value);
+}
+
+/** With ones in front, to make at least `rank` axes. */
+export function widened(shape: Shape, rank: number): Shape {
+  return [...Array(Math.max(rank - shape.length, 0)).fill(1), ...shape];
 }
 
 export function countOf(shape: Shape): number {

@@ -7,7 +7,7 @@ const WORD = 4;
 const INVALID_ARGUMENT = 1;
 const OUT_OF_MEMORY = 3;
 
-/** Sizes and pointers, by the names in samebits.h. module/fields.c lists those that can be set. */
+/** Sizes, pointers and floats' bits, by the names in samebits.h. module/fields.c lists them. */
 export type Fields = Record<string, number | readonly number[]>;
 
 export class Heap {
@@ -22,8 +22,8 @@ export class Heap {
   ) {
     this.#exports = exports;
     for (let entry = exports.sb_layout(); this.words(entry, 1)[0]; entry += 2 * WORD) {
-      const [name, bytes] = this.words(entry, 2);
-      this.#layout.set(this.text(name), bytes);
+      const [name, value] = this.words(entry, 2);
+      this.#layout.set(this.text(name), value);
     }
   }
 
@@ -79,24 +79,32 @@ export class Heap {
     return pointer;
   }
 
-  temporaryText(text: string): number {
-    const bytes = new TextEncoder().encode(`${text}\0`);
-    const pointer = this.temporary(bytes.length, "a name");
+  temporaryBytes(bytes: Uint8Array, purpose: string): number {
+    const pointer = this.temporary(bytes.length, purpose);
     new Uint8Array(this.memory.buffer, pointer).set(bytes);
     return pointer;
   }
 
+  temporaryText(text: string): number {
+    return this.temporaryBytes(new TextEncoder().encode(`${text}\0`), "a name");
+  }
+
   /** A temporary samebits_`type`, zero but for `fields`. */
   struct(type: string, fields: Fields): number {
-    const bytes = this.#place(type);
+    const bytes = this.constant(type);
     const pointer = this.temporary(bytes, type);
     const words = this.words(pointer, bytes / WORD).fill(0);
     for (const [name, value] of Object.entries(fields)) {
-      const index = this.#place(`${type}.${name}`) / WORD;
+      const index = this.constant(`${type}.${name}`) / WORD;
       if (typeof value === "number") words[index] = value;
       else words.set(value, index);
     }
     return pointer;
+  }
+
+  /** Calls samebits_`operation` with its descriptor, and returns the status. */
+  run(operation: string, fields: Fields): number {
+    return this.c[`samebits_${operation}`](this.context, this.struct(`${operation}_desc`, fields));
   }
 
   /** The `count` words that a C function writes through its last argument. */
@@ -112,9 +120,10 @@ export class Heap {
     throw new Kind(this.text(this.c.samebits_status_message(status)));
   }
 
-  #place(name: string): number {
-    const bytes = this.#layout.get(name);
-    if (bytes === undefined) throw new Error(`${name} is missing from module/fields.c`);
-    return bytes;
+  /** An entry of module/fields.c. */
+  constant(name: string): number {
+    const value = this.#layout.get(name);
+    if (value === undefined) throw new Error(`${name} is missing from module/fields.c`);
+    return value;
   }
 }

@@ -1,7 +1,14 @@
-export type { ConvOptions, PerAxis } from "./conv.js";
+export type { AttentionOptions } from "./attention.js";
+export type { ConvOptions } from "./conv.js";
+export type { ElementwiseOptions } from "./elementwise.js";
+export type { EpilogueOptions } from "./epilogue.js";
 export type { LoadOptions } from "./load.js";
 export { load } from "./load.js";
 export type { LinearOptions } from "./matmul.js";
-export type { HostTensor, Input, Output, OutputOptions } from "./operand.js";
+export type { BatchNormOptions, NormOptions } from "./normalization.js";
+export type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./op.js";
+export type { HostTensor, Input, Mask, Output, OutputOptions } from "./operand.js";
+export type { PoolingOptions } from "./pooling.js";
 export { Tensor, Weights } from "./resident.js";
 export type { Result, Samebits } from "./samebits.js";
+export type { PerAxis } from "./windows.js";

@@ -6,8 +6,10 @@ import {
   expectShape,
   type Shape,
   show,
+  widened,
 } from "./checks.js";
-import type { Fields, Heap } from "./heap.js";
+import { describeEpilogue, EPILOGUE_OPTIONS, type EpilogueOptions } from "./epilogue.js";
+import type { Heap } from "./heap.js";
 import {
   describe,
   describeOptional,
@@ -15,7 +17,6 @@ import {
   type Input,
   type Operand,
   type Output,
-  type OutputOptions,
   produce,
   stage,
   stageWeights,
@@ -24,7 +25,7 @@ import {
 const W_KN = 1;
 const MAX_BATCH_RANK = 4;
 
-export interface LinearOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
+export interface LinearOptions<O extends Output | undefined = Output> extends EpilogueOptions<O> {
   /** One value for each row of w. */
   bias?: Input | null;
 }
@@ -34,20 +35,17 @@ function mismatch(x: Operand, w: Operand, what: string): RangeError {
   return new RangeError(`${shapes}: ${what} differ`);
 }
 
-function run(heap: Heap, desc: Fields): number {
-  return heap.c.samebits_matmul(heap.context, heap.struct("matmul_desc", desc));
-}
-
 export function linear(
   heap: Heap,
   input: unknown,
   weights: unknown,
   options: LinearOptions<Output | undefined>,
 ): Output {
-  checkOptions(options, ["bias", "out"]);
+  checkOptions(options, ["bias", ...EPILOGUE_OPTIONS]);
   const x = describe(heap, "x", input);
   const w = describeWeights(heap, weights);
   const bias = describeOptional(heap, "bias", options.bias);
+  const stageEpilogue = describeEpilogue(heap, options);
   const out = describeOptional(heap, "out", options.out);
   expectRank("x", x.shape, 1, Infinity);
   expectRank("w", w.shape, 2, 2);
@@ -57,7 +55,8 @@ export function linear(
   const rows = x.shape.slice(0, -1);
   const m = checkSize("the number of rows in x", countOf(rows));
   return produce(heap, x, out, [...rows, n], (pointer) =>
-    run(heap, {
+    heap.run("matmul", {
+      ...stageEpilogue([...rows, n]),
       m,
       n,
       k,
@@ -71,18 +70,19 @@ export function linear(
 
 /** The axes before the last two, with ones in front to make `rank` of them. */
 function batchAxes(shape: Shape, rank: number): Shape {
-  return [...Array(rank + 2 - shape.length).fill(1), ...shape.slice(0, -2)];
+  return widened(shape.slice(0, -2), rank);
 }
 
 export function matmul(
   heap: Heap,
   left: unknown,
   right: unknown,
-  options: OutputOptions<Output | undefined>,
+  options: EpilogueOptions<Output | undefined>,
 ): Output {
-  checkOptions(options, ["out"]);
+  checkOptions(options, EPILOGUE_OPTIONS);
   const a = describe(heap, "a", left);
   const b = describe(heap, "b", right);
+  const stageEpilogue = describeEpilogue(heap, options);
   const out = describeOptional(heap, "out", options.out);
   for (const { name, shape } of [a, b]) expectRank(name, shape, 2, MAX_BATCH_RANK + 2);
   const [m, k] = a.shape.slice(-2);
@@ -98,6 +98,12 @@ export function matmul(
   }
   const sizes = { m, n, k, w_layout: W_KN, batch_rank, x_batch, w_batch };
   return produce(heap, a, out, [...batch, m, n], (pointer) =>
-    run(heap, { ...sizes, x: stage(heap, a), w: stage(heap, b), out: pointer }),
+    heap.run("matmul", {
+      ...sizes,
+      ...stageEpilogue([...batch, m, n]),
+      x: stage(heap, a),
+      w: stage(heap, b),
+      out: pointer,
+    }),
   );
 }

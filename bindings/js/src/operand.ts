@@ -15,8 +15,12 @@ export interface HostTensor {
 export type Input = Tensor | HostTensor | Float32Array;
 export type Output = Tensor | HostTensor;
 
+/** A byte for each key. A bare Uint8Array is a vector. */
+export type Mask = { data: Uint8Array; shape: readonly number[] } | Uint8Array;
+
 export interface OutputOptions<O extends Output | undefined = Output> {
-  /** Receives the result and is returned. It has the result's shape, and overlaps no input. */
+  /** Receives the result and is returned. It has the result's shape, and overlaps no input,
+   * unless the call can run in place. */
   out?: O;
 }
 
@@ -30,7 +34,7 @@ export interface Operand {
 }
 
 /** A detached array would pass for an empty one. Only using it tells them apart everywhere. */
-function checkAttached(name: string, data: Float32Array): Float32Array {
+function checkAttached<T extends Float32Array | Uint8Array>(name: string, data: T): T {
   try {
     data.at(0);
     return data;
@@ -57,16 +61,21 @@ function asHostTensor(name: string, value: unknown): HostTensor {
   return { data: checkFloats(`${name}.data`, data, "a Float32Array"), shape };
 }
 
+function checkFilled(name: string, sizes: unknown, length: number): Shape {
+  const shape = checkShape(name, sizes);
+  if (length !== countOf(shape)) {
+    throw new RangeError(`${name} has shape ${show(shape)} but ${length} values`);
+  }
+  return shape;
+}
+
 export function describe(heap: Heap, name: string, value: unknown): Operand {
   if (value instanceof Tensor) {
     return { name, value, shape: value.shape, pointer: value.pointerIn(heap, name) };
   }
   const host = asHostTensor(name, value);
   const { data } = host;
-  const shape = checkShape(name, host.shape);
-  if (data.length !== countOf(shape)) {
-    throw new RangeError(`${name} has shape ${show(shape)} but ${data.length} values`);
-  }
+  const shape = checkFilled(name, host.shape, data.length);
   return data.buffer === heap.memory.buffer
     ? { name, value, shape, pointer: data.byteOffset }
     : { name, value, shape, data };
@@ -74,6 +83,23 @@ export function describe(heap: Heap, name: string, value: unknown): Operand {
 
 export function describeOptional(heap: Heap, name: string, value: unknown): Operand | undefined {
   return value === undefined || value === null ? undefined : describe(heap, name, value);
+}
+
+/** Copies the bytes, in case they view linear memory. */
+export function describeMask(
+  value: unknown,
+): { name: string; shape: Shape; data: Uint8Array } | undefined {
+  if (value === undefined || value === null) return undefined;
+  const bare = value as Uint8Array;
+  const { data, shape } =
+    typeName(value) === "Object"
+      ? (value as Exclude<Mask, Uint8Array>)
+      : { data: bare, shape: [bare.length] };
+  if (typeName(data) !== "Uint8Array") {
+    throw new TypeError(`the values of mask must be a Uint8Array, not ${typeName(data)}`);
+  }
+  const copy = new Uint8Array(checkAttached("mask", data));
+  return { name: "mask", shape: checkFilled("mask", shape, copy.length), data: copy };
 }
 
 export function describeWeights(heap: Heap, value: unknown): Operand {

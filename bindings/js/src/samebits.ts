@@ -1,17 +1,22 @@
+import { type AttentionOptions, attention } from "./attention.js";
 import { checkShape, countOf } from "./checks.js";
 import { type ConvOptions, conv } from "./conv.js";
+import { type ElementwiseOptions, elementwise } from "./elementwise.js";
+import type { EpilogueOptions } from "./epilogue.js";
 import type { Heap } from "./heap.js";
 import { type LinearOptions, linear, matmul } from "./matmul.js";
+import { type BatchNormOptions, batchNorm, type NormOptions, rowwise } from "./normalization.js";
+import type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./op.js";
 import {
   describe,
   filledTensor,
   type HostTensor,
   type Input,
   type Output,
-  type OutputOptions,
   stage,
 } from "./operand.js";
 import { pack } from "./pack.js";
+import { type PoolingOptions, pooling } from "./pooling.js";
 import { Tensor, type Weights } from "./resident.js";
 
 /** `out` if it is given. Otherwise the result is resident if the first argument is. */
@@ -79,7 +84,7 @@ export class Samebits {
   matmul<X extends Input, O extends Output | undefined = undefined>(
     a: X,
     b: Input,
-    options: OutputOptions<O> = {},
+    options: EpilogueOptions<O> = {},
   ): Result<X, O> {
     return this.#call((heap) => matmul(heap, a, b, options));
   }
@@ -109,6 +114,52 @@ export class Samebits {
     options: ConvOptions<O> = {},
   ): Result<X, O> {
     return this.#call((heap) => conv(heap, 3, x, w, options));
+  }
+
+  /** A function of each element of x, or of x and y. It can run in place. */
+  elementwise<X extends Input, O extends Output | undefined = undefined>(
+    op: UnaryOp | BinaryOp,
+    x: X,
+    options: ElementwiseOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => elementwise(heap, op, x, options));
+  }
+
+  /** Along the last axis, which a sum or a mean leaves as 1. The others can run in place. */
+  rowwise<X extends Input, O extends Output | undefined = undefined>(
+    op: RowwiseOp,
+    x: X,
+    options: NormOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => rowwise(heap, op, x, options));
+  }
+
+  /** For inference, on x [batch, channels, ...]. It can run in place. */
+  batchNorm<X extends Input, O extends Output | undefined = undefined>(
+    x: X,
+    options: BatchNormOptions<O>,
+  ): Result<X, O> {
+    return this.#call((heap) => batchNorm(heap, x, options));
+  }
+
+  /** x is [batch, channels, ...], with one to three spatial axes. */
+  pooling<X extends Input, O extends Output | undefined = undefined>(
+    op: PoolingOp,
+    x: X,
+    options: PoolingOptions<O>,
+  ): Result<X, O> {
+    return this.#call((heap) => pooling(heap, op, x, options));
+  }
+
+  /** softmax(scale q·kᵀ + bias)·v, each [batch, heads, positions, size]. k and v may have fewer
+   * heads than q. */
+  attention<X extends Input, O extends Output | undefined = undefined>(
+    q: X,
+    k: Input,
+    v: Input,
+    options: AttentionOptions<O> = {},
+  ): Result<X, O> {
+    return this.#call((heap) => attention(heap, [q, k, v], options));
   }
 
   /** What samebits_hash() gives in C, as 16 hexadecimal digits. */

@@ -43,3 +43,16 @@ export function runScript(source, ...flags) {
   const all = [...engineFlags, ...flags, "--input-type=module", "--eval", source];
   return execFileSync(process.execPath, all, { encoding: "utf8", timeout: 120_000 });
 }
+
+export function assertRefused(name, cases) {
+  for (const [call, message] of cases) assert.throws(call, { name, message }, String(call));
+}
+
+/** The names of the ops in samebits.h, from one to another. */
+export function headerOps(first, last) {
+  const [list] = readFileSync(join(ROOT, "include/samebits.h"), "utf8").match(
+    /enum samebits_op \{[^}]*/,
+  );
+  const ops = [...list.matchAll(/SAMEBITS_(\w+)/g)].map(([, name]) => name.toLowerCase());
+  return first ? ops.slice(ops.indexOf(first), ops.indexOf(last) + 1) : ops;
+}

@@ -42,6 +42,9 @@ test("the declarations know where a result lives", () => {
       sb.conv2d(sb.tensor(host), w, { padding: [1, [0, 1]] }),
       sb.matmul(host, host, { out: sb.zeros([1, 1]) }),
     ];
+    sb.attention(sb.rowwise("softmax", sb.tensor(host)), host, host).dispose();
+    // @ts-expect-error
+    sb.elementwise("softmax", host);
     // @ts-expect-error
     sb.linear(new Float64Array(1), w);
     // @ts-expect-error

@@ -2,15 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { load } from "samebits";
 import { random } from "../../browser/workloads.js";
-import { assertSameBits, SELF_TEST_HASH } from "../support.js";
+import { assertRefused, assertSameBits, SELF_TEST_HASH } from "../support.js";
 
 const sb = await load({ threads: 1 });
 const [x, w] = [random([2, 4], 1), random([3, 4], 2)];
 const [signal, filter] = [random([1, 2, 5], 1), random([2, 2, 3], 2)];
-
-function assertRefused(name, cases) {
-  for (const [call, message] of cases) assert.throws(call, { name, message }, String(call));
-}
 
 test("a number that is not a size is a RangeError", async () => {
   for (const size of [-1, 1.5, Number.NaN, Infinity, 2 ** 32 + 1]) {

@@ -1,0 +1,151 @@
+import {
+  checkFlag,
+  checkOptions,
+  checkSize,
+  expectRank,
+  expectShape,
+  floatBits,
+  type Shape,
+  show,
+  widened,
+} from "./checks.js";
+import type { Heap } from "./heap.js";
+import {
+  describe,
+  describeMask,
+  describeOptional,
+  type Input,
+  type Mask,
+  type Operand,
+  type Output,
+  type OutputOptions,
+  produce,
+  stage,
+} from "./operand.js";
+
+export interface AttentionOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
+  /** q's heads. With it, q, k, v and the result are [batch, positions, heads × size], as linear()
+   * gives and takes them. */
+  heads?: number;
+  /** Uses only the first so many positions of k and v, as of a cache. Default: all. */
+  keys?: number;
+  /** Not 0. Default: 1 / sqrt(size). */
+  scale?: number;
+  /** Hides later positions. The queries are the last ones. */
+  causal?: boolean;
+  /** Hides positions this far away or further. */
+  window?: number;
+  /** 0 hides a key. It is [batch, heads, queries, keys], and the first three axes broadcast. */
+  mask?: Mask | null;
+  /** Added to the scores, and shaped as a mask. -Infinity hides a key. */
+  bias?: Input | null;
+}
+
+type Options = AttentionOptions<Output | undefined>;
+
+/** Batch, heads, positions and size, and the strides of the first three. */
+interface Layout {
+  sizes: Shape;
+  strides: Shape;
+}
+
+function headsFirst({ name, shape }: Operand): Layout {
+  expectRank(name, shape, 4, 4);
+  const [, heads, positions, size] = shape;
+  const head = Math.max(positions, 1) * size;
+  return { sizes: shape, strides: [heads * head, head, size] };
+}
+
+function headsSideBySide({ name, shape }: Pick<Operand, "name" | "shape">, heads: number): Layout {
+  const [batch, positions, width] = shape;
+  const size = width / heads;
+  if (!Number.isInteger(heads) || !Number.isInteger(size)) {
+    throw new RangeError(
+      `${name} has shape ${show(shape)}, which does not split into ${heads} heads`,
+    );
+  }
+  return {
+    sizes: [batch, heads, positions, size],
+    strides: [Math.max(positions, 1) * width, size, width],
+  };
+}
+
+function layOut(q: Operand, k: Operand, v: Operand, heads: number | undefined): Layout[] {
+  if (heads === undefined) return [q, k, v].map(headsFirst);
+  for (const { name, shape } of [q, k, v]) expectRank(name, shape, 3, 3);
+  const query = headsSideBySide(q, checkSize("heads", heads, 1));
+  const kvHeads = k.shape[2] / checkSize("the size of a head", query.sizes[3], 1);
+  return [query, headsSideBySide(k, kvHeads), headsSideBySide(v, kvHeads)];
+}
+
+/** The first three sizes of a mask or a bias. */
+function broadcast(operand: Pick<Operand, "name" | "shape"> | undefined, scores: Shape): Shape {
+  if (!operand) return [];
+  const wide = widened(operand.shape, 4);
+  if (wide.some((size, axis) => size !== scores[axis] && (size !== 1 || axis >= 3))) {
+    const wanted = `${show(scores)}, or 1 on any of the first three axes`;
+    throw new RangeError(
+      `${operand.name} has shape ${show(operand.shape)}, but the call needs ${wanted}`,
+    );
+  }
+  return wide.slice(0, 3);
+}
+
+/** C takes a scale or a window of 0 as a request for the default. */
+function scoring({ scale, causal, window }: Options): Record<string, number> {
+  const bits = floatBits("scale", scale ?? 0);
+  if (scale !== undefined && Math.fround(scale) === 0) {
+    throw new RangeError("scale is 0; leave it out for 1 / sqrt(size)");
+  }
+  return {
+    scale: bits,
+    causal: checkFlag("causal", causal),
+    window: window === undefined ? 0 : checkSize("window", window, 1),
+  };
+}
+
+export function attention(heap: Heap, inputs: unknown[], options: Options): Output {
+  checkOptions(options, ["heads", "keys", "scale", "causal", "window", "mask", "bias", "out"]);
+  const [q, k, v] = ["q", "k", "v"].map((name, i) => describe(heap, name, inputs[i]));
+  const mask = describeMask(options.mask);
+  const bias = describeOptional(heap, "bias", options.bias);
+  const out = describeOptional(heap, "out", options.out);
+  const [query, key, value] = layOut(q, k, v, options.heads);
+  const [batch, heads, queries, head_size] = query.sizes;
+  const [, kv_heads, room] = key.sizes;
+  const value_size = checkSize("the size of a head of v", value.sizes[3], 1);
+  expectShape("k, by heads,", key.sizes, [
+    batch,
+    checkSize("the number of heads in k", kv_heads, 1),
+    room,
+    head_size,
+  ]);
+  expectShape("v, by heads,", value.sizes, [batch, kv_heads, room, value_size]);
+  const keys = checkSize("keys", options.keys ?? room, 0, room);
+
+  const sideBySide = options.heads !== undefined;
+  const shape = sideBySide
+    ? [batch, queries, heads * value_size]
+    : [batch, heads, queries, value_size];
+  const desc = {
+    ...{ batch, heads, queries, keys, head_size, kv_heads, value_size },
+    ...scoring(options),
+    q_stride: query.strides,
+    k_stride: key.strides,
+    v_stride: value.strides,
+    out_stride: sideBySide ? headsSideBySide({ name: "out", shape }, heads).strides : [],
+    mask_shape: broadcast(mask, [batch, heads, queries, keys]),
+    bias_shape: broadcast(bias, [batch, heads, queries, keys]),
+  };
+  return produce(heap, q, out, shape, (pointer) =>
+    heap.run("attention", {
+      ...desc,
+      q: stage(heap, q),
+      k: stage(heap, k),
+      v: stage(heap, v),
+      mask: mask ? heap.temporaryBytes(mask.data, "mask") : 0,
+      bias: stage(heap, bias),
+      out: pointer,
+    }),
+  );
+}

@@ -1,0 +1,54 @@
+import { checkOptions, countOf, type Shape, show, widened } from "./checks.js";
+import type { Fields, Heap } from "./heap.js";
+import { BINARY, opNumber, UNARY } from "./op.js";
+import {
+  describe,
+  describeOptional,
+  type Input,
+  type Output,
+  type OutputOptions,
+  produce,
+  stage,
+} from "./operand.js";
+
+export interface ElementwiseOptions<O extends Output | undefined = Output>
+  extends OutputOptions<O> {
+  /** The second operand. It has x's shape, or repeats along x's first axes or its last ones. */
+  y?: Input | null;
+}
+
+/** Cuts the axes into rows and columns, so that y has all of each or just one. */
+function asMatrices(x: Shape, y: Shape): Fields {
+  const wide = widened(y, x.length);
+  const fits = (start: number, end?: number): boolean => {
+    const part = wide.slice(start, end);
+    return part.every((size) => size === 1) || part.every((size, i) => size === x[start + i]);
+  };
+  for (let cut = 0; cut <= x.length && y.length <= x.length; cut++) {
+    if (fits(0, cut) && fits(cut)) {
+      const halves = (shape: Shape): Shape => [shape.slice(0, cut), shape.slice(cut)].map(countOf);
+      const [rows, columns] = halves(x);
+      return { rows, columns, y_shape: halves(wide) };
+    }
+  }
+  const rule = "y may repeat only along x's first axes or its last ones";
+  throw new RangeError(`x has shape ${show(x)} and y has shape ${show(y)}: ${rule}`);
+}
+
+export function elementwise(
+  heap: Heap,
+  name: string,
+  input: unknown,
+  options: ElementwiseOptions<Output | undefined>,
+): Output {
+  const op = opNumber(heap, "op", name, [...UNARY, ...BINARY]);
+  const binary = BINARY.some((each) => each === name);
+  checkOptions(options, binary ? ["y", "out"] : ["out"]);
+  const x = describe(heap, "x", input);
+  const y = binary ? describe(heap, "y", options.y) : undefined;
+  const out = describeOptional(heap, "out", options.out);
+  const sizes = asMatrices(x.shape, (y ?? x).shape);
+  return produce(heap, x, out, x.shape, (pointer) =>
+    heap.run("elementwise", { op, ...sizes, x: stage(heap, x), y: stage(heap, y), out: pointer }),
+  );
+}

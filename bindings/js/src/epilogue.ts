@@ -1,0 +1,26 @@
+import { expectShape, type Shape } from "./checks.js";
+import type { Fields, Heap } from "./heap.js";
+import { opNumber, UNARY, type UnaryOp } from "./op.js";
+import { describeOptional, type Input, type Output, type OutputOptions, stage } from "./operand.js";
+
+/** activation(result + residual), with the bits of those separate calls. */
+export interface EpilogueOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
+  /** Has the result's shape. */
+  residual?: Input | null;
+  activation?: UnaryOp;
+}
+
+export const EPILOGUE_OPTIONS = ["residual", "activation", "out"];
+
+/** Describes the epilogue now, and returns what stages it once the result's shape is known. */
+export function describeEpilogue(
+  heap: Heap,
+  options: EpilogueOptions<Output | undefined>,
+): (result: Shape) => Fields {
+  const activation = opNumber(heap, "activation", options.activation ?? "identity", UNARY);
+  const residual = describeOptional(heap, "residual", options.residual);
+  return (result) => {
+    if (residual) expectShape("residual", residual.shape, result);
+    return { activation, residual: stage(heap, residual) };
+  };
+}

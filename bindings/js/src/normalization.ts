@@ -1,0 +1,84 @@
+// Operations along rows, and batch normalisation.
+
+import { checkOptions, checkSize, countOf, expectRank, expectShape, floatBits } from "./checks.js";
+import type { Fields, Heap } from "./heap.js";
+import { opNumber, ROWWISE } from "./op.js";
+import {
+  describe,
+  describeOptional,
+  type Input,
+  type Operand,
+  type Output,
+  type OutputOptions,
+  produce,
+  stage,
+} from "./operand.js";
+
+export interface NormOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
+  /** One factor for each column or channel. */
+  weight?: Input | null;
+  /** One value for each column or channel, added last. */
+  bias?: Input | null;
+  /** Default: 0. */
+  epsilon?: number;
+}
+
+export interface BatchNormOptions<O extends Output | undefined = Output> extends NormOptions<O> {
+  mean: Input;
+  variance: Input;
+}
+
+type Options = NormOptions<Output | undefined>;
+
+const NORM_OPTIONS = ["weight", "bias", "epsilon", "out"];
+
+function describeScaling(heap: Heap, options: Options): Operand[] {
+  return (["weight", "bias"] as const).flatMap(
+    (name) => describeOptional(heap, name, options[name]) ?? [],
+  );
+}
+
+function stageVectors(heap: Heap, vectors: Operand[], length: number): Fields {
+  for (const { name, shape } of vectors) expectShape(name, shape, [length]);
+  return Object.fromEntries(vectors.map((vector) => [vector.name, stage(heap, vector)]));
+}
+
+export function rowwise(heap: Heap, name: string, input: unknown, options: Options): Output {
+  const op = opNumber(heap, "op", name, ROWWISE);
+  checkOptions(options, NORM_OPTIONS);
+  const x = describe(heap, "x", input);
+  const vectors = describeScaling(heap, options);
+  const out = describeOptional(heap, "out", options.out);
+  const epsilon = floatBits("epsilon", options.epsilon ?? 0);
+  expectRank("x", x.shape, 1, Infinity);
+  const outer = x.shape.slice(0, -1);
+  const rows = checkSize("the number of rows in x", countOf(outer));
+  const columns = x.shape[outer.length];
+  const shape = name === "sum" || name === "mean" ? [...outer, 1] : x.shape;
+  return produce(heap, x, out, shape, (pointer) => {
+    const data = { ...stageVectors(heap, vectors, columns), x: stage(heap, x), out: pointer };
+    return heap.run("rowwise", { op, rows, columns, epsilon, ...data });
+  });
+}
+
+export function batchNorm(
+  heap: Heap,
+  input: unknown,
+  options: BatchNormOptions<Output | undefined>,
+): Output {
+  checkOptions(options, ["mean", "variance", ...NORM_OPTIONS]);
+  const x = describe(heap, "x", input);
+  const vectors = [
+    describe(heap, "mean", options.mean),
+    describe(heap, "variance", options.variance),
+    ...describeScaling(heap, options),
+  ];
+  const out = describeOptional(heap, "out", options.out);
+  const epsilon = floatBits("epsilon", options.epsilon ?? 0);
+  expectRank("x", x.shape, 2, Infinity);
+  const [batch, channels, ...size] = x.shape;
+  return produce(heap, x, out, x.shape, (pointer) => {
+    const data = { ...stageVectors(heap, vectors, channels), x: stage(heap, x), out: pointer };
+    return heap.run("batch_norm", { batch, channels, pixels: countOf(size), epsilon, ...data });
+  });
+}

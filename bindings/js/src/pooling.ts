@@ -1,0 +1,56 @@
+import { checkFlag, checkOptions, checkSize, expectRank } from "./checks.js";
+import type { Heap } from "./heap.js";
+import { opNumber, POOLING } from "./op.js";
+import {
+  describe,
+  describeOptional,
+  type Output,
+  type OutputOptions,
+  produce,
+  stage,
+} from "./operand.js";
+import {
+  type PerAxis,
+  positivePerAxis,
+  steps,
+  WINDOW_OPTIONS,
+  type WindowOptions,
+} from "./windows.js";
+
+export interface PoolingOptions<O extends Output | undefined = Output>
+  extends WindowOptions,
+    OutputOptions<O> {
+  kernel: PerAxis;
+  /** Lets a last window overhang, if it starts before the input ends. */
+  ceilMode?: boolean;
+}
+
+export function pooling(
+  heap: Heap,
+  op: unknown,
+  input: unknown,
+  options: PoolingOptions<Output | undefined>,
+): Output {
+  checkOptions(options, ["kernel", ...WINDOW_OPTIONS, "ceilMode", "out"]);
+  const x = describe(heap, "x", input);
+  const out = describeOptional(heap, "out", options.out);
+  expectRank("x", x.shape, 3, 5);
+  const [batch, channels, ...size] = x.shape;
+  const rank = size.length;
+  const kernel = positivePerAxis("kernel", options.kernel, rank);
+  const geometry = {
+    op: opNumber(heap, "op", op, POOLING),
+    rank,
+    planes: checkSize("the number of planes in x", batch * channels),
+    input: size,
+    kernel,
+    ...steps(options, rank, kernel),
+    ceil_mode: checkFlag("ceilMode", options.ceilMode),
+  };
+  const output = heap.receive(rank, (pointer) =>
+    heap.c.samebits_pooling_output_shape(heap.struct("pooling_desc", geometry), pointer),
+  );
+  return produce(heap, x, out, [batch, channels, ...output], (pointer) =>
+    heap.run("pooling", { ...geometry, x: stage(heap, x), out: pointer }),
+  );
+}
