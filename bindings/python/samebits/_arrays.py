@@ -113,7 +113,7 @@ def expanded_copy(array: FloatArray, shape: tuple[int, ...]) -> FloatArray:
 
 def collapsed_copy(array: NDArray[Any], columns: int) -> NDArray[Any]:
     """A dense copy with `columns` columns, and size 1 along every other broadcast axis."""
-    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    distinct = array[*[slice(None if stride else 1) for stride in array.strides]]
     copy = np.empty((*distinct.shape[:-1], columns), array.dtype.type)
     copy[...] = distinct
     return copy
