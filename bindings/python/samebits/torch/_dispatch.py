@@ -56,7 +56,7 @@ class Dispatcher(TorchDispatchMode):
 
 def _name(op: OpOverload) -> str:
     """Outside ATen, a name that is in no table."""
-    return op._opname.removesuffix("_") if op.namespace == "aten" else op.name()
+    return op._opname.removesuffix("_") if op.namespace == "aten" else str(op)
 
 
 @functools.cache

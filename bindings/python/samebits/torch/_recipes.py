@@ -12,13 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from samebits.torch import _powers
 from samebits.torch._kernels import Kernel, require_float32
 
-Axes = Sequence[int] | None
-
-# Written out, since math.log is the platform's.
-_LN2, _LN10 = 0.6931471805599453, 2.302585092994046
-_MOST_MULTIPLIED_POWER = 8
+Axes = list[int] | None
 
 RECIPES: dict[str, Kernel] = {
     "add": lambda x, y, alpha=1: x + y * alpha,
@@ -31,9 +28,12 @@ RECIPES: dict[str, Kernel] = {
         start + weight * (end - start),
         end - (end - start) * (1 - weight),
     ),
-    "log2": lambda x: _log2(x),
-    "log10": lambda x: x.log() / _LN10,
-    "exp2": lambda x: (x * _LN2).exp(),
+    "pow": _powers.pow,
+    "exp2": _powers.exp2,
+    "log2": _powers.log2,
+    "log10": _powers.log10,
+    "sgn": torch.sign,
+    "allclose": lambda *args: bool(torch.isclose(*args).all()),
     "tan": lambda x: x.sin() / x.cos(),
     "hardsigmoid": lambda x: functional.relu6(x + 3) / 6,
     "hardswish": lambda x: x * functional.relu6(x + 3) / 6,
@@ -59,13 +59,6 @@ def _recipe(function: Callable[..., Any]) -> Kernel:
     return function
 
 
-def _log2(x: Tensor) -> Tensor:
-    """Exact at powers of two, since results are often rounded down."""
-    fraction, exponent = torch.frexp(x)
-    low = fraction < 0.75
-    return torch.where(low, fraction * 2, fraction).log() / _LN2 + (exponent - low.int())
-
-
 @_recipe
 def log1p(x: Tensor) -> Tensor:
     rounded = 1 + x
@@ -80,22 +73,6 @@ def expm1(x: Tensor) -> Tensor:
 
 
 @_recipe
-def pow(base: Any, exponent: Any) -> Any:
-    if not isinstance(exponent, Tensor):
-        if abs(exponent) == 0.5:
-            return base.sqrt() if exponent > 0 else base.rsqrt()
-        if exponent in range(-_MOST_MULTIPLIED_POWER, _MOST_MULTIPLIED_POWER + 1):
-            if exponent in (0, 1):
-                return base.clone() if exponent else torch.ones_like(base)
-            power = functools.reduce(torch.mul, [base] * abs(int(exponent)))
-            return power if exponent > 0 else power.reciprocal()
-    x, y = (torch.as_tensor(each, dtype=torch.float32) for each in (base, exponent))
-    size = torch.where((y == 0) | (x.abs() == 1), 1.0, (y * x.abs().log()).exp())
-    signed = torch.where((y / 2).floor() * 2 == y, size, -size)
-    return torch.where(x < 0, torch.where(y.floor() == y, signed, math.nan), size)
-
-
-@_recipe
 def glu(x: Tensor, dim: int = -1) -> Tensor:
     if x.shape[dim] % 2:
         raise ValueError("its axis has an odd size")
@@ -104,7 +81,7 @@ def glu(x: Tensor, dim: int = -1) -> Tensor:
 
 
 @_recipe
-def logsumexp(x: Tensor, dim: Sequence[int], keepdim: bool = False) -> Tensor:
+def logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
     largest = x.amax(dim, keepdim=True).nan_to_num(0, 0, 0)
     result = (x - largest).exp().sum(dim, keepdim=True).log() + largest
     return result if keepdim else result.squeeze(tuple(dim))
@@ -204,6 +181,18 @@ def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
     return torch.stack(outputs[order]), hidden, cell, x.new_empty(0)
 
 
+@_recipe
+def nll_loss_forward(
+    x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int
+) -> tuple[Tensor, Tensor]:
+    counted = target != ignore_index
+    classes = target.long() * counted
+    weights = counted.float() if weight is None else weight[classes] * counted
+    losses = torch.where(counted, -x.gather(-1, classes[..., None])[..., 0] * weights, 0.0)
+    total = weights.sum()
+    return (losses, losses.sum() / total, losses.sum())[reduction], total
+
+
 def _adaptive_average(x: Tensor, sizes: Sequence[int]) -> Tensor:
     """One axis at a time, from the last."""
     for axis, size in zip(range(-1, -4, -1), reversed(sizes), strict=False):
@@ -222,12 +211,12 @@ def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any)
     stride, padding, dilation, extra = (list(each) * (rank // len(each)) for each in geometry[:-1])
     sizes = [(size - 1) * step + 1 for size, step in zip(x.shape[2:], stride, strict=True)]
     spread = x.new_zeros(*x.shape[:2], *sizes)
-    spread[(..., *(slice(None, None, step) for step in stride))] = x
+    spread[tuple(slice(None, None, step) for step in (1, 1, *stride))] = x
     margins: list[int] = []
     for axis in range(rank):
         margin = dilation[axis] * (weight.shape[2 + axis] - 1) - padding[axis]
         margins = [margin, margin + extra[axis], *margins]
-    flipped = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+    flipped = torch.unflatten(weight, 0, (groups, -1)).transpose(1, 2).flatten(0, 1)
     flipped = flipped.flip(list(range(2, weight.ndim)))
     padded = functional.pad(spread, margins)
     return torch.convolution(padded, flipped, bias, [1], [0], dilation, False, [0], groups)

@@ -11,10 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from samebits.torch import _kernels, _packing
+from samebits.torch import _kernels, _packing, _powers
 from samebits.torch._dispatch import Args, Dispatcher, Options, pop, push
 from samebits.torch._kernels import KERNELS, Kernel
-from samebits.torch._recipes import RECIPES
 from samebits.torch._reports import Unsupported
 
 _MOVEMENT = """
@@ -47,7 +46,7 @@ def _in_float32(function: Kernel) -> Kernel:
 def _square_or_cube(x: Tensor, exponent: float, /) -> Any:
     if isinstance(exponent, Tensor) or exponent not in (2, 3):
         raise Unsupported("it is another power")
-    return RECIPES["pow"](x, exponent)
+    return _powers.pow(x, exponent)
 
 
 def _without_dropout(input: Tensor, p: float = 0.5, training: bool = True, **_: Any) -> Tensor:

@@ -62,6 +62,10 @@ CASES = {
     "linspace": lambda: torch.linspace(-1.3, 2.9, 101),
     "rand": lambda: torch.rand(999, generator=torch.Generator().manual_seed(0)),
     "sum of a permuted input": lambda: x.permute(2, 0, 1).sum((2, 0)),
+    "cross-entropy": lambda: F.cross_entropy(
+        x[0], torch.arange(37) % 9, y[0, 0].abs(), ignore_index=2
+    ),
+    "allclose": lambda: x.sgn() * torch.allclose(x, x + 0.01, atol=0.1),
     "cumsum": lambda: x.cumsum(1),
     "index_add": lambda: x.index_add(1, torch.arange(37) % 5, y),
     "extremes of zeros": lambda: zeros.clamp(min=0) * zeros.maximum(-zeros) * zeros.amax(1, True),

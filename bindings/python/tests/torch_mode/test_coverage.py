@@ -57,6 +57,16 @@ def test_arithmetic_is_one_correctly_rounded_operation_at_a_time():
         assert_same_bits(x**3, a * a * a)
 
 
+def test_powers_and_logarithms_are_float64s_rounded():
+    edges = [0, 0.5, 1, 2, 3, 10, 1000, 1e-40, 3e38, np.inf, np.nan]
+    values = torch.cat([torch.tensor(edges), -torch.tensor(edges), cases.w[0] * 9])
+    for call in torch.log2, torch.log10, torch.exp2, lambda x: x[:, None] ** x:
+        expected = call(values.double()).float()
+        with reproducible(strict=True):
+            result = call(values)
+        torch.testing.assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
+
+
 def test_products_have_the_bits_of_the_direct_calls():
     expected = samebits.linear(cases.x, cases.w, cases.bias)
     with reproducible(strict=True):

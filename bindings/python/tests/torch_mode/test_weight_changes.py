@@ -42,6 +42,17 @@ def test_weights_are_packed_once_for_all_blocks(packings):
     assert len(packings) == 2
 
 
+def test_linear_weights_are_packed_only_if_misaligned(packings):
+    aligned = torch.nn.Parameter(random(5, 11))
+    shifted = bytearray(1) + aligned.detach().numpy().tobytes()
+    misaligned = torch.frombuffer(shifted, dtype=torch.float32, offset=1).view(5, 11)
+    for count, weight in enumerate([aligned, torch.nn.Parameter(misaligned)]):
+        with torch.no_grad(), reproducible(strict=True):
+            result = torch.nn.functional.linear(image, weight)
+        assert_same_bits(result, samebits.linear(image, aligned.detach()))
+        assert len(packings) == count
+
+
 CHANGES = {
     "one element": lambda layer: layer.weight[0, 0, 0, 1].add_(1),
     "load_state_dict": lambda layer: layer.load_state_dict(torch.nn.Conv2d(6, 100, 3).state_dict()),
