@@ -36,8 +36,17 @@ class _Trial:
         self.terms = Terms()
         self.x = [self.symbols(f"x{row}", k) for row in range(tile.rows)]
         self.w = [self.symbols(f"w{column}", k) for column in range(tile.columns)]
-        self.places = list(product(range(tile.rows), range(tile.columns)))
-        self.out = Pointer("out", {row * OUT_STRIDE + column: None for row, column in self.places})
+        self.expect(
+            {
+                (row, c): row * OUT_STRIDE + c
+                for row, c in product(range(tile.rows), range(tile.columns))
+            }
+        )
+
+    def expect(self, places: dict[tuple[int, int], int]) -> None:
+        """The address of each (row, column) that is an output."""
+        self.places = places
+        self.out = Pointer("out", dict.fromkeys(places.values()))
 
     def symbols(self, name: str, count: int) -> list[Term]:
         return [self.terms.symbol(f"{name}[{i}]") for i in range(count)]
@@ -62,7 +71,7 @@ class _Trial:
             wanted = output(
                 self.spec, self.terms, self.x[row], self.w[column], bias.get((row, column))
             )
-            found = self.out.cells[row * OUT_STRIDE + column]
+            found = self.out.cells[self.places[row, column]]
             if found != wanted:
                 raise ProofError(
                     f"with k = {self.k}, output ({row}, {column}) is\n"
@@ -83,19 +92,24 @@ def _tile(trial: _Trial, **fields: object) -> SimpleNamespace:
 
 def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement]) -> None:
     group = 1 if tile.rows == 1 else dot.rows_per_vector(spec, isa)
+    whole_rows = tile.rows + -tile.rows % group
 
     def x_address(row: int, p: int) -> int:
         step, lane = divmod(p, spec.lanes)
-        return row // group * X_STRIDE + (step * group + row % group) * spec.lanes + lane
+        return (step * whole_rows + row) * spec.lanes + lane if group > 1 else row * X_STRIDE + p
 
     for case, k in enumerate(lengths(spec)):
         trial = _Trial(spec, isa, tile, k)
+        bias_step = 1
+        if tile.rows == 1:
+            trial.expect({(0, column): column * OUT_STRIDE for column in range(tile.columns)})
+            bias_step = X_TERM
         x = [
             (x_address(row, p), term)
             for row, terms in enumerate(trial.x)
             for p, term in enumerate(terms)
         ]
-        padding = product(range(tile.rows, tile.rows + -tile.rows % group), range(k))
+        padding = product(range(tile.rows, whole_rows), range(k))
         w = [
             (c * W_STRIDE + p, term)
             for c, terms in enumerate(trial.w)
@@ -108,7 +122,10 @@ def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement])
             x_stride=X_STRIDE,
             w=trial.memory("w", w),
             w_stride=W_STRIDE,
-            bias=trial.memory("bias", enumerate(bias)) if bias else None,
+            bias=trial.memory("bias", ((c * bias_step, b) for c, b in enumerate(bias)))
+            if bias
+            else None,
+            bias_step=bias_step,
         )
         trial.check(statements, {"tile": fields}, {at: bias[at[1]] for at in trial.places if bias})
 
@@ -121,34 +138,54 @@ def _walk(spec: Spec, k: int) -> list[int]:
     return [slots[slot] for slot in range(body)] + list(range(body, k))
 
 
-def prove_broadcast(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement]) -> None:
-    def b_address(column: int, p: int) -> int:
-        return column // isa.width * W_STRIDE + p * W_TERM + column % isa.width
+def prove_broadcast(
+    spec: Spec,
+    isa: Isa,
+    tile: Tile,
+    statements: Sequence[Statement],
+    *,
+    layout: str = "tables",
+    strips: int = 1,
+) -> None:
+    """In `layout`, the operands go by "tables", are both in "panels", or are "direct": a as it
+    lies and b in panels. Where several strips are run, each is whole."""
 
-    ks = lengths(spec)
+    def offsets(k: int, apart: int) -> dict[int, int]:
+        """By term, in the order of the slots."""
+        walk = enumerate(_walk(spec, k))
+        return {p: p * apart if layout == "tables" else slot * isa.width for slot, p in walk}
+
+    def b_address(column: int, offset: int) -> int:
+        return column // isa.width * W_STRIDE + offset + column % isa.width
+
+    columns = tile.columns * strips
+    ks = lengths(spec) if strips == 1 else [2 * spec.lanes + 2] * 3
     for case, k in enumerate(ks + [1] * (isa.width - len(ks))):
-        last = isa.width - case % isa.width
-        trial = _Trial(spec, isa, Tile(tile.columns - isa.width + last, tile.rows), k)
+        last = isa.width - case % isa.width if strips == 1 else isa.width
+        trial = _Trial(spec, isa, Tile(columns - isa.width + last, tile.rows), k)
+        a_at, b_at = offsets(k, X_TERM), offsets(k, W_TERM)
         a = [
-            (p * X_TERM + row, term)
+            (row * X_STRIDE + p if layout == "direct" else a_at[p] + row, term)
             for row, terms in enumerate(trial.x)
             for p, term in enumerate(terms)
         ]
         b = [
-            (b_address(c, p), term)
+            (b_address(c, b_at[p]), term)
             for c, terms in enumerate(trial.w)
             for p, term in enumerate(terms)
         ]
-        whole_vectors = (b_address(*place) for place in product(range(tile.columns), range(k)))
+        whole_vectors = (b_address(*place) for place in product(range(columns), b_at.values()))
         row_bias = trial.symbols("bias", len(trial.x)) if case % 3 == 1 else []
         column_bias = trial.symbols("bias", len(trial.w)) if case % 3 == 2 else []
         fields = _tile(
             trial,
             a=trial.memory("a", a),
-            a_offsets=[p * X_TERM for p in _walk(spec, k)],
+            a_offsets=list(a_at.values()),
             b=trial.memory("b", b, whole_vectors),
-            b_offsets=[p * W_TERM for p in _walk(spec, k)],
+            b_offsets=list(b_at.values()),
+            a_stride=X_STRIDE,
             b_stride=W_STRIDE,
+            strips=strips,
             last_columns=last,
             row_bias=trial.memory("bias", enumerate(row_bias)) if row_bias else None,
             column_bias=trial.memory("bias", enumerate(column_bias)) if column_bias else None,
@@ -172,12 +209,37 @@ def prove_stencil(spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[
         (bias,) = trial.symbols("bias", 1)
         weights = trial.memory("w", enumerate(trial.x[0]))
         scope = {
-            "tile": _tile(trial, w=weights, offsets=[p * W_TERM for p in range(k)], bias=bias),
+            "tile": _tile(
+                trial,
+                w=weights,
+                offsets=[p * W_TERM for p in range(k)],
+                bias=trial.memory("bias", [(0, bias)]),
+            ),
             "x": trial.memory("x", patches, whole_vectors),
             "out": trial.out,
             "count": count,
         }
         trial.check(statements, scope, dict.fromkeys(trial.places, bias))
+
+
+def prove_depthwise(
+    spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[Statement]
+) -> None:
+    channels = range(isa.width)
+    for k in ks:
+        trial = _Trial(spec, isa, Tile(isa.width, isa.width), k)
+        trial.expect({(c, c): c for c in channels})
+        terms = list(product(channels, range(k)))
+        bias = trial.symbols("bias", isa.width)
+        tile = _tile(
+            trial,
+            w=trial.memory("w", ((p * isa.width + c, trial.w[c][p]) for c, p in terms)),
+            offsets=[p * X_TERM for p in range(k)],
+            bias=trial.memory("bias", enumerate(bias)),
+        )
+        x = trial.memory("x", ((p * X_TERM + c, trial.x[c][p]) for c, p in terms))
+        scope = {"tile": tile, "x": x, "out": trial.out, "count": isa.width}
+        trial.check(statements, scope, {(c, c): bias[c] for c in channels})
 
 
 def prove_sequence_sum(spec: Spec, isa: Isa, of: str, statements: Sequence[Statement]) -> None:

@@ -1,8 +1,9 @@
 """Builds every kernel, proves it, and prints it through its template."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import jinja2
@@ -14,7 +15,7 @@ from gen.functions.elementary import LARGE_ANGLE
 from gen.functions.expression import parameters, to_statements
 from gen.functions.formulas import ELEMENTWISE, FORMULAS
 from gen.isa import Isa, all_isas
-from gen.kernels import broadcast, dot, stencil
+from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
 from gen.order import sum_tree
@@ -23,7 +24,7 @@ from gen.self_test import blocks, products
 from gen.self_test.data import samebits_hash
 from gen.self_test.layers import Layers
 from gen.spec import Spec, Tile
-from gen.statements import to_c
+from gen.statements import Statement, to_c
 
 TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 
@@ -77,24 +78,54 @@ def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
 
 
 def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
+    def family(prefix: str, layout: str, *tiles: Tile) -> dict[str, list[Statement]]:
+        kernels = {}
+        for tile in tiles:
+            with _proving(f"{prefix}_{tile.rows}x{tile.columns}_{isa.name}") as name:
+                kernels[name] = broadcast.broadcast_kernel(
+                    spec, isa, tile, in_panels=layout == "panels"
+                )
+                proof.prove_broadcast(spec, isa, tile, kernels[name], layout=layout)
+        return kernels
+
+    return {
+        "kernels": family("broadcast", "tables", *broadcast.broadcast_tiles(isa)),
+        "special": family("broadcast_panels", "panels", isa.broadcast_tile)
+        | family("broadcast_row", "tables", broadcast.lone_row_tile(isa)),
+        "joins": broadcast.joins_after_chain(sum_tree(spec)),
+    }
+
+
+def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
     kernels = {}
-    for tile in broadcast.broadcast_tiles(isa):
-        with _proving(f"broadcast_{tile.rows}x{tile.columns}_{isa.name}") as name:
-            kernels[name] = broadcast.broadcast_kernel(spec, isa, tile)
-            proof.prove_broadcast(spec, isa, tile, kernels[name])
-    return {"kernels": kernels, "joins": broadcast.joins_after_chain(sum_tree(spec))}
+    for layout, tile in product(("tables", "direct"), paired.paired_tiles(isa)):
+        with _proving(f"paired_{layout}_{tile.rows}x{tile.columns}_{isa.name}") as name:
+            kernels[name] = paired.paired_kernel(spec, isa, tile, direct=layout == "direct")
+            for strips in (1, 2):
+                proof.prove_broadcast(spec, isa, tile, kernels[name], layout=layout, strips=strips)
+    return {"kernels": kernels}
 
 
 def _stencil(spec: Spec, isa: Isa) -> dict[str, object]:
     k = stencil.UNROLLED_K
-    variants = {
-        f"stencil_{isa.name}": (stencil.stencil_kernel(spec), proof.lengths(spec)),
-        f"stencil_{k}_{isa.name}": (stencil.unrolled_stencil_kernel(spec, k), [k]),
+
+    def family(
+        prefix: str, channels: int, prove: Callable[..., None]
+    ) -> dict[str, stencil.Stencil]:
+        variants = {
+            f"{prefix}_{isa.name}": (stencil.stencil_kernel(spec, channels), proof.lengths(spec)),
+            f"{prefix}_{k}_{isa.name}": (stencil.unrolled_stencil_kernel(spec, k, channels), [k]),
+        }
+        for name, (kernel, lengths) in variants.items():
+            with _proving(name):
+                prove(spec, isa, lengths, kernel.setup + kernel.body)
+        return {name: kernel for name, (kernel, _) in variants.items()}
+
+    return {
+        "across_pixels": family("stencil", 1, proof.prove_stencil),
+        "across_channels": family("depthwise", isa.width, proof.prove_depthwise),
+        "unrolled_k": k,
     }
-    for name, (kernel, lengths) in variants.items():
-        with _proving(name):
-            proof.prove_stencil(spec, isa, lengths, kernel.setup + kernel.body)
-    return {"kernels": {name: kernel for name, (kernel, _) in variants.items()}, "unrolled_k": k}
 
 
 def _transpose(spec: Spec, isa: Isa) -> dict[str, object]:
@@ -125,6 +156,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "vector.h": {},
         "dot.c": _dot(spec, isa),
         "broadcast.c": _broadcast(spec, isa),
+        "paired.c": _paired(spec, isa),
         "stencil.c": _stencil(spec, isa),
         "transpose.c": _transpose(spec, isa),
         "copy.c": {},
@@ -132,7 +164,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "sums.h": _sums(spec, isa),
         "rows.c": {},
         "planes.c": {},
-        "table.c": {},
+        "table.c": {"lone_row": broadcast.lone_row_tile(isa)},
     }
     return {
         f"{isa.name}/{name}": _render(name, spec=spec, isa=isa, **v) for name, v in files.items()

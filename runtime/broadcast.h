@@ -25,13 +25,26 @@ static inline size_t sb_strip_columns(const sb_kernels *isa) {
   return isa->broadcast_vectors * isa->width;
 }
 
+/* Paired tiles read weights faster than the second-level cache can supply them. */
+#define SB_PAIRED_W_BYTES (32 * 1024U)
+
+/* Up to this k, paired tiles save more on the tree than their extra loads through tables cost. */
+#define SB_MOST_PAIRED_K 48
+
+static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
+  return isa->paired_rows && k <= SB_MOST_PAIRED_K;
+}
+
 /* The width of the next strip when `left` columns remain. */
 size_t sb_next_strip(const sb_kernels *isa, size_t left);
 
-/* Spreads the prefetch of `bytes` at `start` over that many tiles of k terms. */
-sb_ahead sb_spread_prefetch(uintptr_t start, size_t bytes, size_t tiles, size_t k);
+/* Spreads the prefetch of some floats over that many turns of the tiles' loops. */
+sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns);
 
 /* Moves `ahead` on by what the tiles prefetched. */
 void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
+
+/* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
+void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride);
 
 #endif

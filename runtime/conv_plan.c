@@ -12,6 +12,7 @@
 #define MOST_INPUT_BYTES (2048 * SB_KIB)
 #define MOST_PANEL_BYTES (1024 * SB_KIB)
 #define MOST_BOX_PIXELS 1024
+#define STAGED_ROW_CYCLES 4
 /* A box may outgrow the cache to reach this many pixels, since each box reads all the weights. */
 #define WANTED_BOX_PIXELS 64
 /* A stencil reads each input many times, and nothing else: it belongs in the first-level cache. */
@@ -32,8 +33,6 @@ sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_posit
   return box;
 }
 
-size_t sb_conv_result_channels(const sb_kernels *isa) { return sb_strip_columns(isa); }
-
 /* One way to run the call. */
 typedef struct {
   sb_form form;
@@ -41,12 +40,16 @@ typedef struct {
   sb_work work;
 } candidate;
 
-static size_t input_floats(const sb_conv_geometry *conv, const candidate *self, size_t count) {
+static size_t input_floats(const sb_kernels *isa, const sb_conv_geometry *conv,
+                           const candidate *self, size_t count) {
   if (self->form == SB_FORM_DOT) {
     return sb_multiply(sb_multiply(count, self->boxing.inner_pixels), conv->k);
   }
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
-  const sb_stage stage = sb_stage_layout(conv, &box);
+  if (self->form == SB_FORM_DEPTHWISE) {
+    return sb_lay_out_depthwise(isa, conv, &box).floats;
+  }
+  const sb_stage stage = sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
   return sb_stage_floats(&stage, conv->group_inputs);
 }
 
@@ -55,14 +58,15 @@ static bool box_fits(const samebits_context *context, const sb_conv_geometry *co
   const size_t pixels = count * self->boxing.inner_pixels;
   /* Patches are there twice: gathered, then interleaved. */
   const size_t copies = self->form == SB_FORM_DOT ? 2 : 1;
-  const size_t bytes = sb_multiply(input_floats(conv, self, count), copies * sizeof(float));
+  const size_t bytes =
+      sb_multiply(input_floats(context->kernels, conv, self, count), copies * sizeof(float));
   if (pixels <= WANTED_BOX_PIXELS) {
     return bytes <= MOST_INPUT_BYTES;
   }
   if (self->form == SB_FORM_STENCIL) {
     return bytes <= STENCIL_INPUT_BYTES;
   }
-  return bytes <= context->cache_bytes / 3 &&
+  return bytes <= context->cache_bytes / (self->form == SB_FORM_DEPTHWISE ? 6 : 3) &&
          (self->form == SB_FORM_PIXELS || pixels <= MOST_BOX_PIXELS);
 }
 
@@ -124,13 +128,17 @@ static void estimate(const sb_conv_plan *plan, candidate *self) {
   const size_t count =
       sb_divide_up(work->rows.size, sb_divide_up(work->rows.size, work->rows.most));
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
-  const sb_stage stage = sb_stage_layout(conv, &box);
+  const sb_stage stage = sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
   const size_t run = sb_stage_runs(&stage, &box).length;
   const size_t channels = conv->group_outputs;
-  const size_t input = input_floats(conv, self, count) / count;
+  const size_t input = input_floats(isa, conv, self, count) / count;
 
   uint64_t ticks = 0;
-  work->rows.ticks = sb_copy_ticks(input);
+  /* A strided copy reads more than it keeps, and each row has its overhead. */
+  const size_t staged_rows = input / stage.axes[SB_WIDTH].length;
+  work->rows.ticks =
+      sb_copy_ticks(input) * sb_min(conv->axes[SB_WIDTH].stride, 4) +
+      (run == box.axes[SB_WIDTH].count ? staged_rows * STAGED_ROW_CYCLES * SB_CYCLE : 0);
   work->columns.ticks = sb_copy_ticks(conv->k);
   switch (self->form) {
   case SB_FORM_DOT:
@@ -141,14 +149,25 @@ static void estimate(const sb_conv_plan *plan, candidate *self) {
   case SB_FORM_STENCIL:
     ticks = sb_stencil_ticks(isa, run, conv->k);
     break;
+  case SB_FORM_DEPTHWISE:
+    ticks = sb_depthwise_ticks(isa, conv->groups, conv->k);
+    /* In x the channels are planes that stream, which halves the usual cost. */
+    work->rows.ticks = sb_transpose_ticks(isa, input) / 2 / sb_min(isa->width, conv->groups);
+    break;
   default:
-    ticks = self->form == SB_FORM_PIXELS
-                ? sb_broadcast_ticks(isa, channels, run, conv->k)
-                : sb_broadcast_ticks(isa, run, channels, conv->k) + sb_transpose_ticks(isa, 2);
+    if (self->form == SB_FORM_BROADCAST) {
+      ticks = sb_broadcast_ticks(isa, run, channels, conv->k) + sb_transpose_ticks(isa, 1);
+    } else if (sb_pairs_chains(isa, conv->k) && channels >= isa->paired_rows) {
+      ticks = sb_paired_ticks(isa, channels, run, conv->k);
+    } else {
+      /* A strip's vectors come from all over the staged input, where no prefetcher follows. */
+      const uint64_t first_touch = conv->k * SB_CYCLE * 3 / isa->width / channels;
+      ticks = sb_broadcast_ticks(isa, channels, run, conv->k) + first_touch;
+    }
     work->columns.ticks += plan->w_in_panels ? 0 : sb_transpose_ticks(isa, conv->k);
   }
   work->output_ticks = ticks * self->boxing.inner_pixels;
-  if (self->form == SB_FORM_STENCIL) {
+  if (sb_spans_groups(self->form)) {
     /* Its columns bring their own inputs. */
     work->output_ticks += work->rows.ticks / channels;
     work->rows.ticks = 0;
@@ -161,11 +180,10 @@ static candidate consider(const samebits_context *context, const sb_conv_plan *p
   candidate self = {.form = form, .work.items = conv->batch * conv->groups};
   sb_side *columns = &self.work.columns;
   *columns = (sb_side){.size = conv->group_outputs, .most = SIZE_MAX};
-  if (form == SB_FORM_STENCIL) {
-    /* Groups are too small to be slices, so the columns run through all of them. */
+  if (sb_spans_groups(form)) {
     self.work.items = conv->batch;
     columns->size *= conv->groups;
-    columns->unit = 1;
+    columns->unit = form == SB_FORM_DEPTHWISE ? isa->width : 1;
   } else if (form == SB_FORM_DOT) {
     columns->unit = isa->dot_strips->columns;
   } else if (form == SB_FORM_PIXELS) {
@@ -189,9 +207,18 @@ static candidate consider(const samebits_context *context, const sb_conv_plan *p
 
 static bool can_serve(const sb_conv_plan *plan, sb_form form) {
   const size_t k = plan->conv.k;
+  if (form == SB_FORM_PAIRED) {
+    return false;
+  }
   const bool reads_panels = form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
   if (plan->w_in_panels) {
     return reads_panels;
+  }
+  if (form == SB_FORM_DEPTHWISE) {
+    const sb_box pixel = {{{0, 1}, {0, 1}, {0, 1}}};
+    return plan->conv.group_inputs == 1 && plan->conv.group_outputs == 1 &&
+           sb_lay_out_depthwise(plan->isa, &plan->conv, &pixel).floats <=
+               MOST_PANEL_BYTES / 2 / sizeof(float);
   }
   const size_t strip_floats = sb_multiply(k, sb_strip_columns(plan->isa));
   return form == SB_FORM_DOT || (k > 0 && strip_floats <= MOST_PANEL_BYTES / sizeof(float));
@@ -213,6 +240,20 @@ static candidate choose_form(const samebits_context *context, const sb_conv_plan
   return best;
 }
 
+/* A 1x1 layer's tiles can read x itself, if it stays in the cache and does not crowd a few sets. */
+static bool reads_in_place(const samebits_context *context, const sb_conv_plan *plan) {
+  const sb_conv_geometry *conv = &plan->conv;
+  for (size_t a = 0; a < SB_AXES; a++) {
+    const sb_axis *axis = &conv->axes[a];
+    if (axis->kernel > 1 || axis->stride > 1 || axis->pad || axis->output != axis->input) {
+      return false;
+    }
+  }
+  return plan->form == SB_FORM_BROADCAST &&
+         conv->input_plane % (4 * SB_CACHE_LINE / sizeof(float)) &&
+         conv->k <= sb_rows_in(context->cache_bytes / 2, conv->input_plane);
+}
+
 static void lay_out_scratch(sb_conv_plan *plan) {
   const sb_kernels *isa = plan->isa;
   const sb_conv_geometry *conv = &plan->conv;
@@ -220,17 +261,28 @@ static void lay_out_scratch(sb_conv_plan *plan) {
   size_t *own = &plan->job.worker_bytes;
   const size_t count = sb_largest_block(&plan->job.grid.rows);
   const size_t pixels = count * plan->boxing.inner_pixels;
+  const sb_box box = sb_conv_box(conv, plan->boxing.axis, 0, (sb_range){0, count});
 
   if (plan->form == SB_FORM_DOT) {
     sb_reserve(own, sb_multiply(pixels, conv->k), sizeof(float));
     plan->copy_at = sb_reserve(own, sb_interleaved_floats(isa, pixels, conv->k), sizeof(float));
+  } else if (plan->form == SB_FORM_DEPTHWISE) {
+    plan->depthwise = sb_lay_out_depthwise(isa, conv, &box);
+    sb_reserve(own, plan->depthwise.floats, sizeof(float));
+    plan->copy_at = sb_reserve(own, (conv->k + 1) * isa->width, sizeof(float));
+    sb_reserve(shared, conv->k, sizeof(size_t));
+    plan->by_term_at = sb_reserve(shared, conv->k, sizeof(size_t));
+    plan->input_offsets_at = sb_reserve(shared, plan->depthwise.plane_inputs, sizeof(size_t));
   } else {
-    const sb_box box = sb_conv_box(conv, plan->boxing.axis, 0, (sb_range){0, count});
-    plan->stage = sb_stage_layout(conv, &box);
+    plan->stage = sb_stage_layout(conv, &box, plan->form == SB_FORM_PIXELS);
+    plan->stage.channel_pitch = plan->x_in_place ? conv->input_plane : plan->stage.channel_pitch;
     const size_t group_floats = sb_multiply(conv->group_inputs, plan->stage.channel_pitch);
     const size_t fitting = sb_min(sb_rows_in(STENCIL_INPUT_BYTES, group_floats), conv->groups);
     plan->staged_groups = plan->form == SB_FORM_STENCIL ? sb_max(fitting, 1) : 1;
-    sb_reserve(own, sb_stage_floats(&plan->stage, plan->staged_groups * conv->group_inputs),
+    sb_reserve(own,
+               plan->x_in_place
+                   ? 0
+                   : sb_stage_floats(&plan->stage, plan->staged_groups * conv->group_inputs),
                sizeof(float));
     sb_reserve(shared, conv->k, sizeof(size_t));
   }
@@ -240,9 +292,11 @@ static void lay_out_scratch(sb_conv_plan *plan) {
     const size_t rows = plan->w_in_panels ? 0 : sb_largest_block(&plan->job.grid.columns);
     plan->copy_at = sb_reserve(own, sb_panels_floats(isa, rows, conv->k), sizeof(float));
   }
-  if (plan->form == SB_FORM_DOT || plan->form == SB_FORM_BROADCAST) {
-    plan->channel_offsets_at = sb_reserve(shared, sb_conv_result_channels(isa), sizeof(size_t));
-    plan->results_at = sb_reserve(own, pixels * sb_conv_result_channels(isa), sizeof(float));
+  plan->result_channels = 0;
+  if (plan->form != SB_FORM_PIXELS && plan->form != SB_FORM_STENCIL) {
+    plan->result_channels = plan->form == SB_FORM_DEPTHWISE ? isa->width : sb_strip_columns(isa);
+    plan->channel_offsets_at = sb_reserve(shared, plan->result_channels, sizeof(size_t));
+    plan->results_at = sb_reserve(own, pixels * plan->result_channels, sizeof(float));
   }
 }
 
@@ -250,6 +304,7 @@ static void adopt(const samebits_context *context, candidate chosen, sb_conv_pla
   plan->form = chosen.form;
   plan->boxing = chosen.boxing;
   plan->job.grid = sb_plan_grid(context, &chosen.work);
+  plan->x_in_place = reads_in_place(context, plan);
   lay_out_scratch(plan);
 }
 

@@ -3,6 +3,7 @@
 #define SB_CONV_PLAN_H
 
 #include "conv_stage.h"
+#include "depthwise.h"
 #include "epilogue.h"
 #include "job.h"
 
@@ -27,13 +28,16 @@ typedef struct {
   sb_form form;
   sb_boxing boxing;
   sb_stage stage;
+  sb_depthwise_layout depthwise;
+  bool x_in_place;      /* x already is its own staged copy */
   size_t staged_groups; /* at once: more than one only for stencils */
 
   /* Offsets in the shared scratch, which starts with those of the staged terms. */
-  size_t by_slot_at, by_term_at, channel_offsets_at;
+  size_t by_slot_at, by_term_at, channel_offsets_at, input_offsets_at;
   /* Offsets in a worker's scratch, which starts with the staged input or the patches. */
   size_t copy_at; /* of the weights in panels, or of the patches interleaved */
   size_t results_at;
+  size_t result_channels; /* that wait there, pixel by pixel, to be turned channels first */
 } sb_conv_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
@@ -46,8 +50,10 @@ void sb_plan_stencils(const samebits_context *context, sb_conv_plan *plan);
 sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_position,
                    sb_range range);
 
-/* The most channels whose results wait, pixel by pixel, to be turned channels first. */
-size_t sb_conv_result_channels(const sb_kernels *isa);
+/* A stencil's groups are too small to be slices, so its columns run through all of them. */
+static inline bool sb_spans_groups(sb_form form) {
+  return form == SB_FORM_STENCIL || form == SB_FORM_DEPTHWISE;
+}
 
 /* The job's functions, in conv_slices.c. */
 void sb_conv_prepare(const sb_job *job, char *shared);

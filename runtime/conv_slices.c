@@ -1,16 +1,20 @@
 /* Computes one slice of a convolution, in any form. */
+#include <string.h>
+
 #include "broadcast.h"
 #include "conv_plan.h"
 #include "dot.h"
 #include "panels.h"
 #include "sizes.h"
 
+#define PIXEL_PIECE_BYTES (24 * SB_KIB)
+
 /* One slice, located. For a stencil the "group" is all of an image's channels. */
 typedef struct {
   const sb_conv_plan *plan;
   sb_worker *worker;
   sb_box box;
-  size_t box_label;   /* the same for this box in every image and group */
+  size_t box_label;   /* the same for boxes whose padding lies alike */
   size_t input_label; /* different in each */
   size_t first_pixel, pixels;
   sb_range channels;
@@ -41,6 +45,9 @@ static void stage_channels(const task *self, size_t first, size_t count) {
 }
 
 static sb_operand staged_input(const task *self) {
+  if (self->plan->x_in_place) {
+    return (sb_operand){self->x + self->first_pixel, shared_table(self, 0), self->plan->isa->width};
+  }
   if (sb_needs_making(&self->worker->ready_rows, self->input_label)) {
     stage_channels(self, 0, self->plan->conv.group_inputs);
   }
@@ -69,7 +76,7 @@ static sb_operand weight_panels(const task *self) {
 /* Turns the results for some channels from pixel by pixel to channels first. */
 static void store_results(const task *self, size_t first_channel, size_t channels) {
   const sb_conv_plan *plan = self->plan;
-  const size_t stride = sb_conv_result_channels(plan->isa);
+  const size_t stride = plan->result_channels;
   float *out = self->out + first_channel * plan->conv.output_plane;
   for (size_t pixel = 0; pixel < self->pixels; pixel += plan->isa->width) {
     const size_t pixels = sb_min(plan->isa->width, self->pixels - pixel);
@@ -96,7 +103,7 @@ static void by_im2col(const task *self) {
       .out = own_floats(self, plan->results_at),
       .x_stride = k,
       .w_stride = k,
-      .out_stride = sb_conv_result_channels(plan->isa),
+      .out_stride = plan->result_channels,
   };
   for (size_t done = 0; done < self->channels.count; done += block.columns) {
     const size_t channel = self->channels.first + done;
@@ -119,16 +126,17 @@ static void by_channel_vectors(const task *self) {
       .k = plan->conv.k,
       .a = input,
       .b = weight_panels(self),
-      .out_stride = sb_conv_result_channels(isa),
+      .out_stride = plan->result_channels,
   };
   for (size_t done = 0; done < self->channels.count; done += block.columns) {
     block.columns = sb_next_strip(isa, self->channels.count - done);
     block.column_bias = bias_at(self, self->channels.first + done);
     block.out = own_floats(self, plan->results_at);
     const size_t strip_floats = sb_panels_floats(isa, block.columns, block.k);
-    const size_t next_bytes = plan->w_in_panels ? strip_floats * sizeof(float) : 0;
-    sb_ahead ahead =
-        sb_spread_prefetch((uintptr_t)block.b.data + next_bytes, next_bytes, tiles, block.k);
+    const size_t after = plan->conv.group_outputs - self->channels.first - done - block.columns;
+    const size_t following = plan->w_in_panels ? sb_min(after, sb_strip_columns(isa)) : 0;
+    sb_ahead ahead = sb_spread_prefetch(block.b.data + (following ? strip_floats : 0),
+                                        sb_panels_floats(isa, following, block.k), tiles * block.k);
     for (size_t plane = 0; plane < runs.planes; plane++) {
       for (size_t row = 0; row < runs.rows; row++, block.out += runs.length * block.out_stride) {
         block.a.data = input.data + sb_run_offset(&plan->stage, plane, row);
@@ -146,7 +154,6 @@ static void by_pixel_vectors(const task *self) {
   const sb_operand input = staged_input(self);
   sb_broadcast_block block = {
       .rows = self->channels.count,
-      .columns = runs.length,
       .k = plan->conv.k,
       .a = weight_panels(self),
       .b = input,
@@ -154,16 +161,66 @@ static void by_pixel_vectors(const task *self) {
       .out = self->out + self->channels.first * plan->conv.output_plane,
       .out_stride = plan->conv.output_plane,
   };
+  /* A piece of the run stays in the nearest cache while every channel meets it. */
+  const size_t strip = sb_strip_columns(plan->isa);
+  const size_t piece = sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
   sb_ahead ahead = {(uintptr_t)input.data, 0};
   for (size_t plane = 0; plane < runs.planes; plane++) {
-    for (size_t row = 0; row < runs.rows; row++, block.out += runs.length) {
-      block.b.data = input.data + sb_run_offset(&plan->stage, plane, row);
-      sb_run_broadcast(plan->isa, &block, &ahead);
+    for (size_t row = 0; row < runs.rows; row++) {
+      const float *run = input.data + sb_run_offset(&plan->stage, plane, row);
+      for (size_t done = 0; done < runs.length; done += block.columns, block.out += block.columns) {
+        block.columns = runs.length - done < piece + piece / 2 ? runs.length - done : piece;
+        block.b.data = run + done;
+        sb_run_broadcast(plan->isa, &block, &ahead);
+      }
     }
   }
 }
 
+static void by_depthwise(const task *self) {
+  const sb_conv_plan *plan = self->plan;
+  const sb_kernels *isa = plan->isa;
+  const sb_conv_geometry *conv = &plan->conv;
+  const size_t *pitch = plan->depthwise.pitch;
+  float *staged = own_floats(self, 0);
+  float *weights = own_floats(self, plan->copy_at);
+  float *bias = weights + conv->k * isa->width;
+  if (sb_needs_making(&self->worker->ready_padding, self->box_label)) {
+    memset(staged, 0, plan->depthwise.floats * sizeof(float));
+    memset(bias, 0, isa->width * sizeof(float));
+  }
+  sb_stencil_tile tile = {
+      .k = conv->k,
+      .rows = self->box.axes[SB_HEIGHT].count,
+      .columns = self->box.axes[SB_WIDTH].count,
+      .x_stride = conv->axes[SB_HEIGHT].stride * pitch[SB_HEIGHT],
+      .x_step = conv->axes[SB_WIDTH].stride * pitch[SB_WIDTH],
+      .w = weights,
+      .bias = bias,
+      .offsets = shared_table(self, 0),
+  };
+  const size_t end = self->channels.first + self->channels.count;
+  for (size_t channel = self->channels.first; channel < end; channel += isa->width) {
+    const size_t channels = sb_min(isa->width, end - channel);
+    isa->transpose(self->w + channel * conv->k, conv->k, channels, conv->k, weights,
+                   shared_table(self, plan->by_term_at), isa->width);
+    if (self->bias) {
+      memcpy(bias, self->bias + channel, channels * sizeof(float));
+    }
+    sb_depthwise_fill(isa, conv, &plan->depthwise, &self->box,
+                      shared_table(self, plan->input_offsets_at),
+                      self->x + channel * conv->input_plane, channels, staged);
+    for (size_t plane = 0; plane < self->box.axes[SB_DEPTH].count; plane++) {
+      tile.x = staged + plane * conv->axes[SB_DEPTH].stride * pitch[SB_DEPTH];
+      tile.out = own_floats(self, plan->results_at) + plane * tile.rows * tile.columns * isa->width;
+      isa->depthwise(&tile);
+    }
+    store_results(self, channel, channels);
+  }
+}
+
 static void by_stencil(const task *self) {
+  static const float no_bias = 0;
   const sb_conv_plan *plan = self->plan;
   const sb_conv_geometry *conv = &plan->conv;
   const sb_runs runs = sb_stage_runs(&plan->stage, &self->box);
@@ -185,7 +242,7 @@ static void by_stencil(const task *self) {
           own_floats(self, 0) + staged * conv->group_inputs * plan->stage.channel_pitch;
       for (; channel < sb_min(end, (group + 1) * conv->group_outputs); channel++) {
         tile.w = self->w + channel * conv->k;
-        tile.bias = self->bias ? self->bias[channel] : 0.0F;
+        tile.bias = self->bias ? self->bias + channel : &no_bias;
         for (size_t plane = 0; plane < runs.planes; plane++) {
           tile.x = x + sb_run_offset(&plan->stage, plane, 0);
           tile.out = self->out + channel * conv->output_plane + plane * runs.rows * runs.length;
@@ -196,11 +253,24 @@ static void by_stencil(const task *self) {
   }
 }
 
+/* Boxes of one size that meet no padding on the axes where they differ are padded alike. */
+static size_t padding_label(const sb_conv_geometry *conv, size_t axis, const sb_box *box) {
+  for (size_t a = 0; a <= axis; a++) {
+    const sb_axis *along = &conv->axes[a];
+    const sb_range range = box->axes[a];
+    if (sb_input_position(along, range.first, 0) >= along->input ||
+        sb_input_position(along, range.first + range.count - 1, along->kernel - 1) >=
+            along->input) {
+      return sb_first_pixel(conv, box);
+    }
+  }
+  return conv->output_plane + box->axes[axis].count;
+}
+
 void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   static void (*const forms[SB_FORM_COUNT])(const task *) = {
-      [SB_FORM_DOT] = by_im2col,
-      [SB_FORM_BROADCAST] = by_channel_vectors,
-      [SB_FORM_PIXELS] = by_pixel_vectors,
+      [SB_FORM_DOT] = by_im2col,           [SB_FORM_BROADCAST] = by_channel_vectors,
+      [SB_FORM_PIXELS] = by_pixel_vectors, [SB_FORM_DEPTHWISE] = by_depthwise,
       [SB_FORM_STENCIL] = by_stencil,
   };
   const sb_conv_plan *plan = (const sb_conv_plan *)job;
@@ -208,7 +278,7 @@ void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice
   const sb_boxing *boxing = &plan->boxing;
   const size_t position = slice->item % boxing->outer_positions;
   const size_t groups_before =
-      slice->item / boxing->outer_positions * (plan->form == SB_FORM_STENCIL ? conv->groups : 1);
+      slice->item / boxing->outer_positions * (sb_spans_groups(plan->form) ? conv->groups : 1);
   const size_t group = groups_before % conv->groups;
   const sb_box box = sb_conv_box(conv, boxing->axis, position, slice->rows);
   const size_t first_pixel = sb_first_pixel(conv, &box);
@@ -216,7 +286,7 @@ void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice
       .plan = plan,
       .worker = worker,
       .box = box,
-      .box_label = first_pixel,
+      .box_label = padding_label(conv, boxing->axis, &box),
       .input_label = slice->row_block,
       .first_pixel = first_pixel,
       .pixels = slice->rows.count * boxing->inner_pixels,
@@ -243,9 +313,16 @@ void sb_conv_prepare(const sb_job *job, char *shared) {
     sb_stage_offsets(conv, &plan->stage, by_term, (size_t *)shared);
     sb_panel_offsets(plan->isa, conv->k, (size_t *)(shared + plan->by_slot_at), by_term);
   }
-  if (plan->form == SB_FORM_DOT || plan->form == SB_FORM_BROADCAST) {
+  if (plan->form == SB_FORM_DEPTHWISE) {
+    sb_depthwise_offsets(plan->isa, conv, &plan->depthwise, (size_t *)shared,
+                         (size_t *)(shared + plan->input_offsets_at));
+    for (size_t p = 0; p < conv->k; p++) {
+      ((size_t *)(shared + plan->by_term_at))[p] = p * plan->isa->width;
+    }
+  }
+  if (plan->result_channels) {
     size_t *offsets = (size_t *)(shared + plan->channel_offsets_at);
-    for (size_t channel = 0; channel < sb_conv_result_channels(plan->isa); channel++) {
+    for (size_t channel = 0; channel < plan->result_channels; channel++) {
       offsets[channel] = channel * conv->output_plane;
     }
   }

@@ -10,24 +10,29 @@ static size_t common_divisor(size_t a, size_t b) { return b ? common_divisor(b, 
 
 /* Taps whose inputs lie a whole number of strides apart can share a run, unless they are so far
  * apart that a run for each is smaller. */
-static sb_staged_axis axis_layout(const sb_axis *axis, size_t outputs) {
+static sb_staged_axis axis_layout(const sb_axis *axis, size_t outputs, bool share) {
   const size_t divisor = common_divisor(axis->stride, axis->dilation);
   const size_t segments = sb_min(axis->kernel, axis->stride / divisor);
   const size_t shift = axis->dilation / divisor;
   const size_t length = outputs + (axis->kernel - 1) / segments * shift;
-  if (sb_multiply(segments, length) < sb_multiply(axis->kernel, outputs)) {
-    return (sb_staged_axis){segments, length, shift, 0};
+  if (share && sb_multiply(segments, length) < sb_multiply(axis->kernel, outputs)) {
+    return (sb_staged_axis){.segments = segments, .length = length, .shift = shift};
   }
-  return (sb_staged_axis){axis->kernel, outputs, 0, 0};
+  return (sb_staged_axis){.segments = axis->kernel, .length = outputs};
 }
 
-sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest) {
+sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest, bool join_rows) {
   sb_stage stage;
   size_t pitch = 1;
   for (size_t a = SB_AXES; a-- > 0;) {
-    stage.axes[a] = axis_layout(&conv->axes[a], largest->axes[a].count);
+    const bool joined = join_rows && a == SB_WIDTH && largest->axes[SB_HEIGHT].count > 1;
+    stage.axes[a] = axis_layout(&conv->axes[a], largest->axes[a].count, !joined);
     stage.axes[a].pitch = pitch;
-    pitch = sb_multiply(pitch, sb_multiply(stage.axes[a].segments, stage.axes[a].length));
+    pitch = sb_multiply(pitch, stage.axes[a].length);
+  }
+  for (size_t a = SB_AXES; a-- > 0;) {
+    stage.axes[a].segment_pitch = pitch;
+    pitch = sb_multiply(pitch, stage.axes[a].segments);
   }
   stage.channel_pitch = pitch < 2 * LINE_FLOATS ? pitch : sb_odd_lines(pitch);
   return stage;
@@ -38,7 +43,8 @@ size_t sb_stage_floats(const sb_stage *stage, size_t channels) {
 }
 
 static size_t tap_offset(const sb_staged_axis *axis, size_t tap) {
-  return (tap % axis->segments * axis->length + tap / axis->segments * axis->shift) * axis->pitch;
+  return tap % axis->segments * axis->segment_pitch +
+         tap / axis->segments * axis->shift * axis->pitch;
 }
 
 void sb_stage_offsets(const sb_conv_geometry *conv, const sb_stage *stage, const size_t *slots,
@@ -70,7 +76,7 @@ static part real_part(const sb_axis *axis, const sb_staged_axis *staged, sb_rang
     return (part){0};
   }
   return (part){last - first, start + first * axis->stride - axis->pad,
-                (segment * staged->length + first) * staged->pitch};
+                segment * staged->segment_pitch + first * staged->pitch};
 }
 
 /* How many of a channel's first floats sb_stage_fill() writes without a gap. */

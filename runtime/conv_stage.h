@@ -13,7 +13,7 @@
  * run t % segments, starting t / segments * shift places in. */
 typedef struct {
   size_t segments, length, shift;
-  size_t pitch; /* floats from one place on this axis to the next */
+  size_t pitch, segment_pitch; /* floats from one place to the next, and from one run */
 } sb_staged_axis;
 
 typedef struct {
@@ -33,8 +33,9 @@ static inline size_t sb_first_pixel(const sb_conv_geometry *conv, const sb_box *
   return pixel;
 }
 
-/* A layout for any box no larger than this one. */
-sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest);
+/* A layout for any box no larger than this one. With `join_rows`, each tap along the width gets its
+ * own run: more to copy, but then one row of outputs continues into the next. */
+sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest, bool join_rows);
 
 /* With room to read a whole vector at the last input. */
 size_t sb_stage_floats(const sb_stage *stage, size_t channels);

@@ -1,5 +1,6 @@
 #include "costs.h"
 
+#include "broadcast.h"
 #include "sizes.h"
 
 /* One FMA or one load. */
@@ -12,7 +13,10 @@
 /* For each accumulator: zeroing, the tree and the store. */
 #define DOT_FINISH_SLOTS 4
 #define BROADCAST_FINISH_SLOTS 16
+#define PAIRED_FINISH_SLOTS 5
 #define STENCIL_FINISH_SLOTS 12
+/* Tiles that do half as many FMAs for each byte lose about this share to the second-level cache. */
+#define STREAMING_LOSS 16
 /* What exp and its kin cost. */
 #define FUNCTION_FMAS 24
 
@@ -38,7 +42,7 @@ uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t
   const uint64_t tail = k % sb_lanes * 3 * (tall + wide);
   const uint64_t slots = (uint64_t)(k / sb_lanes) * turn_slots(isa, sums, (groups + wide) * parts) +
                          tail + sums * DOT_FINISH_SLOTS + TILE_SLOTS;
-  return slots * SLOT / (tall * wide) + 1;
+  return (slots + (isa->dot_group > 1 ? slots / STREAMING_LOSS : 0)) * SLOT / (tall * wide) + 1;
 }
 
 uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
@@ -52,10 +56,32 @@ uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, 
   return slots * SLOT / (tall * sample(columns)) + 1;
 }
 
-uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {
-  /* Each term is an unaligned load and a broadcast. */
+uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
+  const size_t vectors = sb_divide_up(sample(columns), isa->width);
+  const size_t strips = sb_divide_up(vectors, isa->paired_vectors);
+  const size_t sums = isa->paired_rows * vectors;
+  const uint64_t chains = (uint64_t)k * sb_max(sums, vectors + strips * isa->paired_rows);
+  const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_PAIRED_W_BYTES
+                            ? 0
+                            : chains / STREAMING_LOSS * (strips > 2 ? 3 : 1);
+  const uint64_t slots = chains + loss + sums * PAIRED_FINISH_SLOTS + TILE_SLOTS;
+  return slots * SLOT * sb_divide_up(sample(rows), isa->paired_rows) /
+             (sample(rows) * sample(columns)) +
+         1;
+}
+
+uint64_t sb_depthwise_ticks(const sb_kernels *isa, size_t channels, size_t k) {
   const uint64_t slots =
-      (uint64_t)k * (isa->emulates_fma ? EMULATED_FMA_SLOTS : 3) + STENCIL_FINISH_SLOTS;
+      (uint64_t)k * (isa->emulates_fma ? EMULATED_FMA_SLOTS : 1) + STENCIL_FINISH_SLOTS / 2;
+  return (slots * SLOT + sb_transpose_ticks(isa, isa->width)) *
+         sb_divide_up(sample(channels), isa->width) / sample(channels);
+}
+
+uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {
+  /* Each term is an unaligned load, which the wider it is the more often straddles two lines. */
+  const uint64_t slots =
+      (uint64_t)k * (isa->emulates_fma ? EMULATED_FMA_SLOTS : 1 + isa->width / 6) +
+      STENCIL_FINISH_SLOTS;
   return slots * SLOT * sb_divide_up(sample(columns), isa->width) / sample(columns);
 }
 
@@ -69,9 +95,9 @@ uint64_t sb_op_ticks(const sb_kernels *isa, size_t op) {
 /* At the 32 bytes a cycle of a shared cache. */
 uint64_t sb_copy_ticks(size_t floats) { return floats * SB_CYCLE / 8; }
 
-/* A vector takes a load, a store and a few shuffles. */
+/* A vector takes a few shuffles, and three trips to the second-level cache. */
 uint64_t sb_transpose_ticks(const sb_kernels *isa, size_t floats) {
-  return floats * SB_CYCLE * 3 / isa->width;
+  return floats * SB_CYCLE * 5 / isa->width;
 }
 
 uint64_t sb_gather_ticks(size_t floats) { return floats * SB_CYCLE * 2; }

@@ -39,6 +39,18 @@ SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
  * whole number of quarter turns, and part 1 is that number modulo 4. */
 float sb_fold_angle(float angle, int part);
 
+/* For a stream that is read once and as fast as memory allows: what it will need in a kilobyte. */
+SB_INLINE void sb_stream(const float *now) {
+  const uintptr_t address = (uintptr_t)now + SB_KIB;
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
+#elif defined(_M_X64)
+  _mm_prefetch((const char *)address, _MM_HINT_T0);
+#else
+  (void)address;
+#endif
+}
+
 /* Into the second-level cache: the first is busy with the tile's own operands. */
 SB_INLINE void sb_prefetch(uintptr_t address) {
 #if defined(__GNUC__) || defined(__clang__)

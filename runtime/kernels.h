@@ -9,19 +9,22 @@
 
 #include "samebits.h"
 
-/* A region for a tile to prefetch while it works: `step` bytes further on each turn of its loop. */
+/* A region for a tile to prefetch while it works: `step` bytes further on each turn of its loop.
+ * It must stay in mapped memory, or every turn walks the page tables. */
 typedef struct {
   uintptr_t next;
   size_t step;
 } sb_ahead;
 
-/* out[i][j] = x row i · w row j + bias[j]. Where dot_group is above 1, x is a run of interleaved
- * groups, x_stride apart; but a tile of one row always reads that row as it lies. */
+/* out[i][j] = x row i · w row j + bias[j]. Where dot_group is above 1, x's rows are interleaved:
+ * rounded up to whole groups, they alternate after every sb_lanes terms.
+ * A tile of one row reads x as it lies, and spaces its outputs by out_stride and their biases by
+ * bias_step. */
 typedef struct {
   size_t k;
   const float *x, *w, *bias;
   float *out;
-  size_t x_stride, w_stride, out_stride;
+  size_t x_stride, w_stride, out_stride, bias_step;
   sb_ahead ahead;
 } sb_dot_tile;
 typedef void sb_dot_kernel(const sb_dot_tile *tile);
@@ -42,16 +45,19 @@ typedef struct {
   float *out;
   size_t b_stride, out_stride, last_columns;
   sb_ahead ahead;
+  size_t strips;   /* paired tiles only: how many to run, side by side */
+  size_t a_stride; /* direct ones only, which read term p of row i at a[i * a_stride + p] */
 } sb_broadcast_tile;
 typedef void sb_broadcast_kernel(const sb_broadcast_tile *tile);
 
 /* Term p of the dense out[i][j] is x[i * x_stride + j + offsets[p]] times w[p]. Rows of x are read
- * in whole vectors. */
+ * in whole vectors.
+ * In a depthwise stencil every one of those floats is a vector of channels, and j counts x_steps.
+ */
 typedef struct {
-  size_t k, rows, columns, x_stride;
-  const float *x, *w;
+  size_t k, rows, columns, x_stride, x_step;
+  const float *x, *w, *bias;
   const size_t *offsets;
-  float bias;
   float *out;
 } sb_stencil_tile;
 typedef void sb_stencil_kernel(const sb_stencil_tile *tile);
@@ -71,9 +77,9 @@ typedef struct {
 } sb_copy_box;
 typedef void sb_copy_kernel(const sb_copy_box *box);
 
-/* Makes one group of up to dot_group rows, which alternate after every sb_lanes terms. */
+/* Writes one group, of up to dot_group rows, of a dot tile's `tile_rows` interleaved rows. */
 typedef void sb_interleave_kernel(const float *x, size_t stride, size_t rows, size_t k,
-                                  float *target);
+                                  float *target, size_t tile_rows);
 
 /* out = op(x, y) over a matrix. With `y_repeats`, y has one value for each row. */
 typedef struct {
@@ -114,7 +120,13 @@ typedef struct {
   const sb_dot_strip *dot_strips; /* widest first; the last has one column */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
-  sb_stencil_kernel *stencil;
+  /* The largest tile again, reading no tables: each offset is its slot times the width. */
+  sb_broadcast_kernel *in_panels;
+  sb_broadcast_kernel *lone_row;
+  size_t lone_row_vectors;
+  size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
+  sb_broadcast_kernel *const *paired; /* [direct][vectors - 1]; a direct tile's b is in panels */
+  sb_stencil_kernel *stencil, *depthwise;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
   sb_interleave_kernel *interleave;

@@ -9,86 +9,139 @@
 
 /* Beyond this a strip of panels outgrows any cache, and dot tiles need no copy at all. */
 #define MOST_K_TO_PACK (64 * SB_KIB)
+/* Packed rows of x stream well from the shared cache, and each block of them packs w afresh. */
+#define MOST_X_PANEL_BYTES (2048 * SB_KIB)
+/* For so few multiply-adds, comparing forms takes longer than the best could save. */
+#define TINY_PRODUCT 2048
 
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
   const size_t k = shape->k;
   /* A block of x stays in the core's cache while the weights stream past. Weights that lie by
-   * term are first copied, a strip at a time. */
+   * term are first copied, a strip at a time. One weight row meets x as it lies. */
   const bool copies_w = shape->w_term != 1;
+  const bool one_column = shape->n == 1;
   return (sb_work){
-      .rows = {shape->rows.size, isa->dot_strips->rows, sb_rows_in(context->cache_bytes / 2, k),
-               sb_copy_ticks(k), 0},
-      .columns = {shape->n, isa->dot_strips->columns, copies_w ? 0 : SIZE_MAX,
-                  copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k), 0},
-      .output_ticks = sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+      .rows = {.size = shape->rows.size,
+               .unit = isa->dot_strips->rows,
+               .most = one_column ? SIZE_MAX : sb_rows_in(context->cache_bytes / 2, k),
+               .ticks = sb_copy_ticks(one_column || isa->dot_group == 1 ? k : 2 * k)},
+      .columns = {.size = shape->n,
+                  .unit = isa->dot_strips->columns,
+                  .most = copies_w ? 0 : SIZE_MAX,
+                  .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
+      .output_ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
   };
 }
 
-static sb_work broadcast_work(const samebits_context *context, const sb_matmul_plan *plan) {
+/* A block of weights stays in the core's cache while the rows of x stream past. */
+static sb_side panel_columns(const samebits_context *context, const sb_matmul_plan *plan) {
   const sb_kernels *isa = context->kernels;
   const sb_matmul_shape *shape = &plan->shape;
   const size_t k = shape->k;
-  const bool transposes_w = !plan->w_in_panels && shape->w_term == 1;
-  /* A block of weights stays in the core's cache while the rows of x stream past. */
-  return (sb_work){
-      .rows = {shape->rows.size, isa->width, sb_rows_in(context->cache_bytes / 2, k),
-               sb_transpose_ticks(isa, k), 0},
-      .columns = {shape->n, sb_strip_columns(isa), sb_rows_in(context->cache_bytes / 8, k),
-                  sb_copy_ticks(k) + (transposes_w ? sb_transpose_ticks(isa, k) : 0), isa->width},
-      .output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k),
+  const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
+  const bool strip_fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, k);
+  return (sb_side){
+      .size = shape->n,
+      .unit = sb_strip_columns(isa) - (strip_fits || isa->broadcast_vectors < 3 ? 0 : isa->width),
+      .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
+      .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : sb_transpose_ticks(isa, k)),
+      .fine_unit = isa->width,
   };
 }
 
-static void plan_dot(const samebits_context *context, const sb_work *work, sb_matmul_plan *plan) {
-  sb_job *job = &plan->job;
-  const size_t k = plan->shape.k;
-  job->grid = sb_plan_grid(context, work);
-  job->compute = sb_matmul_by_dot;
-  const size_t x_floats = sb_interleaved_floats(plan->isa, sb_largest_block(&job->grid.rows), k);
-  sb_reserve(&job->worker_bytes, x_floats, sizeof(float));
-  if (plan->shape.w_term != 1) {
-    const size_t w_floats = sb_multiply(sb_largest_block(&job->grid.columns), k);
-    plan->w_at = sb_reserve(&job->worker_bytes, w_floats, sizeof(float));
-  }
-}
-
-static void plan_broadcast(const samebits_context *context, const sb_work *work,
-                           sb_matmul_plan *plan) {
-  sb_job *job = &plan->job;
-  const size_t k = plan->shape.k;
-  job->grid = sb_plan_grid(context, work);
-  job->prepare = sb_matmul_prepare_panels;
-  job->compute = sb_matmul_by_broadcast;
-  sb_reserve(&job->shared_bytes, k, sizeof(size_t));
-  plan->by_term_at = sb_reserve(&job->shared_bytes, k, sizeof(size_t));
-  const size_t x_floats = sb_panels_floats(plan->isa, sb_largest_block(&job->grid.rows), k);
-  sb_reserve(&job->worker_bytes, x_floats, sizeof(float));
-  if (!plan->w_in_panels) {
-    const size_t w_floats = sb_panels_floats(plan->isa, sb_largest_block(&job->grid.columns), k);
-    plan->w_at = sb_reserve(&job->worker_bytes, w_floats, sizeof(float));
-  }
-}
-
-static void choose_form(const samebits_context *context, sb_matmul_plan *plan) {
+static sb_work form_work(const samebits_context *context, const sb_matmul_plan *plan,
+                         sb_form form) {
+  const sb_kernels *isa = context->kernels;
   const sb_matmul_shape *shape = &plan->shape;
-  sb_work dot = dot_work(context, shape);
-  sb_work broadcast = broadcast_work(context, plan);
-  dot.items = 1;
-  for (size_t i = 0; i < shape->batch_rank; i++) {
-    dot.items *= shape->batch[i].size;
-  }
-  broadcast.items = dot.items;
-
-  const bool can_pack = shape->k > 0 && shape->k <= MOST_K_TO_PACK;
-  const bool prefers_broadcast = context->form == SB_FORM_BY_SHAPE
-                                     ? sb_work_ticks(&broadcast) < sb_work_ticks(&dot)
-                                     : context->form == SB_FORM_BROADCAST;
-  if (plan->w_in_panels || (can_pack && prefers_broadcast)) {
-    plan_broadcast(context, &broadcast, plan);
+  const size_t k = shape->k;
+  sb_work work = {.rows = {.size = shape->rows.size, .ticks = sb_copy_ticks(k)}};
+  if (form == SB_FORM_DOT) {
+    work = dot_work(context, shape);
+  } else if (form == SB_FORM_PAIRED) {
+    work.rows.unit = isa->paired_rows;
+    work.rows.whole_units = true;
+    work.rows.most = sb_rows_in(context->cache_bytes / 2, k);
+    work.columns = panel_columns(context, plan);
+    work.columns.unit = isa->paired_vectors * isa->width;
+    work.columns.most = sb_rows_in(SB_PAIRED_W_BYTES, k);
+    work.columns.ticks += sb_copy_ticks(k); /* nothing prefetches them */
+    work.output_ticks = sb_paired_ticks(isa, shape->rows.size, shape->n, k);
   } else {
-    plan_dot(context, &dot, plan);
+    work.rows.unit = isa->width;
+    work.rows.most = sb_rows_in(MOST_X_PANEL_BYTES, k);
+    work.rows.ticks += sb_transpose_ticks(isa, k);
+    work.columns = panel_columns(context, plan);
+    work.output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k);
   }
+  work.items = 1;
+  for (size_t i = 0; i < shape->batch_rank; i++) {
+    work.items *= shape->batch[i].size;
+  }
+  return work;
+}
+
+static bool can_serve(const sb_matmul_plan *plan, sb_form form) {
+  const sb_matmul_shape *shape = &plan->shape;
+  const bool has_panels = plan->w_in_panels || (shape->k > 0 && shape->k <= MOST_K_TO_PACK);
+  switch (form) {
+  case SB_FORM_DOT:
+    return !plan->w_in_panels;
+  case SB_FORM_PAIRED:
+    return has_panels && plan->isa->paired_rows && shape->rows.size >= plan->isa->paired_rows;
+  default:
+    return has_panels && form == SB_FORM_BROADCAST;
+  }
+}
+
+static sb_form choose_form(const samebits_context *context, const sb_matmul_plan *plan) {
+  if (can_serve(plan, context->form)) {
+    return context->form;
+  }
+  const sb_matmul_shape *shape = &plan->shape;
+  const size_t product = sb_multiply(shape->rows.size * shape->n, shape->k);
+  if (product <= TINY_PRODUCT && shape->batch_rank == 0 && !plan->w_in_panels) {
+    return SB_FORM_DOT;
+  }
+  sb_form best = plan->w_in_panels ? SB_FORM_BROADCAST : SB_FORM_DOT;
+  uint64_t best_ticks = UINT64_MAX;
+  for (sb_form form = SB_FORM_DOT; form <= SB_FORM_BROADCAST; form++) {
+    if (can_serve(plan, form)) {
+      const sb_work work = form_work(context, plan, form);
+      const uint64_t ticks = sb_work_ticks(&work);
+      best = ticks < best_ticks ? form : best;
+      best_ticks = ticks < best_ticks ? ticks : best_ticks;
+    }
+  }
+  return best;
+}
+
+static void lay_out_scratch(sb_matmul_plan *plan) {
+  sb_job *job = &plan->job;
+  const size_t k = plan->shape.k;
+  const size_t rows = sb_largest_block(&job->grid.rows);
+  const size_t columns = sb_largest_block(&job->grid.columns);
+  size_t x_floats = 0;
+  size_t w_floats = 0;
+  if (plan->form == SB_FORM_DOT) {
+    job->compute = sb_matmul_by_dot;
+    x_floats = plan->shape.n > 1 ? sb_interleaved_floats(plan->isa, rows, k) : 0;
+    w_floats = plan->shape.w_term != 1 ? sb_multiply(columns, k) : 0;
+  } else {
+    job->prepare = sb_matmul_prepare_panels;
+    job->compute = sb_matmul_by_broadcast;
+    plan->few_rows =
+        plan->form == SB_FORM_BROADCAST && 2 * plan->shape.rows.size <= plan->isa->broadcast_rows;
+    sb_reserve(&job->shared_bytes, k, sizeof(size_t));
+    plan->by_term_at = sb_reserve(&job->shared_bytes, k, sizeof(size_t));
+    plan->x_offsets_at = sb_reserve(&job->shared_bytes, plan->few_rows ? k : 0, sizeof(size_t));
+    if (plan->form == SB_FORM_BROADCAST) {
+      x_floats = plan->few_rows ? rows * k : sb_panels_floats(plan->isa, rows, k);
+    }
+    w_floats = plan->w_in_panels ? 0 : sb_panels_floats(plan->isa, columns, k);
+  }
+  sb_reserve(&job->worker_bytes, x_floats, sizeof(float));
+  plan->w_at = sb_reserve(&job->worker_bytes, w_floats, sizeof(float));
 }
 
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
@@ -113,7 +166,10 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
     shape->w_span = 0;
   }
   if (shape->out_span) {
-    choose_form(context, plan);
+    plan->form = choose_form(context, plan);
+    const sb_work work = form_work(context, plan, plan->form);
+    plan->job.grid = sb_plan_grid(context, &work);
+    lay_out_scratch(plan);
   }
   return SAMEBITS_OK;
 }

@@ -13,8 +13,10 @@ typedef struct {
   float *out;
   sb_epilogue epilogue;
   bool w_in_panels;
-  size_t by_term_at; /* in the shared scratch, after the offsets by slot */
-  size_t w_at;       /* in a worker's scratch, after its copy of x */
+  sb_form form;
+  bool few_rows; /* x goes term by term with no gaps, since its panel would be mostly padding */
+  size_t by_term_at, x_offsets_at; /* in the shared scratch, after the offsets by slot */
+  size_t w_at;                     /* in a worker's scratch, after its copy of x */
 } sb_matmul_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */

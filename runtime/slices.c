@@ -27,7 +27,7 @@ uint64_t sb_work_ticks(const sb_work *work) {
 static sb_cut fewest_blocks(const sb_side *side, size_t unit) {
   sb_cut cut = {side->size, unit, 1, 1};
   if (side->size > unit) {
-    cut.units = (side->size + unit / 2) / unit;
+    cut.units = (side->size + (side->whole_units ? 0 : unit / 2)) / unit;
   }
   if (side->size > side->most) {
     cut.blocks = sb_divide_up(cut.units, sb_max(side->most / unit, 1));

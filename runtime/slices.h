@@ -24,6 +24,7 @@ typedef struct {
   size_t most;      /* the largest block that suits the cache; one unit is always allowed */
   uint64_t ticks;   /* to make one row or column ready */
   size_t fine_unit; /* a slower unit, for when threads would otherwise idle; or 0 */
+  bool whole_units; /* no block may be shorter than a unit */
 } sb_side;
 
 /* `items` matrices of outputs. A worker readies a block of rows once for all the slices in a run

@@ -24,6 +24,7 @@ class Isa:
     native_fma: bool
     dot_tiles: tuple[Tile, ...] = ()  # beyond the spec's
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
+    paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
 
     prelude: str  # includes and helpers
     vector_type: str

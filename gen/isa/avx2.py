@@ -12,12 +12,14 @@ ISA = Isa(
     native_fma=True,
     dot_tiles=(Tile(4, 3),),
     broadcast_tile=Tile(24, 4),
+    paired_tile=Tile(24, 2),
     prelude="#include <immintrin.h>",
     vector_type="__m256",
     zero="_mm256_setzero_ps()",
     broadcast="_mm256_set1_ps(value)",
     set="_mm256_setr_ps({})",
-    load="_mm256_loadu_ps(p)",
+    # GCC folds a plain load into each FMA that uses it, and so loads it twice.
+    load="_mm256_castsi256_ps(_mm256_lddqu_si256((const void *)p))",
     load_first="""
         if (count == 8) return _mm256_loadu_ps(p);
         const __m256i index = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);

@@ -3,7 +3,7 @@
 from itertools import product
 
 from gen.isa import Isa
-from gen.kernels.steps import multiply_add, split_k, tail
+from gen.kernels.steps import multiply_add, prefetch, split_k, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
@@ -39,14 +39,20 @@ def broadcast_tiles(isa: Isa) -> list[Tile]:
     return [Tile(columns, rows) for rows in range(1, largest.rows + 1) for columns in widths]
 
 
+def lone_row_tile(isa: Isa) -> Tile:
+    """Enough accumulators to hide the FMA's latency, but no more streams than memory likes."""
+    return Tile(min(8 * isa.width, 64), 1)
+
+
 def _sum(row: int, vector: int) -> str:
     return f"a{row}b{vector}"
 
 
-def _term(spec: Spec, isa: Isa, rows: range, vectors: range) -> list[Statement]:
+def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: bool) -> list[Statement]:
+    a_offset, b_offset = [f"p * {isa.width}"] * 2 if in_panels else ("a_offsets[p]", "b_offsets[p]")
     term: list[Statement] = [
-        Assign("a_term", "a + a_offsets[p]", "const float *"),
-        Assign("b_offset", "b_offsets[p]", "const size_t"),
+        Assign("a_term", f"a + {a_offset}", "const float *"),
+        Assign("b_offset", b_offset, "const size_t"),
         *(Assign(f"bv{v}", f"vec_load(b{v} + b_offset)", "const vec") for v in vectors),
     ]
     if isa.fma_element and spec.fused and len(rows) == isa.width:
@@ -61,7 +67,12 @@ def _term(spec: Spec, isa: Isa, rows: range, vectors: range) -> list[Statement]:
     return term
 
 
-def _chains(spec: Spec, width: int, sums: list[str], term: list[Statement]) -> list[Statement]:
+def _chains(
+    spec: Spec,
+    width: int,
+    sums: list[str],
+    term: list[Statement],
+) -> list[Statement]:
     tree = sum_tree(spec)
     size = len(sums) * width
     slots = {name: plus("top", i * width) for i, name in enumerate(sums)}
@@ -74,13 +85,9 @@ def _chains(spec: Spec, width: int, sums: list[str], term: list[Statement]) -> l
         Assign("top", f"top - {size}"),
         *(Assign(name, f"vec_add(vec_load({slot}), {name})") for name, slot in slots.items()),
     ]
-    prefetch: list[Statement] = [
-        Call("sb_prefetch(ahead)"),
-        Assign("ahead", "ahead + tile->ahead.step"),
-    ]
     chain: list[Statement] = [
         If("first > 0", save),
-        For("p", "first", "first + steps", prefetch + term),
+        For("p", "first", "first + steps", term),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
         For("join", "0", "joins_after_chain[chain]", join),
         Assign("first", "first + steps"),
@@ -90,14 +97,15 @@ def _chains(spec: Spec, width: int, sums: list[str], term: list[Statement]) -> l
         *(Assign(name, "vec_zero()", "vec") for name in sums),
         Buffer("saved", _most_saved(tree) * size),
         Assign("top", "saved", "float *"),
-        Assign("ahead", "tile->ahead.next", "uintptr_t"),
         Assign("steps", f"k / {spec.lanes}", "const size_t"),
         Assign("first", "0", "size_t"),
         If("steps > 0", [For("chain", "0", str(spec.lanes), chain)]),
     ]
 
 
-def _store(width: int, rows: range, vectors: range) -> list[Statement]:
+def store_sums(width: int, rows: range, vectors: range, along: str = "") -> list[Statement]:
+    """`along` is added to the tile's first column."""
+
     def add(row: int, vector: int, bias: str) -> Assign:
         return Assign(_sum(row, vector), f"vec_add({_sum(row, vector)}, {bias})")
 
@@ -109,7 +117,7 @@ def _store(width: int, rows: range, vectors: range) -> list[Statement]:
 
     column_bias: list[Statement] = []
     for v in vectors:
-        bias = access("load", v, plus("tile->column_bias", v * width))
+        bias = access("load", v, plus("tile->column_bias" + along, v * width))
         column_bias += [
             Assign(f"bias{v}", bias, "const vec"),
             *(add(row, v, f"bias{v}") for row in rows),
@@ -127,7 +135,7 @@ def _store(width: int, rows: range, vectors: range) -> list[Statement]:
         If("tile->column_bias", column_bias),
         If("tile->row_bias", row_bias),
         *(
-            Assign(f"out{row}", plus("tile->out", row, "tile->out_stride"), "float *")
+            Assign(f"out{row}", plus("tile->out" + along, row, "tile->out_stride"), "float *")
             for row in rows
         ),
         *(
@@ -137,16 +145,24 @@ def _store(width: int, rows: range, vectors: range) -> list[Statement]:
     ]
 
 
-def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile) -> list[Statement]:
+def broadcast_kernel(
+    spec: Spec, isa: Isa, tile: Tile, *, in_panels: bool = False
+) -> list[Statement]:
+    """In panels the terms follow one another, and the tables need not be read."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
-    term = _term(spec, isa, rows, vectors)
+    term = _term(spec, isa, rows, vectors, in_panels)
+    # With few rows there is no time to fetch the next strip as well.
+    tall = 2 * tile.rows > isa.broadcast_tile.rows
+    streams = vectors if 2 * tile.rows < isa.broadcast_tile.rows else []
+    fetch = prefetch() if tall else [Call(f"sb_stream(b{v} + b_offsets[p])") for v in streams]
+    tables = [] if in_panels else ["a_offsets", "b_offsets"]
     return [
         *split_k(spec),
         Assign("a", "tile->a", "const float *"),
         *(Assign(f"b{v}", plus("tile->b", v, "tile->b_stride"), "const float *") for v in vectors),
-        Assign("a_offsets", "tile->a_offsets", "const size_t *"),
-        Assign("b_offsets", "tile->b_offsets", "const size_t *"),
-        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], term),
+        *(Assign(table, f"tile->{table}", "const size_t *") for table in tables),
+        *([Assign("ahead", "tile->ahead.next", "uintptr_t")] if tall else []),
+        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], [*fetch, *term]),
         *tail(spec, term),
-        *_store(isa.width, rows, vectors),
+        *store_sums(isa.width, rows, vectors),
     ]

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
-from gen.kernels.steps import multiply_add, split_k, tail
+from gen.kernels.steps import multiply_add, prefetch, split_k, tail
 from gen.order import describe, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
+
+# As in runtime/dot.c: the widest tile that a lone row uses on long rows of weights.
+LONE_ROW_STREAMS = 4
 
 
 def rows_per_vector(spec: Spec, isa: Isa) -> int:
@@ -55,7 +58,7 @@ class _Builder:
 
     @property
     def interleaved(self) -> int:
-        """Rows of x that alternate every `lanes` terms. A lone row is read as it lies."""
+        """Rows of x in one vector. A lone row is read as it lies."""
         return 1 if self.tile.rows == 1 else rows_per_vector(self.spec, self.isa)
 
     @property
@@ -69,9 +72,8 @@ class _Builder:
         return self.part_name(f"x{chains.group}w{chains.column}", chains.part)
 
     def pointers(self) -> list[Statement]:
-        rows = [("x", group) for group in self.groups] + [
-            ("w", c) for c in range(self.tile.columns)
-        ]
+        x_rows = self.groups if self.interleaved == 1 else [0]
+        rows = [("x", row) for row in x_rows] + [("w", c) for c in range(self.tile.columns)]
         return [
             Assign(f"{name}{i}", plus(f"tile->{name}", i, f"tile->{name}_stride"), "const float *")
             for name, i in rows
@@ -86,16 +88,19 @@ class _Builder:
             every[len(every) * i // count : len(every) * (i + 1) // count] for i in range(count)
         ]
 
+    def x_vector(self, group: int) -> str:
+        if self.interleaved == 1:
+            return f"x{group} + p"
+        return plus(f"x0 + {len(self.groups) * self.interleaved} * p", group * self.isa.width)
+
     def step(self, chains: Sequence[_Chains]) -> list[Statement]:
         narrow = "vec_load_repeated" if self.isa.width > self.spec.lanes else "vec_load"
-        load_x, at = (
-            ("vec_load", f"{self.interleaved} * p") if self.interleaved > 1 else (narrow, "p")
-        )
+        load_x = "vec_load" if self.interleaved > 1 else narrow
         step: list[Statement] = []
         for part in sorted({c.part for c in chains}):
             here = [c for c in chains if c.part == part]
             for group in sorted({c.group for c in here}):
-                address = plus(f"x{group} + {at}", part * self.span)
+                address = plus(self.x_vector(group), part * self.span)
                 step.append(
                     Assign(self.part_name(f"xv{group}", part), f"{load_x}({address})", "const vec")
                 )
@@ -123,16 +128,17 @@ class _Builder:
                 comment
                 + (f", in {len(passes)} passes to fit the registers." if passes[1:] else ".")
             ),
-            Assign("ahead", "tile->ahead.next", "uintptr_t"),
         ]
-        prefetch: list[Statement] = [
-            Call("sb_prefetch(ahead)"),
-            Assign("ahead", "ahead + tile->ahead.step"),
-        ]
+        fetch: list[Statement] = []
+        if len(self.groups) > 1:
+            statements.append(Assign("ahead", "tile->ahead.next", "uintptr_t"))
+            fetch = prefetch()
+        elif self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS:
+            fetch = [Call(f"sb_stream(w{column} + p)") for column in range(self.tile.columns)]
         for chains in passes:
             statements += [Assign(self.accumulator(c), "vec_zero()", "vec") for c in chains]
-            statements.append(For("p", "0", "body", prefetch + self.step(chains), self.spec.lanes))
-            prefetch = []
+            statements.append(For("p", "0", "body", fetch + self.step(chains), self.spec.lanes))
+            fetch = []
         return statements
 
     def totals(self) -> dict[str, list[tuple[int, int]]]:
@@ -154,10 +160,10 @@ class _Builder:
         return elements
 
     def x_term(self, row: int) -> str:
-        group, within = divmod(row, self.interleaved)
-        return (
-            f"x{group}[{plus(plus('p', self.interleaved - 1, 'body'), within * self.spec.lanes)}]"
-        )
+        if self.interleaved == 1:
+            return f"x{row}[p]"
+        rows = len(self.groups) * self.interleaved
+        return f"x0[{plus(plus('p', rows - 1, 'body'), row * self.spec.lanes)}]"
 
     def finish(self) -> list[Statement]:
         tree = sum_tree(self.spec)
@@ -166,6 +172,7 @@ class _Builder:
             *(Assign(f"xp{row}", self.x_term(row), "const float") for row in range(self.tile.rows)),
             *(Assign(f"wp{c}", f"w{c}[p]", "const float") for c in range(self.tile.columns)),
         ]
+        lone = self.tile.rows == 1
         bias: list[Statement] = []
         stores: list[Statement] = [Buffer("results", self.isa.width)]
         for name, members in self.totals().items():
@@ -177,8 +184,9 @@ class _Builder:
             term.append(
                 multiply_add(self.spec, name, _gather("xp{0}", outputs), _gather("wp{1}", outputs))
             )
-            bias.append(Assign(name, f"vec_add({name}, {_gather('bias[{1}]', outputs)})"))
-            stores += [Call(f"vec_store(results, vec_canonical({name}))"), *_copies(outputs)]
+            biases = _gather("bias[{1} * tile->bias_step]" if lone else "bias[{1}]", outputs)
+            bias.append(Assign(name, f"vec_add({name}, {biases})"))
+            stores += [Call(f"vec_store(results, vec_canonical({name}))"), *_copies(outputs, lone)]
         return [
             *sums,
             *tail(self.spec, term),
@@ -188,7 +196,7 @@ class _Builder:
             Assign("out", "tile->out", "float *"),
             *(
                 [Assign("out_stride", "tile->out_stride", "const size_t")]
-                if self.tile.rows > 1
+                if self.tile != (1, 1)
                 else []
             ),
             *stores,
@@ -206,14 +214,18 @@ def _gather(element: str, outputs: Sequence[tuple[int, int] | None]) -> str:
     return f"vec_set({', '.join(elements)})"
 
 
-def _copies(outputs: Sequence[tuple[int, int] | None]) -> list[Statement]:
-    """One copy from `results` for each run of neighbouring outputs."""
+def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[Statement]:
+    """One copy from `results` for each run of neighbouring outputs. A lone row's lie apart."""
     used = [(position, *output) for position, output in enumerate(outputs) if output]
     copies: list[Statement] = []
-    for _, members in groupby(used, key=lambda output: output[1]):
+    for _, members in groupby(used, key=lambda output: output[2 if lone else 1]):
         run = list(members)
         position, row, column = run[0]
-        target = plus(plus("out", row, "out_stride"), column)
+        target = (
+            plus("out", column, "out_stride")
+            if lone
+            else plus(plus("out", row, "out_stride"), column)
+        )
         copies.append(Call(f"sb_copy({target}, {plus('results', position)}, {len(run)})"))
     return copies
 

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 
 from gen.spec import Spec
-from gen.statements import Assign, Comment, For, Statement
+from gen.statements import Assign, Call, Comment, For, Statement
 
 
 def multiply_add(spec: Spec, total: str, a: str, b: str) -> Assign:
     if spec.fused:
         return Assign(total, f"vec_fma({a}, {b}, {total})")
     return Assign(total, f"vec_add(vec_multiply({a}, {b}), {total})")
+
+
+def prefetch() -> list[Statement]:
+    """Once in each turn of a loop, from a variable `ahead`."""
+    return [Call("sb_prefetch(ahead)"), Assign("ahead", "ahead + tile->ahead.step")]
 
 
 def split_k(spec: Spec) -> list[Statement]:

@@ -17,7 +17,6 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   vec a0b0 = vec_zero();
   _Alignas(vec) float saved[24];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -28,8 +27,7 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
+        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -83,7 +81,6 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   vec a0b1 = vec_zero();
   _Alignas(vec) float saved[48];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -96,8 +93,8 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
+        sb_stream(b0 + b_offsets[p]);
+        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -162,7 +159,6 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   vec a0b2 = vec_zero();
   _Alignas(vec) float saved[72];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -177,8 +173,9 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
+        sb_stream(b0 + b_offsets[p]);
+        sb_stream(b1 + b_offsets[p]);
+        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -249,7 +246,6 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
   vec a1b0 = vec_zero();
   _Alignas(vec) float saved[48];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -262,8 +258,6 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -329,7 +323,6 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   _Alignas(vec) float saved[96];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -346,8 +339,6 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -431,7 +422,6 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   vec a1b2 = vec_zero();
   _Alignas(vec) float saved[144];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -452,8 +442,6 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -540,6 +528,7 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -547,7 +536,6 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   vec a2b0 = vec_zero();
   _Alignas(vec) float saved[72];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -631,6 +619,7 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -641,7 +630,6 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   _Alignas(vec) float saved[144];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -753,6 +741,7 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -766,7 +755,6 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   vec a2b2 = vec_zero();
   _Alignas(vec) float saved[216];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -903,6 +891,7 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -911,7 +900,6 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   _Alignas(vec) float saved[96];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -1007,6 +995,7 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1019,7 +1008,6 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   vec a3b1 = vec_zero();
   _Alignas(vec) float saved[192];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -1151,6 +1139,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+  uintptr_t ahead = tile->ahead.next;
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1167,7 +1156,6 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   vec a3b2 = vec_zero();
   _Alignas(vec) float saved[288];
   float *top = saved;
-  uintptr_t ahead = tile->ahead.next;
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps > 0) {
@@ -1325,9 +1313,353 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 16, vec_canonical(a3b2), last);
 }
 
+static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  uintptr_t ahead = tile->ahead.next;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  _Alignas(vec) float saved[288];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        top = top + 96;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+        const float *a_term = a + p * 8;
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 96;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 32), a1b1);
+        a1b2 = vec_add(vec_load(top + 40), a1b2);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 56), a2b1);
+        a2b2 = vec_add(vec_load(top + 64), a2b2);
+        a3b0 = vec_add(vec_load(top + 72), a3b0);
+        a3b1 = vec_add(vec_load(top + 80), a3b1);
+        a3b2 = vec_add(vec_load(top + 88), a3b2);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + p * 8;
+    const size_t b_offset = p * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 16, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store_first(out0 + 16, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 8, vec_canonical(a1b1));
+  vec_store_first(out1 + 16, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 8, vec_canonical(a2b1));
+  vec_store_first(out2 + 16, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 8, vec_canonical(a3b1));
+  vec_store_first(out3 + 16, vec_canonical(a3b2), last);
+}
+
+static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const float *b6 = tile->b + 6 * tile->b_stride;
+  const float *b7 = tile->b + 7 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a0b6 = vec_zero();
+  vec a0b7 = vec_zero();
+  _Alignas(vec) float saved[192];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        vec_store(top + 48, a0b6);
+        vec_store(top + 56, a0b7);
+        top = top + 64;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        sb_stream(b0 + b_offsets[p]);
+        sb_stream(b1 + b_offsets[p]);
+        sb_stream(b2 + b_offsets[p]);
+        sb_stream(b3 + b_offsets[p]);
+        sb_stream(b4 + b_offsets[p]);
+        sb_stream(b5 + b_offsets[p]);
+        sb_stream(b6 + b_offsets[p]);
+        sb_stream(b7 + b_offsets[p]);
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec bv6 = vec_load(b6 + b_offset);
+        const vec bv7 = vec_load(b7 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b4 = vec_fma(av0, bv4, a0b4);
+        a0b5 = vec_fma(av0, bv5, a0b5);
+        a0b6 = vec_fma(av0, bv6, a0b6);
+        a0b7 = vec_fma(av0, bv7, a0b7);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 64;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a0b3 = vec_add(vec_load(top + 24), a0b3);
+        a0b4 = vec_add(vec_load(top + 32), a0b4);
+        a0b5 = vec_add(vec_load(top + 40), a0b5);
+        a0b6 = vec_add(vec_load(top + 48), a0b6);
+        a0b7 = vec_add(vec_load(top + 56), a0b7);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = b_offsets[p];
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec bv6 = vec_load(b6 + b_offset);
+    const vec bv7 = vec_load(b7 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    a0b4 = vec_fma(av0, bv4, a0b4);
+    a0b5 = vec_fma(av0, bv5, a0b5);
+    a0b6 = vec_fma(av0, bv6, a0b6);
+    a0b7 = vec_fma(av0, bv7, a0b7);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 16);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 24);
+    a0b3 = vec_add(a0b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 32);
+    a0b4 = vec_add(a0b4, bias4);
+    const vec bias5 = vec_load(tile->column_bias + 40);
+    a0b5 = vec_add(a0b5, bias5);
+    const vec bias6 = vec_load(tile->column_bias + 48);
+    a0b6 = vec_add(a0b6, bias6);
+    const vec bias7 = vec_load_first(tile->column_bias + 56, last);
+    a0b7 = vec_add(a0b7, bias7);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    a0b6 = vec_add(a0b6, bias0);
+    a0b7 = vec_add(a0b7, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store(out0 + 16, vec_canonical(a0b2));
+  vec_store(out0 + 24, vec_canonical(a0b3));
+  vec_store(out0 + 32, vec_canonical(a0b4));
+  vec_store(out0 + 40, vec_canonical(a0b5));
+  vec_store(out0 + 48, vec_canonical(a0b6));
+  vec_store_first(out0 + 56, vec_canonical(a0b7), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
     broadcast_1x8_avx2, broadcast_1x16_avx2, broadcast_1x24_avx2,
     broadcast_2x8_avx2, broadcast_2x16_avx2, broadcast_2x24_avx2,
     broadcast_3x8_avx2, broadcast_3x16_avx2, broadcast_3x24_avx2,
     broadcast_4x8_avx2, broadcast_4x16_avx2, broadcast_4x24_avx2,
 };
+
+void sb_in_panels_avx2(const sb_broadcast_tile *tile) { broadcast_panels_4x24_avx2(tile); }
+void sb_lone_row_avx2(const sb_broadcast_tile *tile) { broadcast_row_1x64_avx2(tile); }

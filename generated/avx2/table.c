@@ -4,7 +4,9 @@
 
 extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx2[];
-sb_stencil_kernel sb_stencil_avx2;
+sb_broadcast_kernel sb_in_panels_avx2, sb_lone_row_avx2;
+extern sb_broadcast_kernel *const sb_paired_kernels_avx2[];
+sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
 sb_interleave_kernel sb_interleave_avx2;
@@ -24,9 +26,16 @@ const sb_kernels sb_kernels_avx2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx2,
+    .lone_row_vectors = 8,
+    .in_panels = sb_in_panels_avx2,
+    .lone_row = sb_lone_row_avx2,
+    .paired_rows = 2,
+    .paired_vectors = 3,
+    .paired = sb_paired_kernels_avx2,
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,
     .stencil = sb_stencil_avx2,
+    .depthwise = sb_depthwise_avx2,
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
     .interleave = sb_interleave_avx2,

@@ -14,7 +14,7 @@ typedef __m256 vec;
 SB_INLINE vec vec_zero(void) { return _mm256_setzero_ps(); }
 SB_INLINE vec vec_broadcast(float value) { return _mm256_set1_ps(value); }
 
-SB_INLINE vec vec_load(const float *p) { return _mm256_loadu_ps(p); }
+SB_INLINE vec vec_load(const float *p) { return _mm256_castsi256_ps(_mm256_lddqu_si256((const void *)p)); }
 SB_INLINE vec vec_load_first(const float *p, size_t count) {
   if (count == 8) return _mm256_loadu_ps(p);
   const __m256i index = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);

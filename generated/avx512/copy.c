@@ -43,7 +43,8 @@ void sb_copy_avx512(const sb_copy_box *box) {
   }
 }
 
-void sb_interleave_avx512(const float *x, size_t stride, size_t rows, size_t k, float *target) {
+void sb_interleave_avx512(const float *x, size_t stride, size_t rows, size_t k,
+    float *target, size_t tile_rows) {
   enum { GROUP = WIDTH > LANES ? WIDTH / LANES : 1 };
   const float *row[GROUP];
   for (size_t i = 0; i < GROUP; i++) {
@@ -52,10 +53,10 @@ void sb_interleave_avx512(const float *x, size_t stride, size_t rows, size_t k, 
   size_t p = 0;
   for (; p + LANES <= k; p += LANES) {
     for (size_t i = 0; i < GROUP; i++) {
-      sb_copy(target + p * GROUP + i * LANES, row[i] + p, LANES);
+      sb_copy(target + p * tile_rows + i * LANES, row[i] + p, LANES);
     }
   }
   for (size_t i = 0; i < GROUP && p < k; i++) {
-    copy_row(target + p * GROUP + i * LANES, row[i] + p, k - p, 1);
+    copy_row(target + p * tile_rows + i * LANES, row[i] + p, k - p, 1);
   }
 }

@@ -3,7 +3,7 @@
  * the I-th group of 2 activation rows against weight row J. */
 #include "vector.h"
 
-static void dot_8x1_avx512(const sb_dot_tile *tile) {
+static void dot_6x1_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
@@ -13,22 +13,15 @@ static void dot_8x1_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load_repeated(x0 + p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -42,17 +35,13 @@ static void dot_8x1_avx512(const sb_dot_tile *tile) {
     x0w4 = vec_fma(xv0, wv4, x0w4);
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w2), vec_odds4(x0w2, x0w2));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w3), vec_odds4(x0w3, x0w3));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
@@ -66,23 +55,27 @@ static void dot_8x1_avx512(const sb_dot_tile *tile) {
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_broadcast(xp0), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
+    sum0 = vec_fma(vec_broadcast(xp0), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp2, wp3, wp0, wp1, wp2, wp3, wp4, wp5, wp2, wp3), sum0);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[4 * tile->bias_step], bias[5 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[4 * tile->bias_step], bias[5 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step]));
   }
   float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
+  sb_copy(out, results, 1);
+  sb_copy(out + out_stride, results + 1, 1);
+  sb_copy(out + 2 * out_stride, results + 2, 1);
+  sb_copy(out + 3 * out_stride, results + 3, 1);
+  sb_copy(out + 4 * out_stride, results + 4, 1);
+  sb_copy(out + 5 * out_stride, results + 5, 1);
 }
 
-static void dot_8x2_avx512(const sb_dot_tile *tile) {
+static void dot_6x2_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
@@ -92,22 +85,15 @@ static void dot_8x2_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -121,17 +107,13 @@ static void dot_8x2_avx512(const sb_dot_tile *tile) {
     x0w4 = vec_fma(xv0, wv4, x0w4);
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w2), vec_odds4(x0w2, x0w2));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w3), vec_odds4(x0w3, x0w3));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
@@ -146,37 +128,32 @@ static void dot_8x2_avx512(const sb_dot_tile *tile) {
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp1, xp1), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp0, xp0), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp2, wp3, wp0, wp1, wp2, wp3, wp4, wp5, wp2, wp3), sum0);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
-  sb_copy(out + out_stride, results + 8, 8);
+  sb_copy(out, results, 6);
+  sb_copy(out + out_stride, results + 8, 6);
 }
 
-static void dot_8x3_avx512(const sb_dot_tile *tile) {
+static void dot_6x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
@@ -186,21 +163,17 @@ static void dot_8x3_avx512(const sb_dot_tile *tile) {
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   vec x1w0 = vec_zero();
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
-  vec x1w6 = vec_zero();
-  vec x1w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -219,76 +192,66 @@ static void dot_8x3_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    x1w6 = vec_fma(xv1, wv6, x1w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
-    x1w7 = vec_fma(xv1, wv7, x1w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
-  const vec sum1_0 = vec_add(vec_evens4(x1w0, x1w4), vec_odds4(x1w0, x1w4));
-  const vec sum1_1 = vec_add(vec_evens4(x1w1, x1w5), vec_odds4(x1w1, x1w5));
-  const vec sum1_2 = vec_add(vec_evens4(x1w2, x1w6), vec_odds4(x1w2, x1w6));
-  const vec sum1_3 = vec_add(vec_evens4(x1w3, x1w7), vec_odds4(x1w3, x1w7));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x1w2), vec_odds4(x1w2, x1w2));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x1w3), vec_odds4(x1w3, x1w3));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x1w4), vec_odds4(x1w4, x1w4));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x1w5), vec_odds4(x1w5, x1w5));
   const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
   const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp1, xp1), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
-    sum1 = vec_fma(vec_broadcast(xp2), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum1);
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp2, xp2), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_broadcast(xp2), vec_set(wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5), sum1);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
-  sb_copy(out + out_stride, results + 8, 8);
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
   vec_store(results, vec_canonical(sum1));
-  sb_copy(out + 2 * out_stride, results, 8);
+  sb_copy(out + 2 * out_stride + 2, results, 4);
 }
 
-static void dot_8x4_avx512(const sb_dot_tile *tile) {
+static void dot_6x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
@@ -298,21 +261,17 @@ static void dot_8x4_avx512(const sb_dot_tile *tile) {
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   vec x1w0 = vec_zero();
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
-  vec x1w6 = vec_zero();
-  vec x1w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -331,79 +290,69 @@ static void dot_8x4_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    x1w6 = vec_fma(xv1, wv6, x1w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
-    x1w7 = vec_fma(xv1, wv7, x1w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
-  const vec sum1_0 = vec_add(vec_evens4(x1w0, x1w4), vec_odds4(x1w0, x1w4));
-  const vec sum1_1 = vec_add(vec_evens4(x1w1, x1w5), vec_odds4(x1w1, x1w5));
-  const vec sum1_2 = vec_add(vec_evens4(x1w2, x1w6), vec_odds4(x1w2, x1w6));
-  const vec sum1_3 = vec_add(vec_evens4(x1w3, x1w7), vec_odds4(x1w3, x1w7));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x1w2), vec_odds4(x1w2, x1w2));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x1w3), vec_odds4(x1w3, x1w3));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x1w4), vec_odds4(x1w4, x1w4));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x1w5), vec_odds4(x1w5, x1w5));
   const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
   const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
+    const float xp3 = x0[p + 3 * body + 24];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp1, xp1), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
-    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp3, xp3, xp3, xp3, xp3, xp3, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum1);
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp3, xp3, xp3, xp3, xp2, xp2, xp2, xp2), vec_set(wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5, wp2, wp3, wp4, wp5), sum1);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5], bias[2], bias[3], bias[4], bias[5]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
-  sb_copy(out + out_stride, results + 8, 8);
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
+  sb_copy(out + 3 * out_stride, results + 14, 2);
   vec_store(results, vec_canonical(sum1));
-  sb_copy(out + 2 * out_stride, results, 8);
-  sb_copy(out + 3 * out_stride, results + 8, 8);
+  sb_copy(out + 2 * out_stride + 2, results, 4);
+  sb_copy(out + 3 * out_stride + 2, results + 8, 4);
 }
 
-static void dot_8x5_avx512(const sb_dot_tile *tile) {
+static void dot_6x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
@@ -413,30 +362,24 @@ static void dot_8x5_avx512(const sb_dot_tile *tile) {
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   vec x1w0 = vec_zero();
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
-  vec x1w6 = vec_zero();
-  vec x1w7 = vec_zero();
   vec x2w0 = vec_zero();
   vec x2w1 = vec_zero();
   vec x2w2 = vec_zero();
   vec x2w3 = vec_zero();
   vec x2w4 = vec_zero();
   vec x2w5 = vec_zero();
-  vec x2w6 = vec_zero();
-  vec x2w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -461,93 +404,80 @@ static void dot_8x5_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    x1w6 = vec_fma(xv1, wv6, x1w6);
-    x2w6 = vec_fma(xv2, wv6, x2w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
-    x1w7 = vec_fma(xv1, wv7, x1w7);
-    x2w7 = vec_fma(xv2, wv7, x2w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
-  const vec sum1_0 = vec_add(vec_evens4(x1w0, x1w4), vec_odds4(x1w0, x1w4));
-  const vec sum1_1 = vec_add(vec_evens4(x1w1, x1w5), vec_odds4(x1w1, x1w5));
-  const vec sum1_2 = vec_add(vec_evens4(x1w2, x1w6), vec_odds4(x1w2, x1w6));
-  const vec sum1_3 = vec_add(vec_evens4(x1w3, x1w7), vec_odds4(x1w3, x1w7));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x2w0), vec_odds4(x1w2, x2w0));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x2w1), vec_odds4(x1w3, x2w1));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x2w2), vec_odds4(x1w4, x2w2));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x2w3), vec_odds4(x1w5, x2w3));
   const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
   const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
-  const vec sum2_0 = vec_add(vec_evens4(x2w0, x2w4), vec_odds4(x2w0, x2w4));
-  const vec sum2_1 = vec_add(vec_evens4(x2w1, x2w5), vec_odds4(x2w1, x2w5));
-  const vec sum2_2 = vec_add(vec_evens4(x2w2, x2w6), vec_odds4(x2w2, x2w6));
-  const vec sum2_3 = vec_add(vec_evens4(x2w3, x2w7), vec_odds4(x2w3, x2w7));
-  const vec sum2_4 = vec_add(vec_evens2(sum2_0, sum2_2), vec_odds2(sum2_0, sum2_2));
-  const vec sum2_5 = vec_add(vec_evens2(sum2_1, sum2_3), vec_odds2(sum2_1, sum2_3));
-  vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
+  const vec sum2_0 = vec_add(vec_evens4(x2w4, x2w4), vec_odds4(x2w4, x2w4));
+  const vec sum2_1 = vec_add(vec_evens4(x2w5, x2w5), vec_odds4(x2w5, x2w5));
+  const vec sum2_2 = vec_add(vec_evens2(sum2_0, sum2_0), vec_odds2(sum2_0, sum2_0));
+  const vec sum2_3 = vec_add(vec_evens2(sum2_1, sum2_1), vec_odds2(sum2_1, sum2_1));
+  vec sum2 = vec_add(vec_evens1(sum2_2, sum2_3), vec_odds1(sum2_2, sum2_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp1, xp1), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
-    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp3, xp3, xp3, xp3, xp3, xp3, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum1);
-    sum2 = vec_fma(vec_broadcast(xp4), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum2);
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp4, xp4, xp4, xp4, xp3, xp3, xp3, xp3, xp4, xp4, xp4, xp4), vec_set(wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3, wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3), sum1);
+    sum2 = vec_fma(vec_broadcast(xp4), vec_set(wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5), sum2);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum2 = vec_add(sum2, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3]));
+    sum2 = vec_add(sum2, vec_set(bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
-  sb_copy(out + out_stride, results + 8, 8);
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
+  sb_copy(out + 3 * out_stride, results + 14, 2);
   vec_store(results, vec_canonical(sum1));
-  sb_copy(out + 2 * out_stride, results, 8);
-  sb_copy(out + 3 * out_stride, results + 8, 8);
+  sb_copy(out + 2 * out_stride + 2, results, 4);
+  sb_copy(out + 4 * out_stride, results + 4, 4);
+  sb_copy(out + 3 * out_stride + 2, results + 8, 4);
   vec_store(results, vec_canonical(sum2));
-  sb_copy(out + 4 * out_stride, results, 8);
+  sb_copy(out + 4 * out_stride + 4, results, 2);
 }
 
-static void dot_8x6_avx512(const sb_dot_tile *tile) {
+static void dot_6x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
   const float *w3 = tile->w + 3 * tile->w_stride;
   const float *w4 = tile->w + 4 * tile->w_stride;
   const float *w5 = tile->w + 5 * tile->w_stride;
-  const float *w6 = tile->w + 6 * tile->w_stride;
-  const float *w7 = tile->w + 7 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
@@ -557,30 +487,24 @@ static void dot_8x6_avx512(const sb_dot_tile *tile) {
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
-  vec x0w6 = vec_zero();
-  vec x0w7 = vec_zero();
   vec x1w0 = vec_zero();
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
-  vec x1w6 = vec_zero();
-  vec x1w7 = vec_zero();
   vec x2w0 = vec_zero();
   vec x2w1 = vec_zero();
   vec x2w2 = vec_zero();
   vec x2w3 = vec_zero();
   vec x2w4 = vec_zero();
   vec x2w5 = vec_zero();
-  vec x2w6 = vec_zero();
-  vec x2w7 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -605,79 +529,363 @@ static void dot_8x6_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
-    const vec wv6 = vec_load_repeated(w6 + p);
-    x0w6 = vec_fma(xv0, wv6, x0w6);
-    x1w6 = vec_fma(xv1, wv6, x1w6);
-    x2w6 = vec_fma(xv2, wv6, x2w6);
-    const vec wv7 = vec_load_repeated(w7 + p);
-    x0w7 = vec_fma(xv0, wv7, x0w7);
-    x1w7 = vec_fma(xv1, wv7, x1w7);
-    x2w7 = vec_fma(xv2, wv7, x2w7);
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
   const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
-  const vec sum0_2 = vec_add(vec_evens4(x0w2, x0w6), vec_odds4(x0w2, x0w6));
-  const vec sum0_3 = vec_add(vec_evens4(x0w3, x0w7), vec_odds4(x0w3, x0w7));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
   const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
   const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
-  const vec sum1_0 = vec_add(vec_evens4(x1w0, x1w4), vec_odds4(x1w0, x1w4));
-  const vec sum1_1 = vec_add(vec_evens4(x1w1, x1w5), vec_odds4(x1w1, x1w5));
-  const vec sum1_2 = vec_add(vec_evens4(x1w2, x1w6), vec_odds4(x1w2, x1w6));
-  const vec sum1_3 = vec_add(vec_evens4(x1w3, x1w7), vec_odds4(x1w3, x1w7));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x2w0), vec_odds4(x1w2, x2w0));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x2w1), vec_odds4(x1w3, x2w1));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x2w2), vec_odds4(x1w4, x2w2));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x2w3), vec_odds4(x1w5, x2w3));
   const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
   const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
-  const vec sum2_0 = vec_add(vec_evens4(x2w0, x2w4), vec_odds4(x2w0, x2w4));
-  const vec sum2_1 = vec_add(vec_evens4(x2w1, x2w5), vec_odds4(x2w1, x2w5));
-  const vec sum2_2 = vec_add(vec_evens4(x2w2, x2w6), vec_odds4(x2w2, x2w6));
-  const vec sum2_3 = vec_add(vec_evens4(x2w3, x2w7), vec_odds4(x2w3, x2w7));
-  const vec sum2_4 = vec_add(vec_evens2(sum2_0, sum2_2), vec_odds2(sum2_0, sum2_2));
-  const vec sum2_5 = vec_add(vec_evens2(sum2_1, sum2_3), vec_odds2(sum2_1, sum2_3));
-  vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
+  const vec sum2_0 = vec_add(vec_evens4(x2w4, x2w4), vec_odds4(x2w4, x2w4));
+  const vec sum2_1 = vec_add(vec_evens4(x2w5, x2w5), vec_odds4(x2w5, x2w5));
+  const vec sum2_2 = vec_add(vec_evens2(sum2_0, sum2_0), vec_odds2(sum2_0, sum2_0));
+  const vec sum2_3 = vec_add(vec_evens2(sum2_1, sum2_1), vec_odds2(sum2_1, sum2_1));
+  vec sum2 = vec_add(vec_evens1(sum2_2, sum2_3), vec_odds1(sum2_2, sum2_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
-    const float xp5 = x2[p + body + 8];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
+    const float xp5 = x0[p + 5 * body + 40];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
     const float wp3 = w3[p];
     const float wp4 = w4[p];
     const float wp5 = w5[p];
-    const float wp6 = w6[p];
-    const float wp7 = w7[p];
-    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp0, xp1, xp1, xp1, xp1, xp1, xp1, xp1, xp1), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum0);
-    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp2, xp3, xp3, xp3, xp3, xp3, xp3, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum1);
-    sum2 = vec_fma(vec_set(xp4, xp4, xp4, xp4, xp4, xp4, xp4, xp4, xp5, xp5, xp5, xp5, xp5, xp5, xp5, xp5), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7, wp0, wp1, wp2, wp3, wp4, wp5, wp6, wp7), sum2);
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp4, xp4, xp4, xp4, xp3, xp3, xp3, xp3, xp5, xp5, xp5, xp5), vec_set(wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3, wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3), sum1);
+    sum2 = vec_fma(vec_set(xp4, xp4, xp4, xp4, xp4, xp4, xp4, xp4, xp5, xp5, xp4, xp4, xp4, xp4, xp4, xp4), vec_set(wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5, wp4, wp5), sum2);
   }
 
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
-    sum2 = vec_add(sum2, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[6], bias[7]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3]));
+    sum2 = vec_add(sum2, vec_set(bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5], bias[4], bias[5]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 8);
-  sb_copy(out + out_stride, results + 8, 8);
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
+  sb_copy(out + 3 * out_stride, results + 14, 2);
   vec_store(results, vec_canonical(sum1));
-  sb_copy(out + 2 * out_stride, results, 8);
-  sb_copy(out + 3 * out_stride, results + 8, 8);
+  sb_copy(out + 2 * out_stride + 2, results, 4);
+  sb_copy(out + 4 * out_stride, results + 4, 4);
+  sb_copy(out + 3 * out_stride + 2, results + 8, 4);
+  sb_copy(out + 5 * out_stride, results + 12, 4);
   vec_store(results, vec_canonical(sum2));
-  sb_copy(out + 4 * out_stride, results, 8);
-  sb_copy(out + 5 * out_stride, results + 8, 8);
+  sb_copy(out + 4 * out_stride + 4, results, 2);
+  sb_copy(out + 5 * out_stride + 4, results + 8, 2);
+}
+
+static void dot_6x7_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+  const float *w1 = tile->w + tile->w_stride;
+  const float *w2 = tile->w + 2 * tile->w_stride;
+  const float *w3 = tile->w + 3 * tile->w_stride;
+  const float *w4 = tile->w + 4 * tile->w_stride;
+  const float *w5 = tile->w + 5 * tile->w_stride;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x0w1 = vec_zero();
+  vec x0w2 = vec_zero();
+  vec x0w3 = vec_zero();
+  vec x0w4 = vec_zero();
+  vec x0w5 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x1w1 = vec_zero();
+  vec x1w2 = vec_zero();
+  vec x1w3 = vec_zero();
+  vec x1w4 = vec_zero();
+  vec x1w5 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x2w1 = vec_zero();
+  vec x2w2 = vec_zero();
+  vec x2w3 = vec_zero();
+  vec x2w4 = vec_zero();
+  vec x2w5 = vec_zero();
+  vec x3w0 = vec_zero();
+  vec x3w1 = vec_zero();
+  vec x3w2 = vec_zero();
+  vec x3w3 = vec_zero();
+  vec x3w4 = vec_zero();
+  vec x3w5 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_load_repeated(w1 + p);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_load_repeated(w2 + p);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_load_repeated(w3 + p);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+    const vec wv4 = vec_load_repeated(w4 + p);
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    x3w4 = vec_fma(xv3, wv4, x3w4);
+    const vec wv5 = vec_load_repeated(w5 + p);
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+    x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
+  const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x2w0), vec_odds4(x1w2, x2w0));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x2w1), vec_odds4(x1w3, x2w1));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x2w2), vec_odds4(x1w4, x2w2));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x2w3), vec_odds4(x1w5, x2w3));
+  const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
+  const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
+  vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
+  const vec sum2_0 = vec_add(vec_evens4(x2w4, x3w2), vec_odds4(x2w4, x3w2));
+  const vec sum2_1 = vec_add(vec_evens4(x2w5, x3w3), vec_odds4(x2w5, x3w3));
+  const vec sum2_2 = vec_add(vec_evens4(x3w0, x3w4), vec_odds4(x3w0, x3w4));
+  const vec sum2_3 = vec_add(vec_evens4(x3w1, x3w5), vec_odds4(x3w1, x3w5));
+  const vec sum2_4 = vec_add(vec_evens2(sum2_0, sum2_2), vec_odds2(sum2_0, sum2_2));
+  const vec sum2_5 = vec_add(vec_evens2(sum2_1, sum2_3), vec_odds2(sum2_1, sum2_3));
+  vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float wp0 = w0[p];
+    const float wp1 = w1[p];
+    const float wp2 = w2[p];
+    const float wp3 = w3[p];
+    const float wp4 = w4[p];
+    const float wp5 = w5[p];
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp4, xp4, xp4, xp4, xp3, xp3, xp3, xp3, xp5, xp5, xp5, xp5), vec_set(wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3, wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3), sum1);
+    sum2 = vec_fma(vec_set(xp4, xp4, xp6, xp6, xp6, xp6, xp6, xp6, xp5, xp5, xp6, xp6, xp6, xp6, xp6, xp6), vec_set(wp4, wp5, wp0, wp1, wp2, wp3, wp4, wp5, wp4, wp5, wp0, wp1, wp2, wp3, wp4, wp5), sum2);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3]));
+    sum2 = vec_add(sum2, vec_set(bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
+  sb_copy(out + 3 * out_stride, results + 14, 2);
+  vec_store(results, vec_canonical(sum1));
+  sb_copy(out + 2 * out_stride + 2, results, 4);
+  sb_copy(out + 4 * out_stride, results + 4, 4);
+  sb_copy(out + 3 * out_stride + 2, results + 8, 4);
+  sb_copy(out + 5 * out_stride, results + 12, 4);
+  vec_store(results, vec_canonical(sum2));
+  sb_copy(out + 4 * out_stride + 4, results, 2);
+  sb_copy(out + 6 * out_stride, results + 2, 6);
+  sb_copy(out + 5 * out_stride + 4, results + 8, 2);
+}
+
+static void dot_6x8_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+  const float *w1 = tile->w + tile->w_stride;
+  const float *w2 = tile->w + 2 * tile->w_stride;
+  const float *w3 = tile->w + 3 * tile->w_stride;
+  const float *w4 = tile->w + 4 * tile->w_stride;
+  const float *w5 = tile->w + 5 * tile->w_stride;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x0w1 = vec_zero();
+  vec x0w2 = vec_zero();
+  vec x0w3 = vec_zero();
+  vec x0w4 = vec_zero();
+  vec x0w5 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x1w1 = vec_zero();
+  vec x1w2 = vec_zero();
+  vec x1w3 = vec_zero();
+  vec x1w4 = vec_zero();
+  vec x1w5 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x2w1 = vec_zero();
+  vec x2w2 = vec_zero();
+  vec x2w3 = vec_zero();
+  vec x2w4 = vec_zero();
+  vec x2w5 = vec_zero();
+  vec x3w0 = vec_zero();
+  vec x3w1 = vec_zero();
+  vec x3w2 = vec_zero();
+  vec x3w3 = vec_zero();
+  vec x3w4 = vec_zero();
+  vec x3w5 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_load_repeated(w1 + p);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_load_repeated(w2 + p);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_load_repeated(w3 + p);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+    const vec wv4 = vec_load_repeated(w4 + p);
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    x3w4 = vec_fma(xv3, wv4, x3w4);
+    const vec wv5 = vec_load_repeated(w5 + p);
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+    x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
+  const vec sum0_1 = vec_add(vec_evens4(x0w1, x0w5), vec_odds4(x0w1, x0w5));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w0), vec_odds4(x0w2, x1w0));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w1), vec_odds4(x0w3, x1w1));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+  const vec sum1_0 = vec_add(vec_evens4(x1w2, x2w0), vec_odds4(x1w2, x2w0));
+  const vec sum1_1 = vec_add(vec_evens4(x1w3, x2w1), vec_odds4(x1w3, x2w1));
+  const vec sum1_2 = vec_add(vec_evens4(x1w4, x2w2), vec_odds4(x1w4, x2w2));
+  const vec sum1_3 = vec_add(vec_evens4(x1w5, x2w3), vec_odds4(x1w5, x2w3));
+  const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
+  const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
+  vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
+  const vec sum2_0 = vec_add(vec_evens4(x2w4, x3w2), vec_odds4(x2w4, x3w2));
+  const vec sum2_1 = vec_add(vec_evens4(x2w5, x3w3), vec_odds4(x2w5, x3w3));
+  const vec sum2_2 = vec_add(vec_evens4(x3w0, x3w4), vec_odds4(x3w0, x3w4));
+  const vec sum2_3 = vec_add(vec_evens4(x3w1, x3w5), vec_odds4(x3w1, x3w5));
+  const vec sum2_4 = vec_add(vec_evens2(sum2_0, sum2_2), vec_odds2(sum2_0, sum2_2));
+  const vec sum2_5 = vec_add(vec_evens2(sum2_1, sum2_3), vec_odds2(sum2_1, sum2_3));
+  vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float xp7 = x0[p + 7 * body + 56];
+    const float wp0 = w0[p];
+    const float wp1 = w1[p];
+    const float wp2 = w2[p];
+    const float wp3 = w3[p];
+    const float wp4 = w4[p];
+    const float wp5 = w5[p];
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp0, xp0, xp2, xp2, xp1, xp1, xp1, xp1, xp1, xp1, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1, wp0, wp1, wp2, wp3, wp4, wp5, wp0, wp1), sum0);
+    sum1 = vec_fma(vec_set(xp2, xp2, xp2, xp2, xp4, xp4, xp4, xp4, xp3, xp3, xp3, xp3, xp5, xp5, xp5, xp5), vec_set(wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3, wp2, wp3, wp4, wp5, wp0, wp1, wp2, wp3), sum1);
+    sum2 = vec_fma(vec_set(xp4, xp4, xp6, xp6, xp6, xp6, xp6, xp6, xp5, xp5, xp7, xp7, xp7, xp7, xp7, xp7), vec_set(wp4, wp5, wp0, wp1, wp2, wp3, wp4, wp5, wp4, wp5, wp0, wp1, wp2, wp3, wp4, wp5), sum2);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1]));
+    sum1 = vec_add(sum1, vec_set(bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[2], bias[3], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3]));
+    sum2 = vec_add(sum2, vec_set(bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5], bias[4], bias[5], bias[0], bias[1], bias[2], bias[3], bias[4], bias[5]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 6);
+  sb_copy(out + 2 * out_stride, results + 6, 2);
+  sb_copy(out + out_stride, results + 8, 6);
+  sb_copy(out + 3 * out_stride, results + 14, 2);
+  vec_store(results, vec_canonical(sum1));
+  sb_copy(out + 2 * out_stride + 2, results, 4);
+  sb_copy(out + 4 * out_stride, results + 4, 4);
+  sb_copy(out + 3 * out_stride + 2, results + 8, 4);
+  sb_copy(out + 5 * out_stride, results + 12, 4);
+  vec_store(results, vec_canonical(sum2));
+  sb_copy(out + 4 * out_stride + 4, results, 2);
+  sb_copy(out + 6 * out_stride, results + 2, 6);
+  sb_copy(out + 5 * out_stride + 4, results + 8, 2);
+  sb_copy(out + 7 * out_stride, results + 10, 6);
 }
 
 static void dot_4x1_avx512(const sb_dot_tile *tile) {
@@ -690,14 +898,15 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
+    sb_stream(w0 + p);
+    sb_stream(w1 + p);
+    sb_stream(w2 + p);
+    sb_stream(w3 + p);
     const vec xv0 = vec_load_repeated(x0 + p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -731,12 +940,16 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3]));
+    sum0 = vec_add(sum0, vec_set(bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step]));
   }
   float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[16];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 4);
+  sb_copy(out, results, 1);
+  sb_copy(out + out_stride, results + 1, 1);
+  sb_copy(out + 2 * out_stride, results + 2, 1);
+  sb_copy(out + 3 * out_stride, results + 3, 1);
 }
 
 static void dot_4x2_avx512(const sb_dot_tile *tile) {
@@ -749,14 +962,11 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -805,7 +1015,6 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
@@ -824,8 +1033,8 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -851,9 +1060,9 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
@@ -879,7 +1088,6 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
@@ -898,8 +1106,8 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -925,10 +1133,10 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
+    const float xp3 = x0[p + 3 * body + 24];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
@@ -955,8 +1163,6 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
@@ -979,9 +1185,9 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1018,11 +1224,11 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
@@ -1053,8 +1259,6 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
   const float *w2 = tile->w + 2 * tile->w_stride;
@@ -1077,9 +1281,9 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1116,12 +1320,12 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
-    const float xp5 = x2[p + body + 8];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
+    const float xp5 = x0[p + 5 * body + 40];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
     const float wp2 = w2[p];
@@ -1149,6 +1353,226 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
   sb_copy(out + 5 * out_stride, results + 8, 4);
 }
 
+static void dot_4x7_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+  const float *w1 = tile->w + tile->w_stride;
+  const float *w2 = tile->w + 2 * tile->w_stride;
+  const float *w3 = tile->w + 3 * tile->w_stride;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x0w1 = vec_zero();
+  vec x0w2 = vec_zero();
+  vec x0w3 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x1w1 = vec_zero();
+  vec x1w2 = vec_zero();
+  vec x1w3 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x2w1 = vec_zero();
+  vec x2w2 = vec_zero();
+  vec x2w3 = vec_zero();
+  vec x3w0 = vec_zero();
+  vec x3w1 = vec_zero();
+  vec x3w2 = vec_zero();
+  vec x3w3 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_load_repeated(w1 + p);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_load_repeated(w2 + p);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_load_repeated(w3 + p);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
+  const vec sum0_1 = vec_add(vec_evens4(x0w1, x1w1), vec_odds4(x0w1, x1w1));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w2), vec_odds4(x0w2, x1w2));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w3), vec_odds4(x0w3, x1w3));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+  const vec sum1_0 = vec_add(vec_evens4(x2w0, x3w0), vec_odds4(x2w0, x3w0));
+  const vec sum1_1 = vec_add(vec_evens4(x2w1, x3w1), vec_odds4(x2w1, x3w1));
+  const vec sum1_2 = vec_add(vec_evens4(x2w2, x3w2), vec_odds4(x2w2, x3w2));
+  const vec sum1_3 = vec_add(vec_evens4(x2w3, x3w3), vec_odds4(x2w3, x3w3));
+  const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
+  const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
+  vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float wp0 = w0[p];
+    const float wp1 = w1[p];
+    const float wp2 = w2[p];
+    const float wp3 = w3[p];
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp2, xp2, xp2, xp2, xp1, xp1, xp1, xp1, xp3, xp3, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3), sum0);
+    sum1 = vec_fma(vec_set(xp4, xp4, xp4, xp4, xp6, xp6, xp6, xp6, xp5, xp5, xp5, xp5, xp6, xp6, xp6, xp6), vec_set(wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3), sum1);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3]));
+    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 4);
+  sb_copy(out + 2 * out_stride, results + 4, 4);
+  sb_copy(out + out_stride, results + 8, 4);
+  sb_copy(out + 3 * out_stride, results + 12, 4);
+  vec_store(results, vec_canonical(sum1));
+  sb_copy(out + 4 * out_stride, results, 4);
+  sb_copy(out + 6 * out_stride, results + 4, 4);
+  sb_copy(out + 5 * out_stride, results + 8, 4);
+}
+
+static void dot_4x8_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+  const float *w1 = tile->w + tile->w_stride;
+  const float *w2 = tile->w + 2 * tile->w_stride;
+  const float *w3 = tile->w + 3 * tile->w_stride;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x0w1 = vec_zero();
+  vec x0w2 = vec_zero();
+  vec x0w3 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x1w1 = vec_zero();
+  vec x1w2 = vec_zero();
+  vec x1w3 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x2w1 = vec_zero();
+  vec x2w2 = vec_zero();
+  vec x2w3 = vec_zero();
+  vec x3w0 = vec_zero();
+  vec x3w1 = vec_zero();
+  vec x3w2 = vec_zero();
+  vec x3w3 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_load_repeated(w1 + p);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_load_repeated(w2 + p);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_load_repeated(w3 + p);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
+  const vec sum0_1 = vec_add(vec_evens4(x0w1, x1w1), vec_odds4(x0w1, x1w1));
+  const vec sum0_2 = vec_add(vec_evens4(x0w2, x1w2), vec_odds4(x0w2, x1w2));
+  const vec sum0_3 = vec_add(vec_evens4(x0w3, x1w3), vec_odds4(x0w3, x1w3));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+  const vec sum1_0 = vec_add(vec_evens4(x2w0, x3w0), vec_odds4(x2w0, x3w0));
+  const vec sum1_1 = vec_add(vec_evens4(x2w1, x3w1), vec_odds4(x2w1, x3w1));
+  const vec sum1_2 = vec_add(vec_evens4(x2w2, x3w2), vec_odds4(x2w2, x3w2));
+  const vec sum1_3 = vec_add(vec_evens4(x2w3, x3w3), vec_odds4(x2w3, x3w3));
+  const vec sum1_4 = vec_add(vec_evens2(sum1_0, sum1_2), vec_odds2(sum1_0, sum1_2));
+  const vec sum1_5 = vec_add(vec_evens2(sum1_1, sum1_3), vec_odds2(sum1_1, sum1_3));
+  vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float xp7 = x0[p + 7 * body + 56];
+    const float wp0 = w0[p];
+    const float wp1 = w1[p];
+    const float wp2 = w2[p];
+    const float wp3 = w3[p];
+    sum0 = vec_fma(vec_set(xp0, xp0, xp0, xp0, xp2, xp2, xp2, xp2, xp1, xp1, xp1, xp1, xp3, xp3, xp3, xp3), vec_set(wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3), sum0);
+    sum1 = vec_fma(vec_set(xp4, xp4, xp4, xp4, xp6, xp6, xp6, xp6, xp5, xp5, xp5, xp5, xp7, xp7, xp7, xp7), vec_set(wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3, wp0, wp1, wp2, wp3), sum1);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3]));
+    sum1 = vec_add(sum1, vec_set(bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3], bias[0], bias[1], bias[2], bias[3]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 4);
+  sb_copy(out + 2 * out_stride, results + 4, 4);
+  sb_copy(out + out_stride, results + 8, 4);
+  sb_copy(out + 3 * out_stride, results + 12, 4);
+  vec_store(results, vec_canonical(sum1));
+  sb_copy(out + 4 * out_stride, results, 4);
+  sb_copy(out + 6 * out_stride, results + 4, 4);
+  sb_copy(out + 5 * out_stride, results + 8, 4);
+  sb_copy(out + 7 * out_stride, results + 12, 4);
+}
+
 static void dot_1x1_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -1156,11 +1580,9 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
+    sb_stream(w0 + p);
     const vec xv0 = vec_load_repeated(x0 + p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -1181,7 +1603,7 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
+    sum0 = vec_add(sum0, vec_broadcast(bias[0 * tile->bias_step]));
   }
   float *out = tile->out;
   _Alignas(vec) float results[16];
@@ -1196,11 +1618,8 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -1236,7 +1655,6 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
@@ -1246,8 +1664,8 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1262,9 +1680,9 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_set(xp0, xp2, xp0, xp2, xp0, xp2, xp0, xp2, xp1, xp2, xp0, xp2, xp0, xp2, xp0, xp2), vec_broadcast(wp0), sum0);
   }
@@ -1287,7 +1705,6 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
@@ -1297,8 +1714,8 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
+    const vec xv0 = vec_load(x0 + 4 * p);
+    const vec xv1 = vec_load(x0 + 4 * p + 16);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1313,10 +1730,10 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
+    const float xp0 = x0[p + 3 * body];
+    const float xp1 = x0[p + 3 * body + 8];
+    const float xp2 = x0[p + 3 * body + 16];
+    const float xp3 = x0[p + 3 * body + 24];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_set(xp0, xp2, xp0, xp2, xp0, xp2, xp0, xp2, xp1, xp3, xp0, xp2, xp0, xp2, xp0, xp2), vec_broadcast(wp0), sum0);
   }
@@ -1340,8 +1757,6 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
@@ -1352,9 +1767,9 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1371,11 +1786,11 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_set(xp0, xp2, xp4, xp2, xp0, xp2, xp4, xp2, xp1, xp3, xp4, xp2, xp0, xp2, xp4, xp2), vec_broadcast(wp0), sum0);
   }
@@ -1400,8 +1815,6 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *x0 = tile->x;
-  const float *x1 = tile->x + tile->x_stride;
-  const float *x2 = tile->x + 2 * tile->x_stride;
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
@@ -1412,9 +1825,9 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
-    const vec xv0 = vec_load(x0 + 2 * p);
-    const vec xv1 = vec_load(x1 + 2 * p);
-    const vec xv2 = vec_load(x2 + 2 * p);
+    const vec xv0 = vec_load(x0 + 6 * p);
+    const vec xv1 = vec_load(x0 + 6 * p + 16);
+    const vec xv2 = vec_load(x0 + 6 * p + 32);
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
@@ -1431,12 +1844,12 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float xp0 = x0[p + body];
-    const float xp1 = x0[p + body + 8];
-    const float xp2 = x1[p + body];
-    const float xp3 = x1[p + body + 8];
-    const float xp4 = x2[p + body];
-    const float xp5 = x2[p + body + 8];
+    const float xp0 = x0[p + 5 * body];
+    const float xp1 = x0[p + 5 * body + 8];
+    const float xp2 = x0[p + 5 * body + 16];
+    const float xp3 = x0[p + 5 * body + 24];
+    const float xp4 = x0[p + 5 * body + 32];
+    const float xp5 = x0[p + 5 * body + 40];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_set(xp0, xp2, xp4, xp2, xp0, xp2, xp4, xp2, xp1, xp3, xp5, xp2, xp0, xp2, xp4, xp2), vec_broadcast(wp0), sum0);
   }
@@ -1458,13 +1871,149 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
   sb_copy(out + 5 * out_stride, results + 10, 1);
 }
 
-static sb_dot_kernel *const columns_8[] = {
-    dot_8x1_avx512,
-    dot_8x2_avx512,
-    dot_8x3_avx512,
-    dot_8x4_avx512,
-    dot_8x5_avx512,
-    dot_8x6_avx512,
+static void dot_1x7_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x3w0 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
+  const vec sum0_1 = vec_add(vec_evens4(x1w0, x1w0), vec_odds4(x1w0, x1w0));
+  const vec sum0_2 = vec_add(vec_evens4(x2w0, x2w0), vec_odds4(x2w0, x2w0));
+  const vec sum0_3 = vec_add(vec_evens4(x3w0, x3w0), vec_odds4(x3w0, x3w0));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float wp0 = w0[p];
+    sum0 = vec_fma(vec_set(xp0, xp2, xp4, xp6, xp0, xp2, xp4, xp6, xp1, xp3, xp5, xp6, xp0, xp2, xp4, xp6), vec_broadcast(wp0), sum0);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 1);
+  sb_copy(out + 2 * out_stride, results + 1, 1);
+  sb_copy(out + 4 * out_stride, results + 2, 1);
+  sb_copy(out + 6 * out_stride, results + 3, 1);
+  sb_copy(out + out_stride, results + 8, 1);
+  sb_copy(out + 3 * out_stride, results + 9, 1);
+  sb_copy(out + 5 * out_stride, results + 10, 1);
+}
+
+static void dot_1x8_avx512(const sb_dot_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *x0 = tile->x;
+  const float *w0 = tile->w;
+
+  /* Chains: term p goes to lane p mod 8. */
+  uintptr_t ahead = tile->ahead.next;
+  vec x0w0 = vec_zero();
+  vec x1w0 = vec_zero();
+  vec x2w0 = vec_zero();
+  vec x3w0 = vec_zero();
+  for (size_t p = 0; p < body; p += 8) {
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+    const vec xv0 = vec_load(x0 + 8 * p);
+    const vec xv1 = vec_load(x0 + 8 * p + 16);
+    const vec xv2 = vec_load(x0 + 8 * p + 32);
+    const vec xv3 = vec_load(x0 + 8 * p + 48);
+    const vec wv0 = vec_load_repeated(w0 + p);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
+
+  /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+  const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
+  const vec sum0_1 = vec_add(vec_evens4(x1w0, x1w0), vec_odds4(x1w0, x1w0));
+  const vec sum0_2 = vec_add(vec_evens4(x2w0, x2w0), vec_odds4(x2w0, x2w0));
+  const vec sum0_3 = vec_add(vec_evens4(x3w0, x3w0), vec_odds4(x3w0, x3w0));
+  const vec sum0_4 = vec_add(vec_evens2(sum0_0, sum0_2), vec_odds2(sum0_0, sum0_2));
+  const vec sum0_5 = vec_add(vec_evens2(sum0_1, sum0_3), vec_odds2(sum0_1, sum0_3));
+  vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float xp0 = x0[p + 7 * body];
+    const float xp1 = x0[p + 7 * body + 8];
+    const float xp2 = x0[p + 7 * body + 16];
+    const float xp3 = x0[p + 7 * body + 24];
+    const float xp4 = x0[p + 7 * body + 32];
+    const float xp5 = x0[p + 7 * body + 40];
+    const float xp6 = x0[p + 7 * body + 48];
+    const float xp7 = x0[p + 7 * body + 56];
+    const float wp0 = w0[p];
+    sum0 = vec_fma(vec_set(xp0, xp2, xp4, xp6, xp0, xp2, xp4, xp6, xp1, xp3, xp5, xp7, xp0, xp2, xp4, xp6), vec_broadcast(wp0), sum0);
+  }
+
+  /* Bias, then the store. */
+  const float *bias = tile->bias;
+  if (bias) {
+    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
+  }
+  float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
+  _Alignas(vec) float results[16];
+  vec_store(results, vec_canonical(sum0));
+  sb_copy(out, results, 1);
+  sb_copy(out + 2 * out_stride, results + 1, 1);
+  sb_copy(out + 4 * out_stride, results + 2, 1);
+  sb_copy(out + 6 * out_stride, results + 3, 1);
+  sb_copy(out + out_stride, results + 8, 1);
+  sb_copy(out + 3 * out_stride, results + 9, 1);
+  sb_copy(out + 5 * out_stride, results + 10, 1);
+  sb_copy(out + 7 * out_stride, results + 11, 1);
+}
+
+static sb_dot_kernel *const columns_6[] = {
+    dot_6x1_avx512,
+    dot_6x2_avx512,
+    dot_6x3_avx512,
+    dot_6x4_avx512,
+    dot_6x5_avx512,
+    dot_6x6_avx512,
+    dot_6x7_avx512,
+    dot_6x8_avx512,
 };
 static sb_dot_kernel *const columns_4[] = {
     dot_4x1_avx512,
@@ -1473,6 +2022,8 @@ static sb_dot_kernel *const columns_4[] = {
     dot_4x4_avx512,
     dot_4x5_avx512,
     dot_4x6_avx512,
+    dot_4x7_avx512,
+    dot_4x8_avx512,
 };
 static sb_dot_kernel *const columns_1[] = {
     dot_1x1_avx512,
@@ -1481,10 +2032,12 @@ static sb_dot_kernel *const columns_1[] = {
     dot_1x4_avx512,
     dot_1x5_avx512,
     dot_1x6_avx512,
+    dot_1x7_avx512,
+    dot_1x8_avx512,
 };
 
 const sb_dot_strip sb_dot_strips_avx512[] = {
-    {.columns = 8, .rows = 6, .kernels = columns_8},
-    {.columns = 4, .rows = 6, .kernels = columns_4},
-    {.columns = 1, .rows = 6, .kernels = columns_1},
+    {.columns = 6, .rows = 8, .kernels = columns_6},
+    {.columns = 4, .rows = 8, .kernels = columns_4},
+    {.columns = 1, .rows = 8, .kernels = columns_1},
 };

@@ -13,7 +13,6 @@ static void dot_4x1_neon(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0_0 = vec_zero();
   vec x0w1_0 = vec_zero();
   vec x0w2_0 = vec_zero();
@@ -23,8 +22,10 @@ static void dot_4x1_neon(const sb_dot_tile *tile) {
   vec x0w2_4 = vec_zero();
   vec x0w3_4 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
+    sb_stream(w0 + p);
+    sb_stream(w1 + p);
+    sb_stream(w2 + p);
+    sb_stream(w3 + p);
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
@@ -67,12 +68,16 @@ static void dot_4x1_neon(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0], bias[1], bias[2], bias[3]));
+    sum0 = vec_add(sum0, vec_set(bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step]));
   }
   float *out = tile->out;
+  const size_t out_stride = tile->out_stride;
   _Alignas(vec) float results[4];
   vec_store(results, vec_canonical(sum0));
-  sb_copy(out, results, 4);
+  sb_copy(out, results, 1);
+  sb_copy(out + out_stride, results + 1, 1);
+  sb_copy(out + 2 * out_stride, results + 2, 1);
+  sb_copy(out + 3 * out_stride, results + 3, 1);
 }
 
 static void dot_4x2_neon(const sb_dot_tile *tile) {
@@ -321,12 +326,10 @@ static void dot_1x1_neon(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
-  uintptr_t ahead = tile->ahead.next;
   vec x0w0_0 = vec_zero();
   vec x0w0_4 = vec_zero();
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
-    ahead = ahead + tile->ahead.step;
+    sb_stream(w0 + p);
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
@@ -350,7 +353,7 @@ static void dot_1x1_neon(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
+    sum0 = vec_add(sum0, vec_broadcast(bias[0 * tile->bias_step]));
   }
   float *out = tile->out;
   _Alignas(vec) float results[4];

@@ -4,7 +4,9 @@
 
 extern const sb_dot_strip sb_dot_strips_neon[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_neon[];
-sb_stencil_kernel sb_stencil_neon;
+sb_broadcast_kernel sb_in_panels_neon, sb_lone_row_neon;
+extern sb_broadcast_kernel *const sb_paired_kernels_neon[];
+sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
 sb_transpose_kernel sb_transpose_neon;
 sb_copy_kernel sb_copy_neon;
 sb_interleave_kernel sb_interleave_neon;
@@ -24,9 +26,13 @@ const sb_kernels sb_kernels_neon = {
     .broadcast_rows = 4,
     .broadcast_vectors = 6,
     .broadcast = sb_broadcast_kernels_neon,
+    .lone_row_vectors = 8,
+    .in_panels = sb_in_panels_neon,
+    .lone_row = sb_lone_row_neon,
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
     .stencil = sb_stencil_neon,
+    .depthwise = sb_depthwise_neon,
     .transpose = sb_transpose_neon,
     .copy = sb_copy_neon,
     .interleave = sb_interleave_neon,

@@ -8,7 +8,7 @@ import pytest
 from gen import proof
 from gen.errors import ProofError
 from gen.isa import all_isas
-from gen.kernels import broadcast, dot, stencil
+from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
 from gen.spec import CHOICES, Spec, Tile
@@ -47,7 +47,23 @@ class Stencil:
         proof.prove_stencil(spec, isa, proof.lengths(spec), statements)
 
 
-every_form = pytest.mark.parametrize("form", [Dot, Broadcast, Stencil])
+class Paired:
+    def build(spec, isa):
+        return paired.paired_kernel(spec, isa, Broadcast.tile(isa), direct=True)
+
+    def prove(spec, isa, statements):
+        proof.prove_broadcast(spec, isa, Broadcast.tile(isa), statements, layout="direct")
+
+
+class Depthwise:
+    def build(spec, isa):
+        return [statement for part in stencil.stencil_kernel(spec, isa.width) for statement in part]
+
+    def prove(spec, isa, statements):
+        proof.prove_depthwise(spec, isa, proof.lengths(spec), statements)
+
+
+every_form = pytest.mark.parametrize("form", [Dot, Broadcast, Paired, Stencil, Depthwise])
 every_width = pytest.mark.parametrize("isa", WIDTHS, ids=lambda isa: isa.name)
 
 
@@ -96,7 +112,7 @@ def test_a_kernel_for_another_order_is_caught(form, isa, fault):
 
 
 @every_width
-@pytest.mark.parametrize("form", [Dot, Stencil])
+@pytest.mark.parametrize("form", [Dot, Paired, Stencil, Depthwise])
 @pytest.mark.parametrize("tree", ["pairwise", "sequential"])
 def test_another_tree_is_caught(form, isa, tree):
     with pytest.raises(ProofError, match="but the spec says"):

@@ -48,6 +48,8 @@ static samebits_conv_desc random_conv(rng *rng) {
   shape.groups = one_in(rng, 2) ? 1 : random_in(rng, 2, 4);
   shape.in_channels = shape.groups * random_in(rng, 1, 3);
   shape.out_channels = shape.groups * random_in(rng, 1, one_in(rng, 4) ? 70 / shape.groups : 5);
+  if (one_in(rng, 4))
+    shape.groups = shape.in_channels = shape.out_channels = random_in(rng, 1, 20);
   for (size_t a = 0; a < shape.rank; a++) {
     const bool last = a + 1 == shape.rank;
     shape.kernel[a] = random_in(rng, 1, last ? 5 : 3);

@@ -1,0 +1,125 @@
+"""Paired tiles: broadcast tiles for short k, where joining the chains costs as much as running them.
+
+They are half as tall, so two sibling chains fit the registers side by side, and the whole tree is
+written out. One call covers a run of strips.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+from gen.isa import Isa
+from gen.kernels.broadcast import chain_of_lane, store_sums
+from gen.kernels.steps import multiply_add, split_k, tail
+from gen.order import Tree, describe, leaves, sum_tree
+from gen.spec import Spec, Tile
+from gen.statements import Assign, Comment, For, Statement, plus
+
+
+def paired_tiles(isa: Isa) -> list[Tile]:
+    """Every width, at full height."""
+    columns, rows = isa.paired_tile or (0, 0)
+    return [Tile(width, rows) for width in range(isa.width, columns + 1, isa.width)]
+
+
+@dataclass(frozen=True)
+class _Builder:
+    spec: Spec
+    width: int
+    rows: range
+    vectors: range
+    direct: bool
+
+    def sums(self, prefix: str) -> list[str]:
+        return [f"{prefix}a{row}b{v}" for row, v in product(self.rows, self.vectors)]
+
+    def term(self, prefix: str, p: str, slot: str) -> list[Statement]:
+        a_at, b_at = (
+            (p, f"({slot}) * {self.width}")
+            if self.direct
+            else (f"a_offsets[{slot}]", f"b_offsets[{slot}]")
+        )
+        term: list[Statement] = [
+            Assign(f"{prefix}a_at", a_at, "const size_t"),
+            Assign(f"{prefix}b_at", b_at, "const size_t"),
+        ]
+        for v in self.vectors:
+            term.append(Assign(f"{prefix}bv{v}", f"vec_load(b{v} + {prefix}b_at)", "const vec"))
+        for row in self.rows:
+            element = f"a{row}[{prefix}a_at]" if self.direct else f"a[{plus(f'{prefix}a_at', row)}]"
+            term.append(Assign(f"{prefix}av{row}", f"vec_broadcast({element})", "const vec"))
+            term += [
+                multiply_add(self.spec, f"{prefix}a{row}b{v}", f"{prefix}av{row}", f"{prefix}bv{v}")
+                for v in self.vectors
+            ]
+        return term
+
+    def chains(self, lanes: list[int]) -> list[Statement]:
+        turn: list[Statement] = []
+        for lane in lanes:
+            p = plus(f"{self.spec.lanes} * step", lane)
+            turn += self.term(
+                _prefix(lane), p, plus("step", chain_of_lane(self.spec)[lane], "steps")
+            )
+        return [
+            Comment(f"Chains: {' beside '.join(map(str, lanes))}."),
+            *(
+                Assign(name, "vec_zero()", "vec")
+                for lane in lanes
+                for name in self.sums(_prefix(lane))
+            ),
+            For("step", "0", "steps", turn),
+        ]
+
+    def subtree(self, tree: Tree) -> list[Statement]:
+        """Leaves the total in the sums of the subtree's first lane."""
+        if isinstance(tree, int):
+            return self.chains([tree])
+        lanes = leaves(tree)
+        sides = (
+            self.chains(lanes) if len(lanes) == 2 else self.subtree(tree[0]) + self.subtree(tree[1])
+        )
+        pairs = zip(
+            self.sums(_prefix(lanes[0])), self.sums(_prefix(leaves(tree[1])[0])), strict=True
+        )
+        return [
+            *sides,
+            Comment(f"Horizontal sum: {describe(tree)}."),
+            *(Assign(left, f"vec_add({left}, {right})") for left, right in pairs),
+        ]
+
+
+def _prefix(lane: int) -> str:
+    """Lane 0's sums become the totals."""
+    return f"lane{lane}_" if lane else ""
+
+
+def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Statement]:
+    """A direct tile reads no tables: its a is rows as they lie, and its b is in panels."""
+    rows, vectors = range(tile.rows), range(tile.columns // isa.width)
+    builder = _Builder(spec, isa.width, rows, vectors, direct)
+    if direct:
+        operands = [
+            Assign(f"a{row}", plus("tile->a", row, "tile->a_stride"), "const float *")
+            for row in rows
+        ]
+    else:
+        operands = [
+            Assign("a", "tile->a", "const float *"),
+            *(
+                Assign(table, f"tile->{table}", "const size_t *")
+                for table in ("a_offsets", "b_offsets")
+            ),
+        ]
+    strip: list[Statement] = [
+        Assign("b0", f"tile->b + strip * {len(vectors)} * tile->b_stride", "const float *"),
+        *(Assign(f"b{v}", plus("b0", v, "tile->b_stride"), "const float *") for v in vectors[1:]),
+        *builder.subtree(sum_tree(spec)),
+        *tail(spec, builder.term("", "p", "p")),
+        *store_sums(isa.width, rows, vectors, f" + strip * {tile.columns}"),
+    ]
+    return [
+        *split_k(spec),
+        Assign("steps", f"k / {spec.lanes}", "const size_t"),
+        *operands,
+        For("strip", "0", "tile->strips", strip),
+    ]
