@@ -1,4 +1,4 @@
-"""Paired tiles: broadcast tiles for short k, where joining the chains costs as much as running them.
+"""Paired tiles: broadcast tiles for short k, where joining the chains costs as much as they do.
 
 They are half as tall, so two sibling chains fit the registers side by side, and the whole tree is
 written out. One call covers a run of strips.
