@@ -7,6 +7,7 @@
 #include "panels.h"
 #include "sizes.h"
 
+/* Half of a first-level cache, or a little more. */
 #define PIXEL_PIECE_BYTES (24 * SB_KIB)
 
 /* One slice, located. For a stencil the "group" is all of an image's channels. */

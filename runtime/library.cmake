@@ -76,10 +76,11 @@ endfunction()
 include("${SAMEBITS_GENERATED_DIR}/sources.cmake")
 
 set(samebits_runtime
-  attention.c attention_slices.c batch_norm.c elementwise.c epilogue.c pooling.c rowwise.c
-  broadcast.c checks.c context.c conv.c conv_geometry.c conv_plan.c conv_slices.c conv_stage.c
-  costs.c cpu_count.c cpu_features.c depthwise.c dot.c identity.c job.c matmul.c matmul_plan.c matmul_shape.c
-  matmul_slices.c panels.c pool.c scratch.c self_test.c self_test_blocks.c slices.c status.c weights.c
+  attention.c attention_slices.c batch_norm.c broadcast.c checks.c context.c conv.c conv_choice.c
+  conv_geometry.c conv_plan.c conv_slices.c conv_stage.c costs.c cpu_count.c cpu_features.c
+  depthwise.c dot.c elementwise.c epilogue.c identity.c job.c matmul.c matmul_plan.c matmul_shape.c
+  matmul_slices.c panels.c pool.c pooling.c rowwise.c scratch.c self_test.c self_test_blocks.c
+  slices.c status.c weights.c
   ${samebits_os_source})
 list(TRANSFORM samebits_runtime PREPEND runtime/)
 
