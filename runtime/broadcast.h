@@ -3,6 +3,7 @@
 #define SB_BROADCAST_H
 
 #include "kernels.h"
+#include "sizes.h"
 
 /* Element i of the term in slot s is data[i / width * panel_stride + offsets[s] + i % width].
  * So where a term's elements simply lie in a row, panel_stride is the width. */
@@ -26,7 +27,7 @@ static inline size_t sb_strip_columns(const sb_kernels *isa) {
 }
 
 /* Paired tiles read weights faster than the second-level cache can supply them. */
-#define SB_PAIRED_W_BYTES (32 * 1024U)
+#define SB_PAIRED_W_BYTES (32 * SB_KIB)
 
 /* Up to this k, paired tiles save more on the tree than their extra loads through tables cost. */
 #define SB_MOST_PAIRED_K 48
