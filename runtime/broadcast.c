@@ -76,11 +76,11 @@ static sb_broadcast_kernel *choose_tile(const sb_kernels *isa, bool both_in_pane
                                         size_t left, size_t *vectors) {
   if (rows == 1 && left >= isa->lone_row_vectors) {
     *vectors = isa->lone_row_vectors;
-    return isa->lone_row;
+    return isa->special[SB_TILE_LONE_ROW];
   }
   *vectors = next_share(left, isa->broadcast_vectors);
   if (both_in_panels && rows == isa->broadcast_rows && *vectors == isa->broadcast_vectors) {
-    return isa->in_panels;
+    return isa->special[SB_TILE_IN_PANELS];
   }
   return isa->broadcast[(rows - 1) * isa->broadcast_vectors + *vectors - 1];
 }

@@ -109,6 +109,12 @@ typedef struct {
 } sb_channels;
 typedef void sb_channels_kernel(const sb_channels *call);
 
+/* The special broadcast tiles. */
+enum {
+  SB_TILE_IN_PANELS, /* the largest, reading no tables: each offset is its slot times the width */
+  SB_TILE_LONE_ROW   /* one row by lone_row_vectors */
+};
+
 enum { SB_MAP_OPS = SAMEBITS_SUM, SB_ROW_OPS = SAMEBITS_MAX_POOL - SAMEBITS_SUM };
 
 typedef struct {
@@ -120,9 +126,7 @@ typedef struct {
   const sb_dot_strip *dot_strips; /* widest first; the last has one column */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
-  /* The largest tile again, reading no tables: each offset is its slot times the width. */
-  sb_broadcast_kernel *in_panels;
-  sb_broadcast_kernel *lone_row;
+  sb_broadcast_kernel *const *special;
   size_t lone_row_vectors;
   size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
   sb_broadcast_kernel *const *paired; /* [direct][vectors - 1]; a direct tile's b is in panels */

@@ -1,4 +1,4 @@
-/* Computes one slice of a matmul, in either form. */
+/* Computes one slice of a matmul, in any form. */
 #include "broadcast.h"
 #include "dot.h"
 #include "matmul_plan.h"

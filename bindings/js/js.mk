@@ -65,7 +65,7 @@ test-wasm-c: need-emscripten need-node need-node20
 	$(call wasm_build,wasm-relaxed,$(WASM_RELAXED),samebits_kernel_tests)
 	$(call wasm_build,wasm-simd128,$(WASM_SIMD128),samebits_kernel_tests)
 	$(call wasm_suites,$(NODE26)/node,wasm-relaxed,wasm_relaxed)
-	$(call wasm_suites,$(NODE26)/node --no-enable-fma3,wasm-relaxed,wasm_simd128) --filter 'contexts/*'
+	$(call wasm_suites,$(NODE26)/node --no-enable-fma3,wasm-relaxed,wasm_simd128)
 	$(call wasm_suites,$(NODE20)/node,wasm-simd128,wasm_simd128)
 
 test-wasm-js: js-user need-node20

@@ -14,7 +14,7 @@ class Isa:
     or `}`. `p` is a float pointer of any alignment; `a`, `b`, `c` and `v` are vectors."""
 
     name: str
-    architecture: str  # as the root CMakeLists.txt names it, or "any"
+    architecture: str  # as runtime/library.cmake names it, or "any"
     cpu_features: str = "0"  # a mask of runtime/cpu_features.h
     flags: str = ""
     msvc_flags: str = ""

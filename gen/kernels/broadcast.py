@@ -41,7 +41,8 @@ def broadcast_tiles(isa: Isa) -> list[Tile]:
 
 def lone_row_tile(isa: Isa) -> Tile:
     """Enough accumulators to hide the FMA's latency, but no more streams than memory likes."""
-    return Tile(min(8 * isa.width, 64), 1)
+    fitting = (isa.registers - 4) // 2  # compilers load a whole turn's vectors first
+    return Tile(min(8, 64 // isa.width, fitting) * isa.width, 1)
 
 
 def _sum(row: int, vector: int) -> str:
@@ -53,8 +54,12 @@ def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: bool) ->
     term: list[Statement] = [
         Assign("a_term", f"a + {a_offset}", "const float *"),
         Assign("b_offset", b_offset, "const size_t"),
-        *(Assign(f"bv{v}", f"vec_load(b{v} + b_offset)", "const vec") for v in vectors),
     ]
+    loads = [f"vec_load(b{v} + b_offset)" for v in vectors]
+    if len(rows) == 1:  # no vector is used twice, so none need hold a register
+        term.append(Assign("av0", "vec_broadcast(a_term[0])", "const vec"))
+        return term + [multiply_add(spec, _sum(0, v), "av0", loads[v]) for v in vectors]
+    term += [Assign(f"bv{v}", loads[v], "const vec") for v in vectors]
     if isa.fma_element and spec.fused and len(rows) == isa.width:
         term.append(Assign("av", "vec_load(a_term)", "const vec"))
         return term + [

@@ -30,9 +30,8 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
         sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -48,9 +47,8 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
   /* Bias, then the store. */
@@ -97,11 +95,9 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -118,11 +114,9 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
   /* Bias, then the store. */
@@ -178,13 +172,10 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -202,13 +193,10 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
   /* Bias, then the store. */
@@ -1494,7 +1482,7 @@ static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 16, vec_canonical(a3b2), last);
 }
 
-static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
+static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -1504,8 +1492,6 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
-  const float *b6 = tile->b + 6 * tile->b_stride;
-  const float *b7 = tile->b + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
@@ -1516,9 +1502,7 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  vec a0b6 = vec_zero();
-  vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[192];
+  _Alignas(vec) float saved[144];
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
@@ -1531,17 +1515,13 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
         vec_store(top + 24, a0b3);
         vec_store(top + 32, a0b4);
         vec_store(top + 40, a0b5);
-        vec_store(top + 48, a0b6);
-        vec_store(top + 56, a0b7);
-        top = top + 64;
+        top = top + 48;
         a0b0 = vec_zero();
         a0b1 = vec_zero();
         a0b2 = vec_zero();
         a0b3 = vec_zero();
         a0b4 = vec_zero();
         a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
         sb_stream(b0 + b_offsets[p]);
@@ -1550,40 +1530,26 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
         sb_stream(b3 + b_offsets[p]);
         sb_stream(b4 + b_offsets[p]);
         sb_stream(b5 + b_offsets[p]);
-        sb_stream(b6 + b_offsets[p]);
-        sb_stream(b7 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
-        const vec bv5 = vec_load(b5 + b_offset);
-        const vec bv6 = vec_load(b6 + b_offset);
-        const vec bv7 = vec_load(b7 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
-        a0b5 = vec_fma(av0, bv5, a0b5);
-        a0b6 = vec_fma(av0, bv6, a0b6);
-        a0b7 = vec_fma(av0, bv7, a0b7);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - 48;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
         a0b3 = vec_add(vec_load(top + 24), a0b3);
         a0b4 = vec_add(vec_load(top + 32), a0b4);
         a0b5 = vec_add(vec_load(top + 40), a0b5);
-        a0b6 = vec_add(vec_load(top + 48), a0b6);
-        a0b7 = vec_add(vec_load(top + 56), a0b7);
       }
       first = first + steps;
     }
@@ -1593,23 +1559,13 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
-    const vec bv5 = vec_load(b5 + b_offset);
-    const vec bv6 = vec_load(b6 + b_offset);
-    const vec bv7 = vec_load(b7 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
-    a0b5 = vec_fma(av0, bv5, a0b5);
-    a0b6 = vec_fma(av0, bv6, a0b6);
-    a0b7 = vec_fma(av0, bv7, a0b7);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
   /* Bias, then the store. */
@@ -1625,12 +1581,8 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias3);
     const vec bias4 = vec_load(tile->column_bias + 32);
     a0b4 = vec_add(a0b4, bias4);
-    const vec bias5 = vec_load(tile->column_bias + 40);
+    const vec bias5 = vec_load_first(tile->column_bias + 40, last);
     a0b5 = vec_add(a0b5, bias5);
-    const vec bias6 = vec_load(tile->column_bias + 48);
-    a0b6 = vec_add(a0b6, bias6);
-    const vec bias7 = vec_load_first(tile->column_bias + 56, last);
-    a0b7 = vec_add(a0b7, bias7);
   }
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
@@ -1640,8 +1592,6 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
-    a0b6 = vec_add(a0b6, bias0);
-    a0b7 = vec_add(a0b7, bias0);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -1649,9 +1599,7 @@ static void broadcast_row_1x64_avx2(const sb_broadcast_tile *tile) {
   vec_store(out0 + 16, vec_canonical(a0b2));
   vec_store(out0 + 24, vec_canonical(a0b3));
   vec_store(out0 + 32, vec_canonical(a0b4));
-  vec_store(out0 + 40, vec_canonical(a0b5));
-  vec_store(out0 + 48, vec_canonical(a0b6));
-  vec_store_first(out0 + 56, vec_canonical(a0b7), last);
+  vec_store_first(out0 + 40, vec_canonical(a0b5), last);
 }
 
 sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
@@ -1661,5 +1609,6 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
     broadcast_4x8_avx2, broadcast_4x16_avx2, broadcast_4x24_avx2,
 };
 
-void sb_in_panels_avx2(const sb_broadcast_tile *tile) { broadcast_panels_4x24_avx2(tile); }
-void sb_lone_row_avx2(const sb_broadcast_tile *tile) { broadcast_row_1x64_avx2(tile); }
+sb_broadcast_kernel *const sb_special_kernels_avx2[] = {
+    broadcast_panels_4x24_avx2, broadcast_row_1x48_avx2,
+};

@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx2[];
-sb_broadcast_kernel sb_in_panels_avx2, sb_lone_row_avx2;
+extern sb_broadcast_kernel *const sb_special_kernels_avx2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx2[];
 sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
 sb_transpose_kernel sb_transpose_avx2;
@@ -26,9 +26,8 @@ const sb_kernels sb_kernels_avx2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx2,
-    .lone_row_vectors = 8,
-    .in_panels = sb_in_panels_avx2,
-    .lone_row = sb_lone_row_avx2,
+    .lone_row_vectors = 6,
+    .special = sb_special_kernels_avx2,
     .paired_rows = 2,
     .paired_vectors = 3,
     .paired = sb_paired_kernels_avx2,

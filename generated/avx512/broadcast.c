@@ -30,9 +30,8 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
         sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -48,9 +47,8 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
   /* Bias, then the store. */
@@ -97,11 +95,9 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
         sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -118,11 +114,9 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
   /* Bias, then the store. */
@@ -178,13 +172,10 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
         sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -202,13 +193,10 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
   /* Bias, then the store. */
@@ -4028,15 +4016,11 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         sb_stream(b3 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4055,15 +4039,11 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
   /* Bias, then the store. */
@@ -4103,5 +4083,6 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
     broadcast_8x16_avx512, broadcast_8x32_avx512, broadcast_8x48_avx512,
 };
 
-void sb_in_panels_avx512(const sb_broadcast_tile *tile) { broadcast_panels_8x48_avx512(tile); }
-void sb_lone_row_avx512(const sb_broadcast_tile *tile) { broadcast_row_1x64_avx512(tile); }
+sb_broadcast_kernel *const sb_special_kernels_avx512[] = {
+    broadcast_panels_8x48_avx512, broadcast_row_1x64_avx512,
+};

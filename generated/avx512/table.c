@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_avx512[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx512[];
-sb_broadcast_kernel sb_in_panels_avx512, sb_lone_row_avx512;
+extern sb_broadcast_kernel *const sb_special_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx512[];
 sb_stencil_kernel sb_stencil_avx512, sb_depthwise_avx512;
 sb_transpose_kernel sb_transpose_avx512;
@@ -27,8 +27,7 @@ const sb_kernels sb_kernels_avx512 = {
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx512,
     .lone_row_vectors = 4,
-    .in_panels = sb_in_panels_avx512,
-    .lone_row = sb_lone_row_avx512,
+    .special = sb_special_kernels_avx512,
     .paired_rows = 4,
     .paired_vectors = 2,
     .paired = sb_paired_kernels_avx512,

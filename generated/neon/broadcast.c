@@ -30,9 +30,8 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
         sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -48,9 +47,8 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
   /* Bias, then the store. */
@@ -97,11 +95,9 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
         sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -118,11 +114,9 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
   /* Bias, then the store. */
@@ -178,13 +172,10 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
         sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -202,13 +193,10 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
   /* Bias, then the store. */
@@ -273,15 +261,11 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         sb_stream(b3 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -300,15 +284,11 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
   /* Bias, then the store. */
@@ -382,17 +362,12 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         sb_stream(b4 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -412,17 +387,12 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
   }
 
   /* Bias, then the store. */
@@ -505,19 +475,13 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         sb_stream(b5 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
-        const vec bv5 = vec_load(b5 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
-        a0b5 = vec_fma(av0, bv5, a0b5);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -538,19 +502,13 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
-    const vec bv5 = vec_load(b5 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
-    a0b5 = vec_fma(av0, bv5, a0b5);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
   /* Bias, then the store. */
@@ -3903,23 +3861,15 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         sb_stream(b7 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
-        const vec bv5 = vec_load(b5 + b_offset);
-        const vec bv6 = vec_load(b6 + b_offset);
-        const vec bv7 = vec_load(b7 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
-        a0b5 = vec_fma(av0, bv5, a0b5);
-        a0b6 = vec_fma(av0, bv6, a0b6);
-        a0b7 = vec_fma(av0, bv7, a0b7);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+        a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3942,23 +3892,15 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
-    const vec bv5 = vec_load(b5 + b_offset);
-    const vec bv6 = vec_load(b6 + b_offset);
-    const vec bv7 = vec_load(b7 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
-    a0b5 = vec_fma(av0, bv5, a0b5);
-    a0b6 = vec_fma(av0, bv6, a0b6);
-    a0b7 = vec_fma(av0, bv7, a0b7);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+    a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+    a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
   }
 
   /* Bias, then the store. */
@@ -4010,5 +3952,6 @@ sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
     broadcast_4x4_neon, broadcast_4x8_neon, broadcast_4x12_neon, broadcast_4x16_neon, broadcast_4x20_neon, broadcast_4x24_neon,
 };
 
-void sb_in_panels_neon(const sb_broadcast_tile *tile) { broadcast_panels_4x24_neon(tile); }
-void sb_lone_row_neon(const sb_broadcast_tile *tile) { broadcast_row_1x32_neon(tile); }
+sb_broadcast_kernel *const sb_special_kernels_neon[] = {
+    broadcast_panels_4x24_neon, broadcast_row_1x32_neon,
+};

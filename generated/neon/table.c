@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_neon[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_neon[];
-sb_broadcast_kernel sb_in_panels_neon, sb_lone_row_neon;
+extern sb_broadcast_kernel *const sb_special_kernels_neon[];
 extern sb_broadcast_kernel *const sb_paired_kernels_neon[];
 sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
 sb_transpose_kernel sb_transpose_neon;
@@ -27,8 +27,7 @@ const sb_kernels sb_kernels_neon = {
     .broadcast_vectors = 6,
     .broadcast = sb_broadcast_kernels_neon,
     .lone_row_vectors = 8,
-    .in_panels = sb_in_panels_neon,
-    .lone_row = sb_lone_row_neon,
+    .special = sb_special_kernels_neon,
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
     .stencil = sb_stencil_neon,

@@ -32,9 +32,8 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -50,9 +49,8 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
   /* Bias, then the store. */
@@ -100,11 +98,9 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -121,11 +117,9 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
   /* Bias, then the store. */
@@ -181,13 +175,10 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -205,13 +196,10 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
   /* Bias, then the store. */
@@ -275,15 +263,11 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -302,15 +286,11 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
   /* Bias, then the store. */
@@ -376,15 +356,11 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 1;
         const size_t b_offset = p * 1;
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -403,15 +379,11 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + p * 1;
     const size_t b_offset = p * 1;
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
   /* Bias, then the store. */
@@ -440,7 +412,7 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 3, vec_canonical(a0b3), last);
 }
 
-static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
+static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -450,8 +422,6 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
-  const float *b6 = tile->b + 6 * tile->b_stride;
-  const float *b7 = tile->b + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
@@ -463,9 +433,7 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  vec a0b6 = vec_zero();
-  vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[24];
+  _Alignas(vec) float saved[18];
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
@@ -478,53 +446,37 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
         vec_store(top + 3, a0b3);
         vec_store(top + 4, a0b4);
         vec_store(top + 5, a0b5);
-        vec_store(top + 6, a0b6);
-        vec_store(top + 7, a0b7);
-        top = top + 8;
+        top = top + 6;
         a0b0 = vec_zero();
         a0b1 = vec_zero();
         a0b2 = vec_zero();
         a0b3 = vec_zero();
         a0b4 = vec_zero();
         a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
-        const vec bv5 = vec_load(b5 + b_offset);
-        const vec bv6 = vec_load(b6 + b_offset);
-        const vec bv7 = vec_load(b7 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
-        a0b5 = vec_fma(av0, bv5, a0b5);
-        a0b6 = vec_fma(av0, bv6, a0b6);
-        a0b7 = vec_fma(av0, bv7, a0b7);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - 6;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
         a0b3 = vec_add(vec_load(top + 3), a0b3);
         a0b4 = vec_add(vec_load(top + 4), a0b4);
         a0b5 = vec_add(vec_load(top + 5), a0b5);
-        a0b6 = vec_add(vec_load(top + 6), a0b6);
-        a0b7 = vec_add(vec_load(top + 7), a0b7);
       }
       first = first + steps;
     }
@@ -534,23 +486,13 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
-    const vec bv5 = vec_load(b5 + b_offset);
-    const vec bv6 = vec_load(b6 + b_offset);
-    const vec bv7 = vec_load(b7 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
-    a0b5 = vec_fma(av0, bv5, a0b5);
-    a0b6 = vec_fma(av0, bv6, a0b6);
-    a0b7 = vec_fma(av0, bv7, a0b7);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
   /* Bias, then the store. */
@@ -566,12 +508,8 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias3);
     const vec bias4 = vec_load(tile->column_bias + 4);
     a0b4 = vec_add(a0b4, bias4);
-    const vec bias5 = vec_load(tile->column_bias + 5);
+    const vec bias5 = vec_load_first(tile->column_bias + 5, last);
     a0b5 = vec_add(a0b5, bias5);
-    const vec bias6 = vec_load(tile->column_bias + 6);
-    a0b6 = vec_add(a0b6, bias6);
-    const vec bias7 = vec_load_first(tile->column_bias + 7, last);
-    a0b7 = vec_add(a0b7, bias7);
   }
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
@@ -581,8 +519,6 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
-    a0b6 = vec_add(a0b6, bias0);
-    a0b7 = vec_add(a0b7, bias0);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -590,14 +526,13 @@ static void broadcast_row_1x8_scalar(const sb_broadcast_tile *tile) {
   vec_store(out0 + 2, vec_canonical(a0b2));
   vec_store(out0 + 3, vec_canonical(a0b3));
   vec_store(out0 + 4, vec_canonical(a0b4));
-  vec_store(out0 + 5, vec_canonical(a0b5));
-  vec_store(out0 + 6, vec_canonical(a0b6));
-  vec_store_first(out0 + 7, vec_canonical(a0b7), last);
+  vec_store_first(out0 + 5, vec_canonical(a0b5), last);
 }
 
 sb_broadcast_kernel *const sb_broadcast_kernels_scalar[] = {
     broadcast_1x1_scalar, broadcast_1x2_scalar, broadcast_1x3_scalar, broadcast_1x4_scalar,
 };
 
-void sb_in_panels_scalar(const sb_broadcast_tile *tile) { broadcast_panels_1x4_scalar(tile); }
-void sb_lone_row_scalar(const sb_broadcast_tile *tile) { broadcast_row_1x8_scalar(tile); }
+sb_broadcast_kernel *const sb_special_kernels_scalar[] = {
+    broadcast_panels_1x4_scalar, broadcast_row_1x6_scalar,
+};

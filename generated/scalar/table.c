@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_scalar[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_scalar[];
-sb_broadcast_kernel sb_in_panels_scalar, sb_lone_row_scalar;
+extern sb_broadcast_kernel *const sb_special_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_paired_kernels_scalar[];
 sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
 sb_transpose_kernel sb_transpose_scalar;
@@ -26,9 +26,8 @@ const sb_kernels sb_kernels_scalar = {
     .broadcast_rows = 1,
     .broadcast_vectors = 4,
     .broadcast = sb_broadcast_kernels_scalar,
-    .lone_row_vectors = 8,
-    .in_panels = sb_in_panels_scalar,
-    .lone_row = sb_lone_row_scalar,
+    .lone_row_vectors = 6,
+    .special = sb_special_kernels_scalar,
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
     .stencil = sb_stencil_scalar,

@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_sse2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_sse2[];
-sb_broadcast_kernel sb_in_panels_sse2, sb_lone_row_sse2;
+extern sb_broadcast_kernel *const sb_special_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_sse2[];
 sb_stencil_kernel sb_stencil_sse2, sb_depthwise_sse2;
 sb_transpose_kernel sb_transpose_sse2;
@@ -26,9 +26,8 @@ const sb_kernels sb_kernels_sse2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_sse2,
-    .lone_row_vectors = 8,
-    .in_panels = sb_in_panels_sse2,
-    .lone_row = sb_lone_row_sse2,
+    .lone_row_vectors = 6,
+    .special = sb_special_kernels_sse2,
     .map = sb_map_kernels_sse2,
     .row = sb_row_kernels_sse2,
     .stencil = sb_stencil_sse2,

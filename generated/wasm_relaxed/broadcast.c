@@ -30,9 +30,8 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -48,9 +47,8 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
   /* Bias, then the store. */
@@ -97,11 +95,9 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -118,11 +114,9 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
   /* Bias, then the store. */
@@ -911,7 +905,7 @@ static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 4, vec_canonical(a3b1), last);
 }
 
-static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
+static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -920,9 +914,6 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const float *b3 = tile->b + 3 * tile->b_stride;
   const float *b4 = tile->b + 4 * tile->b_stride;
-  const float *b5 = tile->b + 5 * tile->b_stride;
-  const float *b6 = tile->b + 6 * tile->b_stride;
-  const float *b7 = tile->b + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
@@ -932,10 +923,7 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
-  vec a0b5 = vec_zero();
-  vec a0b6 = vec_zero();
-  vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[96];
+  _Alignas(vec) float saved[60];
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
@@ -947,18 +935,12 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
         vec_store(top + 8, a0b2);
         vec_store(top + 12, a0b3);
         vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a0b6);
-        vec_store(top + 28, a0b7);
-        top = top + 32;
+        top = top + 20;
         a0b0 = vec_zero();
         a0b1 = vec_zero();
         a0b2 = vec_zero();
         a0b3 = vec_zero();
         a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
         sb_stream(b0 + b_offsets[p]);
@@ -966,41 +948,24 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_stream(b2 + b_offsets[p]);
         sb_stream(b3 + b_offsets[p]);
         sb_stream(b4 + b_offsets[p]);
-        sb_stream(b5 + b_offsets[p]);
-        sb_stream(b6 + b_offsets[p]);
-        sb_stream(b7 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
-        const vec bv0 = vec_load(b0 + b_offset);
-        const vec bv1 = vec_load(b1 + b_offset);
-        const vec bv2 = vec_load(b2 + b_offset);
-        const vec bv3 = vec_load(b3 + b_offset);
-        const vec bv4 = vec_load(b4 + b_offset);
-        const vec bv5 = vec_load(b5 + b_offset);
-        const vec bv6 = vec_load(b6 + b_offset);
-        const vec bv7 = vec_load(b7 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
-        a0b0 = vec_fma(av0, bv0, a0b0);
-        a0b1 = vec_fma(av0, bv1, a0b1);
-        a0b2 = vec_fma(av0, bv2, a0b2);
-        a0b3 = vec_fma(av0, bv3, a0b3);
-        a0b4 = vec_fma(av0, bv4, a0b4);
-        a0b5 = vec_fma(av0, bv5, a0b5);
-        a0b6 = vec_fma(av0, bv6, a0b6);
-        a0b7 = vec_fma(av0, bv7, a0b7);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - 20;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
         a0b3 = vec_add(vec_load(top + 12), a0b3);
         a0b4 = vec_add(vec_load(top + 16), a0b4);
-        a0b5 = vec_add(vec_load(top + 20), a0b5);
-        a0b6 = vec_add(vec_load(top + 24), a0b6);
-        a0b7 = vec_add(vec_load(top + 28), a0b7);
       }
       first = first + steps;
     }
@@ -1010,23 +975,12 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
-    const vec bv0 = vec_load(b0 + b_offset);
-    const vec bv1 = vec_load(b1 + b_offset);
-    const vec bv2 = vec_load(b2 + b_offset);
-    const vec bv3 = vec_load(b3 + b_offset);
-    const vec bv4 = vec_load(b4 + b_offset);
-    const vec bv5 = vec_load(b5 + b_offset);
-    const vec bv6 = vec_load(b6 + b_offset);
-    const vec bv7 = vec_load(b7 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
-    a0b0 = vec_fma(av0, bv0, a0b0);
-    a0b1 = vec_fma(av0, bv1, a0b1);
-    a0b2 = vec_fma(av0, bv2, a0b2);
-    a0b3 = vec_fma(av0, bv3, a0b3);
-    a0b4 = vec_fma(av0, bv4, a0b4);
-    a0b5 = vec_fma(av0, bv5, a0b5);
-    a0b6 = vec_fma(av0, bv6, a0b6);
-    a0b7 = vec_fma(av0, bv7, a0b7);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
   }
 
   /* Bias, then the store. */
@@ -1040,14 +994,8 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b2 = vec_add(a0b2, bias2);
     const vec bias3 = vec_load(tile->column_bias + 12);
     a0b3 = vec_add(a0b3, bias3);
-    const vec bias4 = vec_load(tile->column_bias + 16);
+    const vec bias4 = vec_load_first(tile->column_bias + 16, last);
     a0b4 = vec_add(a0b4, bias4);
-    const vec bias5 = vec_load(tile->column_bias + 20);
-    a0b5 = vec_add(a0b5, bias5);
-    const vec bias6 = vec_load(tile->column_bias + 24);
-    a0b6 = vec_add(a0b6, bias6);
-    const vec bias7 = vec_load_first(tile->column_bias + 28, last);
-    a0b7 = vec_add(a0b7, bias7);
   }
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
@@ -1056,19 +1004,13 @@ static void broadcast_row_1x32_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
-    a0b5 = vec_add(a0b5, bias0);
-    a0b6 = vec_add(a0b6, bias0);
-    a0b7 = vec_add(a0b7, bias0);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
   vec_store(out0 + 4, vec_canonical(a0b1));
   vec_store(out0 + 8, vec_canonical(a0b2));
   vec_store(out0 + 12, vec_canonical(a0b3));
-  vec_store(out0 + 16, vec_canonical(a0b4));
-  vec_store(out0 + 20, vec_canonical(a0b5));
-  vec_store(out0 + 24, vec_canonical(a0b6));
-  vec_store_first(out0 + 28, vec_canonical(a0b7), last);
+  vec_store_first(out0 + 16, vec_canonical(a0b4), last);
 }
 
 sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[] = {
@@ -1078,5 +1020,6 @@ sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[] = {
     broadcast_4x4_wasm_relaxed, broadcast_4x8_wasm_relaxed,
 };
 
-void sb_in_panels_wasm_relaxed(const sb_broadcast_tile *tile) { broadcast_panels_4x8_wasm_relaxed(tile); }
-void sb_lone_row_wasm_relaxed(const sb_broadcast_tile *tile) { broadcast_row_1x32_wasm_relaxed(tile); }
+sb_broadcast_kernel *const sb_special_kernels_wasm_relaxed[] = {
+    broadcast_panels_4x8_wasm_relaxed, broadcast_row_1x20_wasm_relaxed,
+};

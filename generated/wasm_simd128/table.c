@@ -4,7 +4,7 @@
 
 extern const sb_dot_strip sb_dot_strips_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_wasm_simd128[];
-sb_broadcast_kernel sb_in_panels_wasm_simd128, sb_lone_row_wasm_simd128;
+extern sb_broadcast_kernel *const sb_special_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_simd128[];
 sb_stencil_kernel sb_stencil_wasm_simd128, sb_depthwise_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
@@ -26,9 +26,8 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_simd128,
-    .lone_row_vectors = 8,
-    .in_panels = sb_in_panels_wasm_simd128,
-    .lone_row = sb_lone_row_wasm_simd128,
+    .lone_row_vectors = 5,
+    .special = sb_special_kernels_wasm_simd128,
     .map = sb_map_kernels_wasm_simd128,
     .row = sb_row_kernels_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,

@@ -21,7 +21,7 @@ def faults(source, assembly):
     compiled = functions(assembly)
     found = {}
     for name, body in tiles:
-        accumulators = len(re.findall(r"vec \w+ = vec_zero\(\)", body))
+        accumulators = re.search(r"(?:\s*vec \w+ = vec_zero\(\);)+", body)[0].count(";")
         loops = [loop for loop in inner_loops(compiled[name]) if loop.multiply_adds]
         if not any(len(loop.multiply_adds) >= accumulators > 0 for loop in loops):
             found[name] = f"no loop runs all {accumulators} accumulators"
@@ -30,8 +30,10 @@ def faults(source, assembly):
     return found
 
 
-@pytest.mark.parametrize("form", ["dot", "broadcast"])
+@pytest.mark.parametrize("form", ["dot", "broadcast", "paired"])
 def test_no_tile_spills(assemble, compiler, isa, form):
+    if (isa, form) == ("neon", "paired"):
+        pytest.skip("neon has no paired tiles")
     source = (GENERATED / isa / f"{form}.c").read_text()
     assert faults(source, assemble(compiler, isa, form)) == {}
 
