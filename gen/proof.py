@@ -24,8 +24,8 @@ X_TERM, W_TERM = 101, 103
 
 
 def lengths(spec: Spec) -> list[int]:
-    """Every tail after no turn of the chains and after one; then two turns, and three."""
-    return [*range(2 * spec.lanes + 1), 3 * spec.lanes + 2]
+    """Every tail after no turn of the chains and after one; then two turns, three and five."""
+    return [*range(2 * spec.lanes + 1), 3 * spec.lanes + 2, 5 * spec.lanes + 1]
 
 
 class _Trial:

@@ -14,6 +14,8 @@ from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, pl
 
 # As in runtime/dot.c: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
+# It prefetches once for each cache line.
+LINE_FLOATS = 16
 
 
 def rows_per_vector(spec: Spec, isa: Isa) -> int:
@@ -120,6 +122,24 @@ class _Builder:
                 ]
         return step
 
+    def loops(self, step: list[Statement], *, fetches: bool) -> list[Statement]:
+        lanes = self.spec.lanes
+        if not (fetches and self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS):
+            fetch = prefetch() if fetches and len(self.groups) > 1 else []
+            return [For("p", "0", "body", fetch + step, lanes)]
+        line: list[Statement] = [
+            *(Call(f"sb_stream(w{column} + line)") for column in range(self.tile.columns)),
+            For(
+                "at",
+                "0",
+                str(LINE_FLOATS),
+                [Assign("p", "line + at", "const size_t"), *step],
+                lanes,
+            ),
+        ]
+        lines = f"k - k % {LINE_FLOATS}"
+        return [For("line", "0", lines, line, LINE_FLOATS), For("p", lines, "body", step, lanes)]
+
     def chains(self) -> list[Statement]:
         passes = self.passes()
         comment = f"Chains: term p goes to lane p mod {self.spec.lanes}"
@@ -129,16 +149,11 @@ class _Builder:
                 + (f", in {len(passes)} passes to fit the registers." if passes[1:] else ".")
             ),
         ]
-        fetch: list[Statement] = []
         if len(self.groups) > 1:
             statements.append(Assign("ahead", "tile->ahead.next", "uintptr_t"))
-            fetch = prefetch()
-        elif self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS:
-            fetch = [Call(f"sb_stream(w{column} + p)") for column in range(self.tile.columns)]
         for chains in passes:
             statements += [Assign(self.accumulator(c), "vec_zero()", "vec") for c in chains]
-            statements.append(For("p", "0", "body", fetch + self.step(chains), self.spec.lanes))
-            fetch = []
+            statements += self.loops(self.step(chains), fetches=chains is passes[0])
         return statements
 
     def totals(self) -> dict[str, list[tuple[int, int]]]:

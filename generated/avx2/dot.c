@@ -17,11 +17,25 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
-    sb_stream(w1 + p);
-    sb_stream(w2 + p);
-    sb_stream(w3 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    sb_stream(w1 + line);
+    sb_stream(w2 + line);
+    sb_stream(w3 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0 = vec_load(x0 + p);
+      const vec wv0 = vec_load(w0 + p);
+      x0w0 = vec_fma(xv0, wv0, x0w0);
+      const vec wv1 = vec_load(w1 + p);
+      x0w1 = vec_fma(xv0, wv1, x0w1);
+      const vec wv2 = vec_load(w2 + p);
+      x0w2 = vec_fma(xv0, wv2, x0w2);
+      const vec wv3 = vec_load(w3 + p);
+      x0w3 = vec_fma(xv0, wv3, x0w3);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0 = vec_load(x0 + p);
     const vec wv0 = vec_load(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
@@ -241,8 +255,16 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   vec x0w0 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0 = vec_load(x0 + p);
+      const vec wv0 = vec_load(w0 + p);
+      x0w0 = vec_fma(xv0, wv0, x0w0);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0 = vec_load(x0 + p);
     const vec wv0 = vec_load(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);

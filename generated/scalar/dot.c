@@ -23,11 +23,39 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w3_1 = vec_zero();
   vec x0w0_2 = vec_zero();
   vec x0w1_2 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
-    sb_stream(w1 + p);
-    sb_stream(w2 + p);
-    sb_stream(w3 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    sb_stream(w1 + line);
+    sb_stream(w2 + line);
+    sb_stream(w3 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0_0 = vec_load(x0 + p);
+      const vec wv0_0 = vec_load(w0 + p);
+      x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+      const vec wv1_0 = vec_load(w1 + p);
+      x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+      const vec wv2_0 = vec_load(w2 + p);
+      x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+      const vec wv3_0 = vec_load(w3 + p);
+      x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+      const vec xv0_1 = vec_load(x0 + p + 1);
+      const vec wv0_1 = vec_load(w0 + p + 1);
+      x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+      const vec wv1_1 = vec_load(w1 + p + 1);
+      x0w1_1 = vec_fma(xv0_1, wv1_1, x0w1_1);
+      const vec wv2_1 = vec_load(w2 + p + 1);
+      x0w2_1 = vec_fma(xv0_1, wv2_1, x0w2_1);
+      const vec wv3_1 = vec_load(w3 + p + 1);
+      x0w3_1 = vec_fma(xv0_1, wv3_1, x0w3_1);
+      const vec xv0_2 = vec_load(x0 + p + 2);
+      const vec wv0_2 = vec_load(w0 + p + 2);
+      x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+      const vec wv1_2 = vec_load(w1 + p + 2);
+      x0w1_2 = vec_fma(xv0_2, wv1_2, x0w1_2);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
@@ -460,8 +488,37 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
   vec x0w0_5 = vec_zero();
   vec x0w0_6 = vec_zero();
   vec x0w0_7 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0_0 = vec_load(x0 + p);
+      const vec wv0_0 = vec_load(w0 + p);
+      x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+      const vec xv0_1 = vec_load(x0 + p + 1);
+      const vec wv0_1 = vec_load(w0 + p + 1);
+      x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+      const vec xv0_2 = vec_load(x0 + p + 2);
+      const vec wv0_2 = vec_load(w0 + p + 2);
+      x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+      const vec xv0_3 = vec_load(x0 + p + 3);
+      const vec wv0_3 = vec_load(w0 + p + 3);
+      x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
+      const vec xv0_4 = vec_load(x0 + p + 4);
+      const vec wv0_4 = vec_load(w0 + p + 4);
+      x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+      const vec xv0_5 = vec_load(x0 + p + 5);
+      const vec wv0_5 = vec_load(w0 + p + 5);
+      x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
+      const vec xv0_6 = vec_load(x0 + p + 6);
+      const vec wv0_6 = vec_load(w0 + p + 6);
+      x0w0_6 = vec_fma(xv0_6, wv0_6, x0w0_6);
+      const vec xv0_7 = vec_load(x0 + p + 7);
+      const vec wv0_7 = vec_load(w0 + p + 7);
+      x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);

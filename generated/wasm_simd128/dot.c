@@ -21,11 +21,34 @@ static void dot_4x1_wasm_simd128(const sb_dot_tile *tile) {
   vec x0w1_4 = vec_zero();
   vec x0w2_4 = vec_zero();
   vec x0w3_4 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
-    sb_stream(w1 + p);
-    sb_stream(w2 + p);
-    sb_stream(w3 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    sb_stream(w1 + line);
+    sb_stream(w2 + line);
+    sb_stream(w3 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0_0 = vec_load(x0 + p);
+      const vec wv0_0 = vec_load(w0 + p);
+      x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+      const vec wv1_0 = vec_load(w1 + p);
+      x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+      const vec wv2_0 = vec_load(w2 + p);
+      x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+      const vec wv3_0 = vec_load(w3 + p);
+      x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+      const vec xv0_4 = vec_load(x0 + p + 4);
+      const vec wv0_4 = vec_load(w0 + p + 4);
+      x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+      const vec wv1_4 = vec_load(w1 + p + 4);
+      x0w1_4 = vec_fma(xv0_4, wv1_4, x0w1_4);
+      const vec wv2_4 = vec_load(w2 + p + 4);
+      x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
+      const vec wv3_4 = vec_load(w3 + p + 4);
+      x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
@@ -195,8 +218,19 @@ static void dot_1x1_wasm_simd128(const sb_dot_tile *tile) {
   /* Chains: term p goes to lane p mod 8. */
   vec x0w0_0 = vec_zero();
   vec x0w0_4 = vec_zero();
-  for (size_t p = 0; p < body; p += 8) {
-    sb_stream(w0 + p);
+  for (size_t line = 0; line < k - k % 16; line += 16) {
+    sb_stream(w0 + line);
+    for (size_t at = 0; at < 16; at += 8) {
+      const size_t p = line + at;
+      const vec xv0_0 = vec_load(x0 + p);
+      const vec wv0_0 = vec_load(w0 + p);
+      x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+      const vec xv0_4 = vec_load(x0 + p + 4);
+      const vec wv0_4 = vec_load(w0 + p + 4);
+      x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    }
+  }
+  for (size_t p = k - k % 16; p < body; p += 8) {
     const vec xv0_0 = vec_load(x0 + p);
     const vec wv0_0 = vec_load(w0 + p);
     x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);

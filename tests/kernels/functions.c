@@ -3,6 +3,7 @@
 #include "support/check.h"
 #include "support/data.h"
 #include "support/evaluator.h"
+#include "support/platform.h"
 #include "support/recipes.h"
 
 #include <float.h>
@@ -25,6 +26,11 @@ static void apply(samebits_context *context, size_t op, const float *x, float *o
       &(samebits_elementwise_desc){.op = op, .rows = 1, .columns = count, .x = x, .out = out}));
 }
 
+static bool libm_knows(const function *f, float x) {
+  return LIBM_REDUCES_ANGLES || (f->op != SAMEBITS_SIN && f->op != SAMEBITS_COS) ||
+         !(fabsf(x) > 256);
+}
+
 /* The result is accurate and canonical, and the same on every ISA. */
 static void check_function(const function *f, const float *x, size_t count) {
   static float first[SAMPLES], other[SAMPLES];
@@ -33,7 +39,7 @@ static void check_function(const function *f, const float *x, size_t count) {
     const double error = ulps_between(first[i], f->exact(x[i]));
     const bool canonical =
         bits_of(evaluate_op(SAMEBITS_IDENTITY, first[i], 0)) == bits_of(first[i]);
-    if (!canonical || !(error <= allowed_ulps(f, x[i])))
+    if (!canonical || (libm_knows(f, x[i]) && !(error <= allowed_ulps(f, x[i]))))
       cr_assert(false, "%s(%.9g) is %.9g (%08x), %g ULP from the truth", f->name, x[i], first[i],
                 (unsigned)bits_of(first[i]), error);
   }

@@ -14,6 +14,14 @@
 #define FMAF_IS_EXACT 0
 #endif
 
+/* MinGW's sin and cos are the x87's, whose pi is too short to judge large angles by. The pinned
+ * hashes cover those there. */
+#ifdef __MINGW32__
+#define LIBM_REDUCES_ANGLES 0
+#else
+#define LIBM_REDUCES_ANGLES 1
+#endif
+
 #if defined(__wasm__) && !defined(__EMSCRIPTEN_PTHREADS__)
 #define HAS_THREADS 0
 #else
