@@ -9,6 +9,8 @@
 
 /* Half of a first-level cache, or a little more. */
 #define PIXEL_PIECE_BYTES (24 * SB_KIB)
+/* What one core can count on in a shared cache. */
+#define MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB)
 
 /* One slice, located. For a stencil the "group" is all of an image's channels. */
 typedef struct {
@@ -162,9 +164,12 @@ static void by_pixel_vectors(const task *self) {
       .out = self->out + self->channels.first * plan->conv.output_plane,
       .out_stride = plan->conv.output_plane,
   };
-  /* A piece of the run stays in the nearest cache while every channel meets it. */
+  /* A piece of the run stays in the nearest cache while every channel meets it. But an output that
+   * goes to main memory is better written in long runs. */
   const size_t strip = sb_strip_columns(plan->isa);
-  const size_t piece = sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
+  const bool spills = plan->conv.out_floats > MOST_CACHED_OUTPUT_BYTES / sizeof(float);
+  const size_t piece =
+      spills ? runs.length : sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
   sb_ahead ahead = {(uintptr_t)input.data, 0};
   for (size_t plane = 0; plane < runs.planes; plane++) {
     for (size_t row = 0; row < runs.rows; row++) {
