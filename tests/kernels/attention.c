@@ -185,3 +185,23 @@ Test(attention, scratch_is_linear_in_the_keys) {
     }
   }
 }
+
+Test(attention, scratch_follows_the_keys_in_reach) {
+  for (size_t queries = 1; queries <= 64; queries *= 8) {
+    samebits_attention_desc desc = {
+        .batch = 1, .heads = 1, .queries = queries, .keys = 1024, .head_size = 128, .window = 128};
+    size_t short_cache = 0, long_cache = 0;
+    assert_ok(samebits_attention_scratch_bytes(isa_context(0), &desc, &short_cache));
+    desc.keys = 1 << 20;
+    assert_ok(samebits_attention_scratch_bytes(isa_context(0), &desc, &long_cache));
+    cr_assert(long_cache == short_cache, "%zu bytes became %zu", short_cache, long_cache);
+  }
+}
+
+Test(attention, one_query_needs_no_copy_of_v) {
+  const samebits_attention_desc desc = {
+      .batch = 1, .heads = 1, .queries = 1, .keys = 65536, .head_size = 128};
+  size_t bytes = 0;
+  assert_ok(samebits_attention_scratch_bytes(isa_context(0), &desc, &bytes));
+  cr_assert(bytes < desc.keys * 64, "%zu bytes for %zu keys", bytes, desc.keys);
+}

@@ -172,3 +172,20 @@ Test(layer_errors, an_empty_output_is_no_error_and_nothing_is_written) {
   DOES_NOTHING(attention, d.heads = 0, d.q = d.k = d.v = NULL);
   DOES_NOTHING(attention, d.queries = 0, d.q = NULL);
 }
+
+Test(layer_errors, a_scale_that_is_not_finite_is_refused) {
+  const uint32_t scales[] = {0x7f800000, 0xff800000, CANONICAL_NAN};
+  for (size_t i = 0; i < COUNT_OF(scales); i++) {
+    const samebits_attention_desc desc = {.head_size = 1, .scale = float_of(scales[i])};
+    assert_refused(samebits_attention(NULL, &desc), SAMEBITS_INVALID_ARGUMENT, "scale");
+  }
+}
+
+Test(layer_errors, a_pooling_window_has_at_most_2_to_the_24_positions) {
+  samebits_pooling_desc desc = {
+      .op = SAMEBITS_MAX_POOL, .rank = 2, .input = {4, 4}, .kernel = {4096, 4096}, .ceil_mode = 1};
+  size_t output[2];
+  assert_ok(samebits_pooling_output_shape(&desc, output));
+  desc.kernel[1]++;
+  assert_refused(samebits_pooling_output_shape(&desc, output), SAMEBITS_INVALID_ARGUMENT, "kernel");
+}
