@@ -306,7 +306,7 @@ typedef struct samebits_attention_desc {
 
   void *scratch;
   size_t scratch_bytes;
-  size_t reserved[8];
+  size_t reserved[16];
 } samebits_attention_desc;
 
 SAMEBITS_API samebits_status samebits_attention(samebits_context *context,

@@ -74,7 +74,7 @@ final class Struct {
           .words("causal", "window", "mask", "bias")
           .arrays(3, "mask_shape", "bias_shape")
           .words("scratch", "scratch_bytes")
-          .arrays(8, "reserved");
+          .arrays(16, "reserved");
 
   /** A test checks each of these against the C compiler. */
   static final List<Layout> LAYOUTS =
