@@ -21,6 +21,17 @@ ISA = Isa(
                                     wasm_f32x4_demote_f64x2_zero(high), 0, 2);
         }
 
+        /* As in sse2, which explains the constants. They are volatile because V8 rebuilds a plain
+         * one at every use, which costs more than a load. */
+        SB_INLINE int may_round_twice(v128_t low, v128_t high) {
+          static const volatile __u64x2 constants[] = {{0x000c000000080000, 0x000c000000080000},
+                                                       {0xa0c0000080010000, 0xa0c0000080010000}};
+          const v128_t factors = (v128_t)constants[0], limits = (v128_t)constants[1];
+          const v128_t least =
+              wasm_i16x8_min(wasm_i16x8_mul(low, factors), wasm_i16x8_mul(high, factors));
+          return wasm_i8x16_bitmask(wasm_i16x8_lt(least, limits)) != 0;
+        }
+
         /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
         SB_INLINE v128_t sum_to_odd(v128_t product, v128_t addend) {
           const v128_t sum = wasm_f64x2_add(product, addend), taken = wasm_f64x2_sub(sum, product);
@@ -61,18 +72,10 @@ ISA = Isa(
         const vec high_product = wasm_f64x2_mul(high_doubles(a), high_doubles(b));
         const vec low = wasm_f64x2_add(low_product, low_doubles(c));
         const vec high = wasm_f64x2_add(high_product, high_doubles(c));
-        const vec rounded = to_floats(low, high);
-        const vec dropped = wasm_i32x4_shl(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), 3);
-        /* Each test leaves a sign bit. They need no constant but -1, since V8 rebuilds any other
-         * at every use. Only the pattern of a tie, INT32_MIN, stays negative under abs. */
-        const vec tie = wasm_i32x4_abs(dropped), minus_one = wasm_i32x4_splat(-1);
-        /* Zero only if 0 < |rounded| <= FLT_MIN. */
-        const vec size = wasm_u32x4_shr(wasm_i32x4_add(wasm_i32x4_shl(rounded, 1), minus_one), 24);
-        const vec subnormal = wasm_i32x4_add(size, minus_one);
-        if (wasm_i32x4_bitmask(wasm_v128_or(tie, subnormal))) {
+        if (may_round_twice(low, high)) {
           return fma_to_odd(low_product, high_product, c);
         }
-        return rounded;""",
+        return to_floats(low, high);""",
     subtract="wasm_f32x4_sub(a, b)",
     divide="wasm_f32x4_div(a, b)",
     sqrt="wasm_f32x4_sqrt(v)",

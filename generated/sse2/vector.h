@@ -12,9 +12,20 @@ SB_INLINE __m128 choose(__m128 mask, __m128 yes, __m128 no) {
 }
 
 SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
-SB_INLINE __m128d high_doubles(__m128 v) { return _mm_cvtps_pd(_mm_movehl_ps(v, v)); }
+SB_INLINE __m128d high_doubles(__m128 v) { return low_doubles(_mm_shuffle_ps(v, v, 0xee)); }
 SB_INLINE __m128 to_floats(__m128d low, __m128d high) {
   return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+}
+
+/* One comparison of 16-bit words finds both cases, and rarely others. Times 8, the second
+ * word of a tie wraps to INT16_MIN. Times 12, the top word loses its sign, and is below
+ * its limit from 2^-169 up to FLT_MIN, but not for zero or a normal float. */
+SB_INLINE int may_round_twice(__m128d low, __m128d high) {
+  const __m128i factors = _mm_set1_epi64x(0x000c000000080000);
+  const __m128i limits = _mm_set1_epi64x((int64_t)0xa0c0000080010000);
+  const __m128i least = _mm_min_epi16(_mm_mullo_epi16(_mm_castpd_si128(low), factors),
+                                      _mm_mullo_epi16(_mm_castpd_si128(high), factors));
+  return _mm_movemask_epi8(_mm_cmplt_epi16(least, limits));
 }
 
 /* Rounds product + addend to odd, after which rounding to a float is rounding once. */
@@ -63,18 +74,10 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   const __m128d high_product = _mm_mul_pd(high_doubles(a), high_doubles(b));
   const __m128d low = _mm_add_pd(low_product, low_doubles(c));
   const __m128d high = _mm_add_pd(high_product, high_doubles(c));
-  const vec rounded = to_floats(low, high);
-  const vec last_bits = _mm_shuffle_ps(_mm_castpd_ps(low), _mm_castpd_ps(high), 0x88);
-  const __m128i dropped = _mm_slli_epi32(_mm_castps_si128(last_bits), 3);
-  const __m128i tie = _mm_cmpeq_epi32(dropped, _mm_set1_epi32(INT32_MIN));
-  /* Maps 0 < |rounded| <= FLT_MIN to the lowest integers. */
-  const __m128i size =
-      _mm_add_epi32(_mm_slli_epi32(_mm_castps_si128(rounded), 1), _mm_set1_epi32(INT32_MAX));
-  const __m128i subnormal = _mm_cmplt_epi32(size, _mm_set1_epi32(INT32_MIN + 0x01000000));
-  if (_mm_movemask_epi8(_mm_or_si128(tie, subnormal))) {
+  if (may_round_twice(low, high)) {
     return fma_to_odd(low_product, high_product, c);
   }
-  return rounded;
+  return to_floats(low, high);
 }
 SB_INLINE vec vec_subtract(vec a, vec b) { return _mm_sub_ps(a, b); }
 SB_INLINE vec vec_divide(vec a, vec b) { return _mm_div_ps(a, b); }

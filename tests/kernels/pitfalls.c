@@ -51,6 +51,31 @@ Test(pitfalls, k_is_never_summed_in_blocks) {
   }
 }
 
+/* The product falls short of half the odd addend's last place by less than a double can hold, so
+ * rounding through a double would move the addend. One column at a time, lest an emulation's slow
+ * path for one element cover for another's. */
+Test(pitfalls, a_sum_just_short_of_a_tie_rounds_once_at_every_size) {
+  require_default_order();
+  enum { COLUMNS = 8 };
+  problem *p = new_matmul((samebits_matmul_desc){.m = 1, .n = COLUMNS, .k = 2}, ON_HEAP);
+  for (int exponent = -148; exponent < 128; exponent++) {
+    const int half_place = (exponent < -126 ? -126 : exponent) - 24;
+    const uint32_t ends[] = {bits_of(ldexpf(1, exponent)) + 1, bits_of(ldexpf(2, exponent)) - 1};
+    for (size_t i = 0; i < 2 * COLUMNS; i++) {
+      const size_t column = i / 2, signs = column + (size_t)(exponent + 148);
+      const float addend = signs & 1 ? -float_of(ends[i % 2]) : float_of(ends[i % 2]);
+      fill_constant(p->w.values, p->w.count, 0);
+      fill_constant(p->expected, COLUMNS, 0);
+      p->x.values[0] = 1;
+      p->x.values[1] = ldexpf(signs & 2 ? -0x1.000002p0f : 0x1.000002p0f, half_place / 2);
+      p->w.values[2 * column] = p->expected[column] = addend;
+      p->w.values[2 * column + 1] = ldexpf(0x1.fffffcp-1f, half_place - half_place / 2);
+      check_on_every_isa(p);
+    }
+  }
+  free_problem(p);
+}
+
 Test(pitfalls, patches_run_channel_by_channel) {
   require_default_order();
   check_conv(line_conv(2, 1, 2, 2, 1, 1, 0), (float[]){T, 1, -T, 1}, (float[]){1, 1, 1, 1}, 0,
