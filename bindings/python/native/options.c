@@ -98,18 +98,29 @@ bool read_float(const char *name, PyObject *given, float *value) {
   return !PyErr_Occurred();
 }
 
-/* `given` is the whole argument, of which `item` is one number. */
+bool read_integer(const char *name, PyObject *given, PyObject *item, Py_ssize_t *value) {
+  if (!PyBool_Check(item)) { /* it would be a flag in the wrong position */
+    *value = PyNumber_AsSsize_t(item, NULL);
+    if (*value != -1 || !PyErr_Occurred()) {
+      return true;
+    }
+    if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
+      return false;
+    }
+    PyErr_Clear();
+  }
+  PyErr_Format(PyExc_TypeError, "%s is %R, but it takes only integers", name, given);
+  return false;
+}
+
 static bool read_item(const char *name, PyObject *given, PyObject *item, Py_ssize_t least,
                       size_t *size) {
-  if (!PyIndex_Check(item)) {
-    PyErr_Format(PyExc_TypeError, "%s is %R, but it takes only integers", name, given);
+  Py_ssize_t value = 0;
+  if (!read_integer(name, given, item, &value)) {
     return false;
   }
-  const Py_ssize_t value = PyNumber_AsSsize_t(item, NULL); /* clamps what does not fit */
   if (value < least) {
-    if (!PyErr_Occurred()) {
-      PyErr_Format(PyExc_ValueError, "%s is %R, but it must be at least %zd", name, given, least);
-    }
+    PyErr_Format(PyExc_ValueError, "%s is %R, but it must be at least %zd", name, given, least);
     return false;
   }
   *size = (size_t)value;
@@ -129,10 +140,19 @@ bool read_rank(PyObject *given, size_t *rank) {
   return true;
 }
 
+Py_ssize_t count_items(PyObject *given) {
+  if (PyLong_Check(given) || !PySequence_Check(given) || PyUnicode_Check(given)) {
+    return -1;
+  }
+  const Py_ssize_t length = PySequence_Size(given);
+  PyErr_Clear(); /* a 0-d array is a sequence with no length */
+  return length;
+}
+
 bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank, size_t *sizes) {
-  const bool listed = !PyLong_Check(given) && PySequence_Check(given) && !PyUnicode_Check(given);
-  const Py_ssize_t length = listed ? PySequence_Size(given) : 1;
-  if (length != 1 && length != (Py_ssize_t)rank) {
+  const Py_ssize_t length = count_items(given);
+  const bool listed = length >= 0;
+  if (listed && length != 1 && length != (Py_ssize_t)rank) {
     PyErr_Format(PyExc_ValueError, "%s is %R, but it takes one integer or a sequence of %zu", name,
                  given, rank);
     return false;

@@ -14,6 +14,10 @@ bool read_activation(PyObject *given, size_t *op);
 bool read_flag(PyObject *given, size_t *flag);
 /* Rounds to nearest, whatever the thread's floating-point state. */
 bool read_float(const char *name, PyObject *given, float *value);
+/* `item` is all of the argument `given`, or one of its numbers. Clamps what does not fit. */
+bool read_integer(const char *name, PyObject *given, PyObject *item, Py_ssize_t *value);
+/* A sequence's length, or -1 for anything else. */
+Py_ssize_t count_items(PyObject *given);
 bool read_size(const char *name, PyObject *given, Py_ssize_t least, size_t *size);
 
 /* The number of spatial axes. */

@@ -8,7 +8,7 @@ static bool read_window(PyObject *const *args, samebits_pooling_desc *desc) {
   return read_op("op", args[OP], SAMEBITS_MAX_POOL, SAMEBITS_AVERAGE_POOL_INSIDE, &desc->op) &&
          read_rank(args[RANK], &desc->rank) &&
          read_sizes("kernel_size", args[KERNEL], 1, desc->rank, desc->kernel) &&
-         (args[STRIDE] == Py_None ||
+         (args[STRIDE] == Py_None || count_items(args[STRIDE]) == 0 || /* both as in PyTorch */
           read_sizes("stride", args[STRIDE], 1, desc->rank, desc->stride)) &&
          read_sizes("padding", args[PADDING], 0, desc->rank, desc->pad_before) &&
          read_sizes("dilation", args[DILATION], 1, desc->rank, desc->dilation) &&

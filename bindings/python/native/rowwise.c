@@ -14,13 +14,9 @@ typedef struct {
 } row_axes;
 
 static bool mark_axis(row_axes *axes, const operand *x, PyObject *given, PyObject *item) {
-  if (!PyIndex_Check(item)) {
-    PyErr_Format(PyExc_TypeError, "axis is %R, but it takes only integers", given);
-    return false;
-  }
   const Py_ssize_t rank = axes->rank ? axes->rank : 1; /* as in NumPy, a scalar has an axis 0 */
-  const Py_ssize_t axis = PyNumber_AsSsize_t(item, NULL);
-  if (PyErr_Occurred()) {
+  Py_ssize_t axis = 0;
+  if (!read_integer("axis", given, item, &axis)) {
     return false;
   }
   if (axis < -rank || axis >= rank) {

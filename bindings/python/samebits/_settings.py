@@ -38,9 +38,11 @@ if sys.platform != "win32":  # a child must not inherit the lock from a thread t
 def as_count(value: SupportsIndex, name: str, most: int = sys.maxsize) -> int:
     """`value` as an int from 1 to `most`."""
     try:
-        count = operator.index(value)
+        count = None if isinstance(value, bool) else operator.index(value)
     except TypeError:
-        raise TypeError(f"{name} is {value!r}, but it must be an integer") from None
+        count = None
+    if count is None:
+        raise TypeError(f"{name} is {value!r}, but it must be an integer")
     if not 1 <= count <= most:
         bound = "at least 1" if count < 1 else f"at most {most}"
         raise ValueError(f"{name} is {count}, but it must be {bound}")

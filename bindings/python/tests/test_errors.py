@@ -103,11 +103,23 @@ def test_wrong_shapes_and_values_are_named_and_out_is_untouched(function, operan
 
 
 @pytest.mark.parametrize("option", ["stride", "padding", "dilation", "groups"])
-@pytest.mark.parametrize("value", [1.0, None, (1, 1.5)])
+@pytest.mark.parametrize("value", [1.0, None, (1, 1.5), True, np.array(1.0), np.eye(2, dtype=int)])
 @pytest.mark.parametrize("w", [W, pack(W)])
 def test_sizes_must_be_integers(option, value, w):
-    with pytest.raises(TypeError, match=re.escape(f"{option} is {value}")):
+    with pytest.raises(TypeError, match=re.escape(f"{option} is {value!r}")):
         conv2d(X, w, **{option: value})
+
+
+@pytest.mark.parametrize("two", [np.int64(2), np.array(2), [2], np.array([2, 2]), (np.int8(2), 2)])
+def test_sizes_may_be_integers_of_any_kind(two):
+    assert conv2d(X, W, stride=two, padding=two, dilation=two).shape == (1, 6, 3, 3)
+    assert samebits.max_pool2d(X, two, two).shape == (1, 4, 2, 2)
+
+
+def test_an_empty_pooling_stride_is_the_default():
+    assert (
+        samebits.max_pool2d(X, 2, []).shape == samebits.avg_pool2d(X, 2, ()).shape == (1, 4, 2, 2)
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,6 +146,9 @@ def test_an_out_that_cannot_hold_the_result_is_refused(out, error, text):
         (lambda: attention(X, X, X, X), TypeError, "mask has dtype float32, but it must be bool"),
         (lambda: attention(X, X, X, bias=X > 0), TypeError, "bias (ndarray) has dtype bool"),
         (lambda: samebits.softmax(X, (1, 2)), TypeError, "axis is (1, 2)"),
+        (lambda: samebits.sum(X, True), TypeError, "axis is True"),
+        (lambda: samebits.sum(X, np.array([1, 2])), TypeError, "axis is array([1, 2])"),
+        (lambda: samebits.max_pool2d(X, 2, 2, 0, True), TypeError, "dilation is True"),
         (lambda: samebits.layer_norm(X, eps=None), TypeError, "eps is None"),
         (lambda: samebits.relu(1.0), TypeError, "x is of type float"),
         (lambda: linear(X, X[0, 0], activation=abs), TypeError, "activation is <built-in"),
