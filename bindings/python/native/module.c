@@ -32,6 +32,8 @@ static bool import_from(const char *module_name, const char *name, PyObject **fo
 static bool import_helpers(void) {
   const char *ours = "samebits._arrays";
   return import_from("numpy", "ndarray", &arrays.ndarray) &&
+         import_from("numpy", "integer", &arrays.integer_scalar) &&
+         import_from("numpy", "float32", &arrays.float32_scalar) &&
          import_from("numpy", "empty", &arrays.empty) &&
          import_from(ours, "transpose", &arrays.transpose) &&
          import_from(ours, "FLOAT32", &arrays.float32) &&

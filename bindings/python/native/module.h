@@ -13,6 +13,7 @@
 typedef struct {
   PyObject *ndarray, *float32, *empty, *transpose, *as_input, *as_mask, *as_output, *result_like;
   PyObject *dense_copy, *expanded_copy, *collapsed_copy, *torch_exchange, *tensor_as_array;
+  PyObject *integer_scalar, *float32_scalar;
 } array_helpers;
 extern array_helpers arrays;
 

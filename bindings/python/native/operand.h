@@ -12,7 +12,7 @@ typedef enum { FLOATS, FLOATS_OR_NUMBER, BOOLEANS } operand_kind;
 typedef struct {
   const char *name;
   operand_kind kind;              /* what open_input() accepts */
-  float number;                   /* view.buf points here for a Python number */
+  float number;                   /* view.buf points here for a number */
   Py_buffer view;                 /* of packed weights, only ndim and shape */
   bool addressable;               /* aligned, in this CPU's byte order, with no negative stride */
   const samebits_weights *packed; /* in place of view.buf */
@@ -56,8 +56,12 @@ bool shape_error(const operand *a, const operand *b, const char *reason, ...);
 /* The same for one operand, with a reason whose one %R is the shape that it needs. */
 bool needs_shape(const operand *self, const char *reason, int rank, const Py_ssize_t *shape);
 
+/* NumPy's float64 scalars are Python floats. */
 static inline bool is_number(PyObject *given) {
-  return PyLong_Check(given) || PyFloat_Check(given);
+  return (PyObject *)Py_TYPE(given) != arrays.ndarray &&
+         (PyLong_Check(given) || PyFloat_Check(given) ||
+          PyObject_TypeCheck(given, (PyTypeObject *)arrays.integer_scalar) ||
+          PyObject_TypeCheck(given, (PyTypeObject *)arrays.float32_scalar));
 }
 
 static inline size_t element_bytes(const operand *self) {

@@ -1,10 +1,13 @@
-"""Functions of each element. A Python number is first rounded to float32."""
+"""Functions of each element. A number is first rounded to float32."""
 
-from typing import Literal
+from typing import Any, Literal, overload
+
+import numpy as np
 
 from samebits import _native, _settings
 from samebits._arrays import Array, ArrayT
 
+Number = float | np.integer[Any] | np.float32
 Activation = Literal[
     "identity",
     "relu",
@@ -88,21 +91,37 @@ def gelu(
     return _native.unary(_settings.context.handle, op, x, out)
 
 
-def add(x: ArrayT | float, y: Array | float, *, out: ArrayT | None = None) -> ArrayT:
+@overload
+def add(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def add(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def add(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x + y, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "add", x, y, out)
 
 
-def subtract(x: ArrayT | float, y: Array | float, *, out: ArrayT | None = None) -> ArrayT:
+@overload
+def subtract(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def subtract(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def subtract(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x - y, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "subtract", x, y, out)
 
 
-def multiply(x: ArrayT | float, y: Array | float, *, out: ArrayT | None = None) -> ArrayT:
+@overload
+def multiply(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def multiply(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def multiply(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x * y, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "multiply", x, y, out)
 
 
-def divide(x: ArrayT | float, y: Array | float, *, out: ArrayT | None = None) -> ArrayT:
+@overload
+def divide(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def divide(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def divide(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x / y, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "divide", x, y, out)

@@ -1,6 +1,6 @@
 from typing import NewType
 
-from samebits._arrays import ArrayT, FloatArray
+from samebits._arrays import Array, ArrayT, FloatArray
 
 ContextHandle = NewType("ContextHandle", object)
 Layout = NewType("Layout", object)
@@ -46,9 +46,7 @@ def conv(
     /,
 ) -> ArrayT: ...
 def unary(context: ContextHandle, op: str, x: ArrayT, out: object, /) -> ArrayT: ...
-def binary(
-    context: ContextHandle, op: str, x: ArrayT | float, y: object, out: object, /
-) -> ArrayT: ...
+def binary(context: ContextHandle, op: str, x: object, y: object, out: object, /) -> Array: ...
 def rowwise(
     context: ContextHandle,
     op: str,

@@ -38,8 +38,10 @@ def test_tensor_views_give_the_bits_of_their_values(random):
         assert_same_bits(samebits.conv2d(view, w), samebits.conv2d(plain, w))
 
 
-def test_a_number_leaves_the_results_kind_to_the_other_operand():
-    assert torch.equal(samebits.subtract(3, torch.ones(2)), torch.full((2,), 2.0))
+@pytest.mark.parametrize("kind", [int, float, np.int64, np.uint8, np.float32, np.float64])
+def test_a_number_leaves_the_results_kind_to_the_other_operand(kind):
+    assert torch.equal(samebits.subtract(kind(3), torch.ones(2)), torch.full((2,), 2.0))
+    assert torch.equal(samebits.subtract(torch.ones(2), kind(3)), torch.full((2,), -2.0))
 
 
 def test_a_plain_tensor_is_not_read_through_numpy_and_so_can_still_grow():
