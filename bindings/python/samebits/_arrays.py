@@ -29,12 +29,10 @@ def as_array(value: Any, name: str) -> FloatArray:
     if _is_tensor(value):
         return _tensor_view(value, name)
     if isinstance(value, np.ndarray):
-        # Only a subclass can be masked, and asking imports numpy.ma.
-        if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
-            raise TypeError(
-                f"{name} is a masked array; masks are not read, so pass {name}.filled(0)"
-            )
-    elif value is None or isinstance(value, list | tuple | str | int | float):
+        _refuse_masked(value, name)
+    elif value is None:  # NumPy would convert it to NaN
+        raise TypeError(f"{name} is of type NoneType, but it is required; pass a float32 array")
+    elif isinstance(value, list | tuple | str | int | float):
         raise TypeError(
             f"{name} is of type {type(value).__name__}, but samebits takes float32 arrays and "
             f"tensors; pass numpy.asarray({name}, dtype=numpy.float32)"
@@ -68,7 +66,10 @@ def as_mask(value: Any, name: str) -> NDArray[np.bool_]:
         if not value.is_cpu:
             raise TypeError(f"{name} is on {value.device}, but samebits needs {name}.cpu()")
         is_boolean = value.dtype is sys.modules["torch"].bool
+    elif isinstance(value, bool):
+        raise TypeError(f"{name} is {value}, but it must be an array; did you mean causal={value}?")
     else:
+        _refuse_masked(value, name)
         value = np.asarray(value)
         is_boolean = value.dtype.type is np.bool_
     if not is_boolean:
@@ -146,6 +147,12 @@ def torch_exchange() -> tuple[object, ...] | None:
 def tensor_as_array(tensor: Any) -> Any:
     """A view of a tensor that native/tensor.c has accepted."""
     return tensor.numpy(force=True)
+
+
+def _refuse_masked(value: object, name: str) -> None:
+    # Only a subclass can be masked, and asking imports numpy.ma.
+    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; masks are not read, so pass {name}.filled(0)")
 
 
 def _is_tensor(value: object) -> bool:
