@@ -92,9 +92,11 @@ def as_output(out: Any) -> FloatArray:
     array = as_array(out, "out")
     if not array.flags.writeable:
         raise ValueError("out is read-only; pass a writable array, such as out.copy(), or omit it")
-    axes = zip(array.shape, array.strides, strict=True)
-    if array.size and any(size > 1 and stride == 0 for size, stride in axes):
-        raise ValueError("out is broadcast, so its elements share memory; pass a copy, or omit it")
+    if _overlaps_itself(array):
+        raise ValueError(
+            "out is broadcast or made of windows, so its elements share memory; "
+            "pass a copy, or omit it"
+        )
     if is_tensor:
         _announce_write(out)
     return array
@@ -147,6 +149,30 @@ def torch_exchange() -> tuple[object, ...] | None:
 def tensor_as_array(tensor: Any) -> Any:
     """A view of a tensor that native/tensor.c has accepted."""
     return tensor.numpy(force=True)
+
+
+def _overlaps_itself(array: FloatArray) -> bool:
+    if array.size <= 1:
+        return False
+    axes = sorted(
+        (abs(stride), size)
+        for stride, size in zip(array.strides, array.shape, strict=True)
+        if size > 1
+    )
+    covered = array.itemsize
+    for stride, size in axes:
+        if stride < covered:
+            break
+        covered += stride * (size - 1)
+    else:
+        return False
+    if axes[0][0] < array.itemsize:
+        return True
+    # No slice or transpose interleaves its axes like this, so listing every offset is rare.
+    offsets = np.zeros(1, np.intp)
+    for stride, size in axes:
+        offsets = np.add.outer(np.arange(size) * stride, offsets).ravel()
+    return bool(np.diff(np.sort(offsets)).min() < array.itemsize)
 
 
 def _refuse_masked(value: object, name: str) -> None:

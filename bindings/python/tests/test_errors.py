@@ -127,6 +127,7 @@ def test_an_empty_pooling_stride_is_the_default():
     [
         (np.frombuffer(bytes(8), np.float32), ValueError, "read-only; pass a writable"),
         (np.ndarray(2, np.float32, bytearray(4), strides=(0,)), ValueError, "share memory"),
+        (np.ndarray((2, 2), np.float32, bytearray(12), strides=(4, 4)), ValueError, "share memory"),
         ([0.0, 0.0], TypeError, "out is of type list"),
         (pack(ones(1, 2)), TypeError, "out is of type PackedWeights"),
     ],
@@ -134,6 +135,11 @@ def test_an_empty_pooling_stride_is_the_default():
 def test_an_out_that_cannot_hold_the_result_is_refused(out, error, text):
     with pytest.raises(error, match=text):
         linear(ones(3), ones(2, 3), out=out)
+
+
+def test_an_out_may_interleave_its_axes(random):
+    x, out = random(3, 2), np.ndarray((3, 2), np.float32, bytearray(32), strides=(8, 12))
+    assert samebits.relu(x, out=out).tobytes() == samebits.relu(x).tobytes()
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,7 @@ def test_other_tensors_are_refused_with_the_remedy(x, text):
     [
         (torch.zeros(2, requires_grad=True), "requires grad"),
         (torch.zeros(1).expand(2), "share memory"),
+        (torch.zeros(3).unfold(0, 2, 1), "share memory"),
         (torch.zeros(2, dtype=torch.complex64).conj().imag, "negated"),
     ],
 )
