@@ -1,13 +1,13 @@
 """Packed weights, and their stored form."""
 
-import math
+import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from samebits import _native, _settings
-from samebits._arrays import FLOAT32, Array, as_array
+from samebits._arrays import Array, as_array
 
 # Pickles last for good. To store anything else, add a format and go on reading this one.
 _PICKLE_FORMAT = 1
@@ -71,16 +71,22 @@ class PackedWeights:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"these packed weights are in format {state['format']}, but samebits "
-                f"{_native.VERSION} reads only format {_PICKLE_FORMAT}; upgrade samebits"
-            )
-        shape, stored = state["shape"], state["weights"]
-        if len(stored) != math.prod(shape) * FLOAT32.itemsize:
-            raise ValueError(f"packed weights of shape {shape} are damaged: {len(stored)} bytes")
-        weights = np.frombuffer(stored, _STORED_FLOAT).reshape(shape)
-        PackedWeights.__init__(self, weights, state["groups"])
+        try:
+            stored_format = operator.index(state["format"])
+            if stored_format == _PICKLE_FORMAT:
+                weights = np.frombuffer(state["weights"], _STORED_FLOAT).reshape(state["shape"])
+                if weights.shape != state["shape"]:  # reshape() fills in a negative size
+                    raise ValueError(f"the shape is {state['shape']}")
+                PackedWeights.__init__(self, weights, state["groups"])
+                return
+            if stored_format < _PICKLE_FORMAT:
+                raise ValueError(f"there is no format {stored_format}")
+        except (KeyError, TypeError, ValueError) as cause:
+            raise ValueError(f"these packed weights are damaged: {cause!r}") from cause
+        raise ValueError(
+            f"these packed weights are in format {stored_format}, but samebits "
+            f"{_native.VERSION} reads only format {_PICKLE_FORMAT}; upgrade samebits"
+        )
 
 
 def pack(w: Array, groups: int = 1) -> PackedWeights:

@@ -74,3 +74,13 @@ def test_a_newer_or_damaged_pickle_is_refused(change, text):
     state = samebits.pack(FORMAT_1_WEIGHTS).__getstate__() | change
     with pytest.raises(ValueError, match=text):
         object.__new__(samebits.PackedWeights).__setstate__(state)
+
+
+@pytest.mark.parametrize("field", ["format", "shape", "groups", "weights"])
+@pytest.mark.parametrize("value", ["absent", None, 0, (-1, 2, 3), "text"])
+def test_damage_to_any_field_of_a_pickle_is_called_damage(field, value):
+    state = samebits.pack(FORMAT_1_WEIGHTS).__getstate__() | {field: value}
+    if value == "absent":
+        del state[field]
+    with pytest.raises(ValueError, match="damaged"):
+        object.__new__(samebits.PackedWeights).__setstate__(state)
