@@ -10,34 +10,45 @@ const OUT_OF_MEMORY = 3;
 /** Sizes, pointers and floats' bits, by the names in samebits.h. module/fields.c lists them. */
 export type Fields = Record<string, number | readonly number[]>;
 
+interface Instance {
+  exports: Exports;
+  memory: WebAssembly.Memory;
+}
+
 export class Heap {
-  #exports: Exports | undefined;
+  #instance: Instance | undefined;
   readonly #layout = new Map<string, number>();
   #temporaries: number[] = [];
   context = 0;
 
-  constructor(
-    exports: Exports,
-    readonly memory: WebAssembly.Memory,
-  ) {
-    this.#exports = exports;
+  constructor(exports: Exports, memory: WebAssembly.Memory) {
+    this.#instance = { exports, memory };
     for (let entry = exports.sb_layout(); this.words(entry, 1)[0]; entry += 2 * WORD) {
       const [name, value] = this.words(entry, 2);
       this.#layout.set(this.text(name), value);
     }
   }
 
+  get #live(): Instance {
+    if (!this.#instance) throw new TypeError("the samebits instance has been disposed");
+    return this.#instance;
+  }
+
   get c(): Exports {
-    if (!this.#exports) throw new TypeError("the samebits instance has been disposed");
-    return this.#exports;
+    return this.#live.exports;
+  }
+
+  get memory(): WebAssembly.Memory {
+    return this.#live.memory;
   }
 
   get closed(): boolean {
-    return !this.#exports;
+    return !this.#instance;
   }
 
+  /** Leaves the memory to the collector, however long the caller keeps tensors. */
   close(): void {
-    this.#exports = undefined;
+    this.#instance = undefined;
   }
 
   // An allocation can grow the memory and so end every view. None is kept.

@@ -9,6 +9,8 @@ const PAGE = 65536;
 /** The module's INITIAL_MEMORY and STACK_SIZE. */
 const LEAST_MEMORY = 2 ** 20;
 const STACK_BYTES = 2 ** 18;
+/** Keeps the workers' stacks to an eighth of maxMemory. */
+const MEMORY_PER_WORKER = 8 * STACK_BYTES;
 const MOST_MEMORY = 2 ** 32;
 const MOST_THREADS = 1024;
 /** Each worker is a JavaScript engine of its own, with megabytes to its name. */
@@ -48,17 +50,16 @@ function createContext(heap: Heap, threads: number, isa: string | undefined): nu
 
 export async function load(options: LoadOptions = {}): Promise<Samebits> {
   checkOptions(options, ["threads", "isa", "maxMemory"]);
-  const {
-    threads = Math.min(usableCores(), MOST_THREADS_BY_DEFAULT),
-    isa,
-    maxMemory = MOST_MEMORY,
-  } = options;
-  checkSize("threads", threads, 1, MOST_THREADS);
+  const wanted = options.threads ?? Math.min(usableCores(), MOST_THREADS_BY_DEFAULT);
+  const isa = options.isa ?? undefined;
+  const maxMemory = options.maxMemory ?? MOST_MEMORY;
+  checkSize("threads", wanted, 1, MOST_THREADS);
   checkSize("maxMemory", maxMemory, LEAST_MEMORY, MOST_MEMORY);
   if (isa !== undefined && typeof isa !== "string") {
     throw new TypeError(`isa must be a string, not ${typeName(isa)}`);
   }
 
+  const threads = Math.min(wanted, 1 + Math.floor(maxMemory / MEMORY_PER_WORKER));
   const shared = threads > 1 && canShareMemory();
   const module = await compile(shared);
   const memory = new WebAssembly.Memory({

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { load } from "samebits";
 import { random } from "../../browser/workloads.js";
-import { assertSameBits } from "../support.js";
+import { assertSameBits, runScript } from "../support.js";
 
 const MIB = 2 ** 20;
 const [x, w] = [random([16, 256], 1), random([256, 256], 2)];
@@ -70,4 +70,27 @@ test("calls, failed calls and disposal leak nothing", async () => {
   }
   assert.throws(() => sb.zeros([MIB]), { name: "RangeError", message: /out of memory/ });
   assertSameBits(sb.linear(x, w).data, expected);
+});
+
+test("a small maxMemory costs workers, and the instance still loads", async () => {
+  for (const maxMemory of [MIB, 2 * MIB]) {
+    const sb = await load({ threads: 8, maxMemory });
+    assertSameBits(sb.linear(x, w).data, expected);
+    sb.dispose();
+  }
+});
+
+test("a disposed instance lets its memory go, while it and its tensors are still held", () => {
+  const script = `import { setTimeout as sleep } from "node:timers/promises";
+    import { load } from "samebits";
+    const sb = await load({ threads: 1 });
+    const tensor = sb.zeros([4]);
+    const buffer = new WeakRef(tensor.view().buffer);
+    sb.dispose();
+    for (let round = 0; round < 100 && buffer.deref(); round++) {
+      await sleep(10);
+      gc();
+    }
+    console.log(buffer.deref() === undefined, tensor.shape[0], sb.threads);`;
+  assert.equal(runScript(script, "--expose-gc"), "true 4 1\n");
 });
