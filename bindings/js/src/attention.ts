@@ -92,14 +92,15 @@ function broadcast(operand: Pick<Operand, "name" | "shape"> | undefined, scores:
 }
 
 /** C takes a scale or a window of 0 as a request for the default. */
-function scoring({ scale, causal, window }: Options): Record<string, number> {
+function scoring(options: Options): Record<string, number> {
+  const [scale, window] = [options.scale ?? undefined, options.window ?? undefined];
   const bits = floatBits("scale", scale ?? 0);
   if (scale !== undefined && Math.fround(scale) === 0) {
     throw new RangeError("scale is 0; leave it out for 1 / sqrt(size)");
   }
   return {
     scale: bits,
-    causal: checkFlag("causal", causal),
+    causal: checkFlag("causal", options.causal),
     window: window === undefined ? 0 : checkSize("window", window, 1),
   };
 }
@@ -110,7 +111,8 @@ export function attention(heap: Heap, inputs: unknown[], options: Options): Outp
   const mask = describeMask(options.mask);
   const bias = describeOptional(heap, "bias", options.bias);
   const out = describeOptional(heap, "out", options.out);
-  const [query, key, value] = layOut(q, k, v, options.heads);
+  const givenHeads = options.heads ?? undefined;
+  const [query, key, value] = layOut(q, k, v, givenHeads);
   const [batch, heads, queries, head_size] = query.sizes;
   const [, kv_heads, room] = key.sizes;
   const value_size = checkSize("the size of a head of v", value.sizes[3], 1);
@@ -123,7 +125,7 @@ export function attention(heap: Heap, inputs: unknown[], options: Options): Outp
   expectShape("v, by heads,", value.sizes, [batch, kv_heads, room, value_size]);
   const keys = checkSize("keys", options.keys ?? room, 0, room);
 
-  const sideBySide = options.heads !== undefined;
+  const sideBySide = givenHeads !== undefined;
   const shape = sideBySide
     ? [batch, queries, heads * value_size]
     : [batch, heads, queries, value_size];

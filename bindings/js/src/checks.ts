@@ -34,7 +34,8 @@ export function floatBits(name: string, value: unknown): number {
   return new Uint32Array(Float32Array.of(checkNumber(name, value)).buffer)[0];
 }
 
-export function checkFlag(name: string, value: unknown = false): number {
+export function checkFlag(name: string, given: unknown): number {
+  const value = given ?? false;
   if (typeof value !== "boolean") {
     throw new TypeError(`${name} must be a boolean, not ${typeName(value)}`);
   }

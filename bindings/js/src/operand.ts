@@ -45,11 +45,18 @@ function checkAttached<T extends Float32Array | Uint8Array>(name: string, data: 
   }
 }
 
+function remedyFor(type: string): string {
+  if (type === "Uint8Array" || type.endsWith("ArrayBuffer")) {
+    // Float32Array.from() would make a float of each byte.
+    return "; if it holds the bytes of floats, view them with new Float32Array(buffer, byteOffset, count)";
+  }
+  return type.endsWith("Array") ? "; convert it with Float32Array.from()" : "";
+}
+
 function checkFloats(name: string, value: unknown, kinds: string): Float32Array {
   const type = typeName(value);
   if (type === "Float32Array") return checkAttached(name, value as Float32Array);
-  const remedy = type.endsWith("Array") ? "; convert it with Float32Array.from()" : "";
-  throw new TypeError(`${name} must be ${kinds}, not ${type}${remedy}`);
+  throw new TypeError(`${name} must be ${kinds}, not ${type}${remedyFor(type)}`);
 }
 
 function asHostTensor(name: string, value: unknown): HostTensor {

@@ -2,7 +2,7 @@
 // What stays in linear memory between calls.
 
 import { countOf, type Shape } from "./checks.js";
-import type { Heap } from "./heap.js";
+import { Heap } from "./heap.js";
 
 abstract class Resident {
   #pointer: number;
@@ -12,9 +12,16 @@ abstract class Resident {
 
   /** @internal */
   constructor(heap: Heap, pointer: number, shape: Shape) {
+    if (!(heap instanceof Heap)) {
+      throw new TypeError(
+        "this constructor is private; call the instance's tensor(), zeros() or pack()",
+      );
+    }
     this.heap = heap;
     this.#pointer = pointer;
     this.shape = shape;
+    // It bounds what calls read and write, and `readonly` does not bind plain JavaScript.
+    Object.defineProperty(this, "shape", { writable: false, configurable: false });
   }
 
   /** @internal */

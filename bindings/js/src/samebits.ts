@@ -51,7 +51,11 @@ export class Samebits {
   }
 
   /** A resident copy of `values`. */
-  tensor(values: Input): Tensor {
+  tensor(values: Input): Tensor;
+  tensor(values: Input, misplacedShape?: unknown): Tensor {
+    if (Array.isArray(misplacedShape)) {
+      throw new TypeError("tensor() takes one argument; give a shape as tensor({ data, shape })");
+    }
     const heap = this.#heap;
     const { shape, data, pointer = 0 } = describe(heap, "values", values);
     const count = countOf(shape);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { load } from "samebits";
+import { load, Tensor, Weights } from "samebits";
 import { random } from "../../browser/workloads.js";
 import { assertRefused, assertSameBits, SELF_TEST_HASH } from "../support.js";
 
@@ -62,7 +62,36 @@ test("nothing is converted or ignored in silence", () => {
     [() => sb.linear(x, w, sb.zeros([3])), /options must be an object, not Tensor/],
     [() => sb.conv1d(signal, filter, { strides: 2 }), /unknown option strides/],
     [() => sb.zeros(["2"]), /must be a number/],
+    [() => sb.tensor(x.data, x.shape), /tensor\(\{ data, shape \}\)/],
+    [() => sb.tensor(Buffer.alloc(4)), /new Float32Array\(buffer/],
+    [() => sb.tensor(new ArrayBuffer(4)), /new Float32Array\(buffer/],
+    [() => new Tensor(x.data, x.shape), /tensor\(\), zeros\(\) or pack\(\)/],
+    [() => new Weights(w), /tensor\(\), zeros\(\) or pack\(\)/],
   ]);
+});
+
+test("a resident's shape cannot be changed, since it bounds what calls touch", () => {
+  const [tensor, weights] = [sb.tensor(x), sb.pack(w)];
+  assertRefused("TypeError", [
+    [() => Object.assign(tensor, { shape: [64, 4] }), /shape/],
+    [() => Object.assign(weights, { shape: [64, 4] }), /shape/],
+    [() => tensor.shape.unshift(64), /./],
+  ]);
+  assertSameBits(sb.linear(tensor, weights).toArray(), sb.linear(x, w).data);
+});
+
+test("an option that is null has its default", async () => {
+  const nulls = (...names) => Object.fromEntries(names.map((name) => [name, null]));
+  const q = random([1, 2, 3, 4], 1);
+  const options = nulls("heads", "keys", "scale", "causal", "window", "mask", "bias", "out");
+  assert.deepEqual(sb.attention(q, q, q, options), sb.attention(q, q, q));
+  assert.deepEqual(
+    sb.pooling("max_pool", q, { kernel: 2, ...nulls("stride", "padding", "dilation", "ceilMode") }),
+    sb.pooling("max_pool", q, { kernel: 2 }),
+  );
+  const loaded = await load(nulls("threads", "isa", "maxMemory"));
+  assert.equal(loaded.isa, sb.isa);
+  loaded.dispose();
 });
 
 test("an out that overlaps an input is refused and untouched", () => {
