@@ -107,6 +107,11 @@ public final class Conv extends WeightedOperation<Conv> {
   }
 
   @Override
+  long[] packedShape() {
+    return weights().shape;
+  }
+
+  @Override
   Conv self() {
     return this;
   }

@@ -117,6 +117,11 @@ public final class Matmul extends WeightedOperation<Matmul> {
   }
 
   @Override
+  long[] packedShape() {
+    return new long[] {n, k};
+  }
+
+  @Override
   Matmul self() {
     return this;
   }

@@ -1,16 +1,18 @@
 package samebits;
 
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Objects;
+import java.util.stream.Collectors;
 
 /** An immutable off-heap copy of weights, for any thread and any context on the same ISA. */
 public final class PackedWeights implements AutoCloseable {
   final Handle handle;
   private final Extent plain;
 
-  PackedWeights(long address, long floats) {
+  PackedWeights(long address, long[] shape) {
     handle = new Handle("PackedWeights", address, Native.WEIGHTS_FREE::call);
-    plain = Extent.dense("out", floats);
+    plain = Extent.dense("out", shape);
   }
 
   /**
@@ -26,10 +28,19 @@ public final class PackedWeights implements AutoCloseable {
     }
   }
 
+  /**
+   * Writes the weights back, as {@link #into(MemorySegment)} does.
+   *
+   * @param out receives the weights
+   */
+  public void into(float[] out) {
+    into(Operation.segment("out", out));
+  }
+
   /** {@return the weights in a new array, as {@link #into} writes them} */
   public float[] toArray() {
     float[] out = plain.newArray();
-    into(MemorySegment.ofArray(out));
+    into(out);
     return out;
   }
 
@@ -37,5 +48,17 @@ public final class PackedWeights implements AutoCloseable {
   @Override
   public void close() {
     handle.close();
+  }
+
+  /** C compares only the weights per output, so it would take a 2 x 3 kernel for a 3 x 2. */
+  void checkShape(long[] needed) {
+    if (!Arrays.equals(plain.shape, needed)) {
+      throw new IllegalArgumentException("the packed w holds " + show(plain.shape)
+          + " weights, but the call needs " + show(needed));
+    }
+  }
+
+  private static String show(long[] shape) {
+    return Arrays.stream(shape).mapToObj(Long::toString).collect(Collectors.joining(" x "));
   }
 }

@@ -115,12 +115,16 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
    */
   public abstract PackedWeights pack();
 
+  /** The weights' sizes as {@link PackedWeights#into} writes them, the outputs first. */
+  abstract long[] packedShape();
+
   final boolean isPacked() {
     return packed != null;
   }
 
   final Plan withWeights(Plan plan, Extent weights, long outputs) {
     if (isPacked()) {
+      packed.checkShape(packedShape());
       plan.packedWeights = packed.handle;
     } else {
       plan.input(weights, w);
@@ -138,8 +142,8 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
     try (Call call = new Call()) {
       long address = call.use(context.handle);
       descriptor.set("w", call.read(weights));
-      return new PackedWeights(function.result(call.held, address, descriptor.copyTo(call.arena)),
-          extent.rows() * extent.rowLength());
+      return new PackedWeights(
+          function.result(call.held, address, descriptor.copyTo(call.arena)), packedShape());
     }
   }
 }

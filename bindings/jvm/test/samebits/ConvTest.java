@@ -63,6 +63,9 @@ class ConvTest {
     conv.kernel(each(axes, Axis::kernel)).w(Placement.any(random, w));
     try (PackedWeights packed = conv.pack()) {
       assertBits(w, packed.toArray());
+      float[] unpacked = new float[w.length];
+      packed.into(unpacked);
+      assertBits(w, unpacked);
       conv.input(each(axes, Axis::input)).stride(each(axes, Axis::stride));
       conv.dilation(each(axes, Axis::dilation));
       conv.padding(each(axes, Axis::before), each(axes, Axis::after));

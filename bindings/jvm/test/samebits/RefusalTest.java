@@ -165,6 +165,18 @@ class RefusalTest {
   }
 
   @Test
+  void packedWeightsAreRefusedByAnotherShapeOfTheSameSize() {
+    float[] x = new float[27];
+    try (PackedWeights packed = SB.conv(1, 1, 1).kernel(2, 3).w(new float[6]).pack()) {
+      Map<String, Executable> refusals = Map.of("needs 1 x 1 x 3 x 2",
+          SB.conv(1, 1, 1).input(3, 3).kernel(3, 2).x(x).w(packed)::toArray, "needs 1 x 3 x 2 x 1",
+          SB.conv(1, 3, 1).input(3, 3).kernel(2, 1).x(x).w(packed)::toArray, "needs 1 x 6",
+          SB.matmul(1, 1, 6).x(x).w(packed)::toArray);
+      refusals.forEach((words, call) -> assertRefused(IllegalArgumentException.class, words, call));
+    }
+  }
+
+  @Test
   void unusableContextOptionsAreRefused() {
     assertRefused(
         UnsupportedOperationException.class, "\"vax\"", Samebits.builder().isa("vax")::build);
