@@ -4,9 +4,19 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
+from torch._C._dynamo import eval_frame
+
 from samebits.torch import _threads
 from samebits.torch._dispatch import Dispatcher, pop, push
 from samebits.torch._shortcuts import Shortcuts
+
+# torch.compile leaves a model alone while a dispatch mode is on. But the mode is off in its own
+# handlers, which would be compiled, and their steps fused.
+_SKIP = eval_frame._FrameAction.SKIP
+for _handler in Dispatcher.__torch_dispatch__, Shortcuts.__torch_function__:
+    eval_frame.set_code_exec_strategy(
+        _handler.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP)
+    )
 
 
 class _ThisThread(threading.local):

@@ -109,6 +109,15 @@ def test_another_mode_inside_the_block_still_sees_its_operations():
     assert_same_bits(result, samebits.linear(x, w))
 
 
+def test_a_compiled_model_runs_uncompiled():
+    def model(x):
+        return F.linear(x, w, bias).lerp(bias, 0.3) ** 3
+
+    compiled = torch.compile(model, backend=lambda graph, _: lambda *_: pytest.fail(graph.code))
+    with reproducible(strict=True):
+        assert_same_bits(compiled(x), model(x))
+
+
 def test_the_examples_in_the_docs_run():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
     assert blocks
