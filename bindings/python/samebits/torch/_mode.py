@@ -19,11 +19,33 @@ for _handler in Dispatcher.__torch_dispatch__, Shortcuts.__torch_function__:
     )
 
 
-class _ThisThread(threading.local):
-    dispatcher: Dispatcher | None = None
+class _Blocks(threading.local):
+    """A thread's open blocks. Those of coroutines and generators can end in any order."""
+
+    def __init__(self) -> None:
+        self._strictness: dict[object, bool] = {}
+        self._dispatcher = Dispatcher(strict=False)
+        self._undo = contextlib.ExitStack()
+
+    def open(self, block: object, strict: bool) -> None:
+        if not self._strictness:
+            with contextlib.ExitStack() as undo:
+                undo.enter_context(_threads.handed_to_samebits())
+                push(self._dispatcher)
+                undo.callback(pop, None)
+                undo.enter_context(Shortcuts(self._dispatcher))
+                self._undo = undo.pop_all()
+        self._strictness[block] = self._dispatcher.strict = strict
+
+    def close(self, block: object) -> None:
+        del self._strictness[block]
+        if self._strictness:
+            self._dispatcher.strict = next(reversed(self._strictness.values()))
+        else:
+            self._undo.close()
 
 
-_this_thread = _ThisThread()
+_blocks = _Blocks()
 
 
 @contextlib.contextmanager
@@ -33,15 +55,9 @@ def reproducible(*, strict: bool = False) -> Iterator[None]:
     An operation whose bits cannot be promised gives a NotReproducibleWarning that names it, and
     runs on PyTorch. With `strict` it raises NotReproducibleError. The innermost block decides.
     """
-    with contextlib.ExitStack() as undo:
-        dispatcher = _this_thread.dispatcher
-        if dispatcher is None:
-            undo.enter_context(_threads.handed_to_samebits())
-            dispatcher = _this_thread.dispatcher = Dispatcher(strict)
-            undo.callback(setattr, _this_thread, "dispatcher", None)
-            push(dispatcher)
-            undo.callback(pop, None)
-            undo.enter_context(Shortcuts(dispatcher))
-        undo.callback(setattr, dispatcher, "strict", dispatcher.strict)
-        dispatcher.strict = strict
+    block = object()
+    _blocks.open(block, strict)
+    try:
         yield
+    finally:
+        _blocks.close(block)

@@ -72,6 +72,20 @@ def test_the_innermost_block_decides_how_strict_to_be():
             x.lgamma()
 
 
+def test_a_block_outlives_one_that_began_before_it():
+    def stream(strict):
+        with reproducible(strict=strict):
+            yield
+
+    first, second = stream(False), stream(True)
+    next(first), next(second)
+    first.close()
+    with pytest.raises(NotReproducibleError):
+        x.lgamma()
+    second.close()
+    assert torch._C._len_torch_dispatch_stack() == torch._C._len_torch_function_stack() == 0
+
+
 def test_an_exception_leaves_nothing_behind():
     threads = torch.get_num_threads()
     samebits.set_num_threads(threads + 1)
