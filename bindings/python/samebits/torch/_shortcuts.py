@@ -38,6 +38,8 @@ def _in_float32(function: Kernel) -> Kernel:
     def shortcut(x: Tensor, y: object, /) -> Any:
         if getattr(x, "dtype", None) is not torch.float32 or not x.is_cpu:
             raise Unsupported("it may not be exact")
+        if isinstance(y, Tensor) and y.dtype is not torch.float32:
+            raise Unsupported("the result may have the other operand's dtype")
         return function(x, y)
 
     return shortcut
@@ -97,7 +99,7 @@ class Shortcuts(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         shortcut = _SHORTCUTS.get(function)
-        if shortcut is not None and _dispatch_modes():
+        if shortcut is not None and "out" not in kwargs and _dispatch_modes():
             innermost = pop(None)
             try:
                 if innermost is self._dispatcher and _are_plain(types) and not _autocast_is_on():

@@ -74,6 +74,15 @@ def test_products_have_the_bits_of_the_direct_calls():
         assert_same_bits(result_of("addmm"), expected[0])
 
 
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0)])
+def test_out_may_be_the_input(axes):
+    x = cases.random(5, 5).permute(axes)
+    expected = samebits.exp(x)
+    with reproducible(strict=True):
+        assert torch.exp(x, out=x) is x
+    assert_same_bits(x, expected)
+
+
 def test_a_channels_last_image_stays_so():
     with torch.no_grad(), reproducible(strict=True):
         assert result_of("conv2d, channels last").is_contiguous(memory_format=torch.channels_last)

@@ -21,6 +21,8 @@ REPORTED = {
     "aten.relu_.*needs gradients": lambda: F.relu(layer.bias * 2, inplace=True),
     "aten.mm.*float64": lambda: w.double() @ w.double().T,
     "aten.mul.*bfloat16": lambda: x.bfloat16() * 3,
+    "aten.add.*bfloat16": lambda: x[0, 0, 0] + x.bfloat16(),
+    "aten.div.*complex64": lambda: x / torch.complex(x, x),
     "aten.addmm.*bfloat16": torch.autocast("cpu")(lambda: F.linear(x, w, bias)),
     "aten.avg_pool2d.*refuses": lambda: F.avg_pool2d(image, 2, divisor_override=3),
     "aten.native_batch_norm.*eval": lambda: torch.nn.BatchNorm2d(6, affine=False)(image),
