@@ -175,7 +175,9 @@ def _compute(
     elif name in RECIPES:
         result = mode.inside(RECIPES[name], *args, **options)
     else:
-        result = KERNELS[name](*args, **options)
+        # Under TorchScript the shortcuts are still on, and a weight's .numpy() would unpack it.
+        with torch._C.DisableTorchFunction():
+            result = KERNELS[name](*args, **options)
     if out is not None:
         return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
     return args[0].copy_(result) if op._opname.endswith("_") else result

@@ -3,7 +3,7 @@
 import weakref
 from typing import NamedTuple
 
-from torch import Tensor
+from torch import Tensor, strided
 from torch.nn import Parameter
 
 import samebits
@@ -47,5 +47,5 @@ def packed(weight: Tensor, values: FloatArray, groups: int = 1) -> Array:
 
 def forget(weight: Tensor) -> None:
     """For when `weight` is about to be written in a way that it does not count."""
-    if type(weight) is Parameter and not weight.is_sparse:
+    if type(weight) is Parameter and weight.layout is strided:
         _entries.pop(weight.data_ptr(), None)

@@ -42,6 +42,21 @@ def test_weights_are_packed_once_for_all_blocks(packings):
     assert len(packings) == 2
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_weights_are_packed_once_under_torchscript(packings):
+    traced = torch.jit.trace(convolution(), image)
+    for _ in range(3):
+        assert_uses_its_weights(traced)
+    assert len(packings) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_sparse_parameter_gives_its_data():
+    weight = torch.nn.Parameter(torch.eye(3).to_sparse_csr())
+    with reproducible(strict=True):
+        assert weight.data.shape == (3, 3)
+
+
 def test_linear_weights_are_packed_only_if_misaligned(packings):
     aligned = torch.nn.Parameter(random(5, 11))
     shifted = bytearray(1) + aligned.detach().numpy().tobytes()
