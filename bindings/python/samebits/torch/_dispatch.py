@@ -126,6 +126,8 @@ def _replaced(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> 
     floats = _floats(args, *kwargs.values())
     if not floats or _name(op) in _RANGES:
         return _from_integers(mode, op, args, kwargs)
+    if all(each.is_meta for each in floats):  # no values, as while a checkpoint's model is built
+        return op(*args, **kwargs)
     try:
         return _compute(mode, op, args, kwargs, floats)
     except Unsupported as reason:
@@ -142,7 +144,7 @@ def _from_integers(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
     """Only the result shows whether an operation with no floating-point input is one."""
     result = op(*args, **kwargs)
     floats = _floats(result)
-    if not floats:
+    if all(each.is_meta for each in floats):
         return result
     if _name(op) in _RANGES:
         return result.copy_(mode.inside(RECIPES[_name(op)], *args, like=result))
@@ -161,13 +163,12 @@ def _compute(
     name = _name(op)
     for each in floats:
         require_float32(each.dtype)
-    if name not in RECIPES and name not in KERNELS:
-        raise Unsupported("samebits has no recipe for it")
-    for each in floats:
         if not each.is_cpu or each.layout is not torch.strided or each.is_nested:
             raise Unsupported("samebits takes only dense CPU tensors")
-        if each.requires_grad and torch.is_grad_enabled():
-            raise Unsupported("it needs gradients; use torch.no_grad() or torch.inference_mode()")
+    if name not in RECIPES and name not in KERNELS:
+        raise Unsupported("samebits has no recipe for it")
+    if torch.is_grad_enabled() and any(each.requires_grad for each in floats):
+        raise Unsupported("it needs gradients; use torch.no_grad() or torch.inference_mode()")
     options = dict(kwargs)
     out = options.pop("out", None)
     if name == "convolution" and args[6]:  # transposed

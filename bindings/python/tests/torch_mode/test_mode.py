@@ -40,6 +40,11 @@ def test_what_cannot_be_promised_is_an_error_when_strict_and_else_a_warning(mess
     assert caught[0].filename == __file__
 
 
+def test_tensors_without_values_are_not_reported():
+    with reproducible(strict=True), torch.device("meta"):
+        assert torch.nn.Linear(3, 5)(torch.randn(3) * 2 ** torch.arange(3.0)).is_meta
+
+
 def test_gradients_are_right_after_the_warning():
     (expected,) = torch.autograd.grad(layer(x).tanh().sum(), layer.weight)
     with reproducible(), pytest.warns(NotReproducibleWarning):
