@@ -36,7 +36,9 @@ def attention(
         mask, is_causal = earlier if mask is None else earlier & mask, False
     # With the heads in the queries' order in memory, joining them afterwards copies nothing.
     batch, heads, queries, _ = q.shape
-    if q.strides[1] < q.strides[2]:
+    # PyTorch's fused kernel does the same, but it takes only dense rows of one size.
+    dense = q.strides[3] == k.strides[3] == v.strides[3] == q.itemsize
+    if q.strides[1] < q.strides[2] and dense and q.shape[3] == v.shape[3]:
         out = np.empty((batch, queries, heads, v.shape[3]), np.float32).transpose(0, 2, 1, 3)
     else:
         out = np.empty((batch, heads, queries, v.shape[3]), np.float32)

@@ -14,6 +14,7 @@ from torch import Tensor, from_numpy
 import samebits
 from samebits._arrays import Array, FloatArray
 from samebits.torch._attention import attention
+from samebits.torch._formats import in_format_of
 from samebits.torch._packing import packed
 from samebits.torch._reports import Unsupported
 
@@ -21,25 +22,10 @@ Sizes = int | Sequence[int]
 Kernel = Callable[..., Any]
 
 _CONVOLUTIONS: dict[int, Kernel] = {3: samebits.conv1d, 4: samebits.conv2d, 5: samebits.conv3d}
-_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
 def _optional(tensor: Tensor | None) -> Any:
     return None if tensor is None else tensor.numpy()
-
-
-def _is_channels_last(x: Tensor) -> bool:
-    if x.is_contiguous() or x.ndim not in _CHANNELS_LAST:
-        return False
-    return x.is_contiguous(memory_format=_CHANNELS_LAST[x.ndim])
-
-
-def _image_like(values: FloatArray, x: Tensor) -> Tensor:
-    """PyTorch keeps an image's memory format, and a model's next `view` may count on that."""
-    result = from_numpy(values)
-    if _is_channels_last(x):
-        return result.contiguous(memory_format=_CHANNELS_LAST[x.ndim])
-    return result
 
 
 def require_float32(dtype: torch.dtype | None) -> None:
@@ -121,7 +107,7 @@ def convolution(
     geometry = _per_axis(stride), _per_axis(padding), _per_axis(dilation), groups
     weights = packed(weight, weight.numpy(), groups)
     values = _CONVOLUTIONS[weight.ndim](input.numpy(), weights, _optional(bias), *geometry)
-    return _image_like(values, weight if _is_channels_last(weight) else input)
+    return in_format_of(from_numpy(values), input, weight)
 
 
 def aten_convolution(input: Tensor, weight: Tensor, *rest: Any) -> Tensor:
@@ -228,7 +214,8 @@ def batch_norm(
     if training:
         raise Unsupported("it updates its running statistics; call model.eval()")
     mean, variance, scale, shift = map(_optional, (running_mean, running_var, weight, bias))
-    return _image_like(samebits.batch_norm(input.numpy(), mean, variance, scale, shift, eps), input)
+    values = samebits.batch_norm(input.numpy(), mean, variance, scale, shift, eps)
+    return in_format_of(from_numpy(values), input)
 
 
 def native_batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Tensor, ...]:
@@ -248,7 +235,7 @@ def pooling(function: Kernel) -> Kernel:
             raise Unsupported("PyTorch finds the indices")
         # An empty stride is the default one.
         args = tuple(None if each in ([], ()) else _per_axis(each) for each in args)
-        return _image_like(function(input.numpy(), *args, **kwargs), input)
+        return in_format_of(from_numpy(function(input.numpy(), *args, **kwargs)), input)
 
     return kernel
 
@@ -256,7 +243,8 @@ def pooling(function: Kernel) -> Kernel:
 def _by_aten_name() -> dict[str, Kernel]:
     functions = "relu relu6 sqrt exp log tanh erf sigmoid silu sin cos gelu"
     named = {name: elementwise(getattr(samebits, name)) for name in functions.split()}
-    for name in "avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
+    # avg_pool1d comes as avg_pool2d, whose memory format it has.
+    for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
         named[name] = pooling(getattr(samebits, name))
     for name, ranks in ("mm", (2, 2)), ("bmm", (3, 3)), ("mv", (2, 1)), ("dot", (1, 1)):
         named[name] = matmul_of_ranks(*ranks)

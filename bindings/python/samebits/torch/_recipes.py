@@ -13,11 +13,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from samebits.torch import _powers
+from samebits.torch._formats import in_format_of
 from samebits.torch._kernels import Kernel, require_float32
+from samebits.torch._resampling import RESAMPLING
 
 Axes = list[int] | None
 
 RECIPES: dict[str, Kernel] = {
+    **RESAMPLING,
     "add": lambda x, y, alpha=1: x + y * alpha,
     "sub": lambda x, y, alpha=1: x - y * alpha,
     "rsub": lambda x, y, alpha=1: y - x * alpha,
@@ -146,7 +149,8 @@ def native_group_norm(x: Tensor, weight: Any, bias: Any, *sizes_and_eps: Any) ->
     rows = x.reshape(batch, groups, channels // groups * pixels)
     normal = torch.ops.aten.layer_norm(rows, rows.shape[-1:], None, None, eps)
     only_for_gradients = x.new_empty(0), x.new_empty(0)
-    return _per_channel(normal.reshape(x.shape), weight, bias), *only_for_gradients
+    result = _per_channel(normal.reshape(x.shape), weight, bias)
+    return in_format_of(result, x), *only_for_gradients
 
 
 @_recipe
@@ -193,18 +197,6 @@ def nll_loss_forward(
     return (losses, losses.sum() / total, losses.sum())[reduction], total
 
 
-def _adaptive_average(x: Tensor, sizes: Sequence[int]) -> Tensor:
-    """One axis at a time, from the last."""
-    for axis, size in zip(range(-1, -4, -1), reversed(sizes), strict=False):
-        length = x.shape[axis]
-        bins = [(i * length // size, -(-(i + 1) * length // size)) for i in range(size)]
-        x = torch.cat([x.narrow(axis, a, b - a).mean(axis, True) for a, b in bins], axis)
-    return x
-
-
-RECIPES["_adaptive_avg_pool2d"] = RECIPES["_adaptive_avg_pool3d"] = _adaptive_average
-
-
 def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any) -> Any:
     """The convolution, by the flipped kernel, of the input with zeros between its elements."""
     rank, groups = weight.ndim - 2, geometry[-1]
@@ -219,46 +211,8 @@ def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any)
     flipped = torch.unflatten(weight, 0, (groups, -1)).transpose(1, 2).flatten(0, 1)
     flipped = flipped.flip(list(range(2, weight.ndim)))
     padded = functional.pad(spread, margins)
-    return torch.convolution(padded, flipped, bias, [1], [0], dilation, False, [0], groups)
-
-
-def _interpolation(cubic: bool, rank: int) -> Kernel:
-    """One axis at a time, from the last. Positions and weights are worked out in float64."""
-
-    def recipe(x: Tensor, sizes: Sequence[int], corners: bool, *scales: float | None) -> Tensor:
-        scales += (None,) * (rank - len(scales))
-        for axis in range(-1, -rank - 1, -1):
-            length, size, scale = x.shape[axis], sizes[axis], scales[axis]
-            index = torch.arange(size).double()
-            if corners:
-                source = index * ((length - 1) / max(size - 1, 1))
-            else:
-                source = (index + 0.5) * (1 / scale if scale else length / size) - 0.5
-            source = source if cubic else source.clamp(min=0)
-            terms = []
-            for offset in range(-1, 3) if cubic else range(2):
-                tap = source.floor() + offset
-                weight = _tap_weight((source - tap).abs(), cubic).float()
-                values = x.index_select(axis, tap.long().clamp(0, length - 1))
-                terms.append(values * weight.reshape(-1, *[1] * (-axis - 1)))
-            x = functools.reduce(torch.add, terms)
-        return x
-
-    return recipe
-
-
-def _tap_weight(distance: Tensor, cubic: bool) -> Tensor:
-    if not cubic:
-        return 1 - distance
-    a = -0.75  # PyTorch's choice in Keys' cubic kernel
-    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
-    return torch.where(distance <= 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
-
-
-RECIPES["upsample_linear1d"] = _interpolation(False, 1)
-RECIPES["upsample_bilinear2d"] = _interpolation(False, 2)
-RECIPES["upsample_trilinear3d"] = _interpolation(False, 3)
-RECIPES["upsample_bicubic2d"] = _interpolation(True, 2)
+    result = torch.convolution(padded, flipped, bias, [1], [0], dilation, False, [0], groups)
+    return in_format_of(result, x, weight)
 
 
 @_recipe

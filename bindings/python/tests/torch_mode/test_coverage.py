@@ -9,6 +9,7 @@ import torch
 from cases import CASES, result_of
 from samebits.torch import reproducible
 from support import assert_same_bits, python
+from torch.nn import functional as F
 
 # Otherwise PyTorch splits the first two into other steps, and fuses the last two.
 WHOLE_ONLY_FROM_PYTHON = (
@@ -86,6 +87,34 @@ def test_out_may_be_the_input(axes):
 def test_a_channels_last_image_stays_so():
     with torch.no_grad(), reproducible(strict=True):
         assert result_of("conv2d, channels last").is_contiguous(memory_format=torch.channels_last)
+
+
+IMAGES = {
+    "contiguous": cases.image,
+    "channels last": cases.random(2, 13, 11, 6).permute(0, 3, 1, 2),
+    "a slice of channels last": cases.random(2, 13, 11, 9).permute(0, 3, 1, 2)[:, :6],
+    "one channel, last": cases.random(2, 13, 11, 1).permute(0, 3, 1, 2),
+}
+ON_IMAGES = {
+    "convolution": lambda x: F.conv2d(x, cases.random(4, x.shape[1], 3, 3)),
+    "transposed convolution": lambda x: F.conv_transpose2d(x, cases.random(x.shape[1], 4, 3, 3)),
+    "group norm": lambda x: F.group_norm(x, 1),
+    "average pool 1d": lambda x: F.avg_pool1d(x.flatten(2), 2),
+    "adaptive pool": lambda x: F.adaptive_avg_pool2d(x, 3),
+    "bilinear": lambda x: F.interpolate(x, (5, 7), mode="bilinear"),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x, x),
+}
+
+
+@pytest.mark.parametrize("image", IMAGES)
+@pytest.mark.parametrize("name", ON_IMAGES)
+def test_a_result_is_laid_out_as_pytorchs(name, image):
+    plain = ON_IMAGES[name](IMAGES[image])
+    with reproducible(strict=True):
+        result = ON_IMAGES[name](IMAGES[image])
+    torch.testing.assert_close(
+        result.squeeze(), plain.squeeze(), rtol=0, atol=1e-4, check_stride=True
+    )
 
 
 def test_the_default_transformer_encoder_does_not_take_its_nested_path():

@@ -1,0 +1,26 @@
+"""Images' memory formats. PyTorch's results keep them, and a model's next `view` may need that."""
+
+import torch
+from torch import Tensor
+
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def _is_channels_last(x: Tensor) -> bool:
+    """PyTorch's test, by the order of the strides, so it holds for slices and lone channels."""
+    strides = x.stride()
+    if x.ndim not in _CHANNELS_LAST or not 0 < strides[1] <= strides[-1]:
+        return False
+    span = 0
+    for axis in 1, *range(x.ndim - 1, 1, -1):
+        if strides[axis] < span:
+            return False
+        span = strides[axis] * x.shape[axis]
+    return strides[1] != span <= strides[0]
+
+
+def in_format_of(result: Tensor, *operands: Tensor) -> Tensor:
+    """`result` with its channels last if any operand's are, and otherwise contiguous."""
+    if any(map(_is_channels_last, operands)):
+        return result.to(memory_format=_CHANNELS_LAST[result.ndim])
+    return result.contiguous()
