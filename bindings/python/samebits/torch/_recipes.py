@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from samebits.torch import _powers
+from samebits.torch import _powers, _remainders
 from samebits.torch._formats import in_format_of
 from samebits.torch._kernels import Kernel, require_float32
 from samebits.torch._resampling import RESAMPLING
@@ -31,6 +31,10 @@ RECIPES: dict[str, Kernel] = {
         start + weight * (end - start),
         end - (end - start) * (1 - weight),
     ),
+    "div": lambda x, y, rounding_mode: _remainders.floor_divide(x, y),  # the other modes are exact
+    "floor_divide": _remainders.floor_divide,
+    "fmod": _remainders.fmod,
+    "remainder": _remainders.remainder,
     "pow": _powers.pow,
     "exp2": _powers.exp2,
     "log2": _powers.log2,

@@ -117,6 +117,8 @@ CASES = {
     "transformer decoder": layer(nn.TransformerDecoderLayer(24, 4, 40), x, y),
     "gru": layer(nn.GRU(24, 7), x),
     "lstm": layer(nn.LSTM(24, 7, 2, bidirectional=True), x),
+    "floor division": lambda: torch.div(x, 0.3, rounding_mode="floor") + torch.arange(24) // 2.0,
+    "remainders": lambda: x % y + x.fmod(0.3) + 5 % positive,
     "prelu": layer(nn.PReLU(6), image),
 }
 for name in ["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "reciprocal"]:

@@ -68,6 +68,17 @@ def test_powers_and_logarithms_are_float64s_rounded():
         torch.testing.assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
+def test_remainders_and_floor_division_are_numpys(name):
+    edges = torch.tensor([0, 0.1, 1, 2, 3, 7, 1e-30, 1e9, 3e38, np.inf, np.nan])
+    values = torch.cat([edges, -edges, cases.w[0] * 9])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(values[:, None].numpy(), values.numpy())
+    with reproducible(strict=True):
+        result = getattr(torch, name)(values[:, None], values)
+    np.testing.assert_array_equal(result.numpy(), expected)
+
+
 def test_products_have_the_bits_of_the_direct_calls():
     expected = samebits.linear(cases.x, cases.w, cases.bias)
     with reproducible(strict=True):
