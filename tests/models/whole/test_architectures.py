@@ -22,6 +22,7 @@ TRANSFORMERS = {
     "deberta-v2": (TEXT | {"relative_attention": True}, text),
     "modernbert": (TEXT | {"local_attention": 8, "cls_token_id": 1, "sep_token_id": 2}, text),
     "llama": (TEXT | {"num_key_value_heads": 2}, text),
+    "mixtral": (TEXT | {"num_key_value_heads": 2}, text),
     "gemma2": (TEXT | {"head_dim": 8, "sliding_window": 8}, text),
     "bloom": (TEXT, text),
     "t5": (TEXT | {"d_ff": 48, "num_decoder_layers": 2}, text | {"decoder_input_ids": ids}),
@@ -31,6 +32,7 @@ TRANSFORMERS = {
     "dinov2": (SMALL, {"pixel_values": pixels}),
 }
 TIMM = ["mobilenetv3_small_050", "convnext_atto", "test_efficientnet_gn", "test_nfnet", "test_vit"]
+TIMM += ["edgenext_xx_small"]
 
 
 def assert_covered(run, inputs):

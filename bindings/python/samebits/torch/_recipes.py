@@ -6,6 +6,7 @@ A recipe runs inside the mode, so each of its steps is itself a kernel, exact or
 import functools
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -15,9 +16,12 @@ from torch.nn import functional
 from samebits.torch import _powers, _remainders
 from samebits.torch._formats import in_format_of
 from samebits.torch._kernels import Kernel, require_float32
+from samebits.torch._reports import Unsupported
 from samebits.torch._resampling import RESAMPLING
 
 Axes = list[int] | None
+
+_MOST_DIFFERENCES = 1 << 20  # that cdist holds at a time
 
 RECIPES: dict[str, Kernel] = {
     **RESAMPLING,
@@ -55,6 +59,15 @@ RECIPES: dict[str, Kernel] = {
     ),
     "mish": lambda x: x * functional.softplus(x).tanh(),
     "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
+    "logaddexp": lambda x, y: torch.stack(torch.broadcast_tensors(x, y)).logsumexp(0),
+    "linear": functional.linear,  # only its out= form is not split by PyTorch
+    "addbmm": lambda x, a, b, **scales: torch.addmm(
+        x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **scales
+    ),
+    "addr": lambda x, a, b, **scales: torch.addmm(x, a[:, None], b[None], **scales),
+    "_native_batch_norm_legit_no_training": lambda *args: torch.ops.aten.native_batch_norm(
+        *args[:5], False, *args[5:]
+    ),
     "_convolution": lambda *args: torch.convolution(*args[:9]),
     "_softmax": lambda x, dim, half_to_float: torch.ops.aten.softmax(x, dim),
     "_log_softmax": lambda x, dim, half_to_float: torch.ops.aten.log_softmax(x, dim),
@@ -77,6 +90,13 @@ def log1p(x: Tensor) -> Tensor:
 def expm1(x: Tensor) -> Tensor:
     half = (x / 2).tanh()
     return torch.where(x.abs() < 1, 2 * half / (1 - half), x.exp() - 1)
+
+
+@_recipe
+def logit(x: Tensor, eps: float | None = None) -> Tensor:
+    if eps is not None and eps >= 0:
+        x = torch.where(x < eps, eps, x.clamp(max=1 - eps))
+    return (x / (1 - x)).log()
 
 
 @_recipe
@@ -106,6 +126,17 @@ def linalg_vector_norm(
     if ord == 0:
         return (x != 0).float().sum(dim, keepdim)
     return x.abs().pow(ord).sum(dim, keepdim).pow(1 / ord)
+
+
+@_recipe
+def _cdist_forward(x: Tensor, y: Tensor, p: float = 2, compute_mode: int | None = None) -> Tensor:
+    """Always from differences: PyTorch changes to products above 25 rows, so with the batch."""
+    rows = max(_MOST_DIFFERENCES // max(y.numel(), 1), 1)
+    differences = (part.unsqueeze(-2) - y.unsqueeze(-3) for part in x.split(rows, -2))
+    return torch.cat([linalg_vector_norm(each, p, [-1]) for each in differences], -2)
+
+
+RECIPES["_euclidean_dist"] = _cdist_forward
 
 
 @_recipe
@@ -187,6 +218,62 @@ def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
         hidden = emit.sigmoid() * cell.tanh()
         outputs.append(hidden)
     return torch.stack(outputs[order]), hidden, cell, x.new_empty(0)
+
+
+@_recipe
+def _native_batch_norm_legit(x: Tensor, weight: Any, bias: Any, *rest: Any) -> Any:
+    statistics = (None, None) if len(rest) == 3 else ()  # its no_stats form
+    return torch.ops.aten.native_batch_norm(x, weight, bias, *statistics, *rest)
+
+
+@_recipe
+def _grouped_mm(x: Tensor, weights: Tensor, ends: Tensor | None = None) -> Tensor:
+    """A mixture of experts: each run of rows by its own matrix."""
+    if weights.ndim != 3 or x.ndim != (3 if ends is None else 2):
+        raise Unsupported("its groups are not of rows")
+    if ends is None:
+        return x.bmm(weights)
+    result = x.new_zeros(len(x), weights.shape[2])
+    for matrix, (start, end) in zip(weights, pairwise([0, *ends.tolist()]), strict=True):
+        if start < end:
+            result[start:end] = x[start:end] @ matrix
+    return result
+
+
+@_recipe
+def _trilinear(x: Tensor, weight: Tensor, y: Tensor, *axes: Any) -> Tensor:
+    if axes[:4] != ([1, 3], [0], [1, 2], [2, 3]):
+        raise Unsupported("it is not a bilinear layer")
+    rows = functional.linear(y, weight.flatten(0, 1))
+    return (torch.unflatten(rows, 1, weight.shape[:2]) * x[:, None]).sum(2)
+
+
+@_recipe
+def _embedding_bag(
+    table: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int = -1,
+) -> tuple[Tensor, ...]:
+    """Each bag is added up in order. The modes are sum, mean and max."""
+    if mode == 2:
+        raise Unsupported("samebits has no recipe for its max mode")
+    bags = torch.bucketize(torch.arange(len(indices)), offsets, right=True) - 1
+    count = len(offsets) - include_last_offset
+    rows = table.index_select(0, indices)
+    rows = rows if weights is None else rows * weights[:, None]
+    kept = (indices != padding_idx) & (bags < count)
+    result = table.new_zeros(count, table.shape[1]).index_add(0, bags[kept], rows[kept])
+    sizes = bags[kept].bincount(minlength=count)
+    return result / sizes.clamp(min=1)[:, None] if mode else result, bags, sizes, bags.new_empty(0)
+
+
+RECIPES["_embedding_bag_forward_only"] = _embedding_bag
 
 
 @_recipe

@@ -35,6 +35,7 @@ visible = random(2, 1, 9, 13) > -1
 padding = torch.arange(37) >= torch.tensor([[37], [20], [5]])
 zeros = torch.copysign(torch.zeros(3, 37, 24), x)
 attend = F.scaled_dot_product_attention
+words, lstm = torch.arange(24) % 9, seeded(nn.LSTM(24, 7))
 encoder_layer = nn.TransformerEncoderLayer(24, 4, 40, batch_first=True)
 
 CASES = {
@@ -119,6 +120,27 @@ CASES = {
     "lstm": layer(nn.LSTM(24, 7, 2, bidirectional=True), x),
     "floor division": lambda: torch.div(x, 0.3, rounding_mode="floor") + torch.arange(24) // 2.0,
     "remainders": lambda: x % y + x.fmod(0.3) + 5 % positive,
+    "linear into out": lambda: F.linear(x, w, bias, out=torch.empty(0)),
+    "addbmm": lambda: torch.addbmm(x[0, :, :1], x, y.mT, beta=0.7, alpha=1.3),
+    "addr": lambda: torch.addr(w, bias, x[0, 0], alpha=0.3),
+    "bilinear layer": layer(nn.Bilinear(24, 11, 5), x, y[..., :11]),
+    "experts": lambda: F.grouped_mm(x[0], y[:, :8].mT, offs=torch.tensor([5, 5, 37]).int()),
+    "histogram": lambda: x.histc(7, -1, 2),
+    "distances": lambda: torch.cdist(x, w) + torch.cdist(x, w, 1) + torch.cdist(x[:, :1], w),
+    "logit": lambda: (x / 2).logit(0.01),
+    "logaddexp": lambda: torch.logaddexp(x, y[0]),
+    "fold": lambda: F.fold(F.unfold(image, 3), (13, 11), 3),
+    "embedding bag": layer(nn.EmbeddingBag(9, 5, padding_idx=2), words, torch.tensor([0, 4, 4, 9])),
+    "weighted embedding bag": lambda: F.embedding_bag(
+        words.view(4, 6), w, mode="sum", per_sample_weights=x[0, 0].view(4, 6)
+    ),
+    "exported batch norm": lambda: torch.ops.aten._native_batch_norm_legit_no_training(
+        image, bias[:6], bias[6:12], x[0, 0, :6], positive[0, 0, :6], 0.1, 1e-5
+    ),
+    "exported instance norm": lambda: torch.ops.aten._native_batch_norm_legit(
+        image, bias[:6], bias[6:12], True, 0.1, 1e-5
+    ),
+    "packed sequences": lambda: lstm(nn.utils.rnn.pack_padded_sequence(x, [37, 9, 2], True))[0],
     "prelu": layer(nn.PReLU(6), image),
 }
 for name in ["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "reciprocal"]:

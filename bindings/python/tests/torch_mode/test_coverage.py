@@ -128,6 +128,11 @@ def test_a_result_is_laid_out_as_pytorchs(name, image):
     )
 
 
+def test_a_distance_is_the_same_in_any_batch():
+    with reproducible(strict=True):
+        assert_same_bits(torch.cdist(cases.x[0], cases.w)[:2], torch.cdist(cases.x[0, :2], cases.w))
+
+
 def test_the_default_transformer_encoder_does_not_take_its_nested_path():
     encoder = cases.seeded(torch.nn.TransformerEncoder(cases.encoder_layer, 2))
     with torch.no_grad(), reproducible(strict=True):
