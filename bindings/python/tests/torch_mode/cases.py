@@ -141,6 +141,15 @@ CASES = {
         image, bias[:6], bias[6:12], True, 0.1, 1e-5
     ),
     "packed sequences": lambda: lstm(nn.utils.rnn.pack_padded_sequence(x, [37, 9, 2], True))[0],
+    "bilinear, to the same height": lambda: F.interpolate(
+        image, scale_factor=(1.05, 2), mode="bilinear"
+    ),
+    "antialiased bilinear": lambda: F.interpolate(image, (4, 17), mode="bilinear", antialias=True),
+    "antialiased bicubic": lambda: F.interpolate(image, (20, 4), mode="bicubic", antialias=True),
+    "grid sample": lambda: F.grid_sample(image, random(2, 5, 7, 2), align_corners=False),
+    "nearest grid sample": lambda: F.grid_sample(
+        image, random(2, 5, 7, 2), "nearest", "border", True
+    ),
     "prelu": layer(nn.PReLU(6), image),
 }
 for name in ["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "reciprocal"]:
