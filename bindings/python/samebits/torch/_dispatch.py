@@ -23,6 +23,7 @@ push: Callable[[Any], None] = torch._C._push_on_torch_dispatch_stack
 pop: Callable[[None], Any] = torch._C._pop_torch_dispatch_stack
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+_COUNTING = torch._C.DispatchKey.ADInplaceOrView
 _PLAIN_DISPATCH = Tensor.__torch_dispatch__
 _IEEE_TYPES = torch.float32, torch.float64
 _RANGES = "arange", "linspace"
@@ -61,6 +62,20 @@ def _name(op: OpOverload) -> str:
 
 @functools.cache
 def _route(op: OpOverload) -> Route:
+    route = _route_by_kind(op)
+    writes_or_views = any(each.alias_info for each in op._schema.arguments)
+    if writes_or_views and not op.has_kernel_for_dispatch_key(_COUNTING):
+        return functools.partial(_with_writes_counted, route)
+    return route
+
+
+def _with_writes_counted(route: Route, *call: Any) -> Any:
+    """For an operation whose steps update tensors' versions, which PyTorch stops in a mode."""
+    with torch._C._SetExcludeDispatchKeyGuard(_COUNTING, False):
+        return route(*call)
+
+
+def _route_by_kind(op: OpOverload) -> Route:
     name = _name(op)
     if name in _exact.MOVEMENT | _exact.COMPARISONS | _exact.RANDOM:
         return _unchanged

@@ -91,6 +91,27 @@ def test_a_change_is_seen(change):
     assert_uses_its_weights(layer)
 
 
+WRITES = {
+    "composite": lambda weight: weight.clip_(max=1),
+    "composite with out": lambda weight: torch.multiply(weight, weight.ne(9), out=weight),
+    "through a composite view": lambda weight: weight.ravel()[1].zero_(),
+    "to a list": lambda weight: torch._foreach_clamp_max_([weight], 1),
+}
+
+
+@pytest.mark.filterwarnings("ignore:aten._foreach")
+@pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("write", WRITES)
+def test_a_write_in_the_mode_to_one_element_is_seen(write, gradients_off):
+    layer = convolution()
+    layer.weight.data[0, 0, 0, 1] = 9
+    assert_uses_its_weights(layer)
+    with gradients_off(), reproducible():
+        WRITES[write](layer.weight)
+    assert layer.weight[0, 0, 0, 1] != 9
+    assert_uses_its_weights(layer)
+
+
 def test_weights_made_in_inference_mode_are_read_afresh():
     with torch.inference_mode():
         layer = torch.nn.Conv2d(6, 100, 3)
