@@ -3,7 +3,6 @@
 A recipe runs inside the mode, so each of its steps is itself a kernel, exact or reported.
 """
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -59,7 +58,7 @@ RECIPES: dict[str, Kernel] = {
     ),
     "mish": lambda x: x * functional.softplus(x).tanh(),
     "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
-    "logaddexp": lambda x, y: torch.stack(torch.broadcast_tensors(x, y)).logsumexp(0),
+    "logaddexp": lambda x, y: torch.stack(torch.ops.aten.broadcast_tensors([x, y])).logsumexp(0),
     "linear": functional.linear,  # only its out= form is not split by PyTorch
     "addbmm": lambda x, a, b, **scales: torch.addmm(
         x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **scales
@@ -132,7 +131,7 @@ def linalg_vector_norm(
 def _cdist_forward(x: Tensor, y: Tensor, p: float = 2, compute_mode: int | None = None) -> Tensor:
     """Always from differences: PyTorch changes to products above 25 rows, so with the batch."""
     rows = max(_MOST_DIFFERENCES // max(y.numel(), 1), 1)
-    differences = (part.unsqueeze(-2) - y.unsqueeze(-3) for part in x.split(rows, -2))
+    differences = (part.unsqueeze(-2) - y.unsqueeze(-3) for part in torch.split(x, rows, -2))
     return torch.cat([linalg_vector_norm(each, p, [-1]) for each in differences], -2)
 
 

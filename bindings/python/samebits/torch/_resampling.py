@@ -95,7 +95,7 @@ def _grid_taps(grid: Tensor, length: int, nearest: bool, border: bool, corners: 
 
 
 def _grid_sample(image: Tensor, grid: Tensor, mode: int, padding: int, corners: bool) -> Tensor:
-    """The modes are bilinear, nearest and bicubic, and the paddings zeros, border and reflection."""
+    """`mode` is bilinear, nearest or bicubic, and `padding` zeros, border or reflection."""
     if mode == 2 or padding == 2:
         raise Unsupported("samebits has no recipe for bicubic sampling or reflection")
     batch, channels, height, width = image.shape
