@@ -44,9 +44,9 @@ def test_weights_are_packed_once_for_all_blocks(packings):
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_weights_are_packed_once_under_torchscript(packings):
-    traced = torch.jit.trace(convolution(), image)
+    scripted = torch.jit.script(convolution())
     for _ in range(3):
-        assert_uses_its_weights(traced)
+        assert_uses_its_weights(scripted)
     assert len(packings) == 1
 
 
