@@ -39,9 +39,9 @@ SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
  * whole number of quarter turns, and part 1 is that number modulo 4. */
 float sb_fold_angle(float angle, int part);
 
-/* For a stream that is read once and as fast as memory allows: the eighth line on from here. */
+/* For a stream that is read once and as fast as memory allows: the fourth line on from here. */
 SB_INLINE void sb_stream(const float *now) {
-  const uintptr_t address = (uintptr_t)now + 8 * SB_CACHE_LINE;
+  const uintptr_t address = (uintptr_t)now + 4 * SB_CACHE_LINE;
 #if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
 #elif defined(_M_X64)

@@ -23,6 +23,9 @@ class Isa:
     registers: int
     native_fma: bool
     dot_tiles: tuple[Tile, ...] = ()  # beyond the spec's
+    # An ISA that runs wherever this one does. Its dot tiles take over a lone row, if that would
+    # fill only a part of this one's vectors.
+    narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
     paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
 

@@ -11,6 +11,7 @@ ISA = Isa(
     registers=32,
     native_fma=True,
     dot_tiles=(Tile(6, 8),),
+    narrower="avx2",
     broadcast_tile=Tile(48, 8),
     paired_tile=Tile(32, 4),
     prelude="#include <immintrin.h>",

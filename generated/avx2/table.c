@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_avx2 = {
     .emulates_fma = false,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_avx2,
+    .lone_row_strips = sb_dot_strips_avx2,
     .broadcast_rows = 4,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx2,

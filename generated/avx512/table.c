@@ -3,6 +3,7 @@
 #include "kernels.h"
 
 extern const sb_dot_strip sb_dot_strips_avx512[];
+extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_special_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx512[];
@@ -23,6 +24,7 @@ const sb_kernels sb_kernels_avx512 = {
     .emulates_fma = false,
     .dot_group = 2,
     .dot_strips = sb_dot_strips_avx512,
+    .lone_row_strips = sb_dot_strips_avx2,
     .broadcast_rows = 8,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx512,

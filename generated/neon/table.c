@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_neon = {
     .emulates_fma = false,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_neon,
+    .lone_row_strips = sb_dot_strips_neon,
     .broadcast_rows = 4,
     .broadcast_vectors = 6,
     .broadcast = sb_broadcast_kernels_neon,

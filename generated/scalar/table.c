@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_scalar = {
     .emulates_fma = true,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_scalar,
+    .lone_row_strips = sb_dot_strips_scalar,
     .broadcast_rows = 1,
     .broadcast_vectors = 4,
     .broadcast = sb_broadcast_kernels_scalar,

@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_sse2 = {
     .emulates_fma = true,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_sse2,
+    .lone_row_strips = sb_dot_strips_sse2,
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_sse2,

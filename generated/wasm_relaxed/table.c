@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .emulates_fma = false,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_wasm_relaxed,
+    .lone_row_strips = sb_dot_strips_wasm_relaxed,
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_relaxed,

@@ -23,6 +23,7 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .emulates_fma = true,
     .dot_group = 1,
     .dot_strips = sb_dot_strips_wasm_simd128,
+    .lone_row_strips = sb_dot_strips_wasm_simd128,
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_simd128,
