@@ -114,6 +114,7 @@ def primitives(terms: Terms, width: int, lanes: int) -> dict[str, Any]:
         "vec_canonical": each(terms.canonical),
         "sb_copy": lambda target, source, count: target.write(source.read(count)),
         "sb_min": min,
+        "sb_fetch": lambda _address: None,
         "sb_stream": lambda _address: None,
         "sb_prefetch": lambda _address: None,
     }

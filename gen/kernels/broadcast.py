@@ -3,7 +3,7 @@
 from itertools import product
 
 from gen.isa import Isa
-from gen.kernels.steps import multiply_add, prefetch, split_k, tail
+from gen.kernels.steps import LINE_FLOATS, multiply_add, prefetch, split_k, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
@@ -108,6 +108,15 @@ def _chains(
     ]
 
 
+def fetch_outputs(tile: Tile) -> list[Statement]:
+    """A store that missed the cache would hold up the next tile's saves behind it."""
+    places = product(range(tile.rows), range(0, tile.columns, LINE_FLOATS))
+    return [
+        Call(f"sb_fetch({plus(plus('tile->out', row, 'tile->out_stride'), column)})")
+        for row, column in places
+    ]
+
+
 def store_sums(width: int, rows: range, vectors: range, along: str = "") -> list[Statement]:
     """`along` is added to the tile's first column."""
 
@@ -167,6 +176,7 @@ def broadcast_kernel(
         *(Assign(f"b{v}", plus("tile->b", v, "tile->b_stride"), "const float *") for v in vectors),
         *(Assign(table, f"tile->{table}", "const size_t *") for table in tables),
         *([Assign("ahead", "tile->ahead.next", "uintptr_t")] if tall else []),
+        *(fetch_outputs(tile) if tall else []),
         *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], [*fetch, *term]),
         *tail(spec, term),
         *store_sums(isa.width, rows, vectors),

@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
-from gen.kernels.steps import multiply_add, prefetch, split_k, tail
+from gen.kernels.steps import LINE_FLOATS, multiply_add, prefetch, split_k, tail
 from gen.order import describe, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
 
 # As in runtime/dot.c: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
-# It prefetches once for each cache line.
-LINE_FLOATS = 16
 
 
 def rows_per_vector(spec: Spec, isa: Isa) -> int:

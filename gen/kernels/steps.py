@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from gen.spec import Spec
 from gen.statements import Assign, Call, Comment, For, Statement
 
+LINE_FLOATS = 16  # in a cache line
+
 
 def multiply_add(spec: Spec, total: str, a: str, b: str) -> Assign:
     if spec.fused:

@@ -517,6 +517,9 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -608,6 +611,9 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -730,6 +736,12 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -880,6 +892,10 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -984,6 +1000,10 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1128,6 +1148,14 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1309,6 +1337,14 @@ static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();

@@ -1303,6 +1303,11 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1420,6 +1425,16 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1586,6 +1601,21 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1798,6 +1828,12 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1928,6 +1964,18 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2116,6 +2164,24 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride + 32);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2359,6 +2425,13 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2502,6 +2575,20 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2712,6 +2799,27 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride + 32);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2986,6 +3094,14 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 7 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3142,6 +3258,22 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  sb_fetch(tile->out + 7 * tile->out_stride);
+  sb_fetch(tile->out + 7 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3374,6 +3506,30 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride + 32);
+  sb_fetch(tile->out + 7 * tile->out_stride);
+  sb_fetch(tile->out + 7 * tile->out_stride + 16);
+  sb_fetch(tile->out + 7 * tile->out_stride + 32);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3679,6 +3835,30 @@ static void broadcast_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride + 32);
+  sb_fetch(tile->out + 7 * tile->out_stride);
+  sb_fetch(tile->out + 7 * tile->out_stride + 16);
+  sb_fetch(tile->out + 7 * tile->out_stride + 32);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();

@@ -1327,6 +1327,9 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1418,6 +1421,9 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1540,6 +1546,9 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1693,6 +1702,9 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1877,6 +1889,12 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2092,6 +2110,12 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2332,6 +2356,10 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2430,6 +2458,10 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2568,6 +2600,10 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2746,6 +2782,10 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2964,6 +3004,14 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3222,6 +3270,14 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3517,6 +3573,14 @@ static void broadcast_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();

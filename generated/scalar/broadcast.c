@@ -13,6 +13,7 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -76,6 +77,7 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -150,6 +152,7 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -235,6 +238,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -328,6 +332,7 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const float *b3 = tile->b + 3 * tile->b_stride;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -425,6 +430,7 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();

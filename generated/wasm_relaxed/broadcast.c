@@ -315,6 +315,9 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -406,6 +409,9 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -526,6 +532,10 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -630,6 +640,10 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -771,6 +785,10 @@ static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
