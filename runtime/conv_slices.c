@@ -164,12 +164,13 @@ static void by_pixel_vectors(const task *self) {
       .out = self->out + self->channels.first * plan->conv.output_plane,
       .out_stride = plan->conv.output_plane,
   };
-  /* A piece of the run stays in the nearest cache while every channel meets it. But an output that
-   * goes to main memory is better written in long runs. */
+  /* A piece of the run stays in the nearest cache while every channel meets it. But long runs are
+   * better where stores set the pace: at short k, or if the output goes to main memory. */
   const size_t strip = sb_strip_columns(plan->isa);
-  const bool spills = plan->conv.out_floats > MOST_CACHED_OUTPUT_BYTES / sizeof(float);
+  const bool long_runs = sb_pairs_chains(plan->isa, block.k) ||
+                         plan->conv.out_floats > MOST_CACHED_OUTPUT_BYTES / sizeof(float);
   const size_t piece =
-      spills ? runs.length : sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
+      long_runs ? runs.length : sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
   sb_ahead ahead = {(uintptr_t)input.data, 0};
   for (size_t plane = 0; plane < runs.planes; plane++) {
     for (size_t row = 0; row < runs.rows; row++) {
