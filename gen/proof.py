@@ -132,9 +132,13 @@ def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement])
 
 def _walk(spec: Spec, k: int) -> list[int]:
     """The term in each slot of the offset tables."""
-    body = k - k % spec.lanes
-    scope = {"chain_of_lane": broadcast.chain_of_lane(spec), "body": body}
-    slots = {evaluate(broadcast.slot_expression(spec), {**scope, "p": p}): p for p in range(body)}
+    turns = k // spec.lanes
+    body = turns * spec.lanes
+    scope = {"chain_of_lane": broadcast.chain_of_lane(spec), "turns": turns}
+    slots = {
+        evaluate(broadcast.SLOT, {**scope, "turn": p // spec.lanes, "lane": p % spec.lanes}): p
+        for p in range(body)
+    }
     return [slots[slot] for slot in range(body)] + list(range(body, k))
 
 

@@ -177,7 +177,7 @@ def render_all(spec: Spec) -> dict[str, str]:
     shared: dict[str, dict[str, object]] = {
         "order.c": {
             "chain_of_lane": broadcast.chain_of_lane(spec),
-            "slot": broadcast.slot_expression(spec),
+            "slot": broadcast.SLOT,
         },
         "im2col.c": {},
         "formulas.h": {

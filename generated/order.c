@@ -5,13 +5,28 @@
 const char sb_order[] = "v1-8-fused-halving-ascending";
 const size_t sb_lanes = 8;
 
-void sb_term_slots(size_t k, size_t *slots) {
-  static const unsigned char chain_of_lane[] = {0, 4, 2, 6, 1, 5, 3, 7};
-  const size_t body = k - k % 8;
-  for (size_t p = 0; p < body; p++) {
-    slots[p] = chain_of_lane[p % 8] * (body / 8) + p / 8;
+static const unsigned char chain_of_lane[] = {0, 4, 2, 6, 1, 5, 3, 7};
+
+void sb_term_slots(size_t k, size_t scale, size_t *table) {
+  const size_t turns = k / 8;
+  for (size_t lane = 0; lane < 8; lane++) {
+    for (size_t turn = 0; turn < turns; turn++) {
+      table[turn * 8 + lane] = (chain_of_lane[lane] * turns + turn) * scale;
+    }
   }
-  for (size_t p = body; p < k; p++) {
-    slots[p] = p;
+  for (size_t p = turns * 8; p < k; p++) {
+    table[p] = p * scale;
+  }
+}
+
+void sb_slot_terms(size_t k, size_t scale, size_t *table) {
+  const size_t turns = k / 8;
+  for (size_t lane = 0; lane < 8; lane++) {
+    for (size_t turn = 0; turn < turns; turn++) {
+      table[chain_of_lane[lane] * turns + turn] = (turn * 8 + lane) * scale;
+    }
+  }
+  for (size_t p = turns * 8; p < k; p++) {
+    table[p] = p * scale;
   }
 }

@@ -188,14 +188,12 @@ static void sum_values(const task *self, const value_rows *values, size_t row, s
 static void sum_for_one_query(const task *self, const value_rows *values, size_t row) {
   const sb_attention_plan *plan = self->plan;
   const float *weights = self->scores + row * plan->score_stride;
-  size_t *slots = table(self, plan->by_term_at);
   size_t *by_slot = table(self, plan->by_slot_at);
   size_t *value_offsets = table(self, plan->value_offsets_at);
-  sb_term_slots(self->terms, slots);
-  for (size_t p = 0; p < self->terms; p++) {
-    by_slot[slots[p]] = p;
-    value_offsets[slots[p]] =
-        sb_bits(weights[p]) ? values->first + p * values->stride : values->zeros;
+  sb_slot_terms(self->terms, 1, by_slot);
+  for (size_t slot = 0; slot < self->terms; slot++) {
+    const size_t p = by_slot[slot];
+    value_offsets[slot] = sb_bits(weights[p]) ? values->first + p * values->stride : values->zeros;
   }
   sum_values(self, values, row, 1, (sb_operand){weights, by_slot, plan->isa->width});
 }
@@ -216,12 +214,13 @@ static void sum_for_all_queries(const task *self, const value_rows *values) {
   size_t *by_term = table(self, plan->by_term_at);
   size_t *by_slot = table(self, plan->by_slot_at);
   size_t *value_offsets = table(self, plan->value_offsets_at);
-  sb_term_slots(self->terms, by_term);
-  for (size_t p = 0; p < self->terms; p++) {
-    value_offsets[by_term[p]] =
-        p < self->keys.count ? values->first + p * values->stride : values->zeros;
+  sb_slot_terms(self->terms, 1, value_offsets);
+  for (size_t slot = 0; slot < self->terms; slot++) {
+    const size_t p = value_offsets[slot];
+    value_offsets[slot] = p < self->keys.count ? values->first + p * values->stride : values->zeros;
   }
-  sb_panel_offsets(isa, self->terms, by_slot, by_term);
+  sb_panel_offsets(isa, self->terms, by_slot);
+  sb_term_slots(self->terms, isa->width, by_term);
   float *panels = (float *)(self->worker->scratch + plan->panels_at);
   const sb_matrix weights = {self->scores, plan->score_stride, 1};
   sb_pack_panels(isa, weights, self->queries.count, self->terms, by_term, panels);

@@ -316,9 +316,12 @@ void sb_conv_prepare(const sb_job *job, char *shared) {
   }
   if (plan->form == SB_FORM_BROADCAST || plan->form == SB_FORM_PIXELS) {
     size_t *by_term = (size_t *)(shared + plan->by_term_at);
-    sb_term_slots(conv->k, by_term);
+    sb_term_slots(conv->k, 1, by_term);
     sb_stage_offsets(conv, &plan->stage, by_term, (size_t *)shared);
-    sb_panel_offsets(plan->isa, conv->k, (size_t *)(shared + plan->by_slot_at), by_term);
+    sb_panel_offsets(plan->isa, conv->k, (size_t *)(shared + plan->by_slot_at));
+    if (!plan->w_in_panels) {
+      sb_term_slots(conv->k, plan->isa->width, by_term);
+    }
   }
   if (plan->form == SB_FORM_DEPTHWISE) {
     sb_depthwise_offsets(plan->isa, conv, &plan->depthwise, (size_t *)shared,

@@ -150,7 +150,10 @@ extern const sb_kernels *const sb_isas[];
 extern const char sb_order[];
 extern const size_t sb_lanes;
 
-/* For each term p, its slot: where broadcast tiles look for it in their offset tables. */
-void sb_term_slots(size_t k, size_t *slots);
+/* For each term, its slot times `scale`. The slot is where broadcast tiles look for the term in
+ * their offset tables. */
+void sb_term_slots(size_t k, size_t scale, size_t *table);
+/* For each slot, its term times `scale`. */
+void sb_slot_terms(size_t k, size_t scale, size_t *table);
 
 #endif

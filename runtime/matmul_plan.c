@@ -100,10 +100,10 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
   }
   const sb_matmul_shape *shape = &plan->shape;
   const size_t product = sb_multiply(shape->rows.size * shape->n, shape->k);
-  if (product <= TINY_PRODUCT && shape->batch_rank == 0 && !plan->w_in_panels) {
-    return SB_FORM_DOT;
-  }
   sb_form best = plan->w_in_panels ? SB_FORM_BROADCAST : SB_FORM_DOT;
+  if (product <= TINY_PRODUCT && shape->batch_rank == 0) {
+    return plan->w_in_panels && can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : best;
+  }
   uint64_t best_ticks = UINT64_MAX;
   for (sb_form form = SB_FORM_DOT; form <= SB_FORM_BROADCAST; form++) {
     if (can_serve(plan, form)) {

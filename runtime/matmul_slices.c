@@ -80,16 +80,16 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
 void sb_matmul_prepare_panels(const sb_job *job, char *shared) {
   const sb_matmul_plan *plan = (const sb_matmul_plan *)job;
   const size_t k = plan->shape.k;
-  size_t *by_term = (size_t *)(shared + plan->by_term_at);
-  if (plan->few_rows) {
-    size_t *x_offsets = (size_t *)(shared + plan->x_offsets_at);
-    const size_t rows = plan->shape.rows.size;
-    sb_term_slots(k, by_term);
-    for (size_t p = 0; p < k; p++) {
-      x_offsets[by_term[p]] = p * rows;
-    }
+  const bool packs_x = plan->form == SB_FORM_BROADCAST && !plan->few_rows;
+  if (plan->form == SB_FORM_BROADCAST) {
+    sb_panel_offsets(plan->isa, k, (size_t *)shared);
   }
-  sb_panel_offsets(plan->isa, k, (size_t *)shared, by_term);
+  if (packs_x || !plan->w_in_panels) {
+    sb_term_slots(k, plan->isa->width, (size_t *)(shared + plan->by_term_at));
+  }
+  if (plan->few_rows) {
+    sb_slot_terms(k, plan->shape.rows.size, (size_t *)(shared + plan->x_offsets_at));
+  }
 }
 
 static sb_operand packed_x(const sb_matmul_plan *plan, sb_worker *worker, const sb_slice *slice,

@@ -13,12 +13,10 @@ size_t sb_panels_floats(const sb_kernels *isa, size_t rows, size_t k) {
   return sb_multiply(sb_divide_up(rows, isa->width), sb_panel_stride(isa, k));
 }
 
-void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot, size_t *by_term) {
+void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot) {
   const size_t width = isa->width;
-  sb_term_slots(k, by_term);
-  for (size_t i = 0; i < k; i++) {
-    by_slot[i] = i * width;
-    by_term[i] *= width;
+  for (size_t slot = 0; slot < k; slot++) {
+    by_slot[slot] = slot * width;
   }
 }
 

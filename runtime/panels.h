@@ -14,9 +14,10 @@ typedef struct {
 size_t sb_panel_stride(const sb_kernels *isa, size_t k);
 size_t sb_panels_floats(const sb_kernels *isa, size_t rows, size_t k);
 
-/* Offsets within a panel, k of each: by slot for the tiles, and by term for packing. */
-void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot, size_t *by_term);
+/* The k offsets within a panel, by slot, that the tiles read. */
+void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot);
 
+/* `by_term` is from sb_term_slots(), scaled by the width. */
 void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
                     const size_t *by_term, float *panels);
 

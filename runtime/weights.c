@@ -10,11 +10,11 @@
 
 /* Returns the by-term table, which the caller frees, or NULL. */
 static size_t *new_term_offsets(const sb_kernels *isa, size_t k) {
-  size_t *tables = calloc(k, 2 * sizeof *tables);
-  if (tables) {
-    sb_panel_offsets(isa, k, tables + k, tables);
+  size_t *by_term = calloc(k, sizeof *by_term);
+  if (by_term) {
+    sb_term_slots(k, isa->width, by_term);
   }
-  return tables;
+  return by_term;
 }
 
 static samebits_status fill(samebits_weights *self, sb_matrix source) {

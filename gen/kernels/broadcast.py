@@ -8,16 +8,14 @@ from gen.order import Tree, describe, leaves, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
 
+# Where a lane's term for some turn stands in the offset tables. The tail's terms keep their places.
+SLOT = "chain_of_lane[lane] * turns + turn"
+
 
 def chain_of_lane(spec: Spec) -> list[int]:
     """When each lane's chain runs, in a depth-first walk of the tree."""
     walk = leaves(sum_tree(spec))
     return [walk.index(lane) for lane in range(spec.lanes)]
-
-
-def slot_expression(spec: Spec) -> str:
-    """Where term p < body stands in the offset tables. The tail's terms keep their places."""
-    return f"chain_of_lane[p % {spec.lanes}] * (body / {spec.lanes}) + p / {spec.lanes}"
 
 
 def joins_after_chain(tree: Tree) -> list[int]:
