@@ -148,16 +148,17 @@ def prove_broadcast(
     tile: Tile,
     statements: Sequence[Statement],
     *,
-    layout: str = "tables",
+    in_panels: str = "",
+    direct: bool = False,
     strips: int = 1,
 ) -> None:
-    """In `layout`, the operands go by "tables", are both in "panels", or are "direct": a as it
-    lies and b in panels. Where several strips are run, each is whole."""
+    """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
+    lie and b is in panels. Where several strips are run, each is whole."""
 
-    def offsets(k: int, apart: int) -> dict[int, int]:
+    def offsets(k: int, apart: int, in_panel: bool) -> dict[int, int]:
         """By term, in the order of the slots."""
         walk = enumerate(_walk(spec, k))
-        return {p: p * apart if layout == "tables" else slot * isa.width for slot, p in walk}
+        return {p: slot * isa.width if in_panel else p * apart for slot, p in walk}
 
     def b_address(column: int, offset: int) -> int:
         return column // isa.width * W_STRIDE + offset + column % isa.width
@@ -167,9 +168,10 @@ def prove_broadcast(
     for case, k in enumerate(ks + [1] * (isa.width - len(ks))):
         last = isa.width - case % isa.width if strips == 1 else isa.width
         trial = _Trial(spec, isa, Tile(columns - isa.width + last, tile.rows), k)
-        a_at, b_at = offsets(k, X_TERM), offsets(k, W_TERM)
+        a_at = offsets(k, X_TERM, "a" in in_panels)
+        b_at = offsets(k, W_TERM, "b" in in_panels or direct)
         a = [
-            (row * X_STRIDE + p if layout == "direct" else a_at[p] + row, term)
+            (row * X_STRIDE + p if direct else a_at[p] + row, term)
             for row, terms in enumerate(trial.x)
             for p, term in enumerate(terms)
         ]

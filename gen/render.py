@@ -78,31 +78,34 @@ def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
 
 
 def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
-    def family(prefix: str, layout: str, *tiles: Tile) -> dict[str, list[Statement]]:
+    def family(prefix: str, in_panels: str, *tiles: Tile) -> dict[str, list[Statement]]:
         kernels = {}
         for tile in tiles:
             with _proving(f"{prefix}_{tile.rows}x{tile.columns}_{isa.name}") as name:
-                kernels[name] = broadcast.broadcast_kernel(
-                    spec, isa, tile, in_panels=layout == "panels"
-                )
-                proof.prove_broadcast(spec, isa, tile, kernels[name], layout=layout)
+                kernels[name] = broadcast.broadcast_kernel(spec, isa, tile, in_panels=in_panels)
+                proof.prove_broadcast(spec, isa, tile, kernels[name], in_panels=in_panels)
         return kernels
 
+    lone_row = broadcast.lone_row_tile(isa)
     return {
-        "kernels": family("broadcast", "tables", *broadcast.broadcast_tiles(isa)),
-        "special": family("broadcast_panels", "panels", isa.broadcast_tile)
-        | family("broadcast_row", "tables", broadcast.lone_row_tile(isa)),
+        "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
+        # In the order that runtime/kernels.h gives them.
+        "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
+        | family("broadcast_b_panels", "b", isa.broadcast_tile)
+        | family("broadcast_row", "", lone_row)
+        | family("broadcast_row_b_panels", "b", lone_row),
         "joins": broadcast.joins_after_chain(sum_tree(spec)),
     }
 
 
 def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
     kernels = {}
-    for layout, tile in product(("tables", "direct"), paired.paired_tiles(isa)):
+    for direct, tile in product((False, True), paired.paired_tiles(isa)):
+        layout = "direct" if direct else "tables"
         with _proving(f"paired_{layout}_{tile.rows}x{tile.columns}_{isa.name}") as name:
-            kernels[name] = paired.paired_kernel(spec, isa, tile, direct=layout == "direct")
+            kernels[name] = paired.paired_kernel(spec, isa, tile, direct=direct)
             for strips in (1, 2):
-                proof.prove_broadcast(spec, isa, tile, kernels[name], layout=layout, strips=strips)
+                proof.prove_broadcast(spec, isa, tile, kernels[name], direct=direct, strips=strips)
     return {"kernels": kernels}
 
 

@@ -21,7 +21,7 @@ samebits_add_isa(neon
 
 samebits_add_isa(wasm_relaxed
   ARCHITECTURE wasm32
-  FLAGS "-msimd128 -mrelaxed-simd"
+  FLAGS "-msimd128 -mllvm -disable-lsr=0 -mrelaxed-simd"
   MSVC_FLAGS ""
   SOURCES wasm_relaxed/dot.c wasm_relaxed/broadcast.c wasm_relaxed/paired.c wasm_relaxed/stencil.c wasm_relaxed/transpose.c wasm_relaxed/copy.c wasm_relaxed/elementwise.c wasm_relaxed/rows.c wasm_relaxed/planes.c wasm_relaxed/table.c)
 
@@ -33,7 +33,7 @@ samebits_add_isa(sse2
 
 samebits_add_isa(wasm_simd128
   ARCHITECTURE wasm32
-  FLAGS "-msimd128"
+  FLAGS "-msimd128 -mllvm -disable-lsr=0"
   MSVC_FLAGS ""
   SOURCES wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/paired.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/elementwise.c wasm_simd128/rows.c wasm_simd128/planes.c wasm_simd128/table.c)
 

@@ -71,16 +71,21 @@ void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_
   }
 }
 
+static bool in_panels(const sb_kernels *isa, const sb_operand *operand) {
+  return operand->panel_stride != isa->width;
+}
+
 /* For this many rows, with `left` vectors to go. */
-static sb_broadcast_kernel *choose_tile(const sb_kernels *isa, bool both_in_panels, size_t rows,
-                                        size_t left, size_t *vectors) {
+static sb_broadcast_kernel *choose_tile(const sb_kernels *isa, const sb_broadcast_block *block,
+                                        size_t rows, size_t left, size_t *vectors) {
+  const bool b_in_panels = in_panels(isa, &block->b);
   if (rows == 1 && left >= isa->lone_row_vectors) {
     *vectors = isa->lone_row_vectors;
-    return isa->special[SB_TILE_LONE_ROW];
+    return isa->special[b_in_panels ? SB_TILE_LONE_ROW_B_IN_PANELS : SB_TILE_LONE_ROW];
   }
   *vectors = next_share(left, isa->broadcast_vectors);
-  if (both_in_panels && rows == isa->broadcast_rows && *vectors == isa->broadcast_vectors) {
-    return isa->special[SB_TILE_IN_PANELS];
+  if (b_in_panels && rows == isa->broadcast_rows && *vectors == isa->broadcast_vectors) {
+    return isa->special[in_panels(isa, &block->a) ? SB_TILE_BOTH_IN_PANELS : SB_TILE_B_IN_PANELS];
   }
   return isa->broadcast[(rows - 1) * isa->broadcast_vectors + *vectors - 1];
 }
@@ -88,9 +93,8 @@ static sb_broadcast_kernel *choose_tile(const sb_kernels *isa, bool both_in_pane
 void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead) {
   const size_t width = isa->width;
   const size_t all_vectors = sb_divide_up(block->columns, width);
-  const bool in_panels = block->a.panel_stride != width;
-  const bool both_in_panels = in_panels && block->b.panel_stride != width;
-  const bool pairs = in_panels && sb_pairs_chains(isa, block->k);
+  const bool a_in_panels = in_panels(isa, &block->a);
+  const bool pairs = a_in_panels && sb_pairs_chains(isa, block->k);
   sb_broadcast_tile tile = first_tile(block);
   tile.ahead = *ahead;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
@@ -102,11 +106,10 @@ void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb
       continue;
     }
     /* Whole tiles divide a panel, so they never straddle two. Other rows are shared evenly. */
-    rows = in_panels ? sb_min(left, isa->broadcast_rows)
-                     : sb_divide_up(left, sb_divide_up(left, isa->broadcast_rows));
+    rows = a_in_panels ? sb_min(left, isa->broadcast_rows)
+                       : sb_divide_up(left, sb_divide_up(left, isa->broadcast_rows));
     for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
-      sb_broadcast_kernel *kernel =
-          choose_tile(isa, both_in_panels, rows, all_vectors - vector, &vectors);
+      sb_broadcast_kernel *kernel = choose_tile(isa, block, rows, all_vectors - vector, &vectors);
       aim(&tile, block, width, row, vector, vectors);
       kernel(&tile);
       tile.ahead.next += tile.ahead.step * tile.k;

@@ -109,10 +109,13 @@ typedef struct {
 } sb_channels;
 typedef void sb_channels_kernel(const sb_channels *call);
 
-/* The special broadcast tiles. */
+/* The special broadcast tiles. They read no table for an operand in panels, where each offset is
+ * the slot times the width. */
 enum {
-  SB_TILE_IN_PANELS, /* the largest, reading no tables: each offset is its slot times the width */
-  SB_TILE_LONE_ROW   /* one row by lone_row_vectors */
+  SB_TILE_BOTH_IN_PANELS, /* the largest */
+  SB_TILE_B_IN_PANELS,
+  SB_TILE_LONE_ROW, /* one row by lone_row_vectors */
+  SB_TILE_LONE_ROW_B_IN_PANELS
 };
 
 enum { SB_MAP_OPS = SAMEBITS_SUM, SB_ROW_OPS = SAMEBITS_MAX_POOL - SAMEBITS_SUM };

@@ -41,12 +41,15 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   const size_t k = shape->k;
   const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
   const bool strip_fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, k);
+  const size_t vectors = shape->rows.size == 1 ? isa->lone_row_vectors
+                         : strip_fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors
+                                                                    : isa->broadcast_vectors - 1;
   return (sb_side){
       .size = shape->n,
-      .unit = sb_strip_columns(isa) - (strip_fits || isa->broadcast_vectors < 3 ? 0 : isa->width),
+      .unit = vectors * isa->width,
       .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
       .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : sb_transpose_ticks(isa, k)),
-      .fine_unit = isa->width,
+      .fine_unit = shape->rows.size == 1 ? 0 : isa->width,
   };
 }
 

@@ -4,7 +4,8 @@ from gen.spec import Tile
 ISA = Isa(
     name="wasm_simd128",
     architecture="wasm32",
-    flags="-msimd128",
+    # Emscripten turns strength reduction off, which leaves index arithmetic in every turn.
+    flags="-msimd128 -mllvm -disable-lsr=0",
     width=4,
     registers=14,  # what V8 leaves to a function on x86-64
     native_fma=False,
@@ -41,11 +42,6 @@ ISA = Isa(
           const v128_t odd = wasm_u64x2_shr(inexact, 63);
           const v128_t too_far = wasm_u64x2_shr(wasm_v128_xor(sum, error), 63);
           return wasm_v128_or(wasm_i64x2_sub(sum, wasm_v128_and(too_far, odd)), odd);
-        }
-
-        SB_COLD static v128_t fma_to_odd(v128_t low_product, v128_t high_product, v128_t c) {
-          return to_floats(sum_to_odd(low_product, low_doubles(c)),
-                           sum_to_odd(high_product, high_doubles(c)));
         }""",
     vector_type="v128_t",
     zero="wasm_f32x4_splat(0)",
@@ -70,10 +66,11 @@ ISA = Isa(
          * first rounding lands on a tie between floats, or the result is subnormal. */
         const vec low_product = wasm_f64x2_mul(low_doubles(a), low_doubles(b));
         const vec high_product = wasm_f64x2_mul(high_doubles(a), high_doubles(b));
-        const vec low = wasm_f64x2_add(low_product, low_doubles(c));
-        const vec high = wasm_f64x2_add(high_product, high_doubles(c));
-        if (may_round_twice(low, high)) {
-          return fma_to_odd(low_product, high_product, c);
+        vec low = wasm_f64x2_add(low_product, low_doubles(c));
+        vec high = wasm_f64x2_add(high_product, high_doubles(c));
+        if (__builtin_expect(may_round_twice(low, high), 0)) {
+          low = sum_to_odd(low_product, low_doubles(c));
+          high = sum_to_odd(high_product, high_doubles(c));
         }
         return to_floats(low, high);""",
     subtract="wasm_f32x4_sub(a, b)",

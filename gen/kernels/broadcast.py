@@ -47,8 +47,8 @@ def _sum(row: int, vector: int) -> str:
     return f"a{row}b{vector}"
 
 
-def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: bool) -> list[Statement]:
-    a_offset, b_offset = [f"p * {isa.width}"] * 2 if in_panels else ("a_offsets[p]", "b_offsets[p]")
+def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: str) -> list[Statement]:
+    a_offset, b_offset = (f"p * {isa.width}" if x in in_panels else f"{x}_offsets[p]" for x in "ab")
     term: list[Statement] = [
         Assign("a_term", f"a + {a_offset}", "const float *"),
         Assign("b_offset", b_offset, "const size_t"),
@@ -157,17 +157,15 @@ def store_sums(width: int, rows: range, vectors: range, along: str = "") -> list
     ]
 
 
-def broadcast_kernel(
-    spec: Spec, isa: Isa, tile: Tile, *, in_panels: bool = False
-) -> list[Statement]:
-    """In panels the terms follow one another, and the tables need not be read."""
+def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "") -> list[Statement]:
+    """`in_panels` names the operands whose terms follow one another, and so need no table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     term = _term(spec, isa, rows, vectors, in_panels)
     # With few rows there is no time to fetch the next strip as well.
     tall = 2 * tile.rows > isa.broadcast_tile.rows
     streams = vectors if 2 * tile.rows < isa.broadcast_tile.rows else []
-    fetch = prefetch() if tall else [Call(f"sb_stream(b{v} + b_offsets[p])") for v in streams]
-    tables = [] if in_panels else ["a_offsets", "b_offsets"]
+    fetch = prefetch() if tall else [Call(f"sb_stream(b{v} + b_offset)") for v in streams]
+    tables = [f"{operand}_offsets" for operand in "ab" if operand not in in_panels]
     return [
         *split_k(spec),
         Assign("a", "tile->a", "const float *"),
@@ -175,7 +173,7 @@ def broadcast_kernel(
         *(Assign(table, f"tile->{table}", "const size_t *") for table in tables),
         *([Assign("ahead", "tile->ahead.next", "uintptr_t")] if tall else []),
         *(fetch_outputs(tile) if tall else []),
-        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], [*fetch, *term]),
+        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], [*term, *fetch]),
         *tail(spec, term),
         *store_sums(isa.width, rows, vectors),
     ]

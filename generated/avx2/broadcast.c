@@ -27,11 +27,11 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -91,13 +91,13 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -167,15 +167,15 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -541,8 +541,6 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -552,6 +550,8 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -644,8 +644,6 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         a2b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -659,6 +657,8 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -781,8 +781,6 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         a2b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -800,6 +798,8 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -920,8 +920,6 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -933,6 +931,8 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1040,8 +1040,6 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         a3b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1058,6 +1056,8 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1204,8 +1204,6 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1227,6 +1225,8 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1329,7 +1329,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 16, vec_canonical(a3b2), last);
 }
 
-static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
+static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -1393,8 +1393,6 @@ static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 8;
         const size_t b_offset = p * 8;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1416,6 +1414,8 @@ static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1441,6 +1441,196 @@ static void broadcast_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + p * 8;
+    const size_t b_offset = p * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 16, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store_first(out0 + 16, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 8, vec_canonical(a1b1));
+  vec_store_first(out1 + 16, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 8, vec_canonical(a2b1));
+  vec_store_first(out2 + 16, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 8, vec_canonical(a3b1));
+  vec_store_first(out3 + 16, vec_canonical(a3b2), last);
+}
+
+static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  _Alignas(vec) float saved[288];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        top = top + 96;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 96;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 32), a1b1);
+        a1b2 = vec_add(vec_load(top + 40), a1b2);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 56), a2b1);
+        a2b2 = vec_add(vec_load(top + 64), a2b2);
+        a3b0 = vec_add(vec_load(top + 72), a3b0);
+        a3b1 = vec_add(vec_load(top + 80), a3b1);
+        a3b2 = vec_add(vec_load(top + 88), a3b2);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 8;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
@@ -1560,12 +1750,6 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
-        sb_stream(b4 + b_offsets[p]);
-        sb_stream(b5 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1575,6 +1759,12 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+        sb_stream(b5 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1638,6 +1828,125 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 40, vec_canonical(a0b5), last);
 }
 
+static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  _Alignas(vec) float saved[144];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        top = top + 48;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+        sb_stream(b5 + b_offset);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 48;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a0b3 = vec_add(vec_load(top + 24), a0b3);
+        a0b4 = vec_add(vec_load(top + 32), a0b4);
+        a0b5 = vec_add(vec_load(top + 40), a0b5);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 8;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 16);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 24);
+    a0b3 = vec_add(a0b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 32);
+    a0b4 = vec_add(a0b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 40, last);
+    a0b5 = vec_add(a0b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store(out0 + 16, vec_canonical(a0b2));
+  vec_store(out0 + 24, vec_canonical(a0b3));
+  vec_store(out0 + 32, vec_canonical(a0b4));
+  vec_store_first(out0 + 40, vec_canonical(a0b5), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
     broadcast_1x8_avx2, broadcast_1x16_avx2, broadcast_1x24_avx2,
     broadcast_2x8_avx2, broadcast_2x16_avx2, broadcast_2x24_avx2,
@@ -1646,5 +1955,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx2[] = {
-    broadcast_panels_4x24_avx2, broadcast_row_1x48_avx2,
+    broadcast_ab_panels_4x24_avx2, broadcast_b_panels_4x24_avx2, broadcast_row_1x48_avx2, broadcast_row_b_panels_1x48_avx2,
 };

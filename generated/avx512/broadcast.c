@@ -27,11 +27,11 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -91,13 +91,13 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -167,15 +167,15 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -246,7 +246,6 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -254,6 +253,7 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, bv0, a0b0);
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -328,8 +328,6 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -340,6 +338,8 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -433,9 +433,6 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -449,6 +446,9 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -543,7 +543,6 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -553,6 +552,7 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -641,8 +641,6 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         a2b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -656,6 +654,8 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -771,9 +771,6 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -791,6 +788,9 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1335,8 +1335,6 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1350,6 +1348,8 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         const vec av4 = vec_broadcast(a_term[4]);
         a4b0 = vec_fma(av4, bv0, a4b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1477,8 +1477,6 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         a4b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1498,6 +1496,8 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         const vec av4 = vec_broadcast(a_term[4]);
         a4b0 = vec_fma(av4, bv0, a4b0);
         a4b1 = vec_fma(av4, bv1, a4b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1673,8 +1673,6 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         a4b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1700,6 +1698,8 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_fma(av4, bv0, a4b0);
         a4b1 = vec_fma(av4, bv1, a4b1);
         a4b2 = vec_fma(av4, bv2, a4b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1864,8 +1864,6 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1881,6 +1879,8 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_fma(av4, bv0, a4b0);
         const vec av5 = vec_broadcast(a_term[5]);
         a5b0 = vec_fma(av5, bv0, a5b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2024,8 +2024,6 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         a5b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2048,6 +2046,8 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         const vec av5 = vec_broadcast(a_term[5]);
         a5b0 = vec_fma(av5, bv0, a5b0);
         a5b1 = vec_fma(av5, bv1, a5b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2248,8 +2248,6 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         a5b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2279,6 +2277,8 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_fma(av5, bv0, a5b0);
         a5b1 = vec_fma(av5, bv1, a5b1);
         a5b2 = vec_fma(av5, bv2, a5b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2465,8 +2465,6 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2484,6 +2482,8 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_fma(av5, bv0, a5b0);
         const vec av6 = vec_broadcast(a_term[6]);
         a6b0 = vec_fma(av6, bv0, a6b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2643,8 +2643,6 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         a6b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2670,6 +2668,8 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         const vec av6 = vec_broadcast(a_term[6]);
         a6b0 = vec_fma(av6, bv0, a6b0);
         a6b1 = vec_fma(av6, bv1, a6b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2895,8 +2895,6 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         a6b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2930,6 +2928,8 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_fma(av6, bv0, a6b0);
         a6b1 = vec_fma(av6, bv1, a6b1);
         a6b2 = vec_fma(av6, bv2, a6b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3138,8 +3138,6 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3159,6 +3157,8 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_fma(av6, bv0, a6b0);
         const vec av7 = vec_broadcast(a_term[7]);
         a7b0 = vec_fma(av7, bv0, a7b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3334,8 +3334,6 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         a7b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3364,6 +3362,8 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         const vec av7 = vec_broadcast(a_term[7]);
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3614,8 +3614,6 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3653,6 +3651,8 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
         a7b2 = vec_fma(av7, bv2, a7b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3827,7 +3827,7 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out7 + 32, vec_canonical(a7b2), last);
 }
 
-static void broadcast_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -3943,8 +3943,6 @@ static void broadcast_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 16;
         const size_t b_offset = p * 16;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3982,6 +3980,8 @@ static void broadcast_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
         a7b2 = vec_fma(av7, bv2, a7b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4156,6 +4156,336 @@ static void broadcast_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out7 + 32, vec_canonical(a7b2), last);
 }
 
+static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + 32);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + tile->out_stride + 32);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride + 32);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride + 32);
+  sb_fetch(tile->out + 4 * tile->out_stride);
+  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  sb_fetch(tile->out + 5 * tile->out_stride);
+  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  sb_fetch(tile->out + 6 * tile->out_stride);
+  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  sb_fetch(tile->out + 6 * tile->out_stride + 32);
+  sb_fetch(tile->out + 7 * tile->out_stride);
+  sb_fetch(tile->out + 7 * tile->out_stride + 16);
+  sb_fetch(tile->out + 7 * tile->out_stride + 32);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a6b2 = vec_zero();
+  vec a7b0 = vec_zero();
+  vec a7b1 = vec_zero();
+  vec a7b2 = vec_zero();
+  _Alignas(vec) float saved[1152];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        vec_store(top + 336, a7b0);
+        vec_store(top + 352, a7b1);
+        vec_store(top + 368, a7b2);
+        top = top + 384;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+        a7b2 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 384;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a1b0 = vec_add(vec_load(top + 48), a1b0);
+        a1b1 = vec_add(vec_load(top + 64), a1b1);
+        a1b2 = vec_add(vec_load(top + 80), a1b2);
+        a2b0 = vec_add(vec_load(top + 96), a2b0);
+        a2b1 = vec_add(vec_load(top + 112), a2b1);
+        a2b2 = vec_add(vec_load(top + 128), a2b2);
+        a3b0 = vec_add(vec_load(top + 144), a3b0);
+        a3b1 = vec_add(vec_load(top + 160), a3b1);
+        a3b2 = vec_add(vec_load(top + 176), a3b2);
+        a4b0 = vec_add(vec_load(top + 192), a4b0);
+        a4b1 = vec_add(vec_load(top + 208), a4b1);
+        a4b2 = vec_add(vec_load(top + 224), a4b2);
+        a5b0 = vec_add(vec_load(top + 240), a5b0);
+        a5b1 = vec_add(vec_load(top + 256), a5b1);
+        a5b2 = vec_add(vec_load(top + 272), a5b2);
+        a6b0 = vec_add(vec_load(top + 288), a6b0);
+        a6b1 = vec_add(vec_load(top + 304), a6b1);
+        a6b2 = vec_add(vec_load(top + 320), a6b2);
+        a7b0 = vec_add(vec_load(top + 336), a7b0);
+        a7b1 = vec_add(vec_load(top + 352), a7b1);
+        a7b2 = vec_add(vec_load(top + 368), a7b2);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    a7b0 = vec_add(a7b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    a7b1 = vec_add(a7b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    a6b2 = vec_add(a6b2, bias2);
+    a7b2 = vec_add(a7b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    a6b2 = vec_add(a6b2, bias6);
+    const vec bias7 = vec_broadcast(tile->row_bias[7]);
+    a7b0 = vec_add(a7b0, bias7);
+    a7b1 = vec_add(a7b1, bias7);
+    a7b2 = vec_add(a7b2, bias7);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  float *out7 = tile->out + 7 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store(out6 + 16, vec_canonical(a6b1));
+  vec_store_first(out6 + 32, vec_canonical(a6b2), last);
+  vec_store(out7, vec_canonical(a7b0));
+  vec_store(out7 + 16, vec_canonical(a7b1));
+  vec_store_first(out7 + 32, vec_canonical(a7b2), last);
+}
+
 static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -4190,10 +4520,6 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -4201,6 +4527,10 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4252,6 +4582,101 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 48, vec_canonical(a0b3), last);
 }
 
+static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  _Alignas(vec) float saved[192];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        top = top + 64;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 64;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 16;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
     broadcast_1x16_avx512, broadcast_1x32_avx512, broadcast_1x48_avx512,
     broadcast_2x16_avx512, broadcast_2x32_avx512, broadcast_2x48_avx512,
@@ -4264,5 +4689,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx512[] = {
-    broadcast_panels_8x48_avx512, broadcast_row_1x64_avx512,
+    broadcast_ab_panels_8x48_avx512, broadcast_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512,
 };

@@ -27,11 +27,11 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -91,13 +91,13 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -167,15 +167,15 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -255,10 +255,6 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -266,6 +262,10 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -355,11 +355,6 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         a0b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
-        sb_stream(b4 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -368,6 +363,11 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -467,12 +467,6 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
-        sb_stream(b4 + b_offsets[p]);
-        sb_stream(b5 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -482,6 +476,12 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+        sb_stream(b5 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1351,8 +1351,6 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         a2b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1362,6 +1360,8 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1454,8 +1454,6 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         a2b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1469,6 +1467,8 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1588,8 +1588,6 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         a2b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1607,6 +1605,8 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1753,8 +1753,6 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         a2b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1776,6 +1774,8 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
         a2b3 = vec_fma(av2, bv3, a2b3);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1952,8 +1952,6 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         a2b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1979,6 +1977,8 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         a2b2 = vec_fma(av2, bv2, a2b2);
         a2b3 = vec_fma(av2, bv3, a2b3);
         a2b4 = vec_fma(av2, bv4, a2b4);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2182,8 +2182,6 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         a2b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2213,6 +2211,8 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         a2b3 = vec_fma(av2, bv3, a2b3);
         a2b4 = vec_fma(av2, bv4, a2b4);
         a2b5 = vec_fma(av2, bv5, a2b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2384,8 +2384,6 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         a3b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2394,6 +2392,8 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma_element(av, 1, bv0, a1b0);
         a2b0 = vec_fma_element(av, 2, bv0, a2b0);
         a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2498,8 +2498,6 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         a3b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2513,6 +2511,8 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma_element(av, 1, bv1, a1b1);
         a2b1 = vec_fma_element(av, 2, bv1, a2b1);
         a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2652,8 +2652,6 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         a3b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2672,6 +2670,8 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_fma_element(av, 1, bv2, a1b2);
         a2b2 = vec_fma_element(av, 2, bv2, a2b2);
         a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -2846,8 +2846,6 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         a3b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2871,6 +2869,8 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_fma_element(av, 1, bv3, a1b3);
         a2b3 = vec_fma_element(av, 2, bv3, a2b3);
         a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3084,8 +3084,6 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         a3b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3114,6 +3112,8 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_fma_element(av, 1, bv4, a1b4);
         a2b4 = vec_fma_element(av, 2, bv4, a2b4);
         a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3362,8 +3362,6 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         a3b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3397,6 +3395,8 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         a1b5 = vec_fma_element(av, 1, bv5, a1b5);
         a2b5 = vec_fma_element(av, 2, bv5, a2b5);
         a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3562,7 +3562,7 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 20, vec_canonical(a3b5), last);
 }
 
-static void broadcast_panels_4x24_neon(const sb_broadcast_tile *tile) {
+static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -3665,8 +3665,6 @@ static void broadcast_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a3b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3700,6 +3698,8 @@ static void broadcast_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a1b5 = vec_fma_element(av, 1, bv5, a1b5);
         a2b5 = vec_fma_element(av, 2, bv5, a2b5);
         a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -3737,6 +3737,310 @@ static void broadcast_panels_4x24_neon(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + p * 4;
+    const size_t b_offset = p * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 16);
+    a0b4 = vec_add(a0b4, bias4);
+    a1b4 = vec_add(a1b4, bias4);
+    a2b4 = vec_add(a2b4, bias4);
+    a3b4 = vec_add(a3b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 20, last);
+    a0b5 = vec_add(a0b5, bias5);
+    a1b5 = vec_add(a1b5, bias5);
+    a2b5 = vec_add(a2b5, bias5);
+    a3b5 = vec_add(a3b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    a1b4 = vec_add(a1b4, bias1);
+    a1b5 = vec_add(a1b5, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    a2b4 = vec_add(a2b4, bias2);
+    a2b5 = vec_add(a2b5, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a3b4 = vec_add(a3b4, bias3);
+    a3b5 = vec_add(a3b5, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store(out0 + 16, vec_canonical(a0b4));
+  vec_store_first(out0 + 20, vec_canonical(a0b5), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 4, vec_canonical(a1b1));
+  vec_store(out1 + 8, vec_canonical(a1b2));
+  vec_store(out1 + 12, vec_canonical(a1b3));
+  vec_store(out1 + 16, vec_canonical(a1b4));
+  vec_store_first(out1 + 20, vec_canonical(a1b5), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 4, vec_canonical(a2b1));
+  vec_store(out2 + 8, vec_canonical(a2b2));
+  vec_store(out2 + 12, vec_canonical(a2b3));
+  vec_store(out2 + 16, vec_canonical(a2b4));
+  vec_store_first(out2 + 20, vec_canonical(a2b5), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 4, vec_canonical(a3b1));
+  vec_store(out3 + 8, vec_canonical(a3b2));
+  vec_store(out3 + 12, vec_canonical(a3b3));
+  vec_store(out3 + 16, vec_canonical(a3b4));
+  vec_store_first(out3 + 20, vec_canonical(a3b5), last);
+}
+
+static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + 16);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + tile->out_stride + 16);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a1b4 = vec_zero();
+  vec a1b5 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a2b4 = vec_zero();
+  vec a2b5 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a3b4 = vec_zero();
+  vec a3b5 = vec_zero();
+  _Alignas(vec) float saved[288];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 76, a3b1);
+        vec_store(top + 80, a3b2);
+        vec_store(top + 84, a3b3);
+        vec_store(top + 88, a3b4);
+        vec_store(top + 92, a3b5);
+        top = top + 96;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+        a3b5 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 96;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a0b2 = vec_add(vec_load(top + 8), a0b2);
+        a0b3 = vec_add(vec_load(top + 12), a0b3);
+        a0b4 = vec_add(vec_load(top + 16), a0b4);
+        a0b5 = vec_add(vec_load(top + 20), a0b5);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 28), a1b1);
+        a1b2 = vec_add(vec_load(top + 32), a1b2);
+        a1b3 = vec_add(vec_load(top + 36), a1b3);
+        a1b4 = vec_add(vec_load(top + 40), a1b4);
+        a1b5 = vec_add(vec_load(top + 44), a1b5);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 52), a2b1);
+        a2b2 = vec_add(vec_load(top + 56), a2b2);
+        a2b3 = vec_add(vec_load(top + 60), a2b3);
+        a2b4 = vec_add(vec_load(top + 64), a2b4);
+        a2b5 = vec_add(vec_load(top + 68), a2b5);
+        a3b0 = vec_add(vec_load(top + 72), a3b0);
+        a3b1 = vec_add(vec_load(top + 76), a3b1);
+        a3b2 = vec_add(vec_load(top + 80), a3b2);
+        a3b3 = vec_add(vec_load(top + 84), a3b3);
+        a3b4 = vec_add(vec_load(top + 88), a3b4);
+        a3b5 = vec_add(vec_load(top + 92), a3b5);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
@@ -3915,14 +4219,6 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b7 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
-        sb_stream(b4 + b_offsets[p]);
-        sb_stream(b5 + b_offsets[p]);
-        sb_stream(b6 + b_offsets[p]);
-        sb_stream(b7 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -3934,6 +4230,14 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+        sb_stream(b5 + b_offset);
+        sb_stream(b6 + b_offset);
+        sb_stream(b7 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4009,6 +4313,149 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 28, vec_canonical(a0b7), last);
 }
 
+static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const float *b6 = tile->b + 6 * tile->b_stride;
+  const float *b7 = tile->b + 7 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a0b6 = vec_zero();
+  vec a0b7 = vec_zero();
+  _Alignas(vec) float saved[96];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a0b6);
+        vec_store(top + 28, a0b7);
+        top = top + 32;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+        a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+        sb_stream(b5 + b_offset);
+        sb_stream(b6 + b_offset);
+        sb_stream(b7 + b_offset);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 32;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a0b2 = vec_add(vec_load(top + 8), a0b2);
+        a0b3 = vec_add(vec_load(top + 12), a0b3);
+        a0b4 = vec_add(vec_load(top + 16), a0b4);
+        a0b5 = vec_add(vec_load(top + 20), a0b5);
+        a0b6 = vec_add(vec_load(top + 24), a0b6);
+        a0b7 = vec_add(vec_load(top + 28), a0b7);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 4;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+    a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+    a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 16);
+    a0b4 = vec_add(a0b4, bias4);
+    const vec bias5 = vec_load(tile->column_bias + 20);
+    a0b5 = vec_add(a0b5, bias5);
+    const vec bias6 = vec_load(tile->column_bias + 24);
+    a0b6 = vec_add(a0b6, bias6);
+    const vec bias7 = vec_load_first(tile->column_bias + 28, last);
+    a0b7 = vec_add(a0b7, bias7);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    a0b6 = vec_add(a0b6, bias0);
+    a0b7 = vec_add(a0b7, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store(out0 + 16, vec_canonical(a0b4));
+  vec_store(out0 + 20, vec_canonical(a0b5));
+  vec_store(out0 + 24, vec_canonical(a0b6));
+  vec_store_first(out0 + 28, vec_canonical(a0b7), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
     broadcast_1x4_neon, broadcast_1x8_neon, broadcast_1x12_neon, broadcast_1x16_neon, broadcast_1x20_neon, broadcast_1x24_neon,
     broadcast_2x4_neon, broadcast_2x8_neon, broadcast_2x12_neon, broadcast_2x16_neon, broadcast_2x20_neon, broadcast_2x24_neon,
@@ -4017,5 +4464,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_neon[] = {
-    broadcast_panels_4x24_neon, broadcast_row_1x32_neon,
+    broadcast_ab_panels_4x24_neon, broadcast_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon,
 };

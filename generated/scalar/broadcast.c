@@ -29,12 +29,12 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -96,13 +96,13 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -174,14 +174,14 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -263,8 +263,6 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -272,6 +270,8 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -323,7 +323,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 3, vec_canonical(a0b3), last);
 }
 
-static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
+static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -357,8 +357,6 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 1;
         const size_t b_offset = p * 1;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -366,6 +364,8 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -383,6 +383,101 @@ static void broadcast_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + p * 1;
+    const size_t b_offset = p * 1;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 1);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 2);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 3, last);
+    a0b3 = vec_add(a0b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 1, vec_canonical(a0b1));
+  vec_store(out0 + 2, vec_canonical(a0b2));
+  vec_store_first(out0 + 3, vec_canonical(a0b3), last);
+}
+
+static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  _Alignas(vec) float saved[12];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        top = top + 4;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 1;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 4;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 1), a0b1);
+        a0b2 = vec_add(vec_load(top + 2), a0b2);
+        a0b3 = vec_add(vec_load(top + 3), a0b3);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 1;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
@@ -461,8 +556,6 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -472,6 +565,8 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -535,10 +630,127 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 5, vec_canonical(a0b5), last);
 }
 
+static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  _Alignas(vec) float saved[18];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        vec_store(top + 4, a0b4);
+        vec_store(top + 5, a0b5);
+        top = top + 6;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 1;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 6;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 1), a0b1);
+        a0b2 = vec_add(vec_load(top + 2), a0b2);
+        a0b3 = vec_add(vec_load(top + 3), a0b3);
+        a0b4 = vec_add(vec_load(top + 4), a0b4);
+        a0b5 = vec_add(vec_load(top + 5), a0b5);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 1;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+    a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 1);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 2);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 3);
+    a0b3 = vec_add(a0b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 4);
+    a0b4 = vec_add(a0b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 5, last);
+    a0b5 = vec_add(a0b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 1, vec_canonical(a0b1));
+  vec_store(out0 + 2, vec_canonical(a0b2));
+  vec_store(out0 + 3, vec_canonical(a0b3));
+  vec_store(out0 + 4, vec_canonical(a0b4));
+  vec_store_first(out0 + 5, vec_canonical(a0b5), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_scalar[] = {
     broadcast_1x1_scalar, broadcast_1x2_scalar, broadcast_1x3_scalar, broadcast_1x4_scalar,
 };
 
 sb_broadcast_kernel *const sb_special_kernels_scalar[] = {
-    broadcast_panels_1x4_scalar, broadcast_row_1x6_scalar,
+    broadcast_ab_panels_1x4_scalar, broadcast_b_panels_1x4_scalar, broadcast_row_1x6_scalar, broadcast_row_b_panels_1x6_scalar,
 };

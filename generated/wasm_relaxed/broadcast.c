@@ -27,11 +27,11 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -91,13 +91,13 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -339,8 +339,6 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a2b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -350,6 +348,8 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -442,8 +442,6 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a2b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -457,6 +455,8 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -560,8 +560,6 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a3b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -573,6 +571,8 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -680,8 +680,6 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a3b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -698,6 +696,8 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -778,7 +778,7 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 4, vec_canonical(a3b1), last);
 }
 
-static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
+static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *a = tile->a;
@@ -825,8 +825,6 @@ static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a3b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_prefetch(ahead);
-        ahead = ahead + tile->ahead.step;
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -843,6 +841,8 @@ static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -864,6 +864,152 @@ static void broadcast_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + p * 4;
+    const size_t b_offset = p * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 4, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 4, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 4, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 4, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 4, vec_canonical(a3b1), last);
+}
+
+static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  uintptr_t ahead = tile->ahead.next;
+  sb_fetch(tile->out);
+  sb_fetch(tile->out + tile->out_stride);
+  sb_fetch(tile->out + 2 * tile->out_stride);
+  sb_fetch(tile->out + 3 * tile->out_stride);
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  _Alignas(vec) float saved[96];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        top = top + 32;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 32;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a1b0 = vec_add(vec_load(top + 8), a1b0);
+        a1b1 = vec_add(vec_load(top + 12), a1b1);
+        a2b0 = vec_add(vec_load(top + 16), a2b0);
+        a2b1 = vec_add(vec_load(top + 20), a2b1);
+        a3b0 = vec_add(vec_load(top + 24), a3b0);
+        a3b1 = vec_add(vec_load(top + 28), a3b1);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
@@ -961,11 +1107,6 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        sb_stream(b0 + b_offsets[p]);
-        sb_stream(b1 + b_offsets[p]);
-        sb_stream(b2 + b_offsets[p]);
-        sb_stream(b3 + b_offsets[p]);
-        sb_stream(b4 + b_offsets[p]);
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -974,6 +1115,11 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1031,6 +1177,113 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 16, vec_canonical(a0b4), last);
 }
 
+static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  _Alignas(vec) float saved[60];
+  float *top = saved;
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps > 0) {
+    for (size_t chain = 0; chain < 8; chain++) {
+      if (first > 0) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        top = top + 20;
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+      }
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        sb_stream(b0 + b_offset);
+        sb_stream(b1 + b_offset);
+        sb_stream(b2 + b_offset);
+        sb_stream(b3 + b_offset);
+        sb_stream(b4 + b_offset);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - 20;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a0b2 = vec_add(vec_load(top + 8), a0b2);
+        a0b3 = vec_add(vec_load(top + 12), a0b3);
+        a0b4 = vec_add(vec_load(top + 16), a0b4);
+      }
+      first = first + steps;
+    }
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body; p < k; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 4;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+    a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    const vec bias4 = vec_load_first(tile->column_bias + 16, last);
+    a0b4 = vec_add(a0b4, bias4);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store_first(out0 + 16, vec_canonical(a0b4), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[] = {
     broadcast_1x4_wasm_relaxed, broadcast_1x8_wasm_relaxed,
     broadcast_2x4_wasm_relaxed, broadcast_2x8_wasm_relaxed,
@@ -1039,5 +1292,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_wasm_relaxed[] = {
-    broadcast_panels_4x8_wasm_relaxed, broadcast_row_1x20_wasm_relaxed,
+    broadcast_ab_panels_4x8_wasm_relaxed, broadcast_b_panels_4x8_wasm_relaxed, broadcast_row_1x20_wasm_relaxed, broadcast_row_b_panels_1x20_wasm_relaxed,
 };

@@ -38,11 +38,6 @@ SB_INLINE v128_t sum_to_odd(v128_t product, v128_t addend) {
   return wasm_v128_or(wasm_i64x2_sub(sum, wasm_v128_and(too_far, odd)), odd);
 }
 
-SB_COLD static v128_t fma_to_odd(v128_t low_product, v128_t high_product, v128_t c) {
-  return to_floats(sum_to_odd(low_product, low_doubles(c)),
-                   sum_to_odd(high_product, high_doubles(c)));
-}
-
 typedef v128_t vec;
 #define VEC_WIDTH ((size_t)4)
 
@@ -72,10 +67,11 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
    * first rounding lands on a tie between floats, or the result is subnormal. */
   const vec low_product = wasm_f64x2_mul(low_doubles(a), low_doubles(b));
   const vec high_product = wasm_f64x2_mul(high_doubles(a), high_doubles(b));
-  const vec low = wasm_f64x2_add(low_product, low_doubles(c));
-  const vec high = wasm_f64x2_add(high_product, high_doubles(c));
-  if (may_round_twice(low, high)) {
-    return fma_to_odd(low_product, high_product, c);
+  vec low = wasm_f64x2_add(low_product, low_doubles(c));
+  vec high = wasm_f64x2_add(high_product, high_doubles(c));
+  if (__builtin_expect(may_round_twice(low, high), 0)) {
+    low = sum_to_odd(low_product, low_doubles(c));
+    high = sum_to_odd(high_product, high_doubles(c));
   }
   return to_floats(low, high);
 }

@@ -52,7 +52,7 @@ class Paired:
         return paired.paired_kernel(spec, isa, Broadcast.tile(isa), direct=True)
 
     def prove(spec, isa, statements):
-        proof.prove_broadcast(spec, isa, Broadcast.tile(isa), statements, layout="direct")
+        proof.prove_broadcast(spec, isa, Broadcast.tile(isa), statements, direct=True)
 
 
 class Depthwise:
