@@ -19,17 +19,19 @@ export interface NormOptions<O extends Output | undefined = Output> extends Outp
   weight?: Input | null;
   /** One value for each column or channel, added last. */
   bias?: Input | null;
-  /** Default: 0. */
+  /** The model's own. Every norm needs it. */
   epsilon?: number;
 }
 
 export interface BatchNormOptions<O extends Output | undefined = Output> extends NormOptions<O> {
   mean: Input;
   variance: Input;
+  epsilon: number;
 }
 
 type Options = NormOptions<Output | undefined>;
 
+const NORMS = ["layer_norm", "rms_norm", "l2_normalize"];
 const NORM_OPTIONS = ["weight", "bias", "epsilon", "out"];
 
 function describeScaling(heap: Heap, options: Options): Operand[] {
@@ -49,7 +51,7 @@ export function rowwise(heap: Heap, name: string, input: unknown, options: Optio
   const x = describe(heap, "x", input);
   const vectors = describeScaling(heap, options);
   const out = describeOptional(heap, "out", options.out);
-  const epsilon = floatBits("epsilon", options.epsilon ?? 0);
+  const epsilon = floatBits("epsilon", options.epsilon ?? (NORMS.includes(name) ? undefined : 0));
   expectRank("x", x.shape, 1, Infinity);
   const outer = x.shape.slice(0, -1);
   const rows = checkSize("the number of rows in x", countOf(outer));
@@ -74,7 +76,7 @@ export function batchNorm(
     ...describeScaling(heap, options),
   ];
   const out = describeOptional(heap, "out", options.out);
-  const epsilon = floatBits("epsilon", options.epsilon ?? 0);
+  const epsilon = floatBits("epsilon", options.epsilon);
   expectRank("x", x.shape, 2, Infinity);
   const [batch, channels, ...size] = x.shape;
   return produce(heap, x, out, x.shape, (pointer) => {

@@ -33,7 +33,7 @@ test("y repeats along x's first axes or its last ones", () => {
 
 test("a result may replace an input of the same shape", () => {
   const x = sb.tensor(of([2, 2], 1, 3, 8, 4));
-  sb.rowwise("layer_norm", x, { out: x });
+  sb.rowwise("layer_norm", x, { epsilon: 0, out: x });
   sb.elementwise("subtract", of([2, 2], 4, 4, 4, 4), { y: x, out: x });
   sb.batchNorm(x, { mean: of([2], 1, 2), variance: of([2], 1, 13), epsilon: 3, out: x });
   assertSameBits(x.toArray(), [2, 0.25, 1, 0.75]);
@@ -118,6 +118,11 @@ test("a wrong op, option or type is a TypeError", () => {
     [() => sb.elementwise("add", x), /y must be/],
     [() => sb.elementwise("exp", x, { y: x }), /unknown option y/],
     [() => sb.rowwise("rms_norm", x, { epsilon: "1" }), /epsilon must be a number/],
+    ...["layer_norm", "rms_norm", "l2_normalize"].map((op) => [
+      () => sb.rowwise(op, x),
+      /epsilon must be a number/,
+    ]),
+    [() => sb.batchNorm(x, { mean: zeros(3), variance: zeros(3) }), /epsilon must be a number/],
     [() => sb.batchNorm(x, { mean: zeros(3) }), /variance must be/],
     [() => sb.pooling("max_pool", x, {}), /kernel must be a number/],
     [attend({ causal: "no" }), /causal must be a boolean/],
@@ -133,10 +138,13 @@ test("shapes and values that do not fit are a RangeError", () => {
       /y may repeat only/,
     ]),
     [() => sb.linear(x, zeros(5, 4), { residual: x }), /residual .* needs \[2, 3, 5\]/],
-    [() => sb.rowwise("rms_norm", x, { weight: zeros(3) }), /weight .* needs \[4\]/],
+    [() => sb.rowwise("rms_norm", x, { weight: zeros(3), epsilon: 0 }), /weight .* needs \[4\]/],
     [() => sb.rowwise("softmax", x, { bias: zeros(4) }), /bias is set/],
     [() => sb.rowwise("rms_norm", x, { epsilon: -1 }), /epsilon/],
-    [() => sb.batchNorm(x, { mean: zeros(2), variance: zeros(3) }), /mean .* needs \[3\]/],
+    [
+      () => sb.batchNorm(x, { mean: zeros(2), variance: zeros(3), epsilon: 0 }),
+      /mean .* needs \[3\]/,
+    ],
     [() => sb.pooling("max_pool", x, { kernel: 2, stride: 0 }), /stride is 0/],
     [() => sb.pooling("max_pool", x, { kernel: 5 }), /larger than/],
     [() => sb.attention(flat, flat, flat), /q .* rank must be 4/],

@@ -74,7 +74,7 @@ public final class BatchNorm extends Normalization<BatchNorm> {
     descriptor.set("channels", channels).set("pixels", pixels);
     Plan plan = new Plan(descriptor, output()).input(Extent.dense("x", batch, channels, pixels), x);
     plan.input(Extent.dense("mean", channels), mean);
-    return withScaling(plan.input(Extent.dense("variance", channels), variance), channels);
+    return withScaling(plan.input(Extent.dense("variance", channels), variance), channels, true);
   }
 
   @Override

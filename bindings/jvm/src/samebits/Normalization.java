@@ -11,7 +11,7 @@ import java.lang.foreign.MemorySegment;
 public abstract class Normalization<T extends Normalization<T>> extends Transform<T> {
   private MemorySegment weight;
   private MemorySegment bias;
-  private float epsilon;
+  private Float epsilon;
 
   Normalization(Samebits context) {
     super(context);
@@ -62,7 +62,7 @@ public abstract class Normalization<T extends Normalization<T>> extends Transfor
   /**
    * Sets what keeps the divisor from zero.
    *
-   * @param value 0 by default
+   * @param value the model's own; every norm needs it
    * @return this operation
    */
   public final T epsilon(float value) {
@@ -70,8 +70,12 @@ public abstract class Normalization<T extends Normalization<T>> extends Transfor
     return self();
   }
 
-  final Plan withScaling(Plan plan, long features) {
-    plan.descriptor.setFloat("epsilon", epsilon);
+  final Plan withScaling(Plan plan, long features, boolean needsEpsilon) {
+    if (epsilon != null) {
+      plan.descriptor.setFloat("epsilon", epsilon);
+    } else if (needsEpsilon) {
+      throw new IllegalStateException("epsilon is not set");
+    }
     return plan.allowInPlace()
         .optionalInput(Extent.dense("weight", features), weight)
         .optionalInput(Extent.dense("bias", features), bias);

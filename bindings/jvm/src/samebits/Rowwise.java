@@ -54,7 +54,8 @@ public final class Rowwise extends Normalization<Rowwise> {
     Struct descriptor = new Struct(Struct.ROWWISE).set("op", op.number);
     descriptor.set("rows", rows).set("columns", columns);
     descriptor.set("x_stride", input.rowStride()).set("out_stride", out.rowStride());
-    return withScaling(new Plan(descriptor, out).input(input, x), columns);
+    boolean isNorm = op == Op.LAYER_NORM || op == Op.RMS_NORM || op == Op.L2_NORMALIZE;
+    return withScaling(new Plan(descriptor, out).input(input, x), columns, isNorm);
   }
 
   @Override

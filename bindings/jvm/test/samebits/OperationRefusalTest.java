@@ -36,10 +36,13 @@ class OperationRefusalTest {
       new Sample("x y out",
           o -> SB.elementwise(Op.ADD, 2, 3).x(o[0]).xStride(4).y(o[1]).yShape(2, 1), 7, 2, 6),
       new Sample("x weight bias out",
-          o -> SB.rowwise(Op.RMS_NORM, 2, 3).x(o[0]).weight(o[1]).bias(o[2]), 6, 3, 3, 6),
+          o
+          -> SB.rowwise(Op.RMS_NORM, 2, 3).epsilon(0).x(o[0]).weight(o[1]).bias(o[2]),
+          6, 3, 3, 6),
       new Sample("x mean variance weight bias out",
           o
-          -> SB.batchNorm(2, 3, 4).x(o[0]).mean(o[1]).variance(o[2]).weight(o[3]).bias(o[4]),
+          -> SB.batchNorm(2, 3, 4).epsilon(0).x(o[0]).mean(o[1]).variance(o[2]).weight(o[3]).bias(
+              o[4]),
           24, 3, 3, 3, 3, 24),
       new Sample("x out", o -> SB.pooling(Op.MAX_POOL, 2, 3).input(4).kernel(2).x(o[0]), 24, 12),
       new Sample("q k v mask bias out",
@@ -123,6 +126,12 @@ class OperationRefusalTest {
         SB.elementwise(Op.ADD, 1, 1).x(PLENTY)::toArray);
     assertRefused(
         IllegalStateException.class, "mean is not set", SB.batchNorm(1, 1, 1).x(PLENTY)::toArray);
+    for (Op norm : List.of(Op.LAYER_NORM, Op.RMS_NORM, Op.L2_NORMALIZE)) {
+      assertRefused(IllegalStateException.class, "epsilon is not set",
+          SB.rowwise(norm, 1, 1).x(PLENTY)::toArray);
+    }
+    assertRefused(IllegalStateException.class, "epsilon is not set",
+        SB.batchNorm(1, 1, 1).x(PLENTY).mean(PLENTY).variance(PLENTY)::toArray);
     assertIllegal("EXP has one operand", SB.elementwise(Op.EXP, 1, 1).x(PLENTY).y(PLENTY)::toArray);
     assertIllegal("weight is set", SB.rowwise(Op.SOFTMAX, 1, 1).x(PLENTY).weight(PLENTY)::toArray);
   }

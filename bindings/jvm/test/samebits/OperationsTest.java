@@ -66,7 +66,7 @@ class OperationsTest {
   void aResultMayReplaceAnInputOfTheSameLayout() {
     for (Placement placement : Placement.values()) {
       MemorySegment x = placement.of(of(1, 3, 8, 4));
-      SB.rowwise(Op.LAYER_NORM, 2, 2).x(x).into(x);
+      SB.rowwise(Op.LAYER_NORM, 2, 2).x(x).epsilon(0).into(x);
       assertBits(of(-1, 1, 1, -1), floats(x));
       SB.elementwise(Op.SUBTRACT, 2, 2).x(filled(4, 4)).y(x).into(x);
       assertBits(of(5, 3, 3, 5), floats(x));
