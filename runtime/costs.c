@@ -60,7 +60,9 @@ uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, siz
   const size_t vectors = sb_divide_up(sample(columns), isa->width);
   const size_t strips = sb_divide_up(vectors, isa->paired_vectors);
   const size_t sums = isa->paired_rows * vectors;
-  const uint64_t chains = (uint64_t)k * sb_max(sums, vectors + strips * isa->paired_rows);
+  const size_t loads = vectors + strips * isa->paired_rows;
+  /* A turn serves two terms. */
+  const uint64_t chains = (uint64_t)k * sb_max(sb_max(sums, loads), strips * FMAS_IN_FLIGHT / 2);
   const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_PAIRED_W_BYTES
                             ? 0
                             : chains / STREAMING_LOSS * (strips > 2 ? 3 : 1);
@@ -99,5 +101,7 @@ uint64_t sb_copy_ticks(size_t floats) { return floats * SB_CYCLE / 8; }
 uint64_t sb_transpose_ticks(const sb_kernels *isa, size_t floats) {
   return floats * SB_CYCLE * 5 / isa->width;
 }
+
+uint64_t sb_tables_ticks(size_t k) { return k * SB_CYCLE * 6; }
 
 uint64_t sb_gather_ticks(size_t floats) { return floats * SB_CYCLE * 2; }

@@ -18,6 +18,9 @@ uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k);
 /* For each element that an elementwise or row op handles. */
 uint64_t sb_op_ticks(const sb_kernels *isa, size_t op);
 
+/* For the tables through which broadcast tiles read, once a call. */
+uint64_t sb_tables_ticks(size_t k);
+
 /* For moving this many floats. */
 uint64_t sb_copy_ticks(size_t floats);
 uint64_t sb_transpose_ticks(const sb_kernels *isa, size_t floats);

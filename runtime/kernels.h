@@ -125,8 +125,8 @@ typedef struct {
   unsigned cpu_features;
   size_t width; /* floats in a vector */
   bool emulates_fma;
-  size_t dot_group;               /* rows of x that share a vector */
-  const sb_dot_strip *dot_strips; /* widest first; the last has one column */
+  size_t dot_group;                    /* rows of x that share a vector */
+  const sb_dot_strip *dot_strips;      /* widest first; the last has one column */
   const sb_dot_strip *lone_row_strips; /* those, or a narrower ISA's */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */

@@ -34,6 +34,11 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   };
 }
 
+/* For one row. Transposes move whole squares. */
+static uint64_t packing_ticks(const sb_kernels *isa, size_t k) {
+  return sb_transpose_ticks(isa, sb_divide_up(k, isa->width) * isa->width);
+}
+
 /* A block of weights stays in the core's cache while the rows of x stream past. */
 static sb_side panel_columns(const samebits_context *context, const sb_matmul_plan *plan) {
   const sb_kernels *isa = context->kernels;
@@ -41,14 +46,14 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   const size_t k = shape->k;
   const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
   const bool strip_fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, k);
-  const size_t vectors = shape->rows.size == 1 ? isa->lone_row_vectors
+  const size_t vectors = shape->rows.size == 1                      ? isa->lone_row_vectors
                          : strip_fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors
                                                                     : isa->broadcast_vectors - 1;
   return (sb_side){
       .size = shape->n,
       .unit = vectors * isa->width,
       .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
-      .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : sb_transpose_ticks(isa, k)),
+      .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : packing_ticks(isa, k)),
       .fine_unit = shape->rows.size == 1 ? 0 : isa->width,
   };
 }
@@ -68,12 +73,14 @@ static sb_work form_work(const samebits_context *context, const sb_matmul_plan *
     work.columns = panel_columns(context, plan);
     work.columns.unit = isa->paired_vectors * isa->width;
     work.columns.most = sb_rows_in(SB_PAIRED_W_BYTES, k);
-    work.columns.ticks += sb_copy_ticks(k); /* nothing prefetches them */
+    if (shape->rows.size > isa->paired_rows) {
+      work.columns.ticks += sb_copy_ticks(k); /* they come in bursts, and nothing prefetches them */
+    }
     work.output_ticks = sb_paired_ticks(isa, shape->rows.size, shape->n, k);
   } else {
     work.rows.unit = isa->width;
     work.rows.most = sb_rows_in(MOST_X_PANEL_BYTES, k);
-    work.rows.ticks += sb_transpose_ticks(isa, k);
+    work.rows.ticks += packing_ticks(isa, k);
     work.columns = panel_columns(context, plan);
     work.output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k);
   }
@@ -107,11 +114,15 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
   if (product <= TINY_PRODUCT && shape->batch_rank == 0) {
     return plan->w_in_panels && can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : best;
   }
+  /* At short k the broadcast form would run paired tiles too, after a needless copy of x. */
+  const bool pairs = sb_pairs_chains(plan->isa, shape->k) && can_serve(plan, SB_FORM_PAIRED);
+  const sb_form last = pairs ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
   uint64_t best_ticks = UINT64_MAX;
-  for (sb_form form = SB_FORM_DOT; form <= SB_FORM_BROADCAST; form++) {
+  for (sb_form form = SB_FORM_DOT; form <= last; form++) {
     if (can_serve(plan, form)) {
       const sb_work work = form_work(context, plan, form);
-      const uint64_t ticks = sb_work_ticks(&work);
+      const uint64_t ticks =
+          sb_work_ticks(&work) + (form == SB_FORM_BROADCAST ? sb_tables_ticks(shape->k) : 0);
       best = ticks < best_ticks ? form : best;
       best_ticks = ticks < best_ticks ? ticks : best_ticks;
     }
