@@ -105,7 +105,9 @@ def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
         with _proving(f"paired_{layout}_{tile.rows}x{tile.columns}_{isa.name}") as name:
             kernels[name] = paired.paired_kernel(spec, isa, tile, direct=direct)
             for strips in (1, 2):
-                proof.prove_broadcast(spec, isa, tile, kernels[name], direct=direct, strips=strips)
+                proof.prove_broadcast(
+                    spec, isa, tile, kernels[name], in_panels="a", direct=direct, strips=strips
+                )
     return {"kernels": kernels}
 
 

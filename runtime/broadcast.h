@@ -29,8 +29,11 @@ static inline size_t sb_strip_columns(const sb_kernels *isa) {
 /* Paired tiles read weights faster than the second-level cache can supply them. */
 #define SB_PAIRED_W_BYTES (32 * SB_KIB)
 
+/* Up to this k, paired tiles save more on the tree than their extra loads through a table cost. */
+#define SB_MOST_PAIRED_K 48
+
 static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
-  return isa->paired_rows && k <= isa->most_paired_k;
+  return isa->paired_rows && k <= SB_MOST_PAIRED_K;
 }
 
 /* The width of the next strip when `left` columns remain. */

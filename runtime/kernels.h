@@ -133,7 +133,6 @@ typedef struct {
   sb_broadcast_kernel *const *special;
   size_t lone_row_vectors;
   size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
-  size_t most_paired_k;               /* for those that read tables */
   sb_broadcast_kernel *const *paired; /* [direct][vectors - 1]; a direct tile's b is in panels */
   sb_stencil_kernel *stencil, *depthwise;
   sb_transpose_kernel *transpose;

@@ -28,7 +28,6 @@ class Isa:
     narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
     paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
-    most_paired_k: int = 0  # beyond it, its loads through tables cost more than it saves
 
     prelude: str  # includes and helpers
     vector_type: str

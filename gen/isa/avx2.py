@@ -13,7 +13,6 @@ ISA = Isa(
     dot_tiles=(Tile(4, 3),),
     broadcast_tile=Tile(24, 4),
     paired_tile=Tile(24, 2),
-    most_paired_k=48,
     prelude="#include <immintrin.h>",
     vector_type="__m256",
     zero="_mm256_setzero_ps()",

@@ -14,7 +14,6 @@ ISA = Isa(
     narrower="avx2",
     broadcast_tile=Tile(48, 8),
     paired_tile=Tile(32, 4),
-    most_paired_k=128,
     prelude="#include <immintrin.h>",
     vector_type="__m512",
     zero="_mm512_setzero_ps()",

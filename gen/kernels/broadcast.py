@@ -163,8 +163,7 @@ def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "") -
     term = _term(spec, isa, rows, vectors, in_panels)
     # With few rows there is no time to fetch the next strip as well.
     tall = 2 * tile.rows > isa.broadcast_tile.rows
-    streams = vectors if 2 * tile.rows < isa.broadcast_tile.rows else []
-    fetch = prefetch() if tall else [Call(f"sb_stream(b{v} + b_offset)") for v in streams]
+    fetch = prefetch() if tall else []
     tables = [f"{operand}_offsets" for operand in "ab" if operand not in in_panels]
     return [
         *split_k(spec),

@@ -33,11 +33,8 @@ class _Builder:
         return [f"{prefix}a{row}b{v}" for row, v in product(self.rows, self.vectors)]
 
     def term(self, prefix: str, p: str, slot: str) -> list[Statement]:
-        a_at, b_at = (
-            (p, f"({slot}) * {self.width}")
-            if self.direct
-            else (f"a_offsets[{slot}]", f"b_offsets[{slot}]")
-        )
+        in_panel = f"({slot}) * {self.width}"
+        a_at, b_at = (p, in_panel) if self.direct else (in_panel, f"b_offsets[{slot}]")
         term: list[Statement] = [
             Assign(f"{prefix}a_at", a_at, "const size_t"),
             Assign(f"{prefix}b_at", b_at, "const size_t"),
@@ -94,7 +91,8 @@ def _prefix(lane: int) -> str:
 
 
 def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Statement]:
-    """A direct tile reads no tables: its a is rows as they lie, and its b is in panels."""
+    """A direct tile's a is rows as they lie, and its b is in panels. The other's a is in panels,
+    and its b goes by a table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     builder = _Builder(spec, isa.width, rows, vectors, direct)
     if direct:
@@ -105,10 +103,7 @@ def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Sta
     else:
         operands = [
             Assign("a", "tile->a", "const float *"),
-            *(
-                Assign(table, f"tile->{table}", "const size_t *")
-                for table in ("a_offsets", "b_offsets")
-            ),
+            Assign("b_offsets", "tile->b_offsets", "const size_t *"),
         ]
     strip: list[Statement] = [
         Assign("b0", f"tile->b + strip * {len(vectors)} * tile->b_stride", "const float *"),

@@ -8,7 +8,6 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
   const size_t body = k - k % 8;
   const size_t steps = k / 8;
   const float *a = tile->a;
-  const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 1 * tile->b_stride;
@@ -19,14 +18,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
     vec lane4_a0b0 = vec_zero();
     vec lane4_a1b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = a_offsets[step];
+      const size_t a_at = (step) * 8;
       const size_t b_at = b_offsets[step];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
       a0b0 = vec_fma(av0, bv0, a0b0);
       const vec av1 = vec_broadcast(a[a_at + 1]);
       a1b0 = vec_fma(av1, bv0, a1b0);
-      const size_t lane4_a_at = a_offsets[step + steps];
+      const size_t lane4_a_at = (step + steps) * 8;
       const size_t lane4_b_at = b_offsets[step + steps];
       const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
       const vec lane4_av0 = vec_broadcast(a[lane4_a_at]);
@@ -45,14 +44,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
     vec lane6_a0b0 = vec_zero();
     vec lane6_a1b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = a_offsets[step + 2 * steps];
+      const size_t lane2_a_at = (step + 2 * steps) * 8;
       const size_t lane2_b_at = b_offsets[step + 2 * steps];
       const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
       const vec lane2_av0 = vec_broadcast(a[lane2_a_at]);
       lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
       const vec lane2_av1 = vec_broadcast(a[lane2_a_at + 1]);
       lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      const size_t lane6_a_at = a_offsets[step + 3 * steps];
+      const size_t lane6_a_at = (step + 3 * steps) * 8;
       const size_t lane6_b_at = b_offsets[step + 3 * steps];
       const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
       const vec lane6_av0 = vec_broadcast(a[lane6_a_at]);
@@ -75,14 +74,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
     vec lane5_a0b0 = vec_zero();
     vec lane5_a1b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = a_offsets[step + 4 * steps];
+      const size_t lane1_a_at = (step + 4 * steps) * 8;
       const size_t lane1_b_at = b_offsets[step + 4 * steps];
       const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
       const vec lane1_av0 = vec_broadcast(a[lane1_a_at]);
       lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
       const vec lane1_av1 = vec_broadcast(a[lane1_a_at + 1]);
       lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      const size_t lane5_a_at = a_offsets[step + 5 * steps];
+      const size_t lane5_a_at = (step + 5 * steps) * 8;
       const size_t lane5_b_at = b_offsets[step + 5 * steps];
       const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
       const vec lane5_av0 = vec_broadcast(a[lane5_a_at]);
@@ -101,14 +100,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
     vec lane7_a0b0 = vec_zero();
     vec lane7_a1b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = a_offsets[step + 6 * steps];
+      const size_t lane3_a_at = (step + 6 * steps) * 8;
       const size_t lane3_b_at = b_offsets[step + 6 * steps];
       const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
       const vec lane3_av0 = vec_broadcast(a[lane3_a_at]);
       lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
       const vec lane3_av1 = vec_broadcast(a[lane3_a_at + 1]);
       lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      const size_t lane7_a_at = a_offsets[step + 7 * steps];
+      const size_t lane7_a_at = (step + 7 * steps) * 8;
       const size_t lane7_b_at = b_offsets[step + 7 * steps];
       const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
       const vec lane7_av0 = vec_broadcast(a[lane7_a_at]);
@@ -131,7 +130,7 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = a_offsets[p];
+      const size_t a_at = (p) * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
@@ -165,7 +164,6 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
   const size_t body = k - k % 8;
   const size_t steps = k / 8;
   const float *a = tile->a;
-  const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
@@ -181,7 +179,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     vec lane4_a1b0 = vec_zero();
     vec lane4_a1b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = a_offsets[step];
+      const size_t a_at = (step) * 8;
       const size_t b_at = b_offsets[step];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -191,7 +189,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec av1 = vec_broadcast(a[a_at + 1]);
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
-      const size_t lane4_a_at = a_offsets[step + steps];
+      const size_t lane4_a_at = (step + steps) * 8;
       const size_t lane4_b_at = b_offsets[step + steps];
       const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
       const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
@@ -219,7 +217,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     vec lane6_a1b0 = vec_zero();
     vec lane6_a1b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = a_offsets[step + 2 * steps];
+      const size_t lane2_a_at = (step + 2 * steps) * 8;
       const size_t lane2_b_at = b_offsets[step + 2 * steps];
       const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
       const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
@@ -229,7 +227,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane2_av1 = vec_broadcast(a[lane2_a_at + 1]);
       lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
       lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
-      const size_t lane6_a_at = a_offsets[step + 3 * steps];
+      const size_t lane6_a_at = (step + 3 * steps) * 8;
       const size_t lane6_b_at = b_offsets[step + 3 * steps];
       const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
       const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
@@ -263,7 +261,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     vec lane5_a1b0 = vec_zero();
     vec lane5_a1b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = a_offsets[step + 4 * steps];
+      const size_t lane1_a_at = (step + 4 * steps) * 8;
       const size_t lane1_b_at = b_offsets[step + 4 * steps];
       const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
       const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
@@ -273,7 +271,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane1_av1 = vec_broadcast(a[lane1_a_at + 1]);
       lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
       lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
-      const size_t lane5_a_at = a_offsets[step + 5 * steps];
+      const size_t lane5_a_at = (step + 5 * steps) * 8;
       const size_t lane5_b_at = b_offsets[step + 5 * steps];
       const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
       const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
@@ -301,7 +299,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     vec lane7_a1b0 = vec_zero();
     vec lane7_a1b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = a_offsets[step + 6 * steps];
+      const size_t lane3_a_at = (step + 6 * steps) * 8;
       const size_t lane3_b_at = b_offsets[step + 6 * steps];
       const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
       const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
@@ -311,7 +309,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane3_av1 = vec_broadcast(a[lane3_a_at + 1]);
       lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
       lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
-      const size_t lane7_a_at = a_offsets[step + 7 * steps];
+      const size_t lane7_a_at = (step + 7 * steps) * 8;
       const size_t lane7_b_at = b_offsets[step + 7 * steps];
       const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
       const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
@@ -343,7 +341,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = a_offsets[p];
+      const size_t a_at = (p) * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -387,7 +385,6 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
   const size_t body = k - k % 8;
   const size_t steps = k / 8;
   const float *a = tile->a;
-  const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 3 * tile->b_stride;
@@ -408,7 +405,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     vec lane4_a1b1 = vec_zero();
     vec lane4_a1b2 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = a_offsets[step];
+      const size_t a_at = (step) * 8;
       const size_t b_at = b_offsets[step];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -421,7 +418,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
       a1b2 = vec_fma(av1, bv2, a1b2);
-      const size_t lane4_a_at = a_offsets[step + steps];
+      const size_t lane4_a_at = (step + steps) * 8;
       const size_t lane4_b_at = b_offsets[step + steps];
       const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
       const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
@@ -458,7 +455,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     vec lane6_a1b1 = vec_zero();
     vec lane6_a1b2 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = a_offsets[step + 2 * steps];
+      const size_t lane2_a_at = (step + 2 * steps) * 8;
       const size_t lane2_b_at = b_offsets[step + 2 * steps];
       const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
       const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
@@ -471,7 +468,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
       lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
       lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
-      const size_t lane6_a_at = a_offsets[step + 3 * steps];
+      const size_t lane6_a_at = (step + 3 * steps) * 8;
       const size_t lane6_b_at = b_offsets[step + 3 * steps];
       const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
       const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
@@ -516,7 +513,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     vec lane5_a1b1 = vec_zero();
     vec lane5_a1b2 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = a_offsets[step + 4 * steps];
+      const size_t lane1_a_at = (step + 4 * steps) * 8;
       const size_t lane1_b_at = b_offsets[step + 4 * steps];
       const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
       const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
@@ -529,7 +526,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
       lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
       lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
-      const size_t lane5_a_at = a_offsets[step + 5 * steps];
+      const size_t lane5_a_at = (step + 5 * steps) * 8;
       const size_t lane5_b_at = b_offsets[step + 5 * steps];
       const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
       const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
@@ -566,7 +563,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     vec lane7_a1b1 = vec_zero();
     vec lane7_a1b2 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = a_offsets[step + 6 * steps];
+      const size_t lane3_a_at = (step + 6 * steps) * 8;
       const size_t lane3_b_at = b_offsets[step + 6 * steps];
       const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
       const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
@@ -579,7 +576,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
       lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
       lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
-      const size_t lane7_a_at = a_offsets[step + 7 * steps];
+      const size_t lane7_a_at = (step + 7 * steps) * 8;
       const size_t lane7_b_at = b_offsets[step + 7 * steps];
       const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
       const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
@@ -620,7 +617,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = a_offsets[p];
+      const size_t a_at = (p) * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);

@@ -31,7 +31,6 @@ const sb_kernels sb_kernels_avx2 = {
     .special = sb_special_kernels_avx2,
     .paired_rows = 2,
     .paired_vectors = 3,
-    .most_paired_k = 48,
     .paired = sb_paired_kernels_avx2,
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,

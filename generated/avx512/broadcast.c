@@ -31,7 +31,6 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
-        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -96,8 +95,6 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -173,9 +170,6 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -253,7 +247,6 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, bv0, a0b0);
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
-        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -338,8 +331,6 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -446,9 +437,6 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -552,7 +540,6 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
-        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -654,8 +641,6 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -788,9 +773,6 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4527,10 +4509,6 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -4622,10 +4600,6 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */

@@ -8,7 +8,6 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t body = k - k % 8;
   const size_t steps = k / 8;
   const float *a = tile->a;
-  const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 1 * tile->b_stride;
@@ -23,7 +22,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
     vec lane4_a2b0 = vec_zero();
     vec lane4_a3b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = a_offsets[step];
+      const size_t a_at = (step) * 16;
       const size_t b_at = b_offsets[step];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
@@ -34,7 +33,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_fma(av2, bv0, a2b0);
       const vec av3 = vec_broadcast(a[a_at + 3]);
       a3b0 = vec_fma(av3, bv0, a3b0);
-      const size_t lane4_a_at = a_offsets[step + steps];
+      const size_t lane4_a_at = (step + steps) * 16;
       const size_t lane4_b_at = b_offsets[step + steps];
       const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
       const vec lane4_av0 = vec_broadcast(a[lane4_a_at]);
@@ -63,7 +62,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
     vec lane6_a2b0 = vec_zero();
     vec lane6_a3b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = a_offsets[step + 2 * steps];
+      const size_t lane2_a_at = (step + 2 * steps) * 16;
       const size_t lane2_b_at = b_offsets[step + 2 * steps];
       const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
       const vec lane2_av0 = vec_broadcast(a[lane2_a_at]);
@@ -74,7 +73,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
       const vec lane2_av3 = vec_broadcast(a[lane2_a_at + 3]);
       lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
-      const size_t lane6_a_at = a_offsets[step + 3 * steps];
+      const size_t lane6_a_at = (step + 3 * steps) * 16;
       const size_t lane6_b_at = b_offsets[step + 3 * steps];
       const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
       const vec lane6_av0 = vec_broadcast(a[lane6_a_at]);
@@ -109,7 +108,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
     vec lane5_a2b0 = vec_zero();
     vec lane5_a3b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = a_offsets[step + 4 * steps];
+      const size_t lane1_a_at = (step + 4 * steps) * 16;
       const size_t lane1_b_at = b_offsets[step + 4 * steps];
       const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
       const vec lane1_av0 = vec_broadcast(a[lane1_a_at]);
@@ -120,7 +119,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
       const vec lane1_av3 = vec_broadcast(a[lane1_a_at + 3]);
       lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
-      const size_t lane5_a_at = a_offsets[step + 5 * steps];
+      const size_t lane5_a_at = (step + 5 * steps) * 16;
       const size_t lane5_b_at = b_offsets[step + 5 * steps];
       const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
       const vec lane5_av0 = vec_broadcast(a[lane5_a_at]);
@@ -149,7 +148,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
     vec lane7_a2b0 = vec_zero();
     vec lane7_a3b0 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = a_offsets[step + 6 * steps];
+      const size_t lane3_a_at = (step + 6 * steps) * 16;
       const size_t lane3_b_at = b_offsets[step + 6 * steps];
       const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
       const vec lane3_av0 = vec_broadcast(a[lane3_a_at]);
@@ -160,7 +159,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
       const vec lane3_av3 = vec_broadcast(a[lane3_a_at + 3]);
       lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
-      const size_t lane7_a_at = a_offsets[step + 7 * steps];
+      const size_t lane7_a_at = (step + 7 * steps) * 16;
       const size_t lane7_b_at = b_offsets[step + 7 * steps];
       const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
       const vec lane7_av0 = vec_broadcast(a[lane7_a_at]);
@@ -193,7 +192,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = a_offsets[p];
+      const size_t a_at = (p) * 16;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
@@ -241,7 +240,6 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
   const size_t body = k - k % 8;
   const size_t steps = k / 8;
   const float *a = tile->a;
-  const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
@@ -265,7 +263,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     vec lane4_a3b0 = vec_zero();
     vec lane4_a3b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = a_offsets[step];
+      const size_t a_at = (step) * 16;
       const size_t b_at = b_offsets[step];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -281,7 +279,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec av3 = vec_broadcast(a[a_at + 3]);
       a3b0 = vec_fma(av3, bv0, a3b0);
       a3b1 = vec_fma(av3, bv1, a3b1);
-      const size_t lane4_a_at = a_offsets[step + steps];
+      const size_t lane4_a_at = (step + steps) * 16;
       const size_t lane4_b_at = b_offsets[step + steps];
       const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
       const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
@@ -327,7 +325,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     vec lane6_a3b0 = vec_zero();
     vec lane6_a3b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = a_offsets[step + 2 * steps];
+      const size_t lane2_a_at = (step + 2 * steps) * 16;
       const size_t lane2_b_at = b_offsets[step + 2 * steps];
       const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
       const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
@@ -343,7 +341,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane2_av3 = vec_broadcast(a[lane2_a_at + 3]);
       lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
       lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
-      const size_t lane6_a_at = a_offsets[step + 3 * steps];
+      const size_t lane6_a_at = (step + 3 * steps) * 16;
       const size_t lane6_b_at = b_offsets[step + 3 * steps];
       const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
       const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
@@ -399,7 +397,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     vec lane5_a3b0 = vec_zero();
     vec lane5_a3b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = a_offsets[step + 4 * steps];
+      const size_t lane1_a_at = (step + 4 * steps) * 16;
       const size_t lane1_b_at = b_offsets[step + 4 * steps];
       const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
       const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
@@ -415,7 +413,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane1_av3 = vec_broadcast(a[lane1_a_at + 3]);
       lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
       lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
-      const size_t lane5_a_at = a_offsets[step + 5 * steps];
+      const size_t lane5_a_at = (step + 5 * steps) * 16;
       const size_t lane5_b_at = b_offsets[step + 5 * steps];
       const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
       const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
@@ -461,7 +459,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     vec lane7_a3b0 = vec_zero();
     vec lane7_a3b1 = vec_zero();
     for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = a_offsets[step + 6 * steps];
+      const size_t lane3_a_at = (step + 6 * steps) * 16;
       const size_t lane3_b_at = b_offsets[step + 6 * steps];
       const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
       const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
@@ -477,7 +475,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane3_av3 = vec_broadcast(a[lane3_a_at + 3]);
       lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
       lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
-      const size_t lane7_a_at = a_offsets[step + 7 * steps];
+      const size_t lane7_a_at = (step + 7 * steps) * 16;
       const size_t lane7_b_at = b_offsets[step + 7 * steps];
       const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
       const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
@@ -527,7 +525,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = a_offsets[p];
+      const size_t a_at = (p) * 16;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);

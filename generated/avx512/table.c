@@ -32,7 +32,6 @@ const sb_kernels sb_kernels_avx512 = {
     .special = sb_special_kernels_avx512,
     .paired_rows = 4,
     .paired_vectors = 2,
-    .most_paired_k = 128,
     .paired = sb_paired_kernels_avx512,
     .map = sb_map_kernels_avx512,
     .row = sb_row_kernels_avx512,

@@ -31,7 +31,6 @@ static void broadcast_1x4_sse2(const sb_broadcast_tile *tile) {
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
-        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -96,8 +95,6 @@ static void broadcast_1x8_sse2(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1120,12 +1117,6 @@ static void broadcast_row_1x24_sse2(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
-        sb_stream(b4 + b_offset);
-        sb_stream(b5 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1239,12 +1230,6 @@ static void broadcast_row_b_panels_1x24_sse2(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
-        sb_stream(b4 + b_offset);
-        sb_stream(b5 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */

@@ -31,7 +31,6 @@ static void broadcast_1x4_wasm_simd128(const sb_broadcast_tile *tile) {
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
-        sb_stream(b0 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -96,8 +95,6 @@ static void broadcast_1x8_wasm_simd128(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1115,11 +1112,6 @@ static void broadcast_row_1x20_wasm_simd128(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
-        sb_stream(b4 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
@@ -1222,11 +1214,6 @@ static void broadcast_row_b_panels_1x20_wasm_simd128(const sb_broadcast_tile *ti
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
-        sb_stream(b0 + b_offset);
-        sb_stream(b1 + b_offset);
-        sb_stream(b2 + b_offset);
-        sb_stream(b3 + b_offset);
-        sb_stream(b4 + b_offset);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
