@@ -11,8 +11,13 @@
 #define MOST_K_TO_PACK (64 * SB_KIB)
 /* Packed rows of x stream well from the shared cache, and each block of them packs w afresh. */
 #define MOST_X_PANEL_BYTES (2048 * SB_KIB)
-/* For so few multiply-adds, comparing forms takes longer than the best could save. */
+/* For so few multiply-adds, pricing forms takes longer than the best could save. */
 #define TINY_PRODUCT 2048
+
+static bool is_tiny(const sb_matmul_shape *shape) {
+  return shape->batch_rank == 0 &&
+         sb_multiply(shape->rows.size * shape->n, shape->k) <= TINY_PRODUCT;
+}
 
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
@@ -30,7 +35,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
                   .unit = isa->dot_strips->columns,
                   .most = copies_w ? 0 : SIZE_MAX,
                   .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
-      .output_ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+      .output_ticks = one_column || is_tiny(shape) ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
   };
 }
 
@@ -109,9 +114,8 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
     return context->form;
   }
   const sb_matmul_shape *shape = &plan->shape;
-  const size_t product = sb_multiply(shape->rows.size * shape->n, shape->k);
   sb_form best = plan->w_in_panels ? SB_FORM_BROADCAST : SB_FORM_DOT;
-  if (product <= TINY_PRODUCT && shape->batch_rank == 0) {
+  if (is_tiny(shape)) {
     return plan->w_in_panels && can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : best;
   }
   /* At short k the broadcast form would run paired tiles too, after a needless copy of x. */
