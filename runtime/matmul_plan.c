@@ -35,7 +35,8 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
                   .unit = isa->dot_strips->columns,
                   .most = copies_w ? 0 : SIZE_MAX,
                   .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
-      .output_ticks = one_column || is_tiny(shape) ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+      .output_ticks =
+          one_column || is_tiny(shape) ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
   };
 }
 

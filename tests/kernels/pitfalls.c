@@ -61,7 +61,7 @@ Test(pitfalls, a_sum_just_short_of_a_tie_rounds_once_at_every_size) {
   for (int exponent = -148; exponent < 128; exponent++) {
     const int half_place = (exponent < -126 ? -126 : exponent) - 24;
     const uint32_t ends[] = {bits_of(ldexpf(1, exponent)) + 1, bits_of(ldexpf(2, exponent)) - 1};
-    for (size_t i = 0; i < 2 * COLUMNS; i++) {
+    for (size_t i = 0; i / 2 < COLUMNS; i++) {
       const size_t column = i / 2, signs = column + (size_t)(exponent + 148);
       const float addend = signs & 1 ? -float_of(ends[i % 2]) : float_of(ends[i % 2]);
       fill_constant(p->w.values, p->w.count, 0);
