@@ -35,6 +35,12 @@ TIMM = ["mobilenetv3_small_050", "convnext_atto", "test_efficientnet_gn", "test_
 TIMM += ["edgenext_xx_small"]
 
 
+def seeded_transformer(family, attention):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **TRANSFORMERS[family][0])
+    return transformers.AutoModel.from_config(config, attn_implementation=attention).eval()
+
+
 def assert_covered(run, inputs):
     with torch.no_grad():
         plain = run(**inputs)
@@ -49,11 +55,17 @@ def assert_covered(run, inputs):
 @pytest.mark.parametrize("family", TRANSFORMERS)
 @pytest.mark.parametrize("attention", [None, "eager"])
 def test_a_transformer_runs_strictly_and_alike_in_a_batch(family, attention):
-    torch.manual_seed(0)
-    options, inputs = TRANSFORMERS[family]
-    config = transformers.AutoConfig.for_model(family, **options)
-    model = transformers.AutoModel.from_config(config, attn_implementation=attention).eval()
-    assert_covered(lambda **given: model(**given).last_hidden_state, inputs)
+    model = seeded_transformer(family, attention)
+    assert_covered(lambda **given: model(**given).last_hidden_state, TRANSFORMERS[family][1])
+
+
+@pytest.mark.parametrize("family", ["roberta", "mpnet", "deberta-v2", "modernbert", "llama"])
+@torch.no_grad()
+def test_padding_changes_nothing_under_eager_attention(family):
+    model = seeded_transformer(family, "eager")
+    with reproducible(strict=True):
+        padded = model(**text).last_hidden_state[1:, :15]
+        assert array_hash(model(ids[1:, :15]).last_hidden_state) == array_hash(padded)
 
 
 @pytest.mark.parametrize("name", TIMM)

@@ -15,6 +15,7 @@ import samebits
 from samebits._arrays import Array, FloatArray
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of
+from samebits.torch._mixtures import redo_without_tail
 from samebits.torch._packing import packed
 from samebits.torch._reports import Unsupported
 
@@ -42,20 +43,21 @@ def _rows(weight: Tensor, rows: FloatArray) -> Array:
     return rows if flags.c_contiguous and flags.aligned else packed(weight, rows)
 
 
+def _linear(input: Tensor, weight: Tensor, rows: FloatArray, bias: Tensor | None) -> Tensor:
+    x, shift = input.numpy(), _optional(bias)
+    product = samebits.linear(x, _rows(weight, rows), shift)
+    return from_numpy(redo_without_tail(product, x, rows.T, shift))
+
+
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return from_numpy(
-        samebits.linear(input.numpy(), _rows(weight, weight.numpy()), _optional(bias))
-    )
-
-
-def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
-    return from_numpy(samebits.linear(a.numpy(), _rows(b, b.numpy().T), _optional(bias)))
+    return _linear(input, weight, weight.numpy(), bias)
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     if other.ndim == 2:
-        return _product(input, other, None)
-    return from_numpy(np.asarray(samebits.matmul(input.numpy(), other.numpy())))
+        return _linear(input, other, other.numpy().T, None)
+    a, b = input.numpy(), other.numpy()
+    return from_numpy(redo_without_tail(np.asarray(samebits.matmul(a, b)), a, b))
 
 
 def matmul_of_ranks(*ranks: int) -> Kernel:
@@ -84,7 +86,7 @@ _any_addmm = plus_product(matmul_of_ranks(2, 2))
 
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Any:
     if beta == alpha == 1 and mat1.ndim == mat2.ndim == 2 and input.shape == mat2.shape[1:]:
-        return _product(mat1, mat2, input)
+        return _linear(mat1, mat2, mat2.numpy().T, input)
     if input.dtype is not torch.float32 or (input.requires_grad and torch.is_grad_enabled()):
         raise Unsupported("its addend is not a plain float32 tensor")
     return _any_addmm(input, mat1, mat2, beta=beta, alpha=alpha)

@@ -86,6 +86,38 @@ def test_products_have_the_bits_of_the_direct_calls():
         assert_same_bits(result_of("addmm"), expected[0])
 
 
+MIXTURES = {
+    "batched": lambda p, v: p @ v.expand(len(p), -1, -1),
+    "einsum": lambda p, v: torch.einsum("hqk,kd->qhd", p, v),
+    "linear": lambda p, v: F.linear(p, v.T, cases.bias[:7]),
+    "matrix": lambda p, v: p @ v,
+    "one column": lambda p, v: p @ v[:, 0],
+    "one row": lambda p, v: p[0, 0] @ v,
+    "vectors": lambda p, v: p[0, 0] @ v[:, 0],
+}
+
+
+@pytest.mark.parametrize("name", MIXTURES)
+@pytest.mark.parametrize("padding", [(0, 1), (0, 11), (3, 0), (5, 14)])
+def test_masked_keys_do_not_change_attention_that_is_written_out(name, padding):
+    scores, v = cases.random(3, 5, 21), cases.random(21, 7)
+    with reproducible(strict=True):
+        expected = MIXTURES[name](scores.softmax(-1), v)
+        masked = F.pad(scores, padding, value=torch.finfo().min).softmax(-1)
+        assert_same_bits(MIXTURES[name](masked, F.pad(v, (0, 0, *padding), value=9)), expected)
+    torch.testing.assert_close(expected, MIXTURES[name](scores.softmax(-1), v))
+
+
+def test_only_rows_of_probabilities_are_extended():
+    rows, v = cases.random(6, 21).softmax(-1), cases.random(21, 70)
+    rows[1] *= 1.001
+    rows[4, :2] += torch.tensor([1, -1])
+    expected = samebits.matmul(F.pad(rows, (0, 11)), F.pad(v, (0, 0, 0, 11)))
+    expected[[1, 4]] = samebits.matmul(rows[[1, 4]], v)
+    with reproducible(strict=True):
+        assert_same_bits(rows @ v, expected)
+
+
 @pytest.mark.parametrize("axes", [(0, 1), (1, 0)])
 def test_out_may_be_the_input(axes):
     x = cases.random(5, 5).permute(axes)
