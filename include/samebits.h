@@ -291,7 +291,8 @@ typedef struct samebits_attention_desc {
   const float *k;    /* [batch, kv_heads, keys, head_size] */
   const float *v;    /* [batch, kv_heads, keys, value_size] */
   float *out;        /* [batch, heads, queries, value_size]; overlaps no input */
-  /* Along batch, head and position. Give all three, or none for dense. */
+  /* Along batch, head and position. Give all three, or none for dense. That of an axis of size 1
+   * is ignored. */
   size_t q_stride[3], k_stride[3], v_stride[3], out_stride[3];
   float scale; /* finite; 0 is the default, 1 / sqrt(head_size) */
 
