@@ -1,37 +1,53 @@
-"""Products with rows of probabilities, as in attention that is written out as two products.
+"""Products with a vector of probabilities, as in attention that is written out as two products.
 
-Such a row sums over a sequence, so masked positions must not change the result. In the matmul's
-order they would move terms out of the tail. A row is told by its own values, which no batch or
-layout changes.
+Such a vector spans a sequence, so masked positions must not change the result. In the matmul's
+order they would move terms out of the tail. The vector is told by its own values, which no batch or
+layout changes, and on either side, since `einsum` swaps its operands for some shapes.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 import samebits
 from samebits._arrays import FloatArray
 
 _LANES = int(samebits.ORDER.split("-")[1])
-# A softmax of many thousand equal scores still sums to 1 within this.
+# A softmax of 100,000 equal scores still sums to 1 within this.
 _TOLERANCE = 2.0**-12
+# Nearly every row of weights has a negative value this early, and need not be read further.
+_FIRST_TERMS = 32
 
 
 def redo_without_tail(
     product: FloatArray, a: FloatArray, b: FloatArray, bias: FloatArray | None = None
 ) -> FloatArray:
-    """`product` is a @ b + bias. Rows of probabilities in a are done again, extended with zeros."""
-    if a.shape[-1] % _LANES == 0:
+    """Given a @ b + bias, redoes the outputs that have such a vector, extended with zeros."""
+    if a.shape[-1] % _LANES == 0 or not product.size:
         return product
-    rows = a.min(-1) >= 0
-    if rows.any():
-        rows &= np.abs(samebits.sum(a) - 1) <= _TOLERANCE
-    if rows.any():
-        again = samebits.matmul(_extended(a, -1), _extended(b, max(b.ndim - 2, 0)))
+    rows, columns = np.atleast_2d(a), b.swapaxes(-1, -2) if b.ndim > 1 else b[None]
+    chosen_rows, chosen_columns = _probabilities(rows), _probabilities(columns)
+    if chosen_rows.any() or chosen_columns.any():
+        again = samebits.matmul(_extended(rows), _extended(columns).swapaxes(-1, -2))
         again = again if bias is None else samebits.add(again, bias)
-        np.copyto(product, again, where=rows[..., None] if b.ndim > 1 else rows)
+        shape = np.broadcast_shapes(rows[..., :1].shape, columns[..., None, :, 0].shape)
+        chosen = chosen_rows[..., None] | chosen_columns[..., None, :]
+        np.copyto(product.reshape(shape), again, where=chosen)
     return product
 
 
-def _extended(x: FloatArray, axis: int) -> FloatArray:
-    widths = [(0, 0)] * x.ndim
-    widths[axis] = 0, -x.shape[axis] % _LANES
-    return np.pad(x, widths)
+def _without_repeats(x: FloatArray) -> FloatArray:
+    """Lest an expanded operand be copied at its full size."""
+    return x[tuple(slice(None if stride else 1) for stride in x.strides[:-1])]
+
+
+def _probabilities(x: FloatArray) -> NDArray[np.bool_]:
+    x = _without_repeats(x)
+    chosen: NDArray[np.bool_] = x[..., :_FIRST_TERMS].min(-1) >= 0
+    if chosen.any():
+        rows = x[chosen]
+        chosen[chosen] = (rows.min(-1) >= 0) & (np.abs(samebits.sum(rows) - 1) <= _TOLERANCE)
+    return chosen
+
+
+def _extended(x: FloatArray) -> FloatArray:
+    return np.pad(_without_repeats(x), [(0, 0)] * (x.ndim - 1) + [(0, -x.shape[-1] % _LANES)])

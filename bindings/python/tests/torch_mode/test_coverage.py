@@ -89,8 +89,12 @@ def test_products_have_the_bits_of_the_direct_calls():
 MIXTURES = {
     "batched": lambda p, v: p @ v.expand(len(p), -1, -1),
     "einsum": lambda p, v: torch.einsum("hqk,kd->qhd", p, v),
+    "einsum that swaps": lambda p, v: torch.einsum("hqk,kd->dhq", p, v),
+    "expanded": lambda p, v: p[:1, :1].expand(2, 3, -1) @ v[None, :, :1].expand(2, -1, 4),
     "linear": lambda p, v: F.linear(p, v.T, cases.bias[:7]),
+    "linear, expanded": lambda p, v: F.linear(p, v[:, 0].expand(7, -1), cases.bias[:7]),
     "matrix": lambda p, v: p @ v,
+    "on the right": lambda p, v: v.T @ p.mT,
     "one column": lambda p, v: p @ v[:, 0],
     "one row": lambda p, v: p[0, 0] @ v,
     "vectors": lambda p, v: p[0, 0] @ v[:, 0],
@@ -109,13 +113,14 @@ def test_masked_keys_do_not_change_attention_that_is_written_out(name, padding):
 
 
 def test_only_rows_of_probabilities_are_extended():
-    rows, v = cases.random(6, 21).softmax(-1), cases.random(21, 70)
+    rows, v = cases.random(6, 37).softmax(-1), cases.random(37, 70)
     rows[1] *= 1.001
-    rows[4, :2] += torch.tensor([1, -1])
+    rows[4, -2:] += torch.tensor([1, -1])
     expected = samebits.matmul(F.pad(rows, (0, 11)), F.pad(v, (0, 0, 0, 11)))
     expected[[1, 4]] = samebits.matmul(rows[[1, 4]], v)
     with reproducible(strict=True):
         assert_same_bits(rows @ v, expected)
+        assert_same_bits(v.T @ rows.T, expected.T)
 
 
 @pytest.mark.parametrize("axes", [(0, 1), (1, 0)])
