@@ -39,7 +39,7 @@ SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
  * whole number of quarter turns, and part 1 is that number modulo 4. */
 float sb_fold_angle(float angle, int part);
 
-/* Into the nearest cache. */
+/* Into the nearest cache. A hint for the second level streams more slowly on Zen 5. */
 SB_INLINE void sb_fetch(const float *address) {
 #if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(address, 0, 3);
@@ -50,21 +50,12 @@ SB_INLINE void sb_fetch(const float *address) {
 #endif
 }
 
-/* For a stream that is read once and as fast as memory allows: the fourth line on from here. */
-SB_INLINE void sb_stream(const float *now) {
-  /* NOLINTNEXTLINE(performance-no-int-to-ptr): the line may lie past the operand */
-  sb_fetch((const float *)((uintptr_t)now + 4 * SB_CACHE_LINE));
+/* The address is an integer because it may lie past the operand. */
+SB_INLINE void sb_prefetch(uintptr_t address) {
+  sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* Into the second-level cache: the first is busy with the tile's own operands. */
-SB_INLINE void sb_prefetch(uintptr_t address) {
-#if defined(__GNUC__) || defined(__clang__)
-  __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-#elif defined(_M_X64)
-  _mm_prefetch((const char *)address, _MM_HINT_T1);
-#else
-  (void)address;
-#endif
-}
+/* For a stream that is read once and as fast as memory allows: the fourth line on from here. */
+SB_INLINE void sb_stream(const float *now) { sb_prefetch((uintptr_t)now + 4 * SB_CACHE_LINE); }
 
 #endif
