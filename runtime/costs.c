@@ -16,7 +16,8 @@
 #define PAIRED_FINISH_SLOTS 5
 #define STENCIL_FINISH_SLOTS 12
 /* Tiles that do half as many FMAs for each byte lose about this share to the second-level cache. */
-#define STREAMING_LOSS 16
+#define GROUPED_DOT_LOSS 40
+#define PAIRED_LOSS 16
 /* What exp and its kin cost. */
 #define FUNCTION_FMAS 24
 
@@ -42,7 +43,7 @@ uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t
   const uint64_t tail = k % sb_lanes * 3 * (tall + wide);
   const uint64_t slots = (uint64_t)(k / sb_lanes) * turn_slots(isa, sums, (groups + wide) * parts) +
                          tail + sums * DOT_FINISH_SLOTS + TILE_SLOTS;
-  return (slots + (isa->dot_group > 1 ? slots / STREAMING_LOSS : 0)) * SLOT / (tall * wide) + 1;
+  return (slots + (isa->dot_group > 1 ? slots / GROUPED_DOT_LOSS : 0)) * SLOT / (tall * wide) + 1;
 }
 
 uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
@@ -65,7 +66,7 @@ uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, siz
   const uint64_t chains = (uint64_t)k * sb_max(sb_max(sums, loads), strips * FMAS_IN_FLIGHT / 2);
   const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_PAIRED_W_BYTES
                             ? 0
-                            : chains / STREAMING_LOSS * (strips > 2 ? 3 : 1);
+                            : chains / PAIRED_LOSS * (strips > 2 ? 3 : 1);
   const uint64_t slots = chains + loss + sums * PAIRED_FINISH_SLOTS + TILE_SLOTS;
   return slots * SLOT * sb_divide_up(sample(rows), isa->paired_rows) /
              (sample(rows) * sample(columns)) +
