@@ -55,7 +55,7 @@ SB_INLINE void sb_prefetch(uintptr_t address) {
   sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* For a stream that is read once and as fast as memory allows: the fourth line on from here. */
-SB_INLINE void sb_stream(const float *now) { sb_prefetch((uintptr_t)now + 4 * SB_CACHE_LINE); }
+/* For a stream that is read once and as fast as memory allows: the 16th line on from here. */
+SB_INLINE void sb_stream(const float *now) { sb_prefetch((uintptr_t)now + 16 * SB_CACHE_LINE); }
 
 #endif

@@ -11,13 +11,8 @@
 #define MOST_K_TO_PACK (64 * SB_KIB)
 /* Packed rows of x stream well from the shared cache, and each block of them packs w afresh. */
 #define MOST_X_PANEL_BYTES (2048 * SB_KIB)
-/* For so few multiply-adds, pricing forms takes longer than the best could save. */
+/* For so few multiply-adds, planning takes longer than the best plan could save. */
 #define TINY_PRODUCT 2048
-
-static bool is_tiny(const sb_matmul_shape *shape) {
-  return shape->batch_rank == 0 &&
-         sb_multiply(shape->rows.size * shape->n, shape->k) <= TINY_PRODUCT;
-}
 
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
@@ -35,8 +30,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
                   .unit = isa->dot_strips->columns,
                   .most = copies_w ? 0 : SIZE_MAX,
                   .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
-      .output_ticks =
-          one_column || is_tiny(shape) ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+      .output_ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
   };
 }
 
@@ -115,10 +109,7 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
     return context->form;
   }
   const sb_matmul_shape *shape = &plan->shape;
-  sb_form best = plan->w_in_panels ? SB_FORM_BROADCAST : SB_FORM_DOT;
-  if (is_tiny(shape)) {
-    return plan->w_in_panels && can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : best;
-  }
+  sb_form best = SB_FORM_BY_SHAPE;
   /* At short k the broadcast form would run paired tiles too, after a needless copy of x. */
   const bool pairs = sb_pairs_chains(plan->isa, shape->k) && can_serve(plan, SB_FORM_PAIRED);
   const sb_form last = pairs ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
@@ -135,6 +126,18 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
   return best;
 }
 
+static bool is_tiny(const samebits_context *context, const sb_matmul_shape *shape) {
+  const size_t product = sb_multiply(shape->rows.size * shape->n, sb_max(shape->k, 1));
+  return product <= TINY_PRODUCT && shape->batch_rank == 0 && context->form == SB_FORM_BY_SHAPE;
+}
+
+static sb_form tiny_form(const sb_matmul_plan *plan) {
+  if (!plan->w_in_panels) {
+    return SB_FORM_DOT;
+  }
+  return can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
+}
+
 static void lay_out_scratch(sb_matmul_plan *plan) {
   sb_job *job = &plan->job;
   const size_t k = plan->shape.k;
@@ -142,7 +145,9 @@ static void lay_out_scratch(sb_matmul_plan *plan) {
   const size_t columns = sb_largest_block(&job->grid.columns);
   size_t x_floats = 0;
   size_t w_floats = 0;
+  job->shared_bytes = job->worker_bytes = 0;
   if (plan->form == SB_FORM_DOT) {
+    job->prepare = NULL;
     job->compute = sb_matmul_by_dot;
     x_floats = plan->shape.n > 1 ? sb_interleaved_floats(plan->isa, rows, k) : 0;
     w_floats = plan->shape.w_term != 1 ? sb_multiply(columns, k) : 0;
@@ -171,7 +176,6 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
   SB_TRY(sb_check_packed(desc->packed_w, desc->w, context->kernels, 1, desc->n, desc->k));
   SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
                           &plan->epilogue));
-  plan->job = (sb_job){0};
   plan->isa = context->kernels;
   plan->x = desc->k ? desc->x : &no_terms;
   plan->w = desc->k ? desc->w : &no_terms;
@@ -184,11 +188,18 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
     shape->w_term = 1;
     shape->w_span = 0;
   }
-  if (shape->out_span) {
+  if (shape->out_span == 0) {
+    plan->job = (sb_job){0};
+    return SAMEBITS_OK;
+  }
+  if (is_tiny(context, shape)) {
+    plan->form = tiny_form(plan);
+    plan->job.grid = sb_one_slice(shape->rows.size, shape->n);
+  } else {
     plan->form = choose_form(context, plan);
     const sb_work work = form_work(context, plan, plan->form);
     plan->job.grid = sb_plan_grid(context, &work);
-    lay_out_scratch(plan);
   }
+  lay_out_scratch(plan);
   return SAMEBITS_OK;
 }

@@ -61,6 +61,10 @@ uint64_t sb_work_ticks(const sb_work *work);
 
 sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work);
 
+static inline sb_grid sb_one_slice(size_t rows, size_t columns) {
+  return (sb_grid){1, 1, {rows, rows, 1, 1}, {columns, columns, 1, 1}};
+}
+
 /* Slices are numbered by item, then rows, then columns. */
 sb_slice sb_grid_slice(const sb_grid *grid, size_t index);
 
