@@ -14,7 +14,8 @@ Vector: TypeAlias = list[Term]
 
 
 class Terms:
-    """Numbers expressions so that two are equal only if they differ by commutativity at most."""
+    """Numbers expressions so that two are equal only if they differ by commutativity, or by adding
+    +0. That can change nothing but the sign of a zero, which `canonical` drops."""
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[Any, ...], Term] = {}
@@ -27,15 +28,16 @@ class Terms:
         return self._number(name)
 
     def add(self, a: Term, b: Term) -> Term:
-        # A constant, not a law of algebra: it lets a kernel skip the tree when no chain has a term.
-        if a == b == self.zero:
-            return self.zero
+        if self.zero in (a, b):
+            return b if a == self.zero else a
         return self._number("add", min(a, b), max(a, b))
 
     def multiply(self, a: Term, b: Term) -> Term:
         return self._number("multiply", min(a, b), max(a, b))
 
     def fma(self, a: Term, b: Term, c: Term) -> Term:
+        if c == self.zero:
+            return self.multiply(a, b)
         return self._number("fma", min(a, b), max(a, b), c)
 
     def canonical(self, a: Term) -> Term:

@@ -12,7 +12,7 @@ from gen.kernels.broadcast import chain_of_lane, store_sums
 from gen.kernels.steps import multiply_add, split_k, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.spec import Spec, Tile
-from gen.statements import Assign, Comment, For, Statement, plus
+from gen.statements import Assign, Comment, For, If, Statement, plus
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:
@@ -32,39 +32,38 @@ class _Builder:
     def sums(self, prefix: str) -> list[str]:
         return [f"{prefix}a{row}b{v}" for row, v in product(self.rows, self.vectors)]
 
-    def term(self, prefix: str, p: str, slot: str) -> list[Statement]:
+    def term(self, prefix: str, p: str, slot: str, *, first: bool = False) -> list[Statement]:
+        """A chain's first term is a plain product, which saves clearing the sums."""
+        own = f"{prefix}first_" if first else prefix
         in_panel = f"({slot}) * {self.width}"
         a_at, b_at = (p, in_panel) if self.direct else (in_panel, f"b_offsets[{slot}]")
         term: list[Statement] = [
-            Assign(f"{prefix}a_at", a_at, "const size_t"),
-            Assign(f"{prefix}b_at", b_at, "const size_t"),
+            Assign(f"{own}a_at", a_at, "const size_t"),
+            Assign(f"{own}b_at", b_at, "const size_t"),
         ]
         for v in self.vectors:
-            term.append(Assign(f"{prefix}bv{v}", f"vec_load(b{v} + {prefix}b_at)", "const vec"))
+            term.append(Assign(f"{own}bv{v}", f"vec_load(b{v} + {own}b_at)", "const vec"))
         for row in self.rows:
-            element = f"a{row}[{prefix}a_at]" if self.direct else f"a[{plus(f'{prefix}a_at', row)}]"
-            term.append(Assign(f"{prefix}av{row}", f"vec_broadcast({element})", "const vec"))
-            term += [
-                multiply_add(self.spec, f"{prefix}a{row}b{v}", f"{prefix}av{row}", f"{prefix}bv{v}")
-                for v in self.vectors
-            ]
+            element = f"a{row}[{own}a_at]" if self.direct else f"a[{plus(f'{own}a_at', row)}]"
+            term.append(Assign(f"{own}av{row}", f"vec_broadcast({element})", "const vec"))
+            for v in self.vectors:
+                total, a, b = f"{prefix}a{row}b{v}", f"{own}av{row}", f"{own}bv{v}"
+                start = Assign(total, f"vec_multiply({a}, {b})", "vec" if prefix else "")
+                term.append(start if first else multiply_add(self.spec, total, a, b))
         return term
 
     def chains(self, lanes: list[int]) -> list[Statement]:
+        first: list[Statement] = []
         turn: list[Statement] = []
         for lane in lanes:
+            prefix, chain = _prefix(lane), chain_of_lane(self.spec)[lane]
+            first += self.term(prefix, str(lane), f"{chain} * steps", first=True)
             p = plus(f"{self.spec.lanes} * step", lane)
-            turn += self.term(
-                _prefix(lane), p, plus("step", chain_of_lane(self.spec)[lane], "steps")
-            )
+            turn += self.term(prefix, p, plus("step", chain, "steps"))
         return [
             Comment(f"Chains: {' beside '.join(map(str, lanes))}."),
-            *(
-                Assign(name, "vec_zero()", "vec")
-                for lane in lanes
-                for name in self.sums(_prefix(lane))
-            ),
-            For("step", "0", "steps", turn),
+            *first,
+            For("step", "1", "steps", turn),
         ]
 
     def subtree(self, tree: Tree) -> list[Statement]:
@@ -108,7 +107,8 @@ def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Sta
     strip: list[Statement] = [
         Assign("b0", f"tile->b + strip * {len(vectors)} * tile->b_stride", "const float *"),
         *(Assign(f"b{v}", plus("b0", v, "tile->b_stride"), "const float *") for v in vectors[1:]),
-        *builder.subtree(sum_tree(spec)),
+        *(Assign(name, "vec_zero()", "vec") for name in builder.sums("")),
+        If("steps > 0", builder.subtree(sum_tree(spec))),
         *tail(spec, builder.term("", "p", "p")),
         *store_sums(isa.width, rows, vectors, f" + strip * {tile.columns}"),
     ]

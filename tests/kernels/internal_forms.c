@@ -17,6 +17,17 @@ static void check_every_form(problem *p, size_t threads) {
   free_problem(p);
 }
 
+/* A chain that starts with a plain product may hold -0, where the spec's holds +0. */
+Test(forms, products_that_are_all_minus_zero_are_stored_as_plus_zero) {
+  for (size_t k = sb_lanes; k <= 2 * sb_lanes + 1; k++) {
+    problem *p = new_matmul((samebits_matmul_desc){.m = 9, .n = 50, .k = k}, ON_HEAP);
+    fill_constant(p->w.values, p->w.count, -1);
+    fill_constant(p->bias.values, p->bias.count, -0.0f);
+    fill_constant(p->expected, p->matmul.m * p->matmul.n, 0);
+    check_every_form(p, 1);
+  }
+}
+
 Test(forms, every_tile_of_both_forms_follows_the_spec) {
   rng rng = {70};
   const sb_kernels *widest = isa_context(0)->kernels;
