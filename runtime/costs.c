@@ -61,7 +61,8 @@ uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, siz
   const size_t vectors = sb_divide_up(sample(columns), isa->width);
   const size_t strips = sb_divide_up(vectors, isa->paired_vectors);
   const size_t sums = isa->paired_rows * vectors;
-  const size_t loads = vectors + strips * isa->paired_rows;
+  /* A narrow strip that keeps the load units full loses a little more. */
+  const size_t loads = (vectors + strips * isa->paired_rows) * 6 / 5;
   /* A turn serves two terms. */
   const uint64_t chains = (uint64_t)k * sb_max(sb_max(sums, loads), strips * FMAS_IN_FLIGHT / 2);
   const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_PAIRED_W_BYTES
