@@ -15,7 +15,7 @@ _LANES = int(samebits.ORDER.split("-")[1])
 # A softmax of 100,000 equal scores still sums to 1 within this.
 _TOLERANCE = 2.0**-12
 # Nearly every row of weights has a negative value this early, and need not be read further.
-_FIRST_TERMS = 32
+_FIRST_TERMS = 16
 
 
 def redo_without_tail(
@@ -42,7 +42,8 @@ def _without_repeats(x: FloatArray) -> FloatArray:
 
 def _probabilities(x: FloatArray) -> NDArray[np.bool_]:
     x = _without_repeats(x)
-    chosen: NDArray[np.bool_] = x[..., :_FIRST_TERMS].min(-1) >= 0
+    # NumPy is slow along short rows, and this order makes it run across them.
+    chosen: NDArray[np.bool_] = np.asfortranarray(x[..., :_FIRST_TERMS]).min(-1) >= 0
     if chosen.any():
         rows = x[chosen]
         chosen[chosen] = (rows.min(-1) >= 0) & (np.abs(samebits.sum(rows) - 1) <= _TOLERANCE)
