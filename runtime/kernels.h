@@ -37,7 +37,7 @@ typedef struct {
 
 /* For the term in slot s, row i's operand is a[a_offsets[s] + i], and the v-th vector of columns
  * is at b + v * b_stride + b_offsets[s]. The last vector is read whole, though only `last_columns`
- * of it are stored. At most one bias is set. */
+ * of it are stored. At most one bias is set. Paired tiles never read `a_offsets`. */
 typedef struct {
   size_t k;
   const float *a, *b, *row_bias, *column_bias;

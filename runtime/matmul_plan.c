@@ -36,7 +36,16 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
 
 /* For one row. Transposes move whole squares. */
 static uint64_t packing_ticks(const sb_kernels *isa, size_t k) {
-  return sb_transpose_ticks(isa, sb_divide_up(k, isa->width) * isa->width);
+  return sb_transpose_ticks(isa, sb_round_up(k, isa->width));
+}
+
+static size_t strip_vectors(const samebits_context *context, const sb_matmul_shape *shape) {
+  const sb_kernels *isa = context->kernels;
+  if (shape->rows.size == 1) {
+    return isa->lone_row_vectors;
+  }
+  const bool fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, shape->k);
+  return fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors : isa->broadcast_vectors - 1;
 }
 
 /* A block of weights stays in the core's cache while the rows of x stream past. */
@@ -45,13 +54,9 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   const sb_matmul_shape *shape = &plan->shape;
   const size_t k = shape->k;
   const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
-  const bool strip_fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, k);
-  const size_t vectors = shape->rows.size == 1                      ? isa->lone_row_vectors
-                         : strip_fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors
-                                                                    : isa->broadcast_vectors - 1;
   return (sb_side){
       .size = shape->n,
-      .unit = vectors * isa->width,
+      .unit = strip_vectors(context, shape) * isa->width,
       .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
       .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : packing_ticks(isa, k)),
       .fine_unit = shape->rows.size == 1 ? 0 : isa->width,

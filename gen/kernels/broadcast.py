@@ -161,18 +161,20 @@ def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "") -
     """`in_panels` names the operands whose terms follow one another, and so need no table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     term = _term(spec, isa, rows, vectors, in_panels)
+    fetch_first: list[Statement] = []
+    turn = term
     # With few rows there is no time to fetch the next strip as well.
-    tall = 2 * tile.rows > isa.broadcast_tile.rows
-    fetch = prefetch() if tall else []
+    if 2 * tile.rows > isa.broadcast_tile.rows:
+        fetch_first = [Assign("ahead", "tile->ahead.next", "uintptr_t"), *fetch_outputs(tile)]
+        turn = term + prefetch()
     tables = [f"{operand}_offsets" for operand in "ab" if operand not in in_panels]
     return [
         *split_k(spec),
         Assign("a", "tile->a", "const float *"),
         *(Assign(f"b{v}", plus("tile->b", v, "tile->b_stride"), "const float *") for v in vectors),
         *(Assign(table, f"tile->{table}", "const size_t *") for table in tables),
-        *([Assign("ahead", "tile->ahead.next", "uintptr_t")] if tall else []),
-        *(fetch_outputs(tile) if tall else []),
-        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], [*term, *fetch]),
+        *fetch_first,
+        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], turn),
         *tail(spec, term),
         *store_sums(isa.width, rows, vectors),
     ]
