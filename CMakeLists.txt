@@ -17,9 +17,9 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-include(runtime/library.cmake)
+include(runtime/cmake/library.cmake)
 if(SAMEBITS_INSTALL)
-  include(runtime/install.cmake)
+  include(runtime/cmake/install.cmake)
 endif()
 
 if(SAMEBITS_BUILD_TESTS)

@@ -1,6 +1,6 @@
 """Proves kernels against the spec.
 
-Each proof lays symbols out as runtime/kernels.h describes, runs the statements, and compares the
+Each proof lays symbols out as runtime/cpu/kernels.h describes, runs the statements, and compares the
 expression of every output with the spec's. Memory outside the operands does not exist, so a
 stray read or write fails too.
 """

@@ -89,7 +89,7 @@ def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
     lone_row = broadcast.lone_row_tile(isa)
     return {
         "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
-        # In the order that runtime/kernels.h gives them.
+        # In the order that runtime/cpu/kernels.h gives them.
         "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
         | family("broadcast_b_panels", "b", isa.broadcast_tile)
         | family("broadcast_row", "", lone_row)

@@ -1,5 +1,5 @@
-# samebits_kernel_tests runs on every platform, samebits_system_tests on Linux.
-# Both take --filter 'suite/*'.
+# The suites' folders mirror runtime/'s. samebits_kernel_tests runs on every platform, and
+# samebits_system_tests holds the files in the linux/ subfolders. Both take --filter 'suite/*'.
 
 option(SAMEBITS_PORTABLE_TESTS "Run the suites without Criterion" OFF)
 # Criterion maps memory at addresses that ThreadSanitizer reserves.
@@ -71,8 +71,10 @@ else()
   target_link_libraries(samebits_test_support PUBLIC "${CRITERION_LIBRARY}")
 endif()
 
-function(add_suites directory target)
-  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.c)
+function(add_suites target pattern)
+  set(folders platform threads core ops cpu self_test skainet ${ARGN})
+  list(TRANSFORM folders APPEND /${pattern})
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE samebits_test_support)
   add_test(NAME ${target} COMMAND ${target})
@@ -83,14 +85,14 @@ endfunction()
 
 # ---- The tests
 
-add_suites(kernels samebits_kernel_tests)
+add_suites(samebits_kernel_tests *.c)
 if(EMSCRIPTEN)
   target_link_options(samebits_kernel_tests PRIVATE
     -sALLOW_MEMORY_GROWTH -sEXIT_RUNTIME -sSTACK_SIZE=1MB)
 endif()
 
 if(native_linux)
-  add_suites(system samebits_system_tests)
+  add_suites(samebits_system_tests linux/*.c support)
   # The shared libraries are opened with dlopen, so that they can be unloaded too.
   add_dependencies(samebits_system_tests samebits::samebits samebits::skainet)
   target_link_libraries(samebits_system_tests PRIVATE ${CMAKE_DL_LIBS})

@@ -20,8 +20,8 @@ list(JOIN exports "," exports)
 
 # Takes the place of the library's own status.c, the one user of thread-local storage. Without
 # pthreads nothing sets that up, and wasm-ld 19 lays it over other data. An instance has one caller.
-add_library(one_status OBJECT ${root}/runtime/status.c)
-target_include_directories(one_status PRIVATE ${root}/include)
+add_library(one_status OBJECT ${root}/runtime/core/status.c)
+target_include_directories(one_status PRIVATE ${root}/include ${root}/runtime)
 target_compile_definitions(one_status PRIVATE _Thread_local=)
 
 function(add_module name)

@@ -14,8 +14,8 @@ class Isa:
     or `}`. `p` is a float pointer of any alignment; `a`, `b`, `c` and `v` are vectors."""
 
     name: str
-    architecture: str  # as runtime/library.cmake names it, or "any"
-    cpu_features: str = "0"  # a mask of runtime/cpu_features.h
+    architecture: str  # as runtime/cmake/library.cmake names it, or "any"
+    cpu_features: str = "0"  # a mask of runtime/platform/cpu_features.h
     flags: str = ""
     msvc_flags: str = ""
 

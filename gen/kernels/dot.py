@@ -12,7 +12,7 @@ from gen.order import describe, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
 
-# As in runtime/dot.c: the widest tile that a lone row uses on long rows of weights.
+# As in runtime/cpu/tiles/dot.c: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
 
 

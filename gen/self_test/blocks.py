@@ -1,4 +1,4 @@
-"""Chains of operations, step for step as in runtime/self_test_blocks.c. Every result is hashed."""
+"""Chains of operations, step for step as in runtime/self_test/blocks.c. Every result is hashed."""
 
 from collections.abc import Callable
 from itertools import islice, product

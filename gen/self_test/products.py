@@ -1,4 +1,4 @@
-"""Single products and convolutions. runtime/self_test.c runs them in every form."""
+"""Single products and convolutions. runtime/self_test/self_test.c runs them in every form."""
 
 from itertools import islice
 from typing import NamedTuple

@@ -3,7 +3,7 @@
 #ifndef SB_VECTOR_H
 #define SB_VECTOR_H
 
-#include "kernel_support.h"
+#include "cpu/kernel_support.h"
 
 #include <wasm_simd128.h>
 

@@ -1,6 +1,6 @@
 #include "layer.h"
 
-#include "context.h"
+#include "core/context.h"
 #include "platform.h"
 #include "recipes.h"
 

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const ROOT = process.env.SAMEBITS_ROOT;
-export const SELF_TEST_HASH = readFileSync(join(ROOT, "tests/kernels/pins.c"), "utf8").match(
+export const SELF_TEST_HASH = readFileSync(join(ROOT, "tests/self_test/pins.c"), "utf8").match(
   /0x([0-9a-f]{16})u, "the self-test"/,
 )[1];
 

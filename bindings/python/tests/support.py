@@ -11,7 +11,7 @@ torch.set_num_threads(1)  # its spinning threads make small calls crawl on a bus
 
 ROOT = Path(__file__).resolve().parents[3]
 SELF_TEST_HASH = re.search(
-    r'0x(\w{16})u, "the self-test"', (ROOT / "tests/kernels/pins.c").read_text()
+    r'0x(\w{16})u, "the self-test"', (ROOT / "tests/self_test/pins.c").read_text()
 )[1]
 
 
@@ -63,7 +63,7 @@ def scattered(rng, values, writable=False):
 
 
 def self_test_inputs(count, exponent):
-    """As fill_inputs() in runtime/self_test.c."""
+    """As fill_inputs() in runtime/self_test/self_test.c."""
     state, words = 1, []
     for _ in range(count):
         state = (state * 1664525 + 1013904223) % 2**32

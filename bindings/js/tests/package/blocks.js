@@ -1,4 +1,4 @@
-// The self-test's blocks, step for step as in runtime/self_test_blocks.c.
+// The self-test's blocks, step for step as in runtime/self_test/blocks.c.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,0 +1,276 @@
+/* Computes attention for a block of one head's queries: scores by dot tiles, weights row by row,
+ * and their sums with v by broadcast tiles. */
+#include "core/float_bits.h"
+#include "core/sizes.h"
+#include "cpu/attention/plan.h"
+#include "cpu/tiles/broadcast.h"
+#include "cpu/tiles/dot.h"
+#include "cpu/tiles/panels.h"
+
+typedef struct {
+  const sb_attention_plan *plan;
+  sb_worker *worker;
+  size_t batch, head, kv_head;
+  sb_range queries;
+  /* The keys that any of these queries may see. They start on a whole turn of the chains, so that
+   * a key's lane is the same in every block, and `terms` extends them to end on one. */
+  sb_range keys;
+  size_t terms;
+  float *scores, *totals, *out;
+} task;
+
+static size_t offset(const sb_heads_layout *layout, size_t batch, size_t head, size_t position) {
+  return batch * layout->batch + head * layout->head + position * layout->position;
+}
+
+static size_t *table(const task *self, size_t at) { return (size_t *)(self->worker->scratch + at); }
+
+static size_t minus(size_t a, size_t b) { return a > b ? a - b : 0; }
+
+/* What `causal` and `window` leave to the queries from `first` to `last`. */
+static sb_range keys_in_reach(const samebits_attention_desc *desc, size_t first, size_t last) {
+  const size_t window = desc->window ? desc->window : SIZE_MAX;
+  const size_t begin = minus(desc->keys + first + 1, sb_add(desc->queries, window));
+  const size_t beyond = sb_add(desc->keys + last, desc->causal ? 1 : window);
+  return (sb_range){begin, minus(sb_min(desc->keys, minus(beyond, desc->queries)), begin)};
+}
+
+/* x = op(x, y), for rows of x that are `stride` apart. */
+static void update(const task *self, size_t op, float *x, size_t columns, size_t stride, sb_map y) {
+  y.rows = self->queries.count;
+  y.columns = columns;
+  y.x = y.out = x;
+  y.x_stride = y.out_stride = stride;
+  self->plan->isa->map[op](&y);
+}
+
+static float scale_of(const sb_attention_plan *plan) {
+  if (sb_bits(plan->desc->scale) << 1) {
+    return plan->desc->scale;
+  }
+  const float one = 1;
+  float scale = (float)plan->desc->head_size;
+  sb_map map = {.rows = 1, .columns = 1, .x = &scale, .y = &scale, .out = &scale};
+  plan->isa->map[SAMEBITS_SQRT](&map);
+  map.x = &one;
+  plan->isa->map[SAMEBITS_DIVIDE](&map);
+  return scale;
+}
+
+static void score(const task *self) {
+  const sb_attention_plan *plan = self->plan;
+  const samebits_attention_desc *desc = plan->desc;
+  float *interleaved = (float *)(self->worker->scratch + plan->queries_at);
+  const sb_dot_block block = {
+      .rows = self->queries.count,
+      .columns = self->keys.count,
+      .k = desc->head_size,
+      .x = desc->q + offset(&plan->q, self->batch, self->head, self->queries.first),
+      .w = desc->k + offset(&plan->k, self->batch, self->kv_head, self->keys.first),
+      .interleaved = interleaved,
+      .out = self->scores,
+      .x_stride = plan->q.position,
+      .w_stride = plan->k.position,
+      .out_stride = plan->score_stride,
+  };
+  sb_interleave(plan->isa, block.x, block.x_stride, block.rows, block.k, interleaved);
+  sb_run_dot(plan->isa, &block);
+  const float scale = scale_of(plan);
+  update(self, SAMEBITS_MULTIPLY, self->scores, block.columns, block.out_stride,
+         (sb_map){.y = &scale, .y_repeats = true});
+  if (desc->bias) {
+    const size_t at =
+        offset(&plan->bias, self->batch, self->head, self->queries.first) + self->keys.first;
+    update(self, SAMEBITS_ADD, self->scores, block.columns, block.out_stride,
+           (sb_map){.y = desc->bias + at, .y_stride = plan->bias.position});
+  }
+}
+
+/* Turns a query's scores into weights. A hidden key's score is replaced, never added to, so that
+ * what it holds cannot matter. */
+static void weigh(const task *self, size_t row) {
+  const sb_attention_plan *plan = self->plan;
+  const samebits_attention_desc *desc = plan->desc;
+  const size_t query = self->queries.first + row;
+  const sb_range reach = keys_in_reach(desc, query, query);
+  const size_t first = reach.count ? reach.first - self->keys.first : 0;
+  const float hidden = sb_float(SB_MINUS_INFINITY_BITS);
+  float *weights = self->scores + row * plan->score_stride;
+  float *scores = weights + first;
+  if (desc->mask) {
+    const uint8_t *mask =
+        desc->mask + offset(&plan->mask, self->batch, self->head, query) + reach.first;
+    for (size_t i = 0; i < reach.count; i++) {
+      scores[i] = mask[i] ? scores[i] : hidden;
+    }
+  }
+  if (desc->bias) {
+    const float *bias =
+        desc->bias + offset(&plan->bias, self->batch, self->head, query) + reach.first;
+    for (size_t i = 0; i < reach.count; i++) {
+      scores[i] = sb_bits(bias[i]) == SB_MINUS_INFINITY_BITS ? hidden : scores[i];
+    }
+  }
+  const size_t start = first - first % sb_lanes;
+  for (size_t i = start; i < first; i++) {
+    weights[i] = hidden;
+  }
+  plan->isa->attention_weights((sb_row){.n = first + reach.count - start,
+                                        .x = weights + start,
+                                        .out = weights + start,
+                                        .total = self->totals + row});
+  memset(weights, 0, start * sizeof(float));
+  memset(scores + reach.count, 0, (self->terms - first - reach.count) * sizeof(float));
+}
+
+/* Where the rows of v are, as offsets from `base`. */
+typedef struct {
+  const float *base;
+  size_t zeros, first, stride; /* `first` is the row of the block's first key */
+} value_rows;
+
+static void copy_values(const task *self, const float *v, size_t rows, float *target) {
+  const sb_attention_plan *plan = self->plan;
+  if (plan->value_size % plan->isa->width) {
+    memset(target, 0, rows * plan->value_stride * sizeof(float));
+  }
+  plan->isa->copy(&(sb_copy_box){
+      .planes = 1,
+      .rows = rows,
+      .columns = plan->value_size,
+      .source = v,
+      .source_row = plan->v.position,
+      .source_column = 1,
+      .target = target,
+      .target_row = plan->value_stride,
+  });
+}
+
+/* The scratch holds a row of zeros, and then any copy: of all the rows that the head's queries
+ * reach, so that it serves every block. */
+static value_rows ready_values(const task *self, size_t label) {
+  const sb_attention_plan *plan = self->plan;
+  const size_t stride = plan->value_stride;
+  const sb_range reach = keys_in_reach(plan->desc, 0, plan->desc->queries - 1);
+  const size_t first = reach.first - reach.first % sb_lanes;
+  const float *v = plan->desc->v + offset(&plan->v, self->batch, self->kv_head, first);
+  float *zeros = (float *)(self->worker->scratch + plan->values_at);
+  memset(zeros, 0, stride * sizeof(float));
+  if (!plan->copies_values) {
+    const size_t apart = ((uintptr_t)zeros - (uintptr_t)v) / sizeof(float);
+    return (uintptr_t)zeros > (uintptr_t)v
+               ? (value_rows){v, apart, 0, plan->v.position}
+               : (value_rows){zeros, 0, ((uintptr_t)v - (uintptr_t)zeros) / sizeof(float),
+                              plan->v.position};
+  }
+  if (sb_needs_making(&self->worker->ready_columns, label)) {
+    copy_values(self, v, reach.first + reach.count - first, zeros + stride);
+  }
+  return (value_rows){zeros, 0, (1 + self->keys.first - first) * stride, stride};
+}
+
+static void sum_values(const task *self, const value_rows *values, size_t row, size_t rows,
+                       sb_operand weights) {
+  const sb_attention_plan *plan = self->plan;
+  const sb_broadcast_block block = {
+      .rows = rows,
+      .columns = plan->value_size,
+      .k = self->terms,
+      .a = weights,
+      .b = {values->base, table(self, plan->value_offsets_at), plan->isa->width},
+      .out = self->out + row * plan->out.position,
+      .out_stride = plan->out.position,
+  };
+  sb_run_broadcast(plan->isa, &block, &(sb_ahead){(uintptr_t)values->base, 0});
+}
+
+/* Keys of weight zero are pointed at the row of zeros, since theirs may hold NaN. */
+static void sum_for_one_query(const task *self, const value_rows *values, size_t row) {
+  const sb_attention_plan *plan = self->plan;
+  const float *weights = self->scores + row * plan->score_stride;
+  size_t *by_slot = table(self, plan->by_slot_at);
+  size_t *value_offsets = table(self, plan->value_offsets_at);
+  sb_slot_terms(self->terms, 1, by_slot);
+  for (size_t slot = 0; slot < self->terms; slot++) {
+    const size_t p = by_slot[slot];
+    value_offsets[slot] = sb_bits(weights[p]) ? values->first + p * values->stride : values->zeros;
+  }
+  sum_values(self, values, row, 1, (sb_operand){weights, by_slot, plan->isa->width});
+}
+
+static bool holds_nan(const float *values, size_t count) {
+  unsigned found = 0;
+  for (size_t i = 0; i < count; i++) {
+    found |= sb_bits(values[i]) == SB_NAN_BITS;
+  }
+  return found;
+}
+
+/* Queries share the rows of v, so here a weight of zero multiplies its row after all. That adds a
+ * zero unless the row is not finite, and then the NaN shows which queries to do again. */
+static void sum_for_all_queries(const task *self, const value_rows *values) {
+  const sb_attention_plan *plan = self->plan;
+  const sb_kernels *isa = plan->isa;
+  size_t *by_term = table(self, plan->by_term_at);
+  size_t *by_slot = table(self, plan->by_slot_at);
+  size_t *value_offsets = table(self, plan->value_offsets_at);
+  sb_slot_terms(self->terms, 1, value_offsets);
+  for (size_t slot = 0; slot < self->terms; slot++) {
+    const size_t p = value_offsets[slot];
+    value_offsets[slot] = p < self->keys.count ? values->first + p * values->stride : values->zeros;
+  }
+  sb_panel_offsets(isa, self->terms, by_slot);
+  sb_term_slots(self->terms, isa->width, by_term);
+  float *panels = (float *)(self->worker->scratch + plan->panels_at);
+  const sb_matrix weights = {self->scores, plan->score_stride, 1};
+  sb_pack_panels(isa, weights, self->queries.count, self->terms, by_term, panels);
+  sum_values(self, values, 0, self->queries.count,
+             (sb_operand){panels, by_slot, sb_panel_stride(isa, self->terms)});
+  for (size_t row = 0; row < self->queries.count; row++) {
+    if (holds_nan(self->out + row * plan->out.position, plan->value_size)) {
+      sum_for_one_query(self, values, row);
+    }
+  }
+}
+
+void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
+  const sb_attention_plan *plan = (const sb_attention_plan *)job;
+  const samebits_attention_desc *desc = plan->desc;
+  const size_t batch = slice->item / desc->heads;
+  const size_t head = slice->item % desc->heads;
+  const size_t sharing = desc->heads / plan->kv_heads;
+  const sb_range reach =
+      keys_in_reach(desc, slice->rows.first, slice->rows.first + slice->rows.count - 1);
+  const size_t lead = reach.first % sb_lanes;
+  const task self = {
+      .plan = plan,
+      .worker = worker,
+      .batch = batch,
+      .head = head,
+      .kv_head = head / sharing,
+      .queries = slice->rows,
+      .keys = {reach.first - lead, reach.count + lead},
+      .terms = sb_round_up(reach.count + lead, sb_lanes),
+      .scores = (float *)worker->scratch,
+      .totals = (float *)(worker->scratch + plan->totals_at),
+      .out = desc->out + offset(&plan->out, batch, head, slice->rows.first),
+  };
+  if (reach.count == 0) {
+    for (size_t row = 0; row < self.queries.count; row++) {
+      memset(self.out + row * plan->out.position, 0, plan->value_size * sizeof(float));
+    }
+    return;
+  }
+  const value_rows values = ready_values(&self, slice->item / sharing);
+  score(&self);
+  for (size_t row = 0; row < self.queries.count; row++) {
+    weigh(&self, row);
+  }
+  if (self.queries.count == 1) {
+    sum_for_one_query(&self, &values, 0);
+  } else {
+    sum_for_all_queries(&self, &values);
+  }
+  update(&self, SAMEBITS_DIVIDE, self.out, plan->value_size, plan->out.position,
+         (sb_map){.y = self.totals, .y_stride = 1, .y_repeats = true});
+}

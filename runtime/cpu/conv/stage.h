@@ -1,0 +1,68 @@
+/* Stages the input of a box of outputs so that tiles can read it through a table of offsets.
+ *
+ * In the staged copy the padding is real zeros, and one tap's inputs for neighbouring outputs are
+ * neighbours, whatever the stride. Taps share what they can: a 3x3 layer stages its input once,
+ * where im2col would copy it nine times. */
+#ifndef SB_CONV_STAGE_H
+#define SB_CONV_STAGE_H
+
+#include "cpu/slices.h"
+#include "ops/conv.h"
+
+/* A staged axis is `segments` runs of `length` inputs, one stride apart within a run. Tap t reads
+ * run t % segments, starting t / segments * shift places in. */
+typedef struct {
+  size_t segments, length, shift;
+  size_t pitch, segment_pitch; /* floats from one place to the next, and from one run */
+} sb_staged_axis;
+
+typedef struct {
+  sb_staged_axis axes[SB_AXES];
+  size_t channel_pitch;
+} sb_stage;
+
+typedef struct {
+  sb_range axes[SB_AXES];
+} sb_box;
+
+static inline size_t sb_first_pixel(const sb_conv_geometry *conv, const sb_box *box) {
+  size_t pixel = 0;
+  for (size_t a = 0; a < SB_AXES; a++) {
+    pixel = pixel * conv->axes[a].output + box->axes[a].first;
+  }
+  return pixel;
+}
+
+/* A layout for any box no larger than this one. With `join_rows`, each tap along the width gets its
+ * own run: more to copy, but then one row of outputs continues into the next. */
+sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest, bool join_rows);
+
+/* With room to read a whole vector at the last input. */
+size_t sb_stage_floats(const sb_stage *stage, size_t channels);
+
+/* For each term p, its offset from the place of an output's first term. It goes to
+ * offsets[slots[p]], or to offsets[p] if `slots` is NULL. */
+void sb_stage_offsets(const sb_conv_geometry *conv, const sb_stage *stage, const size_t *slots,
+                      size_t *offsets);
+
+/* Zeroes what sb_stage_fill() will not write. That lasts for as long as the box stays the same. */
+void sb_stage_clear(const sb_conv_geometry *conv, const sb_stage *stage, const sb_box *box,
+                    size_t channels, float *staged);
+
+void sb_stage_fill(const sb_kernels *isa, const sb_conv_geometry *conv, const sb_stage *stage,
+                   const sb_box *box, const float *x, size_t channels, float *staged);
+
+/* A box's outputs as runs that are contiguous in the staged copy: `planes` of `rows` of `length`.
+ */
+typedef struct {
+  size_t planes, rows, length;
+} sb_runs;
+
+sb_runs sb_stage_runs(const sb_stage *stage, const sb_box *box);
+
+/* Where the first term of a run's first output is staged. */
+static inline size_t sb_run_offset(const sb_stage *stage, size_t plane, size_t row) {
+  return plane * stage->axes[SB_DEPTH].pitch + row * stage->axes[SB_HEIGHT].pitch;
+}
+
+#endif

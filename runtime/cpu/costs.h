@@ -1,0 +1,29 @@
+/* Rough times, in ticks, on a core that issues two vector FMAs and two loads a cycle. They choose
+ * among forms and size tasks; no estimate can change a result. */
+#ifndef SB_COSTS_H
+#define SB_COSTS_H
+
+#include "cpu/slices.h"
+
+/* For each output, if nothing but the multiply-adds took time. */
+uint64_t sb_peak_ticks(const sb_kernels *isa, size_t k);
+
+/* For each output of a block with this many rows and columns. */
+uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
+uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
+uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
+uint64_t sb_depthwise_ticks(const sb_kernels *isa, size_t channels, size_t k);
+uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k);
+
+/* For each element that an elementwise or row op handles. */
+uint64_t sb_op_ticks(const sb_kernels *isa, size_t op);
+
+/* For the tables through which broadcast tiles read, once a call. */
+uint64_t sb_tables_ticks(size_t k);
+
+/* For moving this many floats. */
+uint64_t sb_copy_ticks(size_t floats);
+uint64_t sb_transpose_ticks(const sb_kernels *isa, size_t floats);
+uint64_t sb_gather_ticks(size_t floats);
+
+#endif

@@ -1,0 +1,19 @@
+/* The residual and the activation, applied to a slice while it is still in the cache. They are the
+ * elementwise kernels themselves, so the bits are those of separate calls. */
+#ifndef SB_EPILOGUE_H
+#define SB_EPILOGUE_H
+
+#include "cpu/kernels.h"
+
+typedef struct {
+  sb_map_kernel *add, *activate; /* NULL if there is nothing to do */
+  const float *residual, *out;   /* their first elements */
+} sb_epilogue;
+
+samebits_status sb_plan_epilogue(const sb_kernels *isa, size_t activation, const float *residual,
+                                 const float *out, sb_epilogue *epilogue);
+
+void sb_run_epilogue(const sb_epilogue *epilogue, float *out, size_t rows, size_t columns,
+                     size_t stride);
+
+#endif

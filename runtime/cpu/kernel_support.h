@@ -1,0 +1,61 @@
+/* What generated kernels need from the compiler. */
+#ifndef SB_KERNEL_SUPPORT_H
+#define SB_KERNEL_SUPPORT_H
+
+#include <float.h>
+#include <string.h>
+
+#include "core/float_bits.h"
+#include "core/sizes.h"
+#include "cpu/kernels.h"
+
+/* CMake passes flags that undo these. The checks are for other build systems. */
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__NO_SIGNED_ZEROS__) ||     \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
+#error "samebits: fast-math options change the bits; add -fno-fast-math -ffp-contract=off"
+#endif
+#if FLT_EVAL_METHOD == 1 || FLT_EVAL_METHOD == 2 || FLT_EVAL_METHOD < 0
+#error "samebits: floats must be rounded as floats; on 32-bit x86 add -msse2 -mfpmath=sse"
+#endif
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define SB_INLINE static __forceinline
+#define SB_COLD __declspec(noinline)
+#else
+#define SB_INLINE static inline __attribute__((always_inline, unused))
+#define SB_COLD __attribute__((noinline, cold, unused))
+#endif
+
+SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
+  memcpy(target, source, count * sizeof(float));
+}
+
+/* Runs its statement for each vector of n floats: `count` of them, starting at p. */
+#define SB_EACH_VECTOR(p, count, n)                                                                \
+  for (size_t p = 0, count = 0; (count = sb_min(VEC_WIDTH, (n)-p)) > 0; p += count)
+
+/* Generated. For an angle too large to reduce in floats, part 0 is what is left after the nearest
+ * whole number of quarter turns, and part 1 is that number modulo 4. */
+float sb_fold_angle(float angle, int part);
+
+/* Into the nearest cache. A hint for the second level streams more slowly on Zen 5. */
+SB_INLINE void sb_fetch(const float *address) {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch(address, 0, 3);
+#elif defined(_M_X64)
+  _mm_prefetch((const char *)address, _MM_HINT_T0);
+#else
+  (void)address;
+#endif
+}
+
+/* The address is an integer because it may lie past the operand. */
+SB_INLINE void sb_prefetch(uintptr_t address) {
+  sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* For a stream that is read once and as fast as memory allows: the 16th line on from here. */
+SB_INLINE void sb_stream(const float *now) { sb_prefetch((uintptr_t)now + 16 * SB_CACHE_LINE); }
+
+#endif

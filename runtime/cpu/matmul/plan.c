@@ -1,0 +1,210 @@
+#include "cpu/matmul/plan.h"
+
+#include "core/checks.h"
+#include "core/sizes.h"
+#include "cpu/costs.h"
+#include "cpu/tiles/broadcast.h"
+#include "cpu/tiles/dot.h"
+#include "cpu/weights.h"
+
+/* Beyond this a strip of panels outgrows any cache, and dot tiles need no copy at all. */
+#define MOST_K_TO_PACK (64 * SB_KIB)
+/* Packed rows of x stream well from the shared cache, and each block of them packs w afresh. */
+#define MOST_X_PANEL_BYTES (2048 * SB_KIB)
+/* For so few multiply-adds, planning takes longer than the best plan could save. */
+#define TINY_PRODUCT 2048
+
+static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
+  const sb_kernels *isa = context->kernels;
+  const size_t k = shape->k;
+  /* A block of x stays in the core's cache while the weights stream past. Weights that lie by
+   * term are first copied, a strip at a time. One weight row meets x as it lies. */
+  const bool copies_w = shape->w_term != 1;
+  const bool one_column = shape->n == 1;
+  return (sb_work){
+      .rows = {.size = shape->rows.size,
+               .unit = isa->dot_strips->rows,
+               .most = one_column ? SIZE_MAX : sb_rows_in(context->cache_bytes / 2, k),
+               .ticks = sb_copy_ticks(one_column || isa->dot_group == 1 ? k : 2 * k)},
+      .columns = {.size = shape->n,
+                  .unit = isa->dot_strips->columns,
+                  .most = copies_w ? 0 : SIZE_MAX,
+                  .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
+      .output_ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+  };
+}
+
+/* For one row. Transposes move whole squares. */
+static uint64_t packing_ticks(const sb_kernels *isa, size_t k) {
+  return sb_transpose_ticks(isa, sb_round_up(k, isa->width));
+}
+
+static size_t strip_vectors(const samebits_context *context, const sb_matmul_shape *shape) {
+  const sb_kernels *isa = context->kernels;
+  if (shape->rows.size == 1) {
+    return isa->lone_row_vectors;
+  }
+  const bool fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, shape->k);
+  return fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors : isa->broadcast_vectors - 1;
+}
+
+/* A block of weights stays in the core's cache while the rows of x stream past. */
+static sb_side panel_columns(const samebits_context *context, const sb_matmul_plan *plan) {
+  const sb_kernels *isa = context->kernels;
+  const sb_matmul_shape *shape = &plan->shape;
+  const size_t k = shape->k;
+  const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
+  return (sb_side){
+      .size = shape->n,
+      .unit = strip_vectors(context, shape) * isa->width,
+      .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
+      .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : packing_ticks(isa, k)),
+      .fine_unit = shape->rows.size == 1 ? 0 : isa->width,
+  };
+}
+
+static sb_work form_work(const samebits_context *context, const sb_matmul_plan *plan,
+                         sb_form form) {
+  const sb_kernels *isa = context->kernels;
+  const sb_matmul_shape *shape = &plan->shape;
+  const size_t k = shape->k;
+  sb_work work = {.rows = {.size = shape->rows.size, .ticks = sb_copy_ticks(k)}};
+  if (form == SB_FORM_DOT) {
+    work = dot_work(context, shape);
+  } else if (form == SB_FORM_PAIRED) {
+    work.rows.unit = isa->paired_rows;
+    work.rows.whole_units = true;
+    work.rows.most = sb_rows_in(context->cache_bytes / 2, k);
+    work.columns = panel_columns(context, plan);
+    work.columns.unit = isa->paired_vectors * isa->width;
+    work.columns.most = sb_rows_in(SB_PAIRED_W_BYTES, k);
+    if (shape->rows.size > isa->paired_rows) {
+      work.columns.ticks += sb_copy_ticks(k); /* they come in bursts, and nothing prefetches them */
+    }
+    work.output_ticks = sb_paired_ticks(isa, shape->rows.size, shape->n, k);
+  } else {
+    work.rows.unit = isa->width;
+    work.rows.most = sb_rows_in(MOST_X_PANEL_BYTES, k);
+    work.rows.ticks += packing_ticks(isa, k);
+    work.columns = panel_columns(context, plan);
+    work.output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k);
+  }
+  work.items = 1;
+  for (size_t i = 0; i < shape->batch_rank; i++) {
+    work.items *= shape->batch[i].size;
+  }
+  return work;
+}
+
+static bool can_serve(const sb_matmul_plan *plan, sb_form form) {
+  const sb_matmul_shape *shape = &plan->shape;
+  const bool has_panels = plan->w_in_panels || (shape->k > 0 && shape->k <= MOST_K_TO_PACK);
+  switch (form) {
+  case SB_FORM_DOT:
+    return !plan->w_in_panels;
+  case SB_FORM_PAIRED:
+    return has_panels && plan->isa->paired_rows && shape->rows.size >= plan->isa->paired_rows;
+  default:
+    return has_panels && form == SB_FORM_BROADCAST;
+  }
+}
+
+static sb_form choose_form(const samebits_context *context, const sb_matmul_plan *plan) {
+  if (can_serve(plan, context->form)) {
+    return context->form;
+  }
+  const sb_matmul_shape *shape = &plan->shape;
+  sb_form best = SB_FORM_BY_SHAPE;
+  /* At short k the broadcast form would run paired tiles too, after a needless copy of x. */
+  const bool pairs = sb_pairs_chains(plan->isa, shape->k) && can_serve(plan, SB_FORM_PAIRED);
+  const sb_form last = pairs ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
+  uint64_t best_ticks = UINT64_MAX;
+  for (sb_form form = SB_FORM_DOT; form <= last; form++) {
+    if (can_serve(plan, form)) {
+      const sb_work work = form_work(context, plan, form);
+      const uint64_t ticks =
+          sb_work_ticks(&work) + (form == SB_FORM_BROADCAST ? sb_tables_ticks(shape->k) : 0);
+      best = ticks < best_ticks ? form : best;
+      best_ticks = ticks < best_ticks ? ticks : best_ticks;
+    }
+  }
+  return best;
+}
+
+static bool is_tiny(const samebits_context *context, const sb_matmul_shape *shape) {
+  const size_t product = sb_multiply(shape->rows.size * shape->n, sb_max(shape->k, 1));
+  return product <= TINY_PRODUCT && shape->batch_rank == 0 && context->form == SB_FORM_BY_SHAPE;
+}
+
+static sb_form tiny_form(const sb_matmul_plan *plan) {
+  if (!plan->w_in_panels) {
+    return SB_FORM_DOT;
+  }
+  return can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
+}
+
+static void lay_out_scratch(sb_matmul_plan *plan) {
+  sb_job *job = &plan->job;
+  const size_t k = plan->shape.k;
+  const size_t rows = sb_largest_block(&job->grid.rows);
+  const size_t columns = sb_largest_block(&job->grid.columns);
+  size_t x_floats = 0;
+  size_t w_floats = 0;
+  job->shared_bytes = job->worker_bytes = 0;
+  if (plan->form == SB_FORM_DOT) {
+    job->prepare = NULL;
+    job->compute = sb_matmul_by_dot;
+    x_floats = plan->shape.n > 1 ? sb_interleaved_floats(plan->isa, rows, k) : 0;
+    w_floats = plan->shape.w_term != 1 ? sb_multiply(columns, k) : 0;
+  } else {
+    job->prepare = sb_matmul_prepare_panels;
+    job->compute = sb_matmul_by_broadcast;
+    plan->few_rows =
+        plan->form == SB_FORM_BROADCAST && 2 * plan->shape.rows.size <= plan->isa->broadcast_rows;
+    sb_reserve(&job->shared_bytes, k, sizeof(size_t));
+    plan->by_term_at = sb_reserve(&job->shared_bytes, k, sizeof(size_t));
+    plan->x_offsets_at = sb_reserve(&job->shared_bytes, plan->few_rows ? k : 0, sizeof(size_t));
+    if (plan->form == SB_FORM_BROADCAST) {
+      x_floats = plan->few_rows ? rows * k : sb_panels_floats(plan->isa, rows, k);
+    }
+    w_floats = plan->w_in_panels ? 0 : sb_panels_floats(plan->isa, columns, k);
+  }
+  sb_reserve(&job->worker_bytes, x_floats, sizeof(float));
+  plan->w_at = sb_reserve(&job->worker_bytes, w_floats, sizeof(float));
+}
+
+samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
+                               sb_matmul_plan *plan) {
+  static const float no_terms = 0; /* stands in for NULL operands when k is 0 */
+  sb_matmul_shape *shape = &plan->shape;
+  SB_TRY(sb_matmul_whole_shape(desc, shape));
+  SB_TRY(sb_check_packed(desc->packed_w, desc->w, context->kernels, 1, desc->n, desc->k));
+  SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
+                          &plan->epilogue));
+  plan->isa = context->kernels;
+  plan->x = desc->k ? desc->x : &no_terms;
+  plan->w = desc->k ? desc->w : &no_terms;
+  plan->bias = desc->bias;
+  plan->out = desc->out;
+  plan->w_in_panels = desc->packed_w && desc->packed_w->in_panels;
+  if (desc->packed_w) {
+    plan->w = desc->packed_w->data;
+    shape->w_row = desc->k;
+    shape->w_term = 1;
+    shape->w_span = 0;
+  }
+  if (shape->out_span == 0) {
+    plan->job = (sb_job){0};
+    return SAMEBITS_OK;
+  }
+  if (is_tiny(context, shape)) {
+    plan->form = tiny_form(plan);
+    plan->job.grid = sb_one_slice(shape->rows.size, shape->n);
+  } else {
+    plan->form = choose_form(context, plan);
+    const sb_work work = form_work(context, plan, plan->form);
+    plan->job.grid = sb_plan_grid(context, &work);
+  }
+  lay_out_scratch(plan);
+  return SAMEBITS_OK;
+}

@@ -1,0 +1,31 @@
+#ifndef SB_MATMUL_PLAN_H
+#define SB_MATMUL_PLAN_H
+
+#include "cpu/epilogue.h"
+#include "cpu/job.h"
+#include "ops/matmul.h"
+
+typedef struct {
+  sb_job job;
+  const sb_kernels *isa;
+  sb_matmul_shape shape;
+  const float *x, *w, *bias;
+  float *out;
+  sb_epilogue epilogue;
+  bool w_in_panels;
+  sb_form form;
+  bool few_rows; /* x goes term by term with no gaps, since its panel would be mostly padding */
+  size_t by_term_at, x_offsets_at; /* in the shared scratch, after the offsets by slot */
+  size_t w_at;                     /* in a worker's scratch, after its copy of x */
+} sb_matmul_plan;
+
+/* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
+samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
+                               sb_matmul_plan *plan);
+
+/* The job's functions, in compute.c. */
+void sb_matmul_prepare_panels(const sb_job *job, char *shared);
+void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);
+void sb_matmul_by_broadcast(const sb_job *job, sb_worker *worker, const sb_slice *slice);
+
+#endif

@@ -1,0 +1,119 @@
+#include "cpu/tiles/dot.h"
+
+#include "core/sizes.h"
+
+/* A lone row's speed is the memory's, which is best with this many long streams of weights. */
+#define LONE_ROW_STREAMS 4
+/* With shorter rows than this, the widest tile's smaller overhead matters more. */
+#define LONE_ROW_LEAST_K 128
+
+static bool interleaves(const sb_kernels *isa, size_t rows) {
+  return isa->dot_group > 1 && rows > 1;
+}
+
+/* Groups and lanes are powers of two. */
+static size_t whole(size_t count, size_t size) { return (count + size - 1) & ~(size - 1); }
+
+/* The last two tiles share their rows evenly, since a very short tile waits on FMA latency. */
+static size_t next_rows(const sb_kernels *isa, size_t left) {
+  const size_t tallest = isa->dot_strips->rows;
+  if (left <= tallest) {
+    return left;
+  }
+  return left >= 2 * tallest ? tallest : whole((left + 1) / 2, isa->dot_group);
+}
+
+size_t sb_interleaved_floats(const sb_kernels *isa, size_t rows, size_t k) {
+  return interleaves(isa, rows) ? sb_multiply(whole(rows, isa->dot_group), whole(k, sb_lanes)) : 0;
+}
+
+void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t rows, size_t k,
+                   float *target) {
+  if (!interleaves(isa, rows)) {
+    return;
+  }
+  const size_t group = isa->dot_group;
+  for (size_t row = 0, count = 0; row < rows; row += count) {
+    count = next_rows(isa, rows - row);
+    for (size_t i = 0; i < count; i += group) {
+      isa->interleave(x + (row + i) * stride, stride, sb_min(group, count - i), k,
+                      target + row * whole(k, sb_lanes) + i * sb_lanes, whole(count, group));
+    }
+  }
+}
+
+void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
+                     size_t bias_step) {
+  const bool streams = block->k >= LONE_ROW_LEAST_K;
+  const sb_dot_strip *strip = streams ? isa->lone_row_strips : isa->dot_strips;
+  while (streams && strip->columns > LONE_ROW_STREAMS) {
+    strip++;
+  }
+  sb_dot_tile tile = {.k = block->k, .x = block->x};
+  for (size_t first = 0; first < block->columns; strip++) {
+    /* A tile's weight rows are this far apart, so each continues where the last tile's ended. */
+    const size_t tiles = (block->columns - first) / strip->columns;
+    tile.w_stride = tiles * block->w_stride;
+    tile.out_stride = tiles * out_step;
+    tile.bias_step = tiles * bias_step;
+    for (size_t column = first; column < first + tiles; column++) {
+      tile.w = block->w + column * block->w_stride;
+      tile.bias = block->bias ? block->bias + column * bias_step : NULL;
+      tile.out = block->out + column * out_step;
+      strip->kernels[0](&tile);
+    }
+    first += tiles * strip->columns;
+  }
+}
+
+static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb_dot_strip *strip,
+                      size_t column, size_t prefetch_step) {
+  sb_dot_tile tile = {
+      .k = block->k,
+      .w = block->w + column * block->w_stride,
+      .bias = block->bias ? block->bias + column : NULL,
+      .x_stride = block->x_stride,
+      .w_stride = block->w_stride,
+      .bias_step = 1,
+  };
+  const bool fetches =
+      prefetch_step && column + 2 * strip->columns <= block->columns + block->more_columns;
+  tile.ahead =
+      fetches ? (sb_ahead){(uintptr_t)(tile.w + strip->columns * block->w_stride), prefetch_step}
+              : (sb_ahead){(uintptr_t)tile.w, 0};
+  const size_t tile_ahead = tile.ahead.step * block->k / sb_lanes;
+  for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
+    rows = next_rows(isa, block->rows - row);
+    tile.x = interleaves(isa, rows) ? block->interleaved + row * whole(block->k, sb_lanes)
+                                    : block->x + row * block->x_stride;
+    tile.out = block->out + row * block->out_stride + column;
+    tile.out_stride = rows > 1 ? block->out_stride : 1;
+    strip->kernels[rows - 1](&tile);
+    tile.ahead.next += tile_ahead;
+  }
+}
+
+/* A strip of w meets every row of x while it is in the nearest cache, and fetches the next strip
+ * evenly over that time. */
+void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block) {
+  if (block->rows == 1) {
+    sb_run_lone_row(isa, block, 1, 1);
+    return;
+  }
+  const sb_dot_strip *widest = isa->dot_strips;
+  const size_t tiles = sb_divide_up(block->rows, widest->rows);
+  const size_t step = sb_divide_up(widest->columns * sb_lanes * sizeof(float), tiles);
+  const sb_dot_strip *strip = widest;
+  for (size_t column = 0; column < block->columns; column += strip->columns) {
+    const size_t left = block->columns - column;
+    while (strip->columns > left) {
+      strip++;
+    }
+    if (strip != widest && strip->columns < left && block->columns >= widest->columns) {
+      /* One wide strip that repeats a few outputs beats several narrow ones. */
+      strip = widest;
+      column = block->columns - widest->columns;
+    }
+    run_strip(isa, block, strip, column, step <= SB_CACHE_LINE ? step : 0);
+  }
+}

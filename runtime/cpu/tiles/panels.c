@@ -1,0 +1,71 @@
+#include "cpu/tiles/panels.h"
+
+#include <string.h>
+
+#include "core/sizes.h"
+
+/* The spare cache line keeps a tile's panels from sharing cache sets. */
+size_t sb_panel_stride(const sb_kernels *isa, size_t k) {
+  return sb_add(sb_multiply(k, isa->width), SB_CACHE_LINE / sizeof(float));
+}
+
+size_t sb_panels_floats(const sb_kernels *isa, size_t rows, size_t k) {
+  return sb_multiply(sb_divide_up(rows, isa->width), sb_panel_stride(isa, k));
+}
+
+void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot) {
+  const size_t width = isa->width;
+  for (size_t slot = 0; slot < k; slot++) {
+    by_slot[slot] = slot * width;
+  }
+}
+
+/* Reads along the source's memory, and deals each term out to every panel. */
+static void pack_by_term(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
+                         const size_t *by_term, float *panels) {
+  const size_t width = isa->width;
+  const size_t stride = sb_panel_stride(isa, k);
+  const size_t whole = rows / width;
+  const size_t rest = rows % width;
+  sb_copy_box box = {.planes = 1,
+                     .rows = whole,
+                     .columns = width,
+                     .source_row = width,
+                     .source_column = 1,
+                     .target_row = stride};
+  for (size_t p = 0; p < k; p++) {
+    box.source = source.data + p * source.term_stride;
+    box.target = panels + by_term[p];
+    isa->copy(&box);
+    if (rest) {
+      float *edge = box.target + whole * stride;
+      memset(edge, 0, width * sizeof(float));
+      memcpy(edge, box.source + whole * width, rest * sizeof(float));
+    }
+  }
+}
+
+void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
+                    const size_t *by_term, float *panels) {
+  if (source.term_stride != 1) {
+    pack_by_term(isa, source, rows, k, by_term, panels);
+    return;
+  }
+  for (size_t row = 0; row < rows; row += isa->width, panels += sb_panel_stride(isa, k)) {
+    isa->transpose(source.data + row * source.row_stride, source.row_stride,
+                   sb_min(isa->width, rows - row), k, panels, by_term, isa->width);
+  }
+}
+
+void sb_copy_dense(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k, float *target) {
+  if (rows && k) {
+    isa->copy(&(sb_copy_box){.planes = 1,
+                             .rows = rows,
+                             .columns = k,
+                             .source = source.data,
+                             .source_row = source.row_stride,
+                             .source_column = source.term_stride,
+                             .target = target,
+                             .target_row = k});
+  }
+}

@@ -1,0 +1,134 @@
+#include "ops/matmul.h"
+
+#include <stdbool.h>
+
+#include "core/checks.h"
+#include "core/sizes.h"
+
+/* One operand, as its axes are added from the innermost outwards. */
+typedef struct {
+  size_t span;  /* from its first element to its last; 0 if it has none */
+  size_t dense; /* the default stride of the next axis */
+} extent;
+
+/* Returns the stride to move by: 0 along an axis of size 1, which is what broadcasts it. */
+static size_t add_axis(extent *self, size_t size, size_t given_stride) {
+  const size_t stride = given_stride ? given_stride : self->dense;
+  self->span = size && self->span ? sb_add(self->span, sb_multiply(size - 1, stride)) : 0;
+  self->dense = sb_multiply(size, stride);
+  return size > 1 && self->span ? stride : 0;
+}
+
+static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape,
+                                     extent *w) {
+  SB_TRY(sb_check_given(desc, "desc"));
+  SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
+  shape->n = desc->n;
+  shape->k = desc->k;
+  if (desc->w_layout == SAMEBITS_W_NK) {
+    SB_TRY(sb_check_stride("w_stride", desc->w_stride, "k", desc->k));
+    *w = (extent){desc->k, desc->k};
+    shape->w_row = add_axis(w, desc->n, desc->w_stride);
+    shape->w_term = 1;
+  } else if (desc->w_layout == SAMEBITS_W_KN) {
+    SB_TRY(sb_check_stride("w_stride", desc->w_stride, "n", desc->n));
+    *w = (extent){desc->n, desc->n};
+    shape->w_term = sb_max(add_axis(w, desc->k, desc->w_stride), 1);
+    shape->w_row = desc->k > 0;
+  } else {
+    return SB_INVALID("w_layout is %zu, not SAMEBITS_W_NK or SAMEBITS_W_KN", desc->w_layout);
+  }
+  shape->w_span = w->span;
+  return sb_check_count(w->span, "w", "n, k and w_stride");
+}
+
+static samebits_status check_one_matrix(const samebits_matmul_desc *desc) {
+  for (size_t i = 0; i < SAMEBITS_MAX_BATCH_RANK; i++) {
+    if (desc->w_batch[i] > 1) {
+      return SB_INVALID("w_batch[%zu] is %zu, but packed weights are a single matrix", i,
+                        desc->w_batch[i]);
+    }
+  }
+  return SAMEBITS_OK;
+}
+
+samebits_status sb_matmul_weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
+  extent w;
+  SB_TRY(weights_shape(desc, shape, &w));
+  return check_one_matrix(desc);
+}
+
+static bool outputs_collide(const sb_matmul_shape *shape) {
+  sb_step axes[SAMEBITS_MAX_BATCH_RANK + 1] = {{shape->rows.size, shape->rows.out}};
+  for (size_t i = 0; i < shape->batch_rank; i++) {
+    axes[i + 1] = (sb_step){shape->batch[i].size, shape->batch[i].out};
+  }
+  return sb_rows_collide(axes, shape->batch_rank + 1, shape->n);
+}
+
+/* A batch over shared weights is just more rows, if they continue at the same strides. */
+static bool continues_rows(const sb_matmul_axis *rows, const sb_matmul_axis *axis, size_t n) {
+  if (rows->size == 1) {
+    return axis->w == 0 && axis->out >= n;
+  }
+  return axis->w == 0 && axis->x == sb_multiply(rows->size, rows->x) &&
+         axis->out == sb_multiply(rows->size, rows->out);
+}
+
+static void add_batch_axis(sb_matmul_shape *shape, sb_matmul_axis axis) {
+  if (axis.size == 1) {
+    return;
+  }
+  if (!continues_rows(&shape->rows, &axis, shape->n)) {
+    shape->batch[shape->batch_rank++] = axis;
+  } else if (shape->rows.size == 1) {
+    shape->rows = axis;
+  } else {
+    shape->rows.size = sb_multiply(shape->rows.size, axis.size);
+  }
+}
+
+samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
+  extent w;
+  SB_TRY(weights_shape(desc, shape, &w));
+  SB_TRY(sb_check_stride("x_stride", desc->x_stride, "k", desc->k));
+  SB_TRY(sb_check_stride("out_stride", desc->out_stride, "n", desc->n));
+  if (desc->batch_rank > SAMEBITS_MAX_BATCH_RANK) {
+    return SB_INVALID("batch_rank is %zu; the most is %d", desc->batch_rank,
+                      SAMEBITS_MAX_BATCH_RANK);
+  }
+  SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "x_batch", desc->x_batch,
+                              SAMEBITS_MAX_BATCH_RANK));
+  SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "w_batch", desc->w_batch,
+                              SAMEBITS_MAX_BATCH_RANK));
+  SB_TRY(desc->packed_w ? check_one_matrix(desc) : SAMEBITS_OK);
+
+  extent x = {desc->k, desc->k};
+  extent out = {desc->n, desc->n};
+  shape->rows = (sb_matmul_axis){desc->m, add_axis(&x, desc->m, desc->x_stride), 0,
+                                 add_axis(&out, desc->m, desc->out_stride)};
+  shape->batch_rank = 0;
+  for (size_t i = desc->batch_rank; i-- > 0;) {
+    const size_t x_size = desc->x_batch[i];
+    const size_t w_size = desc->packed_w ? 1 : desc->w_batch[i];
+    if (x_size != w_size && x_size != 1 && w_size != 1) {
+      return SB_INVALID("x_batch[%zu] (%zu) and w_batch[%zu] (%zu) differ, and neither is 1", i,
+                        x_size, i, w_size);
+    }
+    const size_t size = x_size == 1 ? w_size : x_size;
+    add_batch_axis(shape, (sb_matmul_axis){size, add_axis(&x, x_size, desc->x_batch_stride[i]),
+                                           add_axis(&w, w_size, desc->w_batch_stride[i]),
+                                           add_axis(&out, size, desc->out_batch_stride[i])});
+  }
+
+  shape->x_span = x.span;
+  shape->w_span = w.span;
+  shape->out_span = out.span;
+  SB_TRY(sb_check_count(x.span, "x", "x_batch, m, k and their strides"));
+  SB_TRY(sb_check_count(w.span, "w", "w_batch, n, k and their strides"));
+  SB_TRY(sb_check_count(out.span, "out", "the batch, m, n and their strides"));
+  if (out.span && shape->batch_rank && outputs_collide(shape)) {
+    return SB_INVALID("out_batch_stride makes the batch's outputs overlap one another");
+  }
+  return SAMEBITS_OK;
+}

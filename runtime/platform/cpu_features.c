@@ -1,0 +1,106 @@
+#include "platform/cpu_features.h"
+
+#include <stdbool.h>
+
+#include "core/sizes.h"
+#include "platform/os.h"
+
+/* Blocks sized for this do well on any current core. The limits keep scratch bounded whatever a
+ * hypervisor reports. */
+#define USUAL_CACHE (512 * SB_KIB)
+#define LEAST_CACHE (256 * SB_KIB)
+#define MOST_CACHE (2048 * SB_KIB)
+
+static sb_cpu cpu = {.cache_bytes = USUAL_CACHE};
+
+#if defined(__x86_64__) || defined(_M_X64)
+
+typedef struct {
+  unsigned eax, ebx, ecx, edx;
+} registers;
+
+#ifdef _MSC_VER
+#include <intrin.h>
+
+static registers cpuid(unsigned leaf) {
+  int r[4];
+  __cpuidex(r, (int)leaf, 0);
+  return (registers){(unsigned)r[0], (unsigned)r[1], (unsigned)r[2], (unsigned)r[3]};
+}
+
+static unsigned saved_state(void) { return (unsigned)_xgetbv(0); }
+#else
+#include <cpuid.h>
+
+static registers cpuid(unsigned leaf) {
+  registers r;
+  __cpuid_count(leaf, 0, r.eax, r.ebx, r.ecx, r.edx);
+  return r;
+}
+
+static unsigned saved_state(void) {
+  unsigned low = 0;
+  __asm__ volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+  return low;
+}
+#endif
+
+static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+static unsigned features(void) {
+  const unsigned fma_osxsave_avx = 1U << 12 | 1U << 27 | 1U << 28;
+  const unsigned avx2 = 1U << 5;
+  const unsigned avx512_f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
+  const unsigned xmm_ymm_state = 0x06;
+  const unsigned mask_zmm_state = 0xe0;
+
+  /* XGETBV itself faults without OSXSAVE. */
+  if (cpuid(0).eax < 7 || !has_all(cpuid(1).ecx, fma_osxsave_avx)) {
+    return 0;
+  }
+  const unsigned extended = cpuid(7).ebx;
+  const unsigned state = saved_state();
+  if (!has_all(extended, avx2) || !has_all(state, xmm_ymm_state)) {
+    return 0;
+  }
+  const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) && has_all(state, mask_zmm_state);
+  return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0);
+}
+
+static void probe(void) {
+  const unsigned cache_leaf = 0x80000006;
+  cpu.features = features();
+  const size_t kib = cpuid(0x80000000).eax >= cache_leaf ? cpuid(cache_leaf).ecx >> 16 : 0;
+  if (kib) {
+    cpu.cache_bytes = sb_min(sb_max(kib * SB_KIB, LEAST_CACHE), MOST_CACHE);
+  }
+}
+
+#elif defined(__wasm_relaxed_simd__)
+
+#include <wasm_simd128.h>
+
+/* An engine must round the instruction the same way each time, so one look is enough. */
+static void probe(void) {
+  /* Rounding the product spoils the first lane, going through a double the second and third, and
+   * flushing subnormals the third and fourth. Volatile, so that the engine does the arithmetic. */
+  const volatile v128_t a = wasm_u32x4_make(0x3f800800, 0x3f800800, 0x97000800, 0x00000200);
+  const volatile v128_t b = wasm_u32x4_make(0x3f800800, 0x3f800800, 0x1cfff001, 0x71800000);
+  const volatile v128_t c = wasm_u32x4_make(0xbf801000, 0x21800000, 0x00010002, 0x00000000);
+  const v128_t fused = wasm_u32x4_make(0x33800000, 0x3f801001, 0x00010001, 0x2b800000);
+  if (wasm_i32x4_all_true(wasm_i32x4_eq(wasm_f32x4_relaxed_madd(a, b, c), fused))) {
+    cpu.features = SB_CPU_WASM_FMA;
+  }
+}
+
+#else
+
+static void probe(void) {}
+
+#endif
+
+const sb_cpu *sb_this_cpu(void) {
+  static sb_once once = SB_ONCE_INIT;
+  sb_call_once(&once, probe);
+  return &cpu;
+}

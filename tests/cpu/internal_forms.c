@@ -1,0 +1,140 @@
+/* A plan picks one form for a shape. These tests insist on each in turn, and on threads for calls
+ * of any size, so that small problems reach every kernel and every way of slicing. */
+#include "core/context.h"
+#include "support/recipes.h"
+#include "support/samples.h"
+
+static void check_every_form(problem *p, size_t threads) {
+  FOR_EACH_ISA(context) {
+    samebits_context forced = *context;
+    forced.threads = threads;
+    forced.least_task_ticks = 1;
+    const sb_form last = p->is_conv ? SB_FORM_STENCIL : SB_FORM_BROADCAST;
+    for (forced.form = SB_FORM_DOT; forced.form <= last; forced.form++) {
+      check_on(p, &forced);
+    }
+  }
+  free_problem(p);
+}
+
+/* A chain that starts with a plain product may hold -0, where the spec's holds +0. */
+Test(forms, products_that_are_all_minus_zero_are_stored_as_plus_zero) {
+  for (size_t k = sb_lanes; k <= 2 * sb_lanes + 1; k++) {
+    problem *p = new_matmul((samebits_matmul_desc){.m = 9, .n = 50, .k = k}, ON_HEAP);
+    fill_constant(p->w.values, p->w.count, -1);
+    fill_constant(p->bias.values, p->bias.count, -0.0f);
+    fill_constant(p->expected, p->matmul.m * p->matmul.n, 0);
+    check_every_form(p, 1);
+  }
+}
+
+Test(forms, every_tile_of_both_forms_follows_the_spec) {
+  rng rng = {70};
+  const sb_kernels *widest = isa_context(0)->kernels;
+  for (size_t m = 1; m <= widest->broadcast_rows + 1; m++) {
+    for (size_t n = 1; n <= (widest->broadcast_vectors + 1) * widest->width + 1; n++) {
+      const samebits_matmul_desc shape = {
+          .m = m, .n = n, .k = random_in(&rng, 1, 3 * sb_lanes), .w_layout = (m + n) % 2};
+      check_every_form(randomise(new_matmul(shape, BEFORE_GUARD), &rng), 1);
+    }
+  }
+}
+
+Test(forms, a_matmul_may_be_sliced_for_any_number_of_threads) {
+  rng rng = {71};
+  for (size_t i = 0; i < scaled(120); i++) {
+    samebits_matmul_desc shape = {.batch_rank = 1, .w_batch = {1}, .w_layout = i % 2};
+    shape.m = random_in(&rng, 1, 45);
+    shape.n = random_in(&rng, 1, 130);
+    shape.k = random_in(&rng, 0, 40);
+    shape.x_batch[0] = random_in(&rng, 1, 3);
+    shape.w_batch[0] = one_in(&rng, 2) ? shape.x_batch[0] : 1;
+    check_every_form(randomise(new_matmul(shape, BEFORE_GUARD), &rng), 2 + i % 6);
+  }
+}
+
+static samebits_conv_desc random_conv(rng *rng) {
+  samebits_conv_desc shape = {.rank = random_in(rng, 1, 3)};
+  shape.batch = random_in(rng, 1, 2);
+  shape.groups = one_in(rng, 2) ? 1 : random_in(rng, 2, 4);
+  shape.in_channels = shape.groups * random_in(rng, 1, 3);
+  shape.out_channels = shape.groups * random_in(rng, 1, one_in(rng, 4) ? 70 / shape.groups : 5);
+  if (one_in(rng, 4))
+    shape.groups = shape.in_channels = shape.out_channels = random_in(rng, 1, 20);
+  for (size_t a = 0; a < shape.rank; a++) {
+    const bool last = a + 1 == shape.rank;
+    shape.kernel[a] = random_in(rng, 1, last ? 5 : 3);
+    shape.stride[a] = one_in(rng, 2) ? 1 : random_in(rng, 2, 4);
+    shape.dilation[a] = one_in(rng, 2) ? 1 : random_in(rng, 2, 6);
+    shape.pad_before[a] = one_in(rng, 2) ? 0 : random_in(rng, 1, 4);
+    shape.pad_after[a] = one_in(rng, 2) ? 0 : random_in(rng, 1, 4);
+    const size_t reach = (shape.kernel[a] - 1) * shape.dilation[a] + 1;
+    const size_t padding = shape.pad_before[a] + shape.pad_after[a];
+    const size_t spare = random_in(rng, 0, last ? 150 / (shape.rank * shape.rank) : 5);
+    shape.input[a] = (reach > padding ? reach - padding : 1) + spare;
+  }
+  return shape;
+}
+
+Test(forms, a_convolution_is_the_same_in_every_form_and_slicing) {
+  rng rng = {72};
+  for (size_t i = 0; i < scaled(400); i++) {
+    problem *p = new_conv(random_conv(&rng), i % 2 ? BEFORE_GUARD : AFTER_GUARD);
+    check_every_form(randomise(p, &rng), 1 + i % 7);
+  }
+}
+
+Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
+  for (size_t i = 0; i < scaled(10); i++) {
+    problem *p = large_sample(i);
+    samebits_context forced = *isa_context(0);
+    forced.cache_bytes = 16384;
+    for (forced.form = SB_FORM_BY_SHAPE; forced.form < SB_FORM_COUNT; forced.form++) {
+      check_on(p, &forced);
+    }
+    free_problem(p);
+  }
+}
+
+/* Adds an activation and usually a residual, and expects what separate calls would give. */
+static void check_epilogue(problem *p, rng *rng, size_t number) {
+  const buffer residual = new_buffer(p->out.count, BEFORE_GUARD);
+  fill_random(residual.values, residual.count, rng, DATA_SPECIAL, 8);
+  const size_t activation = one_in(rng, 4) ? SAMEBITS_IDENTITY : number % (SAMEBITS_COS + 1);
+  const bool adds = !one_in(rng, 4);
+  p->matmul.activation = p->conv.activation = activation;
+  p->matmul.residual = p->conv.residual = adds ? residual.values : NULL;
+  for (size_t i = 0; i < p->out.count; i++) {
+    float *value = &p->expected[i];
+    if (bits_of(*value) != UNWRITTEN)
+      *value = evaluate_op(activation, adds ? *value + residual.values[i] : *value, 0);
+  }
+  check_every_form(p, 1 + number % 5);
+  free_buffer(residual);
+}
+
+Test(epilogue, of_a_matmul_equals_separate_calls_with_batches_and_strides) {
+  rng rng = {73};
+  for (size_t i = 0; i < scaled(100); i++) {
+    samebits_matmul_desc shape = {.batch_rank = 2, .w_layout = one_in(&rng, 2)};
+    shape.m = random_in(&rng, 1, i % 4 ? 20 : 1);
+    shape.n = random_in(&rng, 1, 70);
+    shape.k = random_in(&rng, 0, 20);
+    shape.out_stride = shape.n + (one_in(&rng, 2) ? 0 : random_in(&rng, 1, 9));
+    shape.out_batch_stride[1] = one_in(&rng, 2) ? 0 : shape.m * shape.out_stride + 3;
+    for (size_t axis = 0; axis < shape.batch_rank; axis++) {
+      shape.x_batch[axis] = random_in(&rng, 1, 2);
+      shape.w_batch[axis] = one_in(&rng, 3) ? 2 : 1;
+    }
+    check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
+}
+
+Test(epilogue, of_a_convolution_equals_separate_calls) {
+  rng rng = {74};
+  for (size_t i = 0; i < scaled(60); i++)
+    check_epilogue(randomise(new_conv(random_conv(&rng), BEFORE_GUARD), &rng), &rng, i);
+  problem *p;
+  for (size_t i = 0; (p = small_sample(i)); i++)
+    check_epilogue(p, &rng, i);
+}
