@@ -18,6 +18,7 @@ from gen.isa import Isa, all_isas
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
+from gen.operations import OPERATIONS, of_kind
 from gen.order import sum_tree
 from gen.output import NOTICE
 from gen.self_test import blocks, products
@@ -49,6 +50,7 @@ _ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, hex=hex, body=_function_body)
+_ENVIRONMENT.globals.update(of_kind=of_kind)
 
 
 def _render(name: str, **values: object) -> str:
@@ -185,6 +187,7 @@ def render_all(spec: Spec) -> dict[str, str]:
             "slot": broadcast.SLOT,
         },
         "im2col.c": {},
+        "operations.c": {"operations": OPERATIONS},
         "formulas.h": {
             "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},
             "large_angle": LARGE_ANGLE,

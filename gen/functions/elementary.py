@@ -69,6 +69,22 @@ def _logistic(top: Node, x: Node, low: Node | None = None) -> Node:
     return _scale(top / (lead + rest), if_less(n, 0, 0, -n).named("taken_out"))
 
 
+def identity(x: Node) -> Node:
+    return x
+
+
+def relu(x: Node) -> Node:
+    return if_less(x, 0, 0, x)
+
+
+def relu6(x: Node) -> Node:
+    return clamp(x, 0, 6)
+
+
+def sqrt(x: Node) -> Node:
+    return node("sqrt", x)
+
+
 def exp(x: Node) -> Node:
     n, q = _exponential(clamp(x, -105, 90).named("bounded"))
     return _scale(q + 1, n)

@@ -1,31 +1,12 @@
 """Every formula that the elementwise, row and pooling kernels apply, by its name in C."""
 
 import math
+from typing import cast
 
-from gen.functions import elementary
-from gen.functions.expression import Formula, Node, clamp, if_equal, if_less, madd, node
+from gen.functions.expression import Formula, Node, if_equal, if_less, madd, node
+from gen.operations import of_kind
 
-# Those of samebits_op, in lower case.
-ELEMENTWISE: dict[str, Formula] = {
-    "identity": lambda x: x,
-    "relu": lambda x: if_less(x, 0, 0, x),
-    "relu6": lambda x: clamp(x, 0, 6),
-    "sqrt": lambda x: node("sqrt", x),
-    "exp": elementary.exp,
-    "log": elementary.log,
-    "tanh": elementary.tanh,
-    "erf": elementary.erf,
-    "sigmoid": elementary.sigmoid,
-    "silu": elementary.silu,
-    "gelu": elementary.gelu,
-    "gelu_tanh": elementary.gelu_tanh,
-    "sin": elementary.sin,
-    "cos": elementary.cos,
-    "add": lambda x, y: x + y,
-    "subtract": lambda x, y: x - y,
-    "multiply": lambda x, y: x * y,
-    "divide": lambda x, y: x / y,
-}
+ELEMENTWISE = {op.name: cast(Formula, op.recipe) for op in of_kind("unary", "binary")}
 
 
 def larger(x: Node, y: Node) -> Node:

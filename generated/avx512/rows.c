@@ -69,12 +69,12 @@ void sb_attention_weights_avx512(sb_row row) {
   vec_store_first(row.total, apply_attention_total(total), 1);
 }
 
-sb_row_kernel *const sb_row_kernels_avx512[SB_ROW_OPS] = {
-    [SAMEBITS_SUM - SAMEBITS_SUM] = sum,
-    [SAMEBITS_MEAN - SAMEBITS_SUM] = mean,
-    [SAMEBITS_SOFTMAX - SAMEBITS_SUM] = softmax,
-    [SAMEBITS_LOG_SOFTMAX - SAMEBITS_SUM] = log_softmax,
-    [SAMEBITS_LAYER_NORM - SAMEBITS_SUM] = layer_norm,
-    [SAMEBITS_RMS_NORM - SAMEBITS_SUM] = rms_norm,
-    [SAMEBITS_L2_NORMALIZE - SAMEBITS_SUM] = l2_normalize,
+sb_row_kernel *const sb_row_kernels_avx512[] = {
+    [SAMEBITS_SUM] = sum,
+    [SAMEBITS_MEAN] = mean,
+    [SAMEBITS_SOFTMAX] = softmax,
+    [SAMEBITS_LOG_SOFTMAX] = log_softmax,
+    [SAMEBITS_LAYER_NORM] = layer_norm,
+    [SAMEBITS_RMS_NORM] = rms_norm,
+    [SAMEBITS_L2_NORMALIZE] = l2_normalize,
 };

@@ -227,7 +227,7 @@ static void map_divide(const sb_map *call) {
   }
 }
 
-sb_map_kernel *const sb_map_kernels_wasm_relaxed[SB_MAP_OPS] = {
+sb_map_kernel *const sb_map_kernels_wasm_relaxed[] = {
     [SAMEBITS_IDENTITY] = map_identity,
     [SAMEBITS_RELU] = map_relu,
     [SAMEBITS_RELU6] = map_relu6,

@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "cpu/tiles/broadcast.h"
+#include "ops/operations.h"
 
 /* One FMA or one load. */
 #define SLOT (SB_CYCLE / 2)
@@ -90,10 +91,10 @@ uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {
 }
 
 uint64_t sb_op_ticks(const sb_kernels *isa, size_t op) {
-  const bool has_polynomial = (op >= SAMEBITS_EXP && op < SAMEBITS_ADD) || op == SAMEBITS_SOFTMAX ||
-                              op == SAMEBITS_LOG_SOFTMAX;
-  const size_t passes = op >= SAMEBITS_SOFTMAX ? 3 : 1;
-  return sb_copy_ticks(2 * passes) + (has_polynomial ? sb_peak_ticks(isa, FUNCTION_FMAS) : 0);
+  const sb_operation *record = &sb_operations[op];
+  const size_t passes = record->kind == SB_ROWWISE && !record->reduces ? 3 : 1;
+  return sb_copy_ticks(2 * passes) +
+         (record->has_polynomial ? sb_peak_ticks(isa, FUNCTION_FMAS) : 0);
 }
 
 /* At the 32 bytes a cycle of a shared cache. */

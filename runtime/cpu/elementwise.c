@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "cpu/costs.h"
 #include "cpu/job.h"
+#include "ops/operations.h"
 
 typedef struct {
   sb_job job;
@@ -24,7 +25,7 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
 }
 
 static samebits_status describe(const samebits_elementwise_desc *desc, sb_map *map) {
-  const bool binary = desc->op >= SAMEBITS_ADD;
+  const bool binary = sb_op_is(desc->op, SB_BINARY);
   if (!binary && desc->y) {
     return SB_INVALID("y is set, but op %zu has one operand", desc->op);
   }
@@ -73,7 +74,7 @@ samebits_status samebits_elementwise(samebits_context *context,
   const sb_kernels *isa = settings->kernels;
   SB_TRY(sb_check_given(desc, "desc"));
   SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
-  if (desc->op >= SB_MAP_OPS || !isa->map[desc->op]) {
+  if (!sb_op_is(desc->op, SB_ELEMENTWISE)) {
     return SB_INVALID("op is %zu, which is not an elementwise op", desc->op);
   }
   plan self = {.job.compute = compute, .kernel = isa->map[desc->op]};
@@ -81,7 +82,7 @@ samebits_status samebits_elementwise(samebits_context *context,
   if (desc->rows == 0 || desc->columns == 0) {
     return SAMEBITS_OK;
   }
-  SB_TRY(check_operands(&self.map, desc->op >= SAMEBITS_ADD));
+  SB_TRY(check_operands(&self.map, sb_op_is(desc->op, SB_BINARY)));
   merge_rows(&self.map);
   return sb_run_light_job(settings, &self.job, 1, self.map.rows, self.map.columns,
                           sb_op_ticks(isa, desc->op));

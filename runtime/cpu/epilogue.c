@@ -1,10 +1,11 @@
 #include "cpu/epilogue.h"
 
 #include "core/status.h"
+#include "ops/operations.h"
 
 samebits_status sb_plan_epilogue(const sb_kernels *isa, size_t activation, const float *residual,
                                  const float *out, sb_epilogue *epilogue) {
-  if (activation >= SAMEBITS_ADD || !isa->map[activation]) {
+  if (!sb_op_is(activation, SB_UNARY)) {
     return SB_INVALID("activation is %zu, which is not an elementwise op of one operand",
                       activation);
   }

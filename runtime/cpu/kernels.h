@@ -118,8 +118,6 @@ enum {
   SB_TILE_LONE_ROW_B_IN_PANELS
 };
 
-enum { SB_MAP_OPS = SAMEBITS_SUM, SB_ROW_OPS = SAMEBITS_MAX_POOL - SAMEBITS_SUM };
-
 typedef struct {
   const char *name;
   unsigned cpu_features;
@@ -138,8 +136,8 @@ typedef struct {
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
   sb_interleave_kernel *interleave;
-  sb_map_kernel *const *map; /* by op; NULL where there is none */
-  sb_row_kernel *const *row; /* likewise, from SAMEBITS_SUM on */
+  sb_map_kernel *const *map; /* by op, for the elementwise ones */
+  sb_row_kernel *const *row; /* by op, for those along rows */
   sb_row_kernel *attention_weights;
   sb_channels_kernel *batch_norm;
   sb_stencil_kernel *max_pool;

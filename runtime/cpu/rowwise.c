@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "cpu/costs.h"
 #include "cpu/job.h"
+#include "ops/operations.h"
 
 typedef struct {
   sb_job job;
@@ -21,14 +22,13 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
   }
 }
 
-static samebits_status check_options(const sb_kernels *isa, const samebits_rowwise_desc *desc) {
+static samebits_status check_options(const samebits_rowwise_desc *desc) {
   SB_TRY(sb_check_given(desc, "desc"));
   SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
-  if (desc->op - SAMEBITS_SUM >= SB_ROW_OPS || !isa->row[desc->op - SAMEBITS_SUM]) {
+  if (!sb_op_is(desc->op, SB_ROWWISE)) {
     return SB_INVALID("op is %zu, which is not an op along rows", desc->op);
   }
-  const bool rescales = desc->op == SAMEBITS_LAYER_NORM || desc->op == SAMEBITS_RMS_NORM;
-  if (!rescales && (desc->weight || desc->bias)) {
+  if (!sb_operations[desc->op].takes_weight && (desc->weight || desc->bias)) {
     return SB_INVALID("%s is set, but only LayerNorm and RMSNorm take one",
                       desc->weight ? "weight" : "bias");
   }
@@ -39,8 +39,8 @@ samebits_status samebits_rowwise(samebits_context *context, const samebits_rowwi
   static const float no_columns = 0; /* stands in for an x that has no elements */
   const samebits_context *settings = sb_context(context);
   const sb_kernels *isa = settings->kernels;
-  SB_TRY(check_options(isa, desc));
-  const size_t results = desc->op == SAMEBITS_SUM || desc->op == SAMEBITS_MEAN ? 1 : desc->columns;
+  SB_TRY(check_options(desc));
+  const size_t results = sb_operations[desc->op].reduces ? 1 : desc->columns;
   SB_TRY(sb_check_stride("x_stride", desc->x_stride, "columns", desc->columns));
   SB_TRY(sb_check_stride("out_stride", desc->out_stride, "columns", results));
   if (desc->rows == 0 || results == 0) {
@@ -48,7 +48,7 @@ samebits_status samebits_rowwise(samebits_context *context, const samebits_rowwi
   }
   plan self = {
       .job.compute = compute,
-      .kernel = isa->row[desc->op - SAMEBITS_SUM],
+      .kernel = isa->row[desc->op],
       .first = {desc->columns, desc->columns ? desc->x : &no_columns, desc->weight, desc->bias,
                 desc->out, NULL, desc->epsilon},
       .x_stride = desc->columns ? sb_max(desc->x_stride, desc->columns) : 0,

@@ -3,6 +3,7 @@
 #include "core/float_bits.h"
 #include "core/sizes.h"
 #include "cpu/conv/plan.h"
+#include "ops/operations.h"
 
 /* A window is staged whole, and a float counts exactly only this far. */
 #define MOST_WINDOW ((size_t)1 << 24)
@@ -125,7 +126,7 @@ static samebits_status as_convolution(const samebits_pooling_desc *desc,
                                       sb_conv_geometry *geometry) {
   SB_TRY(sb_check_given(desc, "desc"));
   SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
-  if (desc->op < SAMEBITS_MAX_POOL || desc->op > SAMEBITS_AVERAGE_POOL_INSIDE) {
+  if (!sb_op_is(desc->op, SB_POOLING)) {
     return SB_INVALID("op is %zu, which is not a pooling op", desc->op);
   }
   samebits_conv_desc conv = {.rank = desc->rank,

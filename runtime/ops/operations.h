@@ -1,0 +1,45 @@
+/* What validation and planning know of each samebits_op, for any device. gen/operations.py has
+ * the records, and generated/operations.c the table. Ask here: an op's number says nothing. */
+#ifndef SB_OPERATIONS_H
+#define SB_OPERATIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The kinds of op. Combine them with |. */
+enum {
+  SB_UNARY = 1,  /* elementwise, of x */
+  SB_BINARY = 2, /* elementwise, of x and y */
+  SB_ROWWISE = 4,
+  SB_POOLING = 8,
+  SB_ELEMENTWISE = SB_UNARY | SB_BINARY
+};
+
+typedef struct {
+  const char *name;    /* in lower case */
+  unsigned kind;       /* 0 where no op has the number */
+  bool has_polynomial; /* so it costs much more than a copy */
+  bool commutes;
+  bool reduces;      /* a row gives one value */
+  bool takes_weight; /* and a bias */
+  bool takes_epsilon;
+} sb_operation;
+
+/* Indexed by op, below sb_op_limit. */
+extern const sb_operation sb_operations[];
+extern const size_t sb_op_limit;
+
+/* `op` may be any number. */
+static inline bool sb_op_is(size_t op, unsigned kinds) {
+  return op < sb_op_limit && (sb_operations[op].kind & kinds) != 0;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
