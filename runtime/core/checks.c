@@ -92,6 +92,9 @@ samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *
 
 samebits_status sb_check_in_place(sb_span *spans, size_t count, size_t replaceable,
                                   const char *shape) {
+  if (spans[0].count == 0) {
+    return SAMEBITS_OK;
+  }
   for (size_t i = 0; i < count; i++) {
     SB_TRY(sb_check_count(spans[i].count, spans[i].name, shape));
     if (i > 0 && i <= replaceable && spans[i].data == spans[0].data &&

@@ -18,6 +18,13 @@ samebits_status sb_check_given(const void *pointer, const char *name);
 /* A later release's options must not be ignored in silence. */
 samebits_status sb_check_reserved(const size_t *reserved, size_t bytes);
 
+/* The first check of any public descriptor. */
+#define SB_CHECK_DESC(desc)                                                                        \
+  do {                                                                                             \
+    SB_TRY(sb_check_given(desc, "desc"));                                                          \
+    SB_TRY(sb_check_reserved((desc)->reserved, sizeof(desc)->reserved));                           \
+  } while (0)
+
 /* `count` is a saturated product of the sizes named in `shape`. */
 samebits_status sb_check_count(size_t count, const char *name, const char *shape);
 
@@ -42,7 +49,7 @@ samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *
                                 size_t scratch_bytes);
 
 /* The same with no scratch, and with each size checked. The first `replaceable` inputs may be the
- * very span of the output. */
+ * very span of the output. A call with no output passes. */
 samebits_status sb_check_in_place(sb_span *spans, size_t count, size_t replaceable,
                                   const char *shape);
 

@@ -11,6 +11,8 @@
 /* The most floats that one object can hold. */
 #define SB_MAX_FLOATS ((size_t)PTRDIFF_MAX / sizeof(float))
 
+#define SB_COUNT(array) (sizeof(array) / sizeof *(array))
+
 static inline size_t sb_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t sb_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t sb_add(size_t a, size_t b) { return a + b < a ? SIZE_MAX : a + b; }

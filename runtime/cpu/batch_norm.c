@@ -1,7 +1,7 @@
-#include "core/checks.h"
-#include "core/sizes.h"
+#include "core/status.h"
 #include "cpu/costs.h"
 #include "cpu/job.h"
+#include "ops/shapes.h"
 
 typedef struct {
   sb_job job;
@@ -33,22 +33,9 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
 samebits_status samebits_batch_norm(samebits_context *context,
                                     const samebits_batch_norm_desc *desc) {
   const samebits_context *settings = sb_context(context);
-  SB_TRY(sb_check_given(desc, "desc"));
-  SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
-  SB_TRY(sb_check_epsilon(&desc->epsilon));
-  const size_t floats = sb_multiply(sb_multiply(desc->batch, desc->channels), desc->pixels);
-  if (floats == 0) {
-    return SAMEBITS_OK;
-  }
-  sb_span spans[] = {
-      {"out", desc->out, floats},
-      {"x", desc->x, floats},
-      {"mean", desc->mean, desc->channels},
-      {"variance", desc->variance, desc->channels},
-      {"weight", desc->weight, desc->weight ? desc->channels : 0},
-      {"bias", desc->bias, desc->bias ? desc->channels : 0},
-  };
-  SB_TRY(sb_check_in_place(spans, 6, 1, "batch, channels and pixels"));
+  size_t floats = 0;
+  SB_TRY(sb_describe_batch_norm(desc, &floats));
+  SB_TRY(sb_check_batch_norm_memory(desc, floats));
   plan self = {.job.compute = compute, .kernel = settings->kernels->batch_norm, .desc = desc};
   return sb_run_light_job(settings, &self.job, desc->batch, desc->channels, desc->pixels,
                           sb_op_ticks(settings->kernels, SAMEBITS_MULTIPLY));

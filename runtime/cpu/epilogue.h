@@ -10,8 +10,12 @@ typedef struct {
   const float *residual, *out;   /* their first elements */
 } sb_epilogue;
 
-samebits_status sb_plan_epilogue(const sb_kernels *isa, size_t activation, const float *residual,
-                                 const float *out, sb_epilogue *epilogue);
+static inline sb_epilogue sb_plan_epilogue(const sb_kernels *isa, size_t activation,
+                                           const float *residual, const float *out) {
+  return (sb_epilogue){residual ? isa->map[SAMEBITS_ADD] : NULL,
+                       activation != SAMEBITS_IDENTITY ? isa->map[activation] : NULL, residual,
+                       out};
+}
 
 void sb_run_epilogue(const sb_epilogue *epilogue, float *out, size_t rows, size_t columns,
                      size_t stride);

@@ -119,6 +119,9 @@ samebits_status sb_run_job(const samebits_context *context, const sb_job *job, v
 
 samebits_status sb_run_light_job(const samebits_context *context, sb_job *job, size_t items,
                                  size_t rows, size_t columns, uint64_t output_ticks) {
+  if (items == 0 || rows == 0 || columns == 0) {
+    return SAMEBITS_OK;
+  }
   /* So few threads that their queues fit the stack; memory would not feed more. */
   samebits_context limited = *context;
   limited.threads = sb_min(context->threads, STACK_SCRATCH_BYTES / sizeof(queue) - 1);

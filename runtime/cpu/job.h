@@ -21,6 +21,12 @@ static inline bool sb_needs_making(size_t *ready, size_t wanted) {
   return differs;
 }
 
+/* An operand with no elements may be NULL, to which C forbids adding even an offset of 0. */
+static inline const float *sb_readable(const float *operand, size_t elements) {
+  static const float stand_in = 0;
+  return elements ? operand : &stand_in;
+}
+
 /* The first member of an operation's plan. */
 typedef struct sb_job {
   sb_grid grid; /* no slices means an empty call */
@@ -35,7 +41,7 @@ samebits_status sb_job_scratch_bytes(const sb_job *job, size_t *bytes);
 samebits_status sb_run_job(const samebits_context *context, const sb_job *job, void *scratch,
                            size_t scratch_bytes);
 
-/* Plans and runs a job that readies nothing and needs no scratch. */
+/* Plans and runs a job that readies nothing and needs no scratch. It may have no outputs. */
 samebits_status sb_run_light_job(const samebits_context *context, sb_job *job, size_t items,
                                  size_t rows, size_t columns, uint64_t output_ticks);
 

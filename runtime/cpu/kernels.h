@@ -156,4 +156,10 @@ void sb_term_slots(size_t k, size_t scale, size_t *table);
 /* For each slot, its term times `scale`. */
 void sb_slot_terms(size_t k, size_t scale, size_t *table);
 
+/* Gathers the k terms of each of `pixels` outputs of a convolution into a row of `patches`, with +0
+ * for padding. `x` is the group's first channel. */
+struct sb_conv_geometry;
+void sb_im2col(const struct sb_conv_geometry *conv, const float *x, size_t first_pixel,
+               size_t pixels, float *patches);
+
 #endif

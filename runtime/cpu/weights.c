@@ -8,28 +8,29 @@
 /* Fewer rows than this gain nothing from broadcast tiles, and would be mostly padding. */
 #define LEAST_PANEL_ROWS 4
 
-/* Returns the by-term table, which the caller frees, or NULL. */
-static size_t *new_term_offsets(const sb_kernels *isa, size_t k) {
-  size_t *by_term = calloc(k, sizeof *by_term);
+/* Where each term goes in a panel. The caller frees it. NULL if memory runs out. */
+static size_t *new_term_offsets(const sb_weights *self) {
+  size_t *by_term = calloc(self->shape.k, sizeof *by_term);
   if (by_term) {
-    sb_term_slots(k, isa->width, by_term);
+    sb_term_slots(self->shape.k, self->isa->width, by_term);
   }
   return by_term;
 }
 
-static samebits_status fill(samebits_weights *self, sb_matrix source) {
+static samebits_status fill(sb_weights *self, sb_matrix source) {
+  const samebits_weights *shape = &self->shape;
   if (!self->in_panels) {
-    sb_copy_dense(self->isa, source, self->groups * self->rows, self->k, self->data);
+    sb_copy_dense(self->isa, source, shape->groups * shape->rows, shape->k, self->data);
     return SAMEBITS_OK;
   }
-  size_t *by_term = new_term_offsets(self->isa, self->k);
+  size_t *by_term = new_term_offsets(self);
   if (!by_term) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  for (size_t group = 0; group < self->groups; group++) {
+  for (size_t group = 0; group < shape->groups; group++) {
     sb_matrix rows = source;
-    rows.data += group * self->rows * source.row_stride;
-    sb_pack_panels(self->isa, rows, self->rows, self->k, by_term,
+    rows.data += group * shape->rows * source.row_stride;
+    sb_pack_panels(self->isa, rows, shape->rows, shape->k, by_term,
                    self->data + group * self->group_stride);
   }
   free(by_term);
@@ -44,33 +45,33 @@ samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t 
   const size_t floats = sb_multiply(groups, group_stride);
   SB_TRY(sb_check_count(floats, "w", "once packed"));
 
-  samebits_weights *self = malloc(sizeof *self + SB_CACHE_LINE + floats * sizeof(float));
+  sb_weights *self = malloc(sizeof *self + SB_CACHE_LINE + floats * sizeof(float));
   if (!self) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  *self = (samebits_weights){
-      isa, groups, rows, k, in_panels, group_stride, (float *)sb_align(self + 1)};
+  *self = (sb_weights){
+      {isa->name, groups, rows, k}, isa, in_panels, group_stride, (float *)sb_align(self + 1)};
   const samebits_status status = fill(self, source);
   if (status == SAMEBITS_OK) {
-    *weights = self;
+    *weights = &self->shape;
   } else {
     free(self);
   }
   return status;
 }
 
-static samebits_status unpack_panels(const samebits_weights *self, float *w) {
-  size_t *by_term = new_term_offsets(self->isa, self->k);
+static samebits_status unpack_panels(const sb_weights *self, float *w) {
+  size_t *by_term = new_term_offsets(self);
   if (!by_term) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
   const size_t width = self->isa->width;
-  const size_t stride = sb_panel_stride(self->isa, self->k);
-  for (size_t group = 0; group < self->groups; group++) {
-    for (size_t row = 0; row < self->rows; row++) {
+  const size_t stride = sb_panel_stride(self->isa, self->shape.k);
+  for (size_t group = 0; group < self->shape.groups; group++) {
+    for (size_t row = 0; row < self->shape.rows; row++) {
       const float *terms =
           self->data + group * self->group_stride + row / width * stride + row % width;
-      for (size_t p = 0; p < self->k; p++) {
+      for (size_t p = 0; p < self->shape.k; p++) {
         *w++ = terms[by_term[p]];
       }
     }
@@ -86,32 +87,12 @@ samebits_status samebits_weights_unpack(const samebits_weights *weights, float *
     return SB_INVALID("count is %zu, but the weights hold %zu floats", count, rows * weights->k);
   }
   SB_TRY(sb_check_span((sb_span){"w", w, count}));
-  if (weights->in_panels) {
-    return unpack_panels(weights, w);
+  const sb_weights *self = (const sb_weights *)weights;
+  if (self->in_panels) {
+    return unpack_panels(self, w);
   }
-  sb_copy_dense(weights->isa, (sb_matrix){weights->data, weights->k, 1}, rows, weights->k, w);
+  sb_copy_dense(self->isa, (sb_matrix){self->data, weights->k, 1}, rows, weights->k, w);
   return SAMEBITS_OK;
 }
 
 void samebits_weights_free(samebits_weights *weights) { free(weights); }
-
-samebits_status sb_check_packed(const samebits_weights *packed, const float *w,
-                                const sb_kernels *isa, size_t groups, size_t rows, size_t k) {
-  if (!packed) {
-    return SAMEBITS_OK;
-  }
-  if (w) {
-    return SB_INVALID("w and packed_w are both set; give one");
-  }
-  if (packed->isa != isa) {
-    return SB_INVALID("packed_w was packed for %s, but the context's ISA is %s", packed->isa->name,
-                      isa->name);
-  }
-  if (packed->groups != groups || packed->rows != rows || packed->k != k) {
-    return SB_INVALID("packed_w holds %zu x %zu weights in %zu group(s), but the call needs %zu x "
-                      "%zu in %zu",
-                      packed->groups * packed->rows, packed->k, packed->groups, groups * rows, k,
-                      groups);
-  }
-  return SAMEBITS_OK;
-}

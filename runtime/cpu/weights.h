@@ -2,23 +2,19 @@
 #define SB_WEIGHTS_H
 
 #include "cpu/tiles/panels.h"
-#include "samebits.h"
+#include "ops/shapes.h"
 
-/* `groups` matrices of `rows` by k. Too few rows to fill a panel stay dense, as they were given. */
-struct samebits_weights {
+/* What a samebits_weights made here points to. */
+typedef struct {
+  samebits_weights shape;
   const sb_kernels *isa;
-  size_t groups, rows, k;
-  bool in_panels;
+  bool in_panels; /* or else in plain rows, as too few to fill a panel are */
   size_t group_stride;
   float *data;
-};
+} sb_weights;
 
 /* `source` holds the groups one after another. */
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
                                 size_t k, samebits_weights **weights);
-
-/* Passes if `packed` is NULL, or stands alone and fits the call. */
-samebits_status sb_check_packed(const samebits_weights *packed, const float *w,
-                                const sb_kernels *isa, size_t groups, size_t rows, size_t k);
 
 #endif

@@ -1,7 +1,6 @@
-#include "ops/conv.h"
-
 #include "core/checks.h"
 #include "core/sizes.h"
+#include "ops/shapes.h"
 
 #define ALL_OR_NONE "give all of groups, stride and dilation (1 changes nothing), or none"
 
@@ -9,9 +8,8 @@ static sb_axis *given_axis(const samebits_conv_desc *desc, sb_conv_geometry *con
   return &conv->axes[SB_AXES - desc->rank + i];
 }
 
-samebits_status sb_conv_weights_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
-  SB_TRY(sb_check_given(desc, "desc"));
-  SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
+static samebits_status weights_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
+  SB_CHECK_DESC(desc);
   if (desc->rank < 1 || desc->rank > SAMEBITS_MAX_CONV_RANK) {
     return SB_INVALID("rank is %zu; it must be 1, 2 or 3", desc->rank);
   }
@@ -45,6 +43,11 @@ samebits_status sb_conv_weights_geometry(const samebits_conv_desc *desc, sb_conv
   conv->w_floats = sb_multiply(desc->out_channels, conv->k);
   return sb_check_count(sb_max(conv->w_floats, conv->taps), "w",
                         "out_channels, in_channels and kernel");
+}
+
+samebits_status sb_describe_conv_weights(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
+  SB_TRY(weights_geometry(desc, conv));
+  return sb_check_span((sb_span){"w", desc->w, conv->w_floats});
 }
 
 static bool is_plain(const samebits_conv_desc *desc) {
@@ -85,7 +88,7 @@ static samebits_status fill_axis(const samebits_conv_desc *desc, size_t i, sb_ax
 }
 
 samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
-  SB_TRY(sb_conv_weights_geometry(desc, conv));
+  SB_TRY(weights_geometry(desc, conv));
   if (desc->groups == 0 && !is_plain(desc)) {
     return SB_INVALID("groups is 0; " ALL_OR_NONE);
   }
@@ -101,6 +104,27 @@ samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_g
   conv->out_floats = sb_multiply(sb_multiply(desc->batch, desc->out_channels), conv->output_plane);
   SB_TRY(sb_check_count(conv->x_floats, "x", "batch, in_channels and input"));
   return sb_check_count(conv->out_floats, "out", "batch, out_channels and the padded input");
+}
+
+samebits_status sb_describe_conv(const samebits_conv_desc *desc, const char *target,
+                                 sb_conv_geometry *conv) {
+  SB_TRY(sb_conv_whole_geometry(desc, conv));
+  SB_TRY(
+      sb_check_packed(desc->packed_w, desc->w, target, conv->groups, conv->group_outputs, conv->k));
+  return sb_check_activation(desc->activation);
+}
+
+samebits_status sb_check_conv_memory(const samebits_conv_desc *desc, const sb_conv_geometry *conv) {
+  const sb_span spans[] = {
+      {"out", desc->out, conv->out_floats},
+      {"x", desc->x, conv->x_floats},
+      {"w", desc->w, desc->packed_w ? 0 : conv->w_floats},
+      {"bias", desc->bias, desc->bias ? desc->out_channels : 0},
+      {"residual", desc->residual, desc->residual ? conv->out_floats : 0},
+  };
+  return conv->out_floats
+             ? sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes)
+             : SAMEBITS_OK;
 }
 
 samebits_status sb_conv_output_sizes(const sb_conv_geometry *conv, size_t rank, size_t *output) {

@@ -1,9 +1,6 @@
-#include "ops/matmul.h"
-
-#include <stdbool.h>
-
 #include "core/checks.h"
 #include "core/sizes.h"
+#include "ops/shapes.h"
 
 /* One operand, as its axes are added from the innermost outwards. */
 typedef struct {
@@ -21,8 +18,7 @@ static size_t add_axis(extent *self, size_t size, size_t given_stride) {
 
 static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape,
                                      extent *w) {
-  SB_TRY(sb_check_given(desc, "desc"));
-  SB_TRY(sb_check_reserved(desc->reserved, sizeof desc->reserved));
+  SB_CHECK_DESC(desc);
   shape->n = desc->n;
   shape->k = desc->k;
   if (desc->w_layout == SAMEBITS_W_NK) {
@@ -52,10 +48,12 @@ static samebits_status check_one_matrix(const samebits_matmul_desc *desc) {
   return SAMEBITS_OK;
 }
 
-samebits_status sb_matmul_weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
+samebits_status sb_describe_matmul_weights(const samebits_matmul_desc *desc,
+                                           sb_matmul_shape *shape) {
   extent w;
   SB_TRY(weights_shape(desc, shape, &w));
-  return check_one_matrix(desc);
+  SB_TRY(check_one_matrix(desc));
+  return sb_check_span((sb_span){"w", desc->w, shape->w_span});
 }
 
 static bool outputs_collide(const sb_matmul_shape *shape) {
@@ -88,7 +86,8 @@ static void add_batch_axis(sb_matmul_shape *shape, sb_matmul_axis axis) {
   }
 }
 
-samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape) {
+samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char *target,
+                                   sb_matmul_shape *shape) {
   extent w;
   SB_TRY(weights_shape(desc, shape, &w));
   SB_TRY(sb_check_stride("x_stride", desc->x_stride, "k", desc->k));
@@ -122,7 +121,7 @@ samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmu
   }
 
   shape->x_span = x.span;
-  shape->w_span = w.span;
+  shape->w_span = desc->packed_w ? 0 : w.span;
   shape->out_span = out.span;
   SB_TRY(sb_check_count(x.span, "x", "x_batch, m, k and their strides"));
   SB_TRY(sb_check_count(w.span, "w", "w_batch, n, k and their strides"));
@@ -130,5 +129,24 @@ samebits_status sb_matmul_whole_shape(const samebits_matmul_desc *desc, sb_matmu
   if (out.span && shape->batch_rank && outputs_collide(shape)) {
     return SB_INVALID("out_batch_stride makes the batch's outputs overlap one another");
   }
-  return SAMEBITS_OK;
+  if (desc->packed_w) {
+    SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k));
+    shape->w_row = desc->k;
+    shape->w_term = 1;
+  }
+  return sb_check_activation(desc->activation);
+}
+
+samebits_status sb_check_matmul_memory(const samebits_matmul_desc *desc,
+                                       const sb_matmul_shape *shape) {
+  const sb_span spans[] = {
+      {"out", desc->out, shape->out_span},
+      {"x", desc->x, shape->x_span},
+      {"w", desc->w, shape->w_span},
+      {"bias", desc->bias, desc->bias ? desc->n : 0},
+      {"residual", desc->residual, desc->residual ? shape->out_span : 0},
+  };
+  return shape->out_span
+             ? sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes)
+             : SAMEBITS_OK;
 }

@@ -6,7 +6,7 @@
 
 #include "core/context.h"
 #include "core/status.h"
-#include "ops/conv.h"
+#include "ops/shapes.h"
 
 /* Half the values have short mantissas, whose sums fall on the ties that expose double rounding. */
 void sb_self_test_inputs(float *values, size_t count, uint32_t exponent) {

@@ -65,12 +65,12 @@ static void score(const task *self) {
       .rows = self->queries.count,
       .columns = self->keys.count,
       .k = desc->head_size,
-      .x = desc->q + offset(&plan->q, self->batch, self->head, self->queries.first),
-      .w = desc->k + offset(&plan->k, self->batch, self->kv_head, self->keys.first),
+      .x = desc->q + offset(&plan->shape.q, self->batch, self->head, self->queries.first),
+      .w = desc->k + offset(&plan->shape.k, self->batch, self->kv_head, self->keys.first),
       .interleaved = interleaved,
       .out = self->scores,
-      .x_stride = plan->q.position,
-      .w_stride = plan->k.position,
+      .x_stride = plan->shape.q.position,
+      .w_stride = plan->shape.k.position,
       .out_stride = plan->score_stride,
   };
   sb_interleave(plan->isa, block.x, block.x_stride, block.rows, block.k, interleaved);
@@ -80,9 +80,9 @@ static void score(const task *self) {
          (sb_map){.y = &scale, .y_repeats = true});
   if (desc->bias) {
     const size_t at =
-        offset(&plan->bias, self->batch, self->head, self->queries.first) + self->keys.first;
+        offset(&plan->shape.bias, self->batch, self->head, self->queries.first) + self->keys.first;
     update(self, SAMEBITS_ADD, self->scores, block.columns, block.out_stride,
-           (sb_map){.y = desc->bias + at, .y_stride = plan->bias.position});
+           (sb_map){.y = desc->bias + at, .y_stride = plan->shape.bias.position});
   }
 }
 
@@ -99,14 +99,14 @@ static void weigh(const task *self, size_t row) {
   float *scores = weights + first;
   if (desc->mask) {
     const uint8_t *mask =
-        desc->mask + offset(&plan->mask, self->batch, self->head, query) + reach.first;
+        desc->mask + offset(&plan->shape.mask, self->batch, self->head, query) + reach.first;
     for (size_t i = 0; i < reach.count; i++) {
       scores[i] = mask[i] ? scores[i] : hidden;
     }
   }
   if (desc->bias) {
     const float *bias =
-        desc->bias + offset(&plan->bias, self->batch, self->head, query) + reach.first;
+        desc->bias + offset(&plan->shape.bias, self->batch, self->head, query) + reach.first;
     for (size_t i = 0; i < reach.count; i++) {
       scores[i] = sb_bits(bias[i]) == SB_MINUS_INFINITY_BITS ? hidden : scores[i];
     }
@@ -131,15 +131,15 @@ typedef struct {
 
 static void copy_values(const task *self, const float *v, size_t rows, float *target) {
   const sb_attention_plan *plan = self->plan;
-  if (plan->value_size % plan->isa->width) {
+  if (plan->shape.value_size % plan->isa->width) {
     memset(target, 0, rows * plan->value_stride * sizeof(float));
   }
   plan->isa->copy(&(sb_copy_box){
       .planes = 1,
       .rows = rows,
-      .columns = plan->value_size,
+      .columns = plan->shape.value_size,
       .source = v,
-      .source_row = plan->v.position,
+      .source_row = plan->shape.v.position,
       .source_column = 1,
       .target = target,
       .target_row = plan->value_stride,
@@ -153,15 +153,15 @@ static value_rows ready_values(const task *self, size_t label) {
   const size_t stride = plan->value_stride;
   const sb_range reach = keys_in_reach(plan->desc, 0, plan->desc->queries - 1);
   const size_t first = reach.first - reach.first % sb_lanes;
-  const float *v = plan->desc->v + offset(&plan->v, self->batch, self->kv_head, first);
+  const float *v = plan->desc->v + offset(&plan->shape.v, self->batch, self->kv_head, first);
   float *zeros = (float *)(self->worker->scratch + plan->values_at);
   memset(zeros, 0, stride * sizeof(float));
   if (!plan->copies_values) {
     const size_t apart = ((uintptr_t)zeros - (uintptr_t)v) / sizeof(float);
     return (uintptr_t)zeros > (uintptr_t)v
-               ? (value_rows){v, apart, 0, plan->v.position}
+               ? (value_rows){v, apart, 0, plan->shape.v.position}
                : (value_rows){zeros, 0, ((uintptr_t)v - (uintptr_t)zeros) / sizeof(float),
-                              plan->v.position};
+                              plan->shape.v.position};
   }
   if (sb_needs_making(&self->worker->ready_columns, label)) {
     copy_values(self, v, reach.first + reach.count - first, zeros + stride);
@@ -174,12 +174,12 @@ static void sum_values(const task *self, const value_rows *values, size_t row, s
   const sb_attention_plan *plan = self->plan;
   const sb_broadcast_block block = {
       .rows = rows,
-      .columns = plan->value_size,
+      .columns = plan->shape.value_size,
       .k = self->terms,
       .a = weights,
       .b = {values->base, table(self, plan->value_offsets_at), plan->isa->width},
-      .out = self->out + row * plan->out.position,
-      .out_stride = plan->out.position,
+      .out = self->out + row * plan->shape.out.position,
+      .out_stride = plan->shape.out.position,
   };
   sb_run_broadcast(plan->isa, &block, &(sb_ahead){(uintptr_t)values->base, 0});
 }
@@ -227,7 +227,7 @@ static void sum_for_all_queries(const task *self, const value_rows *values) {
   sum_values(self, values, 0, self->queries.count,
              (sb_operand){panels, by_slot, sb_panel_stride(isa, self->terms)});
   for (size_t row = 0; row < self->queries.count; row++) {
-    if (holds_nan(self->out + row * plan->out.position, plan->value_size)) {
+    if (holds_nan(self->out + row * plan->shape.out.position, plan->shape.value_size)) {
       sum_for_one_query(self, values, row);
     }
   }
@@ -238,7 +238,7 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   const samebits_attention_desc *desc = plan->desc;
   const size_t batch = slice->item / desc->heads;
   const size_t head = slice->item % desc->heads;
-  const size_t sharing = desc->heads / plan->kv_heads;
+  const size_t sharing = desc->heads / plan->shape.kv_heads;
   const sb_range reach =
       keys_in_reach(desc, slice->rows.first, slice->rows.first + slice->rows.count - 1);
   const size_t lead = reach.first % sb_lanes;
@@ -253,11 +253,11 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
       .terms = sb_round_up(reach.count + lead, sb_lanes),
       .scores = (float *)worker->scratch,
       .totals = (float *)(worker->scratch + plan->totals_at),
-      .out = desc->out + offset(&plan->out, batch, head, slice->rows.first),
+      .out = desc->out + offset(&plan->shape.out, batch, head, slice->rows.first),
   };
   if (reach.count == 0) {
     for (size_t row = 0; row < self.queries.count; row++) {
-      memset(self.out + row * plan->out.position, 0, plan->value_size * sizeof(float));
+      memset(self.out + row * plan->shape.out.position, 0, plan->shape.value_size * sizeof(float));
     }
     return;
   }
@@ -271,6 +271,6 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   } else {
     sum_for_all_queries(&self, &values);
   }
-  update(&self, SAMEBITS_DIVIDE, self.out, plan->value_size, plan->out.position,
+  update(&self, SAMEBITS_DIVIDE, self.out, plan->shape.value_size, plan->shape.out.position,
          (sb_map){.y = self.totals, .y_stride = 1, .y_repeats = true});
 }

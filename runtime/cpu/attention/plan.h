@@ -3,18 +3,13 @@
 #define SB_ATTENTION_PLAN_H
 
 #include "cpu/job.h"
-
-typedef struct {
-  size_t batch, head, position;
-  size_t span; /* elements from the first to the last */
-} sb_heads_layout;
+#include "ops/shapes.h"
 
 typedef struct {
   sb_job job;
   const sb_kernels *isa;
   const samebits_attention_desc *desc;
-  size_t kv_heads, value_size;
-  sb_heads_layout q, k, v, out, mask, bias;
+  sb_attention_shape shape;
 
   bool copies_values;  /* or else v is read where it lies */
   size_t score_stride; /* floats from one query's scores to the next's */

@@ -1,5 +1,5 @@
 /* The public convolution calls. */
-#include "core/checks.h"
+#include "core/status.h"
 #include "cpu/conv/plan.h"
 #include "cpu/weights.h"
 
@@ -7,17 +7,7 @@ samebits_status samebits_conv(samebits_context *context, const samebits_conv_des
   const samebits_context *settings = sb_context(context);
   sb_conv_plan plan;
   SB_TRY(sb_plan_conv(settings, desc, &plan));
-  if (plan.conv.out_floats == 0) {
-    return SAMEBITS_OK;
-  }
-  const sb_span spans[] = {
-      {"out", desc->out, plan.conv.out_floats},
-      {"x", desc->x, plan.conv.x_floats},
-      {"w", desc->w, desc->packed_w ? 0 : plan.conv.w_floats},
-      {"bias", desc->bias, desc->bias ? desc->out_channels : 0},
-      {"residual", desc->residual, desc->residual ? plan.conv.out_floats : 0},
-  };
-  SB_TRY(sb_check_memory(spans, sizeof spans / sizeof *spans, desc->scratch, desc->scratch_bytes));
+  SB_TRY(sb_check_conv_memory(desc, &plan.conv));
   return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
 }
 
@@ -37,8 +27,7 @@ samebits_status samebits_conv_scratch_bytes(const samebits_context *context,
 samebits_status samebits_conv_pack(const samebits_context *context, const samebits_conv_desc *desc,
                                    samebits_weights **weights) {
   sb_conv_geometry conv;
-  SB_TRY(sb_conv_weights_geometry(desc, &conv));
-  SB_TRY(sb_check_span((sb_span){"w", desc->w, conv.w_floats}));
+  SB_TRY(sb_describe_conv_weights(desc, &conv));
   return sb_pack_weights(sb_context(context)->kernels, (sb_matrix){desc->w, conv.k, 1}, conv.groups,
                          conv.group_outputs, conv.k, weights);
 }

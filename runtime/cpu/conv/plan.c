@@ -1,7 +1,7 @@
 #include "cpu/conv/plan.h"
 
-#include "core/checks.h"
 #include "core/sizes.h"
+#include "core/status.h"
 #include "cpu/conv/choice.h"
 #include "cpu/tiles/broadcast.h"
 #include "cpu/tiles/dot.h"
@@ -96,29 +96,21 @@ void sb_plan_stencils(const samebits_context *context, sb_conv_plan *plan) {
 
 samebits_status sb_plan_conv(const samebits_context *context, const samebits_conv_desc *desc,
                              sb_conv_plan *plan) {
-  static const float nothing = 0; /* stands in for NULL operands that have no elements */
   const sb_conv_geometry *conv = &plan->conv;
-  SB_TRY(sb_conv_whole_geometry(desc, &plan->conv));
-  const samebits_weights *packed = desc->packed_w;
-  SB_TRY(sb_check_packed(packed, desc->w, context->kernels, conv->groups, conv->group_outputs,
-                         conv->k));
-  SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
-                          &plan->epilogue));
+  SB_TRY(sb_describe_conv(desc, context->kernels->name, &plan->conv));
   plan->job = (sb_job){.prepare = sb_conv_prepare, .compute = sb_conv_compute};
   if (conv->out_floats == 0) {
     return SAMEBITS_OK;
   }
+  const sb_weights *packed = (const sb_weights *)desc->packed_w;
+  plan->epilogue = sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out);
   plan->isa = context->kernels;
-  plan->x = conv->x_floats ? desc->x : &nothing;
-  plan->w = conv->k ? desc->w : &nothing;
+  plan->x = sb_readable(desc->x, conv->x_floats);
+  plan->w = packed ? packed->data : sb_readable(desc->w, conv->k);
   plan->bias = desc->bias;
   plan->out = desc->out;
   plan->w_group_stride = packed ? packed->group_stride : conv->group_outputs * conv->k;
   plan->w_in_panels = packed && packed->in_panels;
-  if (packed) {
-    plan->w = packed->data;
-  }
-
   adopt(context, sb_choose_form(context, plan), plan);
   return SAMEBITS_OK;
 }

@@ -7,7 +7,7 @@
 #define SB_CONV_STAGE_H
 
 #include "cpu/slices.h"
-#include "ops/conv.h"
+#include "ops/shapes.h"
 
 /* A staged axis is `segments` runs of `length` inputs, one stride apart within a run. Tap t reads
  * run t % segments, starting t / segments * shift places in. */

@@ -1,5 +1,5 @@
 /* The public matmul calls. */
-#include "core/checks.h"
+#include "core/status.h"
 #include "cpu/matmul/plan.h"
 #include "cpu/weights.h"
 
@@ -7,17 +7,7 @@ samebits_status samebits_matmul(samebits_context *context, const samebits_matmul
   const samebits_context *settings = sb_context(context);
   sb_matmul_plan plan;
   SB_TRY(sb_plan_matmul(settings, desc, &plan));
-  if (plan.shape.out_span == 0) {
-    return SAMEBITS_OK;
-  }
-  const sb_span spans[] = {
-      {"out", desc->out, plan.shape.out_span},
-      {"x", desc->x, plan.shape.x_span},
-      {"w", desc->w, plan.shape.w_span},
-      {"bias", desc->bias, desc->bias ? desc->n : 0},
-      {"residual", desc->residual, desc->residual ? plan.shape.out_span : 0},
-  };
-  SB_TRY(sb_check_memory(spans, sizeof spans / sizeof *spans, desc->scratch, desc->scratch_bytes));
+  SB_TRY(sb_check_matmul_memory(desc, &plan.shape));
   return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
 }
 
@@ -38,8 +28,7 @@ samebits_status samebits_matmul_scratch_bytes(const samebits_context *context,
 samebits_status samebits_matmul_pack(const samebits_context *context,
                                      const samebits_matmul_desc *desc, samebits_weights **weights) {
   sb_matmul_shape shape;
-  SB_TRY(sb_matmul_weights_shape(desc, &shape));
-  SB_TRY(sb_check_span((sb_span){"w", desc->w, shape.w_span}));
+  SB_TRY(sb_describe_matmul_weights(desc, &shape));
   const sb_matrix w = {desc->w, shape.w_row, shape.w_term};
   return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, weights);
 }

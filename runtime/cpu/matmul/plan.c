@@ -1,7 +1,7 @@
 #include "cpu/matmul/plan.h"
 
-#include "core/checks.h"
 #include "core/sizes.h"
+#include "core/status.h"
 #include "cpu/costs.h"
 #include "cpu/tiles/broadcast.h"
 #include "cpu/tiles/dot.h"
@@ -175,24 +175,16 @@ static void lay_out_scratch(sb_matmul_plan *plan) {
 
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan) {
-  static const float no_terms = 0; /* stands in for NULL operands when k is 0 */
-  sb_matmul_shape *shape = &plan->shape;
-  SB_TRY(sb_matmul_whole_shape(desc, shape));
-  SB_TRY(sb_check_packed(desc->packed_w, desc->w, context->kernels, 1, desc->n, desc->k));
-  SB_TRY(sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out,
-                          &plan->epilogue));
+  const sb_matmul_shape *shape = &plan->shape;
+  SB_TRY(sb_describe_matmul(desc, context->kernels->name, &plan->shape));
+  const sb_weights *packed = (const sb_weights *)desc->packed_w;
+  plan->epilogue = sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out);
   plan->isa = context->kernels;
-  plan->x = desc->k ? desc->x : &no_terms;
-  plan->w = desc->k ? desc->w : &no_terms;
+  plan->x = sb_readable(desc->x, desc->k);
+  plan->w = packed ? packed->data : sb_readable(desc->w, desc->k);
   plan->bias = desc->bias;
   plan->out = desc->out;
-  plan->w_in_panels = desc->packed_w && desc->packed_w->in_panels;
-  if (desc->packed_w) {
-    plan->w = desc->packed_w->data;
-    shape->w_row = desc->k;
-    shape->w_term = 1;
-    shape->w_span = 0;
-  }
+  plan->w_in_panels = packed && packed->in_panels;
   if (shape->out_span == 0) {
     plan->job = (sb_job){0};
     return SAMEBITS_OK;

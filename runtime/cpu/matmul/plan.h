@@ -3,7 +3,7 @@
 
 #include "cpu/epilogue.h"
 #include "cpu/job.h"
-#include "ops/matmul.h"
+#include "ops/shapes.h"
 
 typedef struct {
   sb_job job;

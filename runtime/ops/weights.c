@@ -1,0 +1,23 @@
+#include "core/status.h"
+#include "ops/shapes.h"
+
+samebits_status sb_check_packed(const samebits_weights *packed, const float *w, const char *target,
+                                size_t groups, size_t rows, size_t k) {
+  if (!packed) {
+    return SAMEBITS_OK;
+  }
+  if (w) {
+    return SB_INVALID("w and packed_w are both set; give one");
+  }
+  if (packed->target != target) {
+    return SB_INVALID("packed_w was packed for %s, but the context's ISA is %s", packed->target,
+                      target);
+  }
+  if (packed->groups != groups || packed->rows != rows || packed->k != k) {
+    return SB_INVALID("packed_w holds %zu x %zu weights in %zu group(s), but the call needs %zu x "
+                      "%zu in %zu",
+                      packed->groups * packed->rows, packed->k, packed->groups, groups * rows, k,
+                      groups);
+  }
+  return SAMEBITS_OK;
+}
