@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 from gen.errors import GeneratorError
-from gen.output import refuse_foreign, stale_files, write_files
+from gen.interfaces import render_interfaces
+from gen.operations import OPERATIONS, check_records
+from gen.output import differing, refuse_foreign, stale_files, update_files, write_files
 from gen.render import render_all
 from gen.spec import load_spec
 
@@ -14,12 +16,17 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def regenerate(spec_path: Path, directory: Path, *, check: bool) -> str:
     spec = load_spec(spec_path)
-    if directory != ROOT / "generated":
+    check_records(OPERATIONS)
+    in_tree = directory == ROOT / "generated"  # otherwise nothing outside it is touched
+    if not in_tree:
         refuse_foreign(directory)
+    interfaces = render_interfaces(ROOT) if in_tree else {}
     files = render_all(spec)
     if not check:
-        return f"Proved {spec.identifier}; {len(write_files(directory, files))} files changed."
-    if stale := stale_files(directory, files):
+        changed = write_files(directory, files)
+        changed += update_files(ROOT, interfaces) if in_tree else []
+        return f"Proved {spec.identifier}; {len(changed)} files changed."
+    if stale := stale_files(directory, files) + differing(ROOT, interfaces):
         raise GeneratorError(f"{directory} is stale; run `make regen`: {', '.join(stale)}")
     return f"Proved {spec.identifier}; {directory.name}/ is up to date."
 

@@ -1,9 +1,10 @@
 """One record for each samebits_op. docs/adding-an-operation.md says what is printed from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from gen.errors import GeneratorError
 from gen.functions import elementary
 
 # Elementwise of x, elementwise of x and y, along rows, and over windows.
@@ -128,3 +129,12 @@ OPERATIONS = (
 
 def of_kind(*kinds: Kind) -> list[Operation]:
     return [op for kind in kinds for op in OPERATIONS if op.kind == kind]
+
+
+def check_records(operations: Sequence[Operation]) -> None:
+    for index, op in enumerate(operations):
+        for other in operations[:index]:
+            if op.name == other.name or op.number == other.number:
+                raise GeneratorError(f"{op.name} has the name or the number of {other.name}")
+        if op.kind in ("unary", "binary") and not op.error:
+            raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")

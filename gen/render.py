@@ -4,13 +4,11 @@ import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
-from pathlib import Path
-
-import jinja2
 
 from gen import proof
 from gen.errors import ProofError
 from gen.functions import coefficients
+from gen.functions.answers import answers
 from gen.functions.elementary import LARGE_ANGLE
 from gen.functions.expression import parameters, to_statements
 from gen.functions.formulas import ELEMENTWISE, FORMULAS
@@ -18,16 +16,13 @@ from gen.isa import Isa, all_isas
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
-from gen.operations import OPERATIONS, of_kind
 from gen.order import sum_tree
-from gen.output import NOTICE
 from gen.self_test import blocks, products
 from gen.self_test.data import samebits_hash
 from gen.self_test.layers import Layers
 from gen.spec import Spec, Tile
 from gen.statements import Statement, to_c
-
-TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
+from gen.templating import ENVIRONMENT, render_template
 
 
 def _dedent(text: str) -> str:
@@ -42,21 +37,7 @@ def _function_body(spelling: str, lead: str = "return ") -> str:
     return f"{{ {lead}{text}; }}"
 
 
-_ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(TEMPLATES),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, hex=hex, body=_function_body)
-_ENVIRONMENT.globals.update(of_kind=of_kind)
-
-
-def _render(name: str, **values: object) -> str:
-    notice = f"{NOTICE} from templates/{name}.j2. Do not edit."
-    heading = f"# {notice}\n" if name.endswith(".cmake") else f"/* {notice} */\n"
-    return heading + _ENVIRONMENT.get_template(f"{name}.j2").render(values)
+ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, hex=hex, body=_function_body)
 
 
 @contextmanager
@@ -174,7 +155,8 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "table.c": {"lone_row": broadcast.lone_row_tile(isa)},
     }
     return {
-        f"{isa.name}/{name}": _render(name, spec=spec, isa=isa, **v) for name, v in files.items()
+        f"{isa.name}/{name}": render_template(name, spec=spec, isa=isa, **v)
+        for name, v in files.items()
     }
 
 
@@ -187,7 +169,9 @@ def render_all(spec: Spec) -> dict[str, str]:
             "slot": broadcast.SLOT,
         },
         "im2col.c": {},
-        "operations.c": {"operations": OPERATIONS},
+        "operations.c": {},
+        "references.h": {},
+        "answers.txt": {"answers": answers(spec)},
         "formulas.h": {
             "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},
             "large_angle": LARGE_ANGLE,
@@ -202,11 +186,11 @@ def render_all(spec: Spec) -> dict[str, str]:
         "isas.c": {"isas": isas},
         "self_test_cases.c": _self_test(spec),
     }
-    files = {name: _render(name, spec=spec, **values) for name, values in shared.items()}
+    files = {name: render_template(name, spec=spec, **values) for name, values in shared.items()}
     sources = {"": [name for name in files if name.endswith(".c")]}
     for isa in isas:
         kernels = render_isa(spec, isa)
         sources[isa.name] = [name for name in kernels if name.endswith(".c")]
         files |= kernels
-    files["sources.cmake"] = _render("sources.cmake", isas=isas, sources=sources)
+    files["sources.cmake"] = render_template("sources.cmake", isas=isas, sources=sources)
     return files

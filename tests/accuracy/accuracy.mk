@@ -1,7 +1,7 @@
 .PHONY: accuracy coefficients
 
 accuracy: all ## Measure each function's error over every FP32 input (about 10 minutes)
-	$(CC) -O2 -Iinclude -Itests tests/accuracy/sweep.c tests/support/functions.c \
+	$(CC) -O2 -Iinclude -Igenerated -Itests tests/accuracy/sweep.c tests/support/functions.c \
 	  $(RELEASE)/libsamebits.a -pthread -lm -o $(RELEASE)/accuracy
 	$(RELEASE)/accuracy $(ACCURACY_ARGS)
 

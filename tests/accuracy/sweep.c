@@ -1,5 +1,5 @@
-/* Measures each function's largest error over every FP32 input, or over every STEP-th.
- * Usage: sweep [STEP [FUNCTION]] */
+/* Measures the largest error of each function of one operand over every FP32 input, or over every
+ * STEP-th. Usage: sweep [STEP [FUNCTION]] */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,7 +26,7 @@ static int sweep(const function *f, uint64_t step) {
       return 1;
     }
     for (size_t i = 0; i < count; i++) {
-      const double error = ulps_between(y[i], f->exact(x[i]));
+      const double error = ulps_between(y[i], f->exact(x[i], 0));
       worst_at = error > worst ? x[i] : worst_at;
       worst = error > worst ? error : worst;
     }
@@ -41,7 +41,7 @@ int main(int argc, char **argv) {
   int measured = 0;
   int failed = 0;
   for (size_t i = 0; step > 0 && function_at(i); i++) {
-    if (argc < 3 || strcmp(argv[2], function_at(i)->name) == 0) {
+    if (!function_at(i)->binary && (argc < 3 || strcmp(argv[2], function_at(i)->name) == 0)) {
       failed |= sweep(function_at(i), (uint64_t)step);
       measured++;
     }

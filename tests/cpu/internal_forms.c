@@ -100,7 +100,7 @@ Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
 static void check_epilogue(problem *p, rng *rng, size_t number) {
   const buffer residual = new_buffer(p->out.count, BEFORE_GUARD);
   fill_random(residual.values, residual.count, rng, DATA_SPECIAL, 8);
-  const size_t activation = one_in(rng, 4) ? SAMEBITS_IDENTITY : number % (SAMEBITS_COS + 1);
+  const size_t activation = one_in(rng, 4) ? SAMEBITS_IDENTITY : nth_op(SB_UNARY, number);
   const bool adds = !one_in(rng, 4);
   p->matmul.activation = p->conv.activation = activation;
   p->matmul.residual = p->conv.residual = adds ? residual.values : NULL;

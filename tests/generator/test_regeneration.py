@@ -117,5 +117,5 @@ def test_every_isa_has_the_spec_s_tiles_and_their_edges(isa):
 
 
 def test_templates_name_no_isa():
-    for template in (ROOT / "templates").iterdir():
+    for template in (ROOT / "templates").rglob("*.j2"):
         assert [isa.name for isa in all_isas() if isa.name in template.read_text()] == []

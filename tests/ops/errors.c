@@ -171,7 +171,7 @@ Test(errors, every_status_has_a_message) {
 }
 
 Test(errors, a_bad_epilogue_is_refused) {
-  const size_t bad_ops[] = {SAMEBITS_COS + 1, SAMEBITS_ADD, SAMEBITS_SOFTMAX, SIZE_MAX};
+  const size_t bad_ops[] = {NO_OP, sb_op_limit, SAMEBITS_ADD, SAMEBITS_SOFTMAX, SIZE_MAX};
   for (size_t i = 0; i < COUNT_OF(bad_ops); i++) {
     REFUSES(matmul, INVALID, "activation", d.activation = bad_ops[i]);
     REFUSES(conv, INVALID, "activation", d.activation = bad_ops[i]);

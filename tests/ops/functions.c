@@ -1,4 +1,4 @@
-/* The elementary functions on samples of their inputs. `make accuracy` tries them all. */
+/* Every elementwise op on samples of its inputs. `make accuracy` tries all of one operand. */
 #include "support/functions.h"
 #include "support/check.h"
 #include "support/data.h"
@@ -12,18 +12,14 @@
 enum { SAMPLES = 4096 };
 
 static double allowed_ulps(const function *f, float x) {
-  if (spec_order.multiply_add == order_fused || f->op == SAMEBITS_SQRT)
-    return f->most_ulps;
-  /* Without a fused multiply-add the GELUs' exponent is rounded, and the exponential magnifies
-   * that. */
-  const bool is_gelu = f->op == SAMEBITS_GELU || f->op == SAMEBITS_GELU_TANH;
-  return is_gelu && x < 0 ? fmin(2 + 2.0 * x * x, 160) : 2;
+  return spec_order.multiply_add == order_fused ? f->most_ulps : f->unfused_ulps(x);
 }
 
-static void apply(samebits_context *context, size_t op, const float *x, float *out, size_t count) {
-  assert_ok(samebits_elementwise(
-      context,
-      &(samebits_elementwise_desc){.op = op, .rows = 1, .columns = count, .x = x, .out = out}));
+static void apply(samebits_context *context, const function *f, const float *x, const float *y,
+                  float *out, size_t count) {
+  const samebits_elementwise_desc call = {
+      .op = f->op, .rows = 1, .columns = count, .x = x, .y = f->binary ? y : NULL, .out = out};
+  assert_ok(samebits_elementwise(context, &call));
 }
 
 static bool libm_knows(const function *f, float x) {
@@ -33,10 +29,12 @@ static bool libm_knows(const function *f, float x) {
 
 /* The result is accurate and canonical, and the same on every ISA. */
 static void check_function(const function *f, const float *x, size_t count) {
-  static float first[SAMPLES], other[SAMPLES];
-  apply(isa_context(0), f->op, x, first, count);
+  static float y[SAMPLES], first[SAMPLES], other[SAMPLES];
+  for (size_t i = 0; i < count; i++)
+    y[i] = x[i * 7 / 2 % count];
+  apply(isa_context(0), f, x, y, first, count);
   for (size_t i = 0; i < count; i++) {
-    const double error = ulps_between(first[i], f->exact(x[i]));
+    const double error = ulps_between(first[i], f->exact(x[i], y[i]));
     const bool canonical =
         bits_of(evaluate_op(SAMEBITS_IDENTITY, first[i], 0)) == bits_of(first[i]);
     if (!canonical || (libm_knows(f, x[i]) && !(error <= allowed_ulps(f, x[i]))))
@@ -44,7 +42,7 @@ static void check_function(const function *f, const float *x, size_t count) {
                 (unsigned)bits_of(first[i]), error);
   }
   for (size_t isa = 1; isa_context(isa); isa++) {
-    apply(isa_context(isa), f->op, x, other, count);
+    apply(isa_context(isa), f, x, y, other, count);
     assert_same_bits(other, first, count, f->name);
   }
 }
@@ -87,32 +85,18 @@ Test(functions, are_accurate_and_alike_around_special_inputs) {
     check_function(function_at(i), x, COUNT_OF(x));
 }
 
+/* Such as exp(0), log(1) and every limit: the truth is a whole number, a half or infinite. */
 Test(functions, exact_values_and_limits_are_met_exactly) {
-  const struct {
-    size_t op;
-    float x, y;
-  } cases[] = {{SAMEBITS_EXP, 0, 1},
-               {SAMEBITS_EXP, -INFINITY, 0},
-               {SAMEBITS_EXP, INFINITY, INFINITY},
-               {SAMEBITS_LOG, 1, 0},
-               {SAMEBITS_LOG, -0.0f, -INFINITY},
-               {SAMEBITS_LOG, INFINITY, INFINITY},
-               {SAMEBITS_TANH, 0, 0},
-               {SAMEBITS_TANH, -INFINITY, -1},
-               {SAMEBITS_ERF, 0, 0},
-               {SAMEBITS_ERF, INFINITY, 1},
-               {SAMEBITS_SIGMOID, 0, 0.5f},
-               {SAMEBITS_SIGMOID, -INFINITY, 0},
-               {SAMEBITS_SIGMOID, INFINITY, 1},
-               {SAMEBITS_SILU, -INFINITY, 0},
-               {SAMEBITS_GELU, -INFINITY, 0},
-               {SAMEBITS_GELU_TANH, -INFINITY, 0},
-               {SAMEBITS_SIN, 0, 0},
-               {SAMEBITS_COS, 0, 1}};
-  for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    const float y = evaluate_op(cases[i].op, cases[i].x, 0);
-    cr_assert(bits_of(y) == bits_of(cases[i].y), "op %zu of %g is %.9g, not %g", cases[i].op,
-              cases[i].x, y, cases[i].y);
+  const float x[] = {0, -0.0f, 1, INFINITY, -INFINITY};
+  for (size_t i = 0; function_at(i); i++) {
+    const function *f = function_at(i);
+    float out[COUNT_OF(x)];
+    apply(isa_context(0), f, x, x, out, COUNT_OF(x));
+    for (size_t j = 0; j < COUNT_OF(x); j++) {
+      const double exact = f->exact(x[j], x[j]);
+      cr_assert(2 * exact != floor(2 * exact) || out[j] == exact, "%s(%g) is %.9g, not %g", f->name,
+                x[j], out[j], exact);
+    }
   }
 }
 

@@ -10,7 +10,7 @@ static void check_elementwise(size_t number, rng *rng, size_t op, size_t rows, s
   d->x_stride = random_stride(rng, columns);
   d->x = add_input(&l, rows_span(rows, columns, d->x_stride), rng, kind, 1);
   bool y_is_whole = false;
-  if (op >= SAMEBITS_ADD) {
+  if (sb_op_is(op, SB_BINARY)) {
     const size_t y_rows = one_in(rng, 3) ? 1 : rows, y_columns = one_in(rng, 3) ? 1 : columns;
     d->y_shape[0] = y_rows == rows && one_in(rng, 2) ? 0 : y_rows;
     d->y_shape[1] = y_columns == columns && one_in(rng, 2) ? 0 : y_columns;
@@ -33,7 +33,7 @@ Test(elementwise, one_operand_may_have_any_shape_and_stride_and_be_the_output) {
   rng rng = {83};
   for (size_t i = 0; i < scaled(280); i++) {
     const size_t rows = random_in(&rng, 1, 5);
-    check_elementwise(i, &rng, i / 2 % (SAMEBITS_COS + 1), rows, random_in(&rng, 1, 70));
+    check_elementwise(i, &rng, nth_op(SB_UNARY, i / 2), rows, random_in(&rng, 1, 70));
   }
 }
 
@@ -41,14 +41,14 @@ Test(elementwise, two_operands_may_broadcast_and_either_may_be_the_output) {
   rng rng = {84};
   for (size_t i = 0; i < scaled(300); i++) {
     const size_t rows = random_in(&rng, 1, 7);
-    check_elementwise(i, &rng, SAMEBITS_ADD + i % 4, rows, random_in(&rng, 1, i % 3 ? 70 : 3));
+    check_elementwise(i, &rng, nth_op(SB_BINARY, i), rows, random_in(&rng, 1, i % 3 ? 70 : 3));
   }
 }
 
 Test(elementwise, long_rows_may_be_cut_between_threads) {
   rng rng = {85};
   for (size_t i = 0; i < scaled(60); i++) {
-    const size_t op = i % 5 == 4 ? SAMEBITS_RELU6 : SAMEBITS_ADD + i % 5;
+    const size_t op = i % 5 == 4 ? SAMEBITS_RELU6 : nth_op(SB_BINARY, i - i / 5);
     check_elementwise(i, &rng, op, 1 + i % 3, random_in(&rng, 1000, 4200));
   }
 }

@@ -20,7 +20,7 @@ static void check_pooling(size_t number, rng *rng, samebits_pooling_desc shape) 
 
 static samebits_pooling_desc random_pooling(rng *rng) {
   samebits_pooling_desc d = {.rank = random_in(rng, 1, 3)};
-  d.op = random_in(rng, SAMEBITS_MAX_POOL, SAMEBITS_AVERAGE_POOL_INSIDE);
+  d.op = nth_op(SB_POOLING, random_in(rng, 0, 59));
   d.planes = random_in(rng, 1, one_in(rng, 6) ? 20 : 3);
   d.ceil_mode = one_in(rng, 2);
   const bool strided = !one_in(rng, 4), dilated = one_in(rng, 2), padded = !one_in(rng, 3);

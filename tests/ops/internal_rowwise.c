@@ -3,23 +3,23 @@
 
 #include <math.h>
 
-enum { ROW_OPS = SAMEBITS_L2_NORMALIZE - SAMEBITS_SUM + 1, LONGEST = 100, MOST_PADDING = 40 };
+enum { LONGEST = 100, MOST_PADDING = 40 };
 
 Test(rowwise, follows_the_recipes_in_any_shape_and_stride_and_in_place) {
   const float epsilons[] = {0, 1e-12f, 1e-5f, 3};
   rng rng = {87};
   for (size_t i = 0; i < scaled(560); i++) {
-    layer l = {ROWWISE, i, .rowwise = {.op = SAMEBITS_SUM + i / 3 % ROW_OPS}};
+    layer l = {ROWWISE, i, .rowwise = {.op = nth_op(SB_ROWWISE, i / 3)}};
     samebits_rowwise_desc *d = &l.rowwise;
     d->rows = random_in(&rng, 1, 6);
     const size_t n = d->columns = random_in(&rng, 1, one_in(&rng, 20) ? 1100 : 70);
-    const size_t results = d->op <= SAMEBITS_MEAN ? 1 : n;
+    const size_t results = sb_operations[d->op].reduces ? 1 : n;
     const data_kind kind = random_kind(&rng, n);
     d->x_stride = random_stride(&rng, n);
     d->x = add_input(&l, rows_span(d->rows, n, d->x_stride), &rng, kind, n / 2);
-    if (d->op >= SAMEBITS_LAYER_NORM)
+    if (sb_operations[d->op].takes_epsilon)
       d->epsilon = epsilons[random_in(&rng, 0, COUNT_OF(epsilons) - 1)];
-    if (d->op == SAMEBITS_LAYER_NORM || d->op == SAMEBITS_RMS_NORM) {
+    if (sb_operations[d->op].takes_weight) {
       d->weight = one_in(&rng, 3) ? NULL : add_input(&l, n, &rng, kind, n);
       d->bias = one_in(&rng, 3) ? NULL : add_input(&l, n, &rng, kind, n);
     }

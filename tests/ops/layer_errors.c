@@ -1,4 +1,5 @@
 /* Bad and empty calls to the operations between the products. */
+#include "support/data.h"
 #include "support/refusal.h"
 
 #include <math.h>
@@ -50,7 +51,7 @@ static samebits_attention_desc valid_attention(void) {
 
 Test(layer_errors, elementwise_names_the_field) {
   REFUSES_THE_USUAL(elementwise);
-  const size_t bad_ops[] = {SAMEBITS_COS + 1, SAMEBITS_DIVIDE + 1, SAMEBITS_SUM, SIZE_MAX};
+  const size_t bad_ops[] = {NO_OP, sb_op_limit, SAMEBITS_SUM, SIZE_MAX};
   for (size_t i = 0; i < COUNT_OF(bad_ops); i++)
     REFUSES(elementwise, INVALID, "op", d.op = bad_ops[i]);
   REFUSES(elementwise, INVALID, "x", d.x = NULL);
@@ -70,7 +71,7 @@ Test(layer_errors, elementwise_names_the_field) {
 
 Test(layer_errors, rowwise_names_the_field) {
   REFUSES_THE_USUAL(rowwise);
-  const size_t bad_ops[] = {0, SAMEBITS_SUM - 1, SAMEBITS_L2_NORMALIZE + 1, SIZE_MAX};
+  const size_t bad_ops[] = {0, NO_OP, SAMEBITS_MAX_POOL, sb_op_limit, SIZE_MAX};
   for (size_t i = 0; i < COUNT_OF(bad_ops); i++)
     REFUSES(rowwise, INVALID, "op", d.op = bad_ops[i]);
   REFUSES(rowwise, INVALID, "x", d.x = NULL);
@@ -101,7 +102,7 @@ Test(layer_errors, batch_norm_names_the_field) {
 Test(layer_errors, pooling_names_the_field) {
   REFUSES_THE_USUAL(pooling);
   REFUSES(pooling, INVALID, "op", d.op = SAMEBITS_MEAN);
-  REFUSES(pooling, INVALID, "op", d.op = SAMEBITS_AVERAGE_POOL_INSIDE + 1);
+  REFUSES(pooling, INVALID, "op", d.op = NO_OP);
   REFUSES(pooling, INVALID, "rank", d.rank = 0);
   REFUSES(pooling, INVALID, "rank", d.rank = 4);
   REFUSES(pooling, INVALID, "kernel", d.kernel[1] = 0);

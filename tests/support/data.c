@@ -58,6 +58,13 @@ void fill_random(float *values, size_t count, rng *rng, data_kind kind, size_t k
     values[i] = random_value(rng, kind, k);
 }
 
+size_t nth_op(unsigned kinds, size_t n) {
+  size_t op = 0;
+  while (!sb_op_is(op, kinds) || n--)
+    op = (op + 1) % sb_op_limit;
+  return op;
+}
+
 void fill_constant(float *values, size_t count, float value) {
   for (size_t i = 0; i < count; i++)
     values[i] = value;

@@ -2,6 +2,7 @@
 #ifndef TESTS_DATA_H
 #define TESTS_DATA_H
 
+#include "ops/operations.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +33,11 @@ data_kind random_kind(rng *rng, size_t k);
 float random_value(rng *rng, data_kind kind, size_t k);
 
 void fill_random(float *values, size_t count, rng *rng, data_kind kind, size_t k);
+/* A number among those of the ops that none has. */
+enum { NO_OP = 99 };
+/* The ops of these kinds (ops/operations.h) in turn, round and round. */
+size_t nth_op(unsigned kinds, size_t n);
+
 void fill_constant(float *values, size_t count, float value);
 
 #endif

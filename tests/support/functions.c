@@ -4,33 +4,17 @@
 
 #include "bits.h"
 
+#define PI 3.14159265358979323846
+
 /* x times a factor that vanishes faster than x grows. */
 static double gated(double x, double factor) { return factor == 0 ? 0 : x * factor; }
 
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
-static double silu(double x) { return gated(x, sigmoid(x)); }
-static double gelu(double x) { return gated(x, erfc(-x / sqrt(2)) / 2); }
 
-static double gelu_tanh(double x) {
-  const double pi = 3.14159265358979323846;
-  return gated(x, sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x * x * x)));
-}
+#include "references.h"
 
 const function *function_at(size_t index) {
-  static const function all[] = {
-      {"sqrt", SAMEBITS_SQRT, sqrt, 0.5},
-      {"exp", SAMEBITS_EXP, exp, 2},
-      {"log", SAMEBITS_LOG, log, 2},
-      {"tanh", SAMEBITS_TANH, tanh, 2},
-      {"erf", SAMEBITS_ERF, erf, 2},
-      {"sigmoid", SAMEBITS_SIGMOID, sigmoid, 2},
-      {"silu", SAMEBITS_SILU, silu, 2},
-      {"gelu", SAMEBITS_GELU, gelu, 2},
-      {"gelu_tanh", SAMEBITS_GELU_TANH, gelu_tanh, 2},
-      {"sin", SAMEBITS_SIN, sin, 2},
-      {"cos", SAMEBITS_COS, cos, 2},
-  };
-  return index < COUNT_OF(all) ? &all[index] : NULL;
+  return index < COUNT_OF(functions) ? &functions[index] : NULL;
 }
 
 static double bounded(double value) {

@@ -1,14 +1,18 @@
-/* The elementary functions in double precision, and the error that the docs allow each. */
+/* The elementwise ops in double precision, and the error that each one's record allows. The
+ * references rest on the C library, and share nothing with the recipes. */
 #ifndef TESTS_FUNCTIONS_H
 #define TESTS_FUNCTIONS_H
 
 #include <samebits.h>
+#include <stdbool.h>
 
 typedef struct function {
   const char *name;
   samebits_op op;
-  double (*exact)(double x);
-  double most_ulps; /* in the default order, over every input */
+  bool binary;
+  double (*exact)(double x, double y);
+  double most_ulps;                 /* in the default order, over every input */
+  double (*unfused_ulps)(double x); /* with multiply_add = "separate" */
 } function;
 
 /* NULL past the last. */

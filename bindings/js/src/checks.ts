@@ -87,3 +87,12 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
     if (!known.includes(name)) throw new TypeError(`unknown option ${name}; ${choices}`);
   }
 }
+
+/** The record of an op in operations.ts. */
+export function checkOp<T>(name: string, op: unknown, known: Record<string, T>): T {
+  if (typeof op !== "string" || !Object.hasOwn(known, op)) {
+    const given = typeof op === "string" ? `"${op}"` : typeName(op);
+    throw new TypeError(`${name} must be one of ${Object.keys(known).join(", ")}; not ${given}`);
+  }
+  return known[op];
+}

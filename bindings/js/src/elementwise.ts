@@ -1,6 +1,5 @@
-import { checkOptions, countOf, type Shape, show, widened } from "./checks.js";
+import { checkOp, checkOptions, countOf, type Shape, show, widened } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { BINARY, opNumber, UNARY } from "./op.js";
 import {
   describe,
   describeOptional,
@@ -10,12 +9,15 @@ import {
   produce,
   stage,
 } from "./operand.js";
+import { BINARY, UNARY } from "./operations.js";
 
 export interface ElementwiseOptions<O extends Output | undefined = Output>
   extends OutputOptions<O> {
   /** The second operand. It has x's shape, or repeats along x's first axes or its last ones. */
   y?: Input | null;
 }
+
+const ELEMENTWISE = { ...UNARY, ...BINARY };
 
 /** Cuts the axes into rows and columns, so that y has all of each or just one. */
 function asMatrices(x: Shape, y: Shape): Fields {
@@ -41,8 +43,8 @@ export function elementwise(
   input: unknown,
   options: ElementwiseOptions<Output | undefined>,
 ): Output {
-  const op = opNumber(heap, "op", name, [...UNARY, ...BINARY]);
-  const binary = BINARY.some((each) => each === name);
+  const op = checkOp("op", name, ELEMENTWISE).number;
+  const binary = Object.hasOwn(BINARY, name);
   checkOptions(options, binary ? ["y", "out"] : ["out"]);
   const x = describe(heap, "x", input);
   const y = binary ? describe(heap, "y", options.y) : undefined;

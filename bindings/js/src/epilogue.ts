@@ -1,7 +1,7 @@
-import { expectShape, type Shape } from "./checks.js";
+import { checkOp, expectShape, type Shape } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { opNumber, UNARY, type UnaryOp } from "./op.js";
 import { describeOptional, type Input, type Output, type OutputOptions, stage } from "./operand.js";
+import { UNARY, type UnaryOp } from "./operations.js";
 
 /** activation(result + residual), with the bits of those separate calls. */
 export interface EpilogueOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
@@ -17,7 +17,7 @@ export function describeEpilogue(
   heap: Heap,
   options: EpilogueOptions<Output | undefined>,
 ): (result: Shape) => Fields {
-  const activation = opNumber(heap, "activation", options.activation ?? "identity", UNARY);
+  const activation = checkOp("activation", options.activation ?? "identity", UNARY).number;
   const residual = describeOptional(heap, "residual", options.residual);
   return (result) => {
     if (residual) expectShape("residual", residual.shape, result);

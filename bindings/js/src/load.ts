@@ -21,7 +21,7 @@ export interface LoadOptions {
   threads?: number;
   /** "wasm_relaxed", "wasm_simd128" or "scalar". Default: the fastest that gives the right bits. */
   isa?: string;
-  /** The bytes that linear memory may grow to. Default: 4 GiB. */
+  /** The bytes that linear memory may grow to. Default: as much of 4 GiB as the engine allows. */
   maxMemory?: number;
 }
 
@@ -37,6 +37,17 @@ async function startWorkers(
     return startWorker({ module, memory: heap.memory, stackTop } satisfies Greeting);
   });
   return (await Promise.allSettled(starts)).filter(({ status }) => status === "fulfilled").length;
+}
+
+/** Shared memory cannot move, so the engine reserves all of it now. A phone may refuse that much. */
+function reserve(bytes: number, least: number, shared: boolean): [WebAssembly.Memory, number] {
+  try {
+    const limits = { initial: LEAST_MEMORY / PAGE, maximum: Math.floor(bytes / PAGE), shared };
+    return [new WebAssembly.Memory(limits), bytes];
+  } catch (error) {
+    if (bytes <= least) throw error;
+    return reserve(bytes / 2, least, shared);
+  }
 }
 
 function createContext(heap: Heap, threads: number, isa: string | undefined): number {
@@ -59,14 +70,10 @@ export async function load(options: LoadOptions = {}): Promise<Samebits> {
     throw new TypeError(`isa must be a string, not ${typeName(isa)}`);
   }
 
-  const threads = Math.min(wanted, 1 + Math.floor(maxMemory / MEMORY_PER_WORKER));
-  const shared = threads > 1 && canShareMemory();
+  const shared = wanted > 1 && maxMemory >= MEMORY_PER_WORKER && canShareMemory();
   const module = await compile(shared);
-  const memory = new WebAssembly.Memory({
-    initial: LEAST_MEMORY / PAGE,
-    maximum: Math.floor(maxMemory / PAGE),
-    shared,
-  });
+  const [memory, bytes] = reserve(maxMemory, options.maxMemory ?? LEAST_MEMORY, shared);
+  const threads = Math.min(wanted, 1 + Math.floor(bytes / MEMORY_PER_WORKER));
   const c = await instantiate(module, memory);
   c._initialize();
   const heap = new Heap(c, memory);

@@ -1,8 +1,15 @@
 // Operations along rows, and batch normalisation.
 
-import { checkOptions, checkSize, countOf, expectRank, expectShape, floatBits } from "./checks.js";
+import {
+  checkOp,
+  checkOptions,
+  checkSize,
+  countOf,
+  expectRank,
+  expectShape,
+  floatBits,
+} from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { opNumber, ROWWISE } from "./op.js";
 import {
   describe,
   describeOptional,
@@ -13,6 +20,7 @@ import {
   produce,
   stage,
 } from "./operand.js";
+import { ROWWISE } from "./operations.js";
 
 export interface NormOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
   /** One factor for each column or channel. */
@@ -31,7 +39,6 @@ export interface BatchNormOptions<O extends Output | undefined = Output> extends
 
 type Options = NormOptions<Output | undefined>;
 
-const NORMS = ["layer_norm", "rms_norm", "l2_normalize"];
 const NORM_OPTIONS = ["weight", "bias", "epsilon", "out"];
 
 function describeScaling(heap: Heap, options: Options): Operand[] {
@@ -46,17 +53,17 @@ function stageVectors(heap: Heap, vectors: Operand[], length: number): Fields {
 }
 
 export function rowwise(heap: Heap, name: string, input: unknown, options: Options): Output {
-  const op = opNumber(heap, "op", name, ROWWISE);
+  const { number: op, reduces, takesEpsilon } = checkOp("op", name, ROWWISE);
   checkOptions(options, NORM_OPTIONS);
   const x = describe(heap, "x", input);
   const vectors = describeScaling(heap, options);
   const out = describeOptional(heap, "out", options.out);
-  const epsilon = floatBits("epsilon", options.epsilon ?? (NORMS.includes(name) ? undefined : 0));
+  const epsilon = floatBits("epsilon", options.epsilon ?? (takesEpsilon ? undefined : 0));
   expectRank("x", x.shape, 1, Infinity);
   const outer = x.shape.slice(0, -1);
   const rows = checkSize("the number of rows in x", countOf(outer));
   const columns = x.shape[outer.length];
-  const shape = name === "sum" || name === "mean" ? [...outer, 1] : x.shape;
+  const shape = reduces ? [...outer, 1] : x.shape;
   return produce(heap, x, out, shape, (pointer) => {
     const data = { ...stageVectors(heap, vectors, columns), x: stage(heap, x), out: pointer };
     return heap.run("rowwise", { op, rows, columns, epsilon, ...data });

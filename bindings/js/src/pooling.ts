@@ -1,6 +1,5 @@
-import { checkFlag, checkOptions, checkSize, expectRank } from "./checks.js";
+import { checkFlag, checkOp, checkOptions, checkSize, expectRank } from "./checks.js";
 import type { Heap } from "./heap.js";
-import { opNumber, POOLING } from "./op.js";
 import {
   describe,
   describeOptional,
@@ -9,6 +8,7 @@ import {
   produce,
   stage,
 } from "./operand.js";
+import { POOLING } from "./operations.js";
 import {
   type PerAxis,
   positivePerAxis,
@@ -39,7 +39,7 @@ export function pooling(
   const rank = size.length;
   const kernel = positivePerAxis("kernel", options.kernel, rank);
   const geometry = {
-    op: opNumber(heap, "op", op, POOLING),
+    op: checkOp("op", op, POOLING).number,
     rank,
     planes: checkSize("the number of planes in x", batch * channels),
     input: size,

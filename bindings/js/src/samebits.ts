@@ -6,7 +6,6 @@ import type { EpilogueOptions } from "./epilogue.js";
 import type { Heap } from "./heap.js";
 import { type LinearOptions, linear, matmul } from "./matmul.js";
 import { type BatchNormOptions, batchNorm, type NormOptions, rowwise } from "./normalization.js";
-import type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./op.js";
 import {
   describe,
   filledTensor,
@@ -15,6 +14,7 @@ import {
   type Output,
   stage,
 } from "./operand.js";
+import type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./operations.js";
 import { pack } from "./pack.js";
 import { type PoolingOptions, pooling } from "./pooling.js";
 import { Tensor, type Weights } from "./resident.js";

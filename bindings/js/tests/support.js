@@ -16,15 +16,18 @@ export function assertSameBits(actual, expected, message) {
   assert.deepEqual(bitsOf(actual), bitsOf(Float32Array.from(expected)), message);
 }
 
-export function knownAnswers() {
-  const lines = readFileSync(join(ROOT, "tests/known-answers.txt"), "utf8").trim().split("\n");
+/** Each line's name, and then its lists of floats. */
+export function answersIn(path) {
+  const lines = readFileSync(join(ROOT, path), "utf8").trim().split("\n");
   return lines
     .filter((line) => !line.startsWith("#"))
-    .map((line) => {
-      const [name, ...fields] = line.split(" | ");
-      const [result, bias, x, w] = fields.map(floatsOf);
-      return { name, result, bias, x, w: { data: w, shape: [1, w.length] } };
-    });
+    .map((line) => line.split(" | ").map((field, i) => (i ? floatsOf(field) : field)));
+}
+
+export function knownAnswers() {
+  return answersIn("tests/known-answers.txt").map(([name, result, bias, x, w]) => {
+    return { name, result, bias, x, w: { data: w, shape: [1, w.length] } };
+  });
 }
 
 /** The bodies of the fenced blocks in one language in docs/javascript.md. */
@@ -48,11 +51,10 @@ export function assertRefused(name, cases) {
   for (const [call, message] of cases) assert.throws(call, { name, message }, String(call));
 }
 
-/** The names of the ops in samebits.h, from one to another. */
-export function headerOps(first, last) {
+/** The names of the ops in samebits.h. */
+export function headerOps() {
   const [list] = readFileSync(join(ROOT, "include/samebits.h"), "utf8").match(
     /enum samebits_op \{[^}]*/,
   );
-  const ops = [...list.matchAll(/SAMEBITS_(\w+)/g)].map(([, name]) => name.toLowerCase());
-  return first ? ops.slice(ops.indexOf(first), ops.indexOf(last) + 1) : ops;
+  return [...list.matchAll(/SAMEBITS_(\w+)/g)].map(([, name]) => name.toLowerCase());
 }

@@ -66,8 +66,8 @@ static bool apply(call *self, size_t op) {
     return false;
   }
   /* The library broadcasts only y. NaNs come out canonical, so a swap changes no bit. */
-  const bool commutes = op == SAMEBITS_ADD || op == SAMEBITS_MULTIPLY;
-  if (commutes && (x->view.len < y->view.len || inner_step(x, rank, shape) == 0)) {
+  if (sb_operations[op].commutes &&
+      (x->view.len < y->view.len || inner_step(x, rank, shape) == 0)) {
     x = &self->inputs[Y];
     y = &self->inputs[X];
   }
@@ -83,8 +83,7 @@ static bool apply(call *self, size_t op) {
 PyObject *py_unary(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
   call self = {.inputs = {{.name = "x"}}, .in_place = 1};
   size_t op = 0;
-  return end_call(&self, has_arguments(count, 4) &&
-                             read_op("op", args[1], SAMEBITS_IDENTITY, SAMEBITS_COS, &op) &&
+  return end_call(&self, has_arguments(count, 4) && read_op("op", args[1], SB_UNARY, &op) &&
                              begin_call(&self, args[0], args[2], args[3]) && apply(&self, op));
 }
 
@@ -93,9 +92,9 @@ PyObject *py_binary(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize
       .inputs = {{.name = "x", .kind = FLOATS_OR_NUMBER}, {.name = "y", .kind = FLOATS_OR_NUMBER}},
       .in_place = 2};
   size_t op = 0;
-  const bool opened =
-      has_arguments(count, 5) && read_op("op", args[1], SAMEBITS_ADD, SAMEBITS_DIVIDE, &op) &&
-      begin_call(&self, args[0], args[2], args[4]) && open_input(&self.inputs[Y], args[3]);
+  const bool opened = has_arguments(count, 5) && read_op("op", args[1], SB_BINARY, &op) &&
+                      begin_call(&self, args[0], args[2], args[4]) &&
+                      open_input(&self.inputs[Y], args[3]);
   if (opened && is_number(args[2])) {
     self.given_first = args[3];
   }

@@ -2,69 +2,40 @@
 
 #include <fenv.h>
 
-static const char *const op_names[] = {
-    [SAMEBITS_IDENTITY] = "identity",
-    [SAMEBITS_RELU] = "relu",
-    [SAMEBITS_RELU6] = "relu6",
-    [SAMEBITS_SQRT] = "sqrt",
-    [SAMEBITS_EXP] = "exp",
-    [SAMEBITS_LOG] = "log",
-    [SAMEBITS_TANH] = "tanh",
-    [SAMEBITS_ERF] = "erf",
-    [SAMEBITS_SIGMOID] = "sigmoid",
-    [SAMEBITS_SILU] = "silu",
-    [SAMEBITS_GELU] = "gelu",
-    [SAMEBITS_GELU_TANH] = "gelu_tanh",
-    [SAMEBITS_SIN] = "sin",
-    [SAMEBITS_COS] = "cos",
-    [SAMEBITS_ADD] = "add",
-    [SAMEBITS_SUBTRACT] = "subtract",
-    [SAMEBITS_MULTIPLY] = "multiply",
-    [SAMEBITS_DIVIDE] = "divide",
-    [SAMEBITS_SUM] = "sum",
-    [SAMEBITS_MEAN] = "mean",
-    [SAMEBITS_SOFTMAX] = "softmax",
-    [SAMEBITS_LOG_SOFTMAX] = "log_softmax",
-    [SAMEBITS_LAYER_NORM] = "layer_norm",
-    [SAMEBITS_RMS_NORM] = "rms_norm",
-    [SAMEBITS_L2_NORMALIZE] = "l2_normalize",
-    [SAMEBITS_MAX_POOL] = "max_pool",
-    [SAMEBITS_AVERAGE_POOL] = "average_pool",
-    [SAMEBITS_AVERAGE_POOL_INSIDE] = "average_pool_inside",
-};
 static PyObject *ops_by_name;
 
 bool index_op_names(void) {
   ops_by_name = PyDict_New();
   bool indexed = ops_by_name != NULL;
-  for (size_t op = 0; indexed && op < sizeof op_names / sizeof *op_names; op++) {
-    if (op_names[op]) {
+  for (size_t op = 0; indexed && op < sb_op_limit; op++) {
+    if (sb_operations[op].name) {
       PyObject *number = PyLong_FromSize_t(op);
-      indexed = number && PyDict_SetItemString(ops_by_name, op_names[op], number) == 0;
+      indexed = number && PyDict_SetItemString(ops_by_name, sb_operations[op].name, number) == 0;
       Py_XDECREF(number);
     }
   }
   return indexed;
 }
 
-static PyObject *listed_names(size_t first, size_t last) {
-  PyObject *text = PyUnicode_FromFormat("'%s'", op_names[first]);
-  for (size_t op = first + 1; text && op <= last; op++) {
-    if (op_names[op]) {
-      PyUnicode_AppendAndDel(&text, PyUnicode_FromFormat(", '%s'", op_names[op]));
+static PyObject *listed_names(unsigned kinds) {
+  PyObject *text = PyUnicode_FromString("");
+  for (size_t op = 0; text && op < sb_op_limit; op++) {
+    if (sb_op_is(op, kinds)) {
+      const char *comma = PyUnicode_GetLength(text) ? ", " : "";
+      PyUnicode_AppendAndDel(&text, PyUnicode_FromFormat("%s'%s'", comma, sb_operations[op].name));
     }
   }
   return text;
 }
 
-bool read_op(const char *name, PyObject *given, samebits_op first, samebits_op last, size_t *op) {
+bool read_op(const char *name, PyObject *given, unsigned kinds, size_t *op) {
   const bool is_text = PyUnicode_Check(given);
   PyObject *number = is_text ? PyDict_GetItem(ops_by_name, given) : NULL;
   *op = number ? PyLong_AsSize_t(number) : SIZE_MAX;
-  if (*op >= (size_t)first && *op <= (size_t)last) {
+  if (sb_op_is(*op, kinds)) {
     return true;
   }
-  PyObject *names = listed_names(first, last);
+  PyObject *names = listed_names(kinds);
   if (names) {
     PyErr_Format(is_text ? PyExc_ValueError : PyExc_TypeError, "%s is %R, but it must be one of %U",
                  name, given, names);
@@ -75,7 +46,7 @@ bool read_op(const char *name, PyObject *given, samebits_op first, samebits_op l
 
 bool read_activation(PyObject *given, size_t *op) {
   *op = SAMEBITS_IDENTITY;
-  return given == Py_None || read_op("activation", given, SAMEBITS_IDENTITY, SAMEBITS_COS, op);
+  return given == Py_None || read_op("activation", given, SB_UNARY, op);
 }
 
 bool read_flag(PyObject *given, size_t *flag) {

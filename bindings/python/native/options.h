@@ -3,11 +3,12 @@
 #define SB_PYTHON_OPTIONS_H
 
 #include "module.h"
+#include "ops/operations.h"
 
 /* Once, on import. */
 bool index_op_names(void);
-/* `given` is the name of an op from `first` to `last`, in lower case. */
-bool read_op(const char *name, PyObject *given, samebits_op first, samebits_op last, size_t *op);
+/* `given` is the name of an op of one of the `kinds`, in lower case. */
+bool read_op(const char *name, PyObject *given, unsigned kinds, size_t *op);
 /* None, or the name of an op of one operand. */
 bool read_activation(PyObject *given, size_t *op);
 

@@ -5,8 +5,7 @@
 enum { CONTEXT, OP, RANK, X, KERNEL, STRIDE, PADDING, DILATION, CEIL_MODE, OUT, ARGUMENT_COUNT };
 
 static bool read_window(PyObject *const *args, samebits_pooling_desc *desc) {
-  return read_op("op", args[OP], SAMEBITS_MAX_POOL, SAMEBITS_AVERAGE_POOL_INSIDE, &desc->op) &&
-         read_rank(args[RANK], &desc->rank) &&
+  return read_op("op", args[OP], SB_POOLING, &desc->op) && read_rank(args[RANK], &desc->rank) &&
          read_sizes("kernel_size", args[KERNEL], 1, desc->rank, desc->kernel) &&
          (args[STRIDE] == Py_None || count_items(args[STRIDE]) == 0 || /* both as in PyTorch */
           read_sizes("stride", args[STRIDE], 1, desc->rank, desc->stride)) &&

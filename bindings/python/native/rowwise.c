@@ -139,11 +139,11 @@ static bool rowwise(call *self, PyObject *const *args) {
   samebits_rowwise_desc desc = {0};
   row_axes axes = {.rank = x->view.ndim};
   size_t keepdims = 0;
-  if (!read_op("op", args[OP], SAMEBITS_SUM, SAMEBITS_L2_NORMALIZE, &desc.op) ||
-      !read_flag(args[KEEPDIMS], &keepdims) || !read_float("eps", args[EPS], &desc.epsilon)) {
+  if (!read_op("op", args[OP], SB_ROWWISE, &desc.op) || !read_flag(args[KEEPDIMS], &keepdims) ||
+      !read_float("eps", args[EPS], &desc.epsilon)) {
     return false;
   }
-  const bool reduces = desc.op == SAMEBITS_SUM || desc.op == SAMEBITS_MEAN;
+  const bool reduces = sb_operations[desc.op].reduces;
   if (!mark_axes(&axes, x, args[AXIS], reduces) ||
       !open_vector(weight, args[WEIGHT], x, axes.rank - 1) ||
       !open_vector(bias, args[BIAS], x, axes.rank - 1)) {

@@ -15,6 +15,10 @@ SELF_TEST_HASH = re.search(
 )[1]
 
 
+def floats(text):
+    return np.array([int(word, 16) for word in text.split()], np.uint32).view(np.float32)
+
+
 def assert_same_bits(actual, expected):
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert actual.dtype.type is expected.dtype.type is np.float32

@@ -4,21 +4,30 @@ import numpy as np
 import pytest
 import samebits
 import torch
-from support import assert_agrees, assert_same_bits, scattered
+from support import ROOT, assert_agrees, assert_same_bits, floats, scattered
 from torch.nn import functional
 
-UNARY = {
-    **{
-        n: getattr(torch, n) for n in ("sqrt", "exp", "log", "tanh", "erf", "sigmoid", "sin", "cos")
-    },
-    **{n: getattr(functional, n) for n in ("relu", "relu6", "silu", "gelu")},
+# By name, the results and then the operands.
+ANSWERS = {
+    line.split()[0]: [floats(field) for field in line.split("|")[1:]]
+    for line in (ROOT / "generated/answers.txt").read_text().splitlines()
+    if not line.startswith("#")
+}
+UNARY = [name for name, columns in ANSWERS.items() if len(columns) == 2]
+IN_PYTORCH = {
+    **{n: f for n in UNARY if (f := getattr(torch, n, getattr(functional, n, None)))},
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
 }
-BINARY = ["add", "subtract", "multiply", "divide"]
 
 
-def unary(name, x):
-    return samebits.gelu(x, "tanh") if name == "gelu_tanh" else getattr(samebits, name)(x)
+def apply(name, *operands):
+    """Two ops have no function of their own."""
+    if name == "identity":
+        return samebits.multiply(*operands, 1)
+    if name == "gelu_tanh":
+        return samebits.gelu(*operands, "tanh")
+    assert name in samebits.__all__
+    return getattr(samebits, name)(*operands)
 
 
 def random_shape(rng, least_rank=0):
@@ -28,14 +37,20 @@ def random_shape(rng, least_rank=0):
     )
 
 
-@pytest.mark.parametrize("name", UNARY)
+@pytest.mark.parametrize("name", ANSWERS)
+def test_every_elementwise_op_gives_the_bits_of_its_recipe(name):
+    results, *operands = ANSWERS[name]
+    assert_same_bits(apply(name, *operands), results)
+
+
+@pytest.mark.parametrize("name", IN_PYTORCH)
 def test_functions_of_one_array_agree(rng, random, name):
     for _ in range(30):
         x = scattered(rng, 4 * random(*random_shape(rng, 1)))
-        assert_agrees(unary(name, x), UNARY[name], [x], 2e-6)
+        assert_agrees(apply(name, x), IN_PYTORCH[name], [x], 2e-6)
 
 
-@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
 def test_arithmetic_broadcasts_and_rounds_as_numpy_does(rng, random, name):
     def operand(shape):
         if rng.random() < 0.15:
@@ -148,7 +163,7 @@ def test_an_epilogue_has_the_bits_of_the_separate_calls(rng, random, function, s
     plain = function(*operands)
     for residual in (None, scattered(rng, random(*plain.shape))):
         expected = plain if residual is None else samebits.add(plain, residual)
-        expected = unary(activation, expected) if activation else expected
+        expected = apply(activation, expected) if activation else expected
         for out in (None, scattered(rng, np.zeros_like(plain), writable=True)):
             result = function(*operands, activation=activation, residual=residual, out=out)
             assert_same_bits(result, expected)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import samebits
-from support import ROOT, SELF_TEST_HASH, assert_same_bits, python, self_test_inputs
+from support import ROOT, SELF_TEST_HASH, assert_same_bits, floats, python, self_test_inputs
 
 KNOWN_ANSWERS = [
     line.split("|")
@@ -16,10 +16,6 @@ KNOWN_ANSWERS = [
 SELF_TEST_CASES = re.findall(
     r"\{([\d, ]+), UINT64_C\((\w+)\)\}", (ROOT / "generated/self_test_cases.c").read_text()
 )
-
-
-def floats(text):
-    return np.array([int(word, 16) for word in text.split()], np.uint32).view(np.float32)
 
 
 def test_known_answers_hold_through_every_operation(isa):

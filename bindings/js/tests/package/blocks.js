@@ -5,9 +5,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { load, Tensor } from "samebits";
 import { at, tabulate } from "../reference.js";
-import { headerOps, ROOT } from "../support.js";
+import { ROOT } from "../support.js";
 
 const epsilon = 2 ** -17;
+// The self-test never takes in a later op.
+const UNARY = "identity relu relu6 sqrt exp log tanh erf sigmoid silu gelu gelu_tanh sin cos";
 
 function inputs(exponent) {
   let state = 1;
@@ -28,8 +30,8 @@ const onHost = (value) =>
 function functions(sb, place, keep) {
   for (const exponent of [120, 126, 137]) {
     const take = inputs(exponent);
-    for (const op of headerOps("identity", "cos")) keep(sb.elementwise(op, place(take(37))));
-    for (const op of headerOps("add", "divide"))
+    for (const op of UNARY.split(" ")) keep(sb.elementwise(op, place(take(37))));
+    for (const op of ["add", "subtract", "multiply", "divide"])
       keep(sb.elementwise(op, place(take(37)), { y: take(37) }));
   }
 }
@@ -49,7 +51,7 @@ function encoder(sb, place, keep) {
   const middle = linear(attended, 24, { residual: x });
   const wide = linear(norm("rms_norm", middle), 37, { activation: "gelu" });
   const y = linear(wide, 24, { residual: middle });
-  for (const op of [...headerOps("sum", "log_softmax"), "l2_normalize"])
+  for (const op of ["sum", "mean", "softmax", "log_softmax", "l2_normalize"])
     keep(sb.rowwise(op, y, { epsilon }));
 }
 
@@ -61,7 +63,7 @@ function convolution(sb, place, keep) {
   const variance = keep(sb.elementwise("exp", place(take(5))));
   const options = { variance, mean: take(5), weight: take(5), bias: take(5), epsilon };
   const y = conv(keep(sb.batchNorm(stem, options)), { activation: "relu6", residual: stem });
-  for (const op of headerOps("max_pool", "average_pool_inside")) {
+  for (const op of ["max_pool", "average_pool", "average_pool_inside"]) {
     keep(sb.pooling(op, y, { kernel: 3, stride: 2, padding: 1 }));
   }
 }

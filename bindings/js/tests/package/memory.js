@@ -80,6 +80,43 @@ test("a small maxMemory costs workers, and the instance still loads", async () =
   }
 });
 
+/** Stands in for an engine that refuses a memory that may grow beyond `most` bytes. */
+function limitMemory(t, most) {
+  const asked = [];
+  const { Memory } = WebAssembly;
+  WebAssembly.Memory = new Proxy(Memory, {
+    construct(_, [limits]) {
+      asked.push(limits.maximum / 16);
+      if (limits.maximum * 65536 > most) throw new RangeError("Out of memory");
+      return new Memory(limits);
+    },
+  });
+  t.after(() => Object.assign(WebAssembly, { Memory }));
+  return asked;
+}
+
+test("where 4 GiB is refused, the default is halved, and the workers stay", async (t) => {
+  const mebibytes = limitMemory(t, 600 * MIB);
+  const sb = await load({ threads: 2 });
+  assert.deepEqual([mebibytes, sb.threads], [[4096, 2048, 1024, 512], 2]);
+  assertSameBits(sb.linear(x, w).data, expected);
+  sb.dispose();
+  await assert.rejects(load({ threads: 2, maxMemory: 1024 * MIB }), /Out of memory/);
+});
+
+test("the workers fit the memory that the engine gave", async (t) => {
+  limitMemory(t, MIB);
+  const sb = await load({ threads: 8 });
+  assert.equal(sb.threads, 1);
+  assertSameBits(sb.linear(x, w).data, expected);
+  sb.dispose();
+});
+
+test("an engine that gives no memory at all has its own error passed on", async (t) => {
+  limitMemory(t, 0);
+  await assert.rejects(load({ threads: 2 }), /Out of memory/);
+});
+
 test("a disposed instance lets its memory go, while it and its tensors are still held", () => {
   const script = `import { setTimeout as sleep } from "node:timers/promises";
     import { load } from "samebits";

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { load } from "samebits";
 import { random } from "../../browser/workloads.js";
 import { at, tabulate } from "../reference.js";
-import { assertRefused, assertSameBits, headerOps } from "../support.js";
+import { answersIn, assertRefused, assertSameBits, headerOps } from "../support.js";
 
 const sb = await load({ threads: 1 });
 const of = (shape, ...values) => ({ data: Float32Array.from(values), shape });
@@ -19,6 +19,14 @@ test("the calls offer every op in the header, and no other", () => {
     }
   });
   assert.deepEqual(offered, headerOps());
+});
+
+test("every elementwise op gives the bits of its recipe", () => {
+  const answers = answersIn("generated/answers.txt");
+  assert.ok(answers.length > 0);
+  for (const [op, results, x, y] of answers) {
+    assertSameBits(sb.elementwise(op, x, y ? { y } : {}).data, results, op);
+  }
 });
 
 test("y repeats along x's first axes or its last ones", () => {

@@ -43,8 +43,7 @@ public final class Rowwise extends Normalization<Rowwise> {
 
   @Override
   Extent output() {
-    long results = op == Op.SUM || op == Op.MEAN ? 1 : columns;
-    return new Extent("out", new long[] {rows, results}, outStride);
+    return new Extent("out", new long[] {rows, op.reduces ? 1 : columns}, outStride);
   }
 
   @Override
@@ -54,8 +53,7 @@ public final class Rowwise extends Normalization<Rowwise> {
     Struct descriptor = new Struct(Struct.ROWWISE).set("op", op.number);
     descriptor.set("rows", rows).set("columns", columns);
     descriptor.set("x_stride", input.rowStride()).set("out_stride", out.rowStride());
-    boolean isNorm = op == Op.LAYER_NORM || op == Op.RMS_NORM || op == Op.L2_NORMALIZE;
-    return withScaling(new Plan(descriptor, out).input(input, x), columns, isNorm);
+    return withScaling(new Plan(descriptor, out).input(input, x), columns, op.takesEpsilon);
   }
 
   @Override

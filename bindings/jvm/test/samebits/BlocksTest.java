@@ -11,7 +11,6 @@ import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
@@ -23,6 +22,10 @@ class BlocksTest {
   private static final float EPSILON = 0x1p-17f;
   private static final int TOKENS = 11, WIDTH = 24, HEAD = 6, HIDDEN = 37, QKV = 2 * WIDTH;
   private static final int SIDE = 9, PIXELS = SIDE * SIDE, CHANNELS = 5;
+  /** The self-test never takes in a later op. */
+  private static final List<Op> FUNCTIONS = List.of(Op.IDENTITY, Op.RELU, Op.RELU6, Op.SQRT, Op.EXP,
+      Op.LOG, Op.TANH, Op.ERF, Op.SIGMOID, Op.SILU, Op.GELU, Op.GELU_TANH, Op.SIN, Op.COS, Op.ADD,
+      Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE);
 
   private static final class Chain {
     final Samebits sb;
@@ -59,7 +62,7 @@ class BlocksTest {
       for (int start : List.of(120, 126, 137)) {
         state = 1;
         exponent = start;
-        for (Op op : EnumSet.range(Op.IDENTITY, Op.DIVIDE)) {
+        for (Op op : FUNCTIONS) {
           Elementwise call = sb.elementwise(op, 1, 37).x(take(37));
           run(op.kind == Op.Kind.BINARY ? call.y(take(37)) : call);
         }
@@ -110,7 +113,7 @@ class BlocksTest {
       norm.variance(run(sb.elementwise(Op.EXP, 1, CHANNELS).x(take(CHANNELS))));
       norm.mean(take(CHANNELS)).weight(take(CHANNELS)).bias(take(CHANNELS));
       MemorySegment y = run(conv(run(norm), CHANNELS).activation(Op.RELU6).residual(stem));
-      for (Op op : EnumSet.range(Op.MAX_POOL, Op.AVERAGE_POOL_INSIDE)) {
+      for (Op op : List.of(Op.MAX_POOL, Op.AVERAGE_POOL, Op.AVERAGE_POOL_INSIDE)) {
         run(sb.pooling(op, 1, CHANNELS).x(y).input(SIDE, SIDE).kernel(3, 3).stride(2).padding(1));
       }
     }

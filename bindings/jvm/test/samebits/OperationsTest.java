@@ -36,9 +36,13 @@ class OperationsTest {
     String header = Files.readString(Path.of("include/samebits.h"));
     String ops =
         header.substring(header.indexOf("enum samebits_op"), header.indexOf("} samebits_op"));
-    assertEquals(
-        Pattern.compile("SAMEBITS_(\\w+)").matcher(ops).results().map(op -> op.group(1)).toList(),
-        Arrays.stream(Op.values()).map(Op::name).toList());
+    assertEquals(Pattern.compile("SAMEBITS_(\\w+)")
+                     .matcher(ops)
+                     .results()
+                     .map(op -> op.group(1))
+                     .sorted()
+                     .toList(),
+        Arrays.stream(Op.values()).map(Op::name).sorted().toList());
   }
 
   @Test

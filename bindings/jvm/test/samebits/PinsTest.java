@@ -103,7 +103,7 @@ class PinsTest {
     for (Struct.Layout layout : Struct.LAYOUTS) {
       facts.add("sizeof(%s) == 8 * %d".formatted(layout.name, layout.size));
       layout.fields.forEach((name, field) -> {
-        facts.add("offsetof(%s, %s) == 8 * %d".formatted(layout.name, name, field.first()));
+        facts.add("offsetof(%s, %s) == %d".formatted(layout.name, name, field.offset()));
         facts.add("sizeof((%s *)0)->%s == %d".formatted(layout.name, name, field.bytes()));
       });
     }
@@ -116,6 +116,24 @@ class PinsTest {
         "-Wl,-rpath," + Support.LIBRARY.getParent(), "-o", probe);
     assertEquals(
         run(true, probe), Samebits.version() + " " + Samebits.order() + " " + SB.selfTest());
+  }
+
+  @Test
+  void everyElementwiseOpGivesTheBitsOfItsRecipe() throws IOException {
+    List<String> lines = Files.readAllLines(Path.of("generated/answers.txt"));
+    for (Op op : Op.values()) {
+      if (op.kind == Op.Kind.UNARY || op.kind == Op.Kind.BINARY) {
+        String[] fields = lines.stream()
+                              .map(line -> line.split(" [|] "))
+                              .filter(each -> each[0].equalsIgnoreCase(op.name()))
+                              .findFirst()
+                              .orElseThrow();
+        float[] x = parse(fields[2]);
+        Elementwise call = SB.elementwise(op, 1, x.length).x(x);
+        assertBits(
+            parse(fields[1]), (fields.length > 3 ? call.y(parse(fields[3])) : call).toArray());
+      }
+    }
   }
 
   private static float[] parse(String words) {

@@ -5,7 +5,7 @@ Parameters have the names and order of `torch.nn.functional`, so that its calls 
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, from_numpy
 
 import samebits
 from samebits._arrays import Array, FloatArray
+from samebits._elementwise import Activation
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of
 from samebits.torch._mixtures import redo_without_tail
@@ -243,8 +244,9 @@ def pooling(function: Kernel) -> Kernel:
 
 
 def _by_aten_name() -> dict[str, Kernel]:
-    functions = "relu relu6 sqrt exp log tanh erf sigmoid silu sin cos gelu"
-    named = {name: elementwise(getattr(samebits, name)) for name in functions.split()}
+    # Each function of one operand stands in for the ATen operation of its name.
+    functions = [name for name in get_args(Activation) if name in samebits.__all__]
+    named = {name: elementwise(getattr(samebits, name)) for name in functions}
     # avg_pool1d comes as avg_pool2d, whose memory format it has.
     for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
         named[name] = pooling(getattr(samebits, name))

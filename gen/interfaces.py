@@ -1,0 +1,46 @@
+"""What the records and the header put outside generated/. None of it depends on the spec.
+
+A binding's files stand among its own sources, where its tools and type checkers look for them.
+"""
+
+from pathlib import Path
+
+from gen import header
+from gen.errors import GeneratorError
+from gen.templating import comment, notice, render_template
+
+HEADER = "include/samebits.h"
+# Each comes from the template of its own name in templates/interfaces/.
+WHOLE_FILES = (
+    "bindings/js/module/fields.c",
+    "bindings/js/src/operations.ts",
+    "bindings/jvm/src/samebits/Header.java",
+    "bindings/jvm/src/samebits/Op.java",
+    "bindings/python/samebits/__init__.py",
+    "bindings/python/samebits/_convolutions.py",
+    "bindings/python/samebits/_elementwise.py",
+    "bindings/python/samebits/_pooling.py",
+    "bindings/python/samebits/_rowwise.py",
+)
+# Written by hand, but for the part that follows each of these templates' notices.
+PARTS = {HEADER: ["enum.h"], "docs/operations.md": ["elementwise.md", "rowwise.md", "pooling.md"]}
+
+
+def _with_parts(root: Path, path: str) -> str:
+    text = (root / path).read_text(encoding="utf-8")
+    for template in (f"interfaces/{name}" for name in PARTS[path]):
+        first, last = notice(template), comment(template, "End of the generated part.")
+        before, _, rest = text.partition(first)
+        if last not in rest:
+            raise GeneratorError(f"{path} has lost one of these two lines:\n{first}{last}")
+        text = before + render_template(template) + rest[rest.index(last) :]
+    return text
+
+
+def render_interfaces(root: Path) -> dict[str, str]:
+    """The text of each file, by its path from `root`."""
+    files = {path: _with_parts(root, path) for path in PARTS}
+    values = {"structs": header.structs(files[HEADER]), "defined": header.constants(files[HEADER])}
+    return files | {
+        path: render_template(f"interfaces/{Path(path).name}", **values) for path in WHOLE_FILES
+    }

@@ -1,0 +1,31 @@
+"""Prints a template of templates/, under a line that says so."""
+
+from pathlib import Path, PurePath
+
+import jinja2
+
+from gen.operations import OPERATIONS, of_kind
+from gen.output import NOTICE
+
+ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).resolve().parent.parent / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind)
+_COMMENTS = {".cmake": "# {}", ".py": "# {}", ".txt": "# {}", ".md": "<!-- {} -->"}
+
+
+def comment(name: str, text: str) -> str:
+    """A line of comment in the language of the file `name`."""
+    return _COMMENTS.get(PurePath(name).suffix, "/* {} */").format(text) + "\n"
+
+
+def notice(name: str) -> str:
+    return comment(name, f"{NOTICE} from templates/{name}.j2. Do not edit.")
+
+
+def render_template(name: str, **values: object) -> str:
+    return notice(name) + ENVIRONMENT.get_template(f"{name}.j2").render(values)
