@@ -1,11 +1,12 @@
 """One record for each samebits_op. docs/adding-an-operation.md says what is printed from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from gen.errors import GeneratorError
-from gen.functions import elementary
+from gen.functions import elementary, layers
+from gen.functions.expression import Formula
 
 # Elementwise of x, elementwise of x and y, along rows, and over windows.
 Kind = Literal["unary", "binary", "rowwise", "pooling"]
@@ -26,7 +27,7 @@ class Operation:
     name: str
     number: int  # its value in samebits_op
     kind: Kind
-    recipe: Callable[..., object] | None
+    recipe: Formula | layers.Pooling
     doc: str  # a line for the header, the bindings and the docs
     method: str  # for the docs: how the recipe works
     error: Error | None = None
@@ -97,30 +98,30 @@ OPERATIONS = (
               "x * y", "IEEE's own", Error("x * y", 0.5, "0.5"), commutes=True),
     Operation("divide", 51, "binary", lambda x, y: x / y,
               "x / y", "IEEE's own", Error("x / y", 0.5, "0.5")),
-    Operation("sum", 64, "rowwise", None, "The sum", "Σ x", reduces=True),
-    Operation("mean", 65, "rowwise", None, "The mean", "Σ x / n", reduces=True),
-    Operation("softmax", 66, "rowwise", None,
+    Operation("sum", 64, "rowwise", layers.row_sum, "The sum", "Σ x", reduces=True),
+    Operation("mean", 65, "rowwise", layers.mean, "The mean", "Σ x / n", reduces=True),
+    Operation("softmax", 66, "rowwise", layers.softmax,
               "exp(x) / sum(exp(x)), without overflow", "e = exp(x - max x); e / Σ e",
               has_polynomial=True),
-    Operation("log_softmax", 67, "rowwise", None,
+    Operation("log_softmax", 67, "rowwise", layers.log_softmax,
               "x - log(sum(exp(x))), without overflow", "d = x - max x; d - log(Σ exp(d))",
               has_polynomial=True),
-    Operation("layer_norm", 68, "rowwise", None,
+    Operation("layer_norm", 68, "rowwise", layers.layer_norm,
               "(x - mean) / sqrt(variance + epsilon) * weight + bias", "`RMS_NORM` of x - Σ x / n",
               takes_weight=True, epsilon=1e-5),
-    Operation("rms_norm", 69, "rowwise", None,
+    Operation("rms_norm", 69, "rowwise", layers.rms_norm,
               "x / sqrt(mean(x²) + epsilon) * weight + bias",
               "r = 1 / sqrt(Σ x² / n + epsilon); madd(x · r, weight, bias)",
               takes_weight=True, epsilon=1e-6),
-    Operation("l2_normalize", 70, "rowwise", None,
+    Operation("l2_normalize", 70, "rowwise", layers.l2_normalize,
               "x / max(sqrt(sum(x²)), epsilon)", "x / max(sqrt(Σ x²), epsilon)", epsilon=1e-12),
-    Operation("max_pool", 96, "pooling", None,
+    Operation("max_pool", 96, "pooling", layers.max_pool,
               "Each window's largest value", "NaN if the window has one. Padding is -Inf"),
-    Operation("average_pool", 97, "pooling", None,
+    Operation("average_pool", 97, "pooling", layers.average_pool,
               "Each window's average, with padding counted as zeros",
               "The window added up in order (depth, height, width, last fastest), divided by its "
               "count of input and padding positions"),
-    Operation("average_pool_inside", 98, "pooling", None,
+    Operation("average_pool_inside", 98, "pooling", layers.average_pool_inside,
               "Each window's average, with padding not counted",
               "The same sum, divided by its count of input positions"),
 )

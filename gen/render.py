@@ -3,23 +3,24 @@
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 
-from gen import proof
+from gen import float32, proof
 from gen.errors import ProofError
-from gen.functions import coefficients
+from gen.functions import angles, layers
 from gen.functions.answers import answers
 from gen.functions.elementary import LARGE_ANGLE
-from gen.functions.expression import parameters, to_statements
+from gen.functions.expression import parameters, to_expression, to_statements
 from gen.functions.formulas import ELEMENTWISE, FORMULAS
+from gen.functions.passes import steps
 from gen.isa import Isa, all_isas
 from gen.kernels import broadcast, dot, paired, stencil
+from gen.kernels.rows import row_kernels
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
 from gen.order import sum_tree
-from gen.self_test import blocks, products
-from gen.self_test.data import samebits_hash
-from gen.self_test.layers import Layers
+from gen.self_test.checks import all_checks
 from gen.spec import Spec, Tile
 from gen.statements import Statement, to_c
 from gen.templating import ENVIRONMENT, render_template
@@ -37,7 +38,10 @@ def _function_body(spelling: str, lead: str = "return ") -> str:
     return f"{{ {lead}{text}; }}"
 
 
-ENVIRONMENT.filters.update(c=to_c, dedent=_dedent, hex=hex, body=_function_body)
+ENVIRONMENT.filters.update(
+    c=to_c, dedent=_dedent, hex=hex, bits=float32.to_bits, body=_function_body
+)
+ENVIRONMENT.globals.update(absent=layers.ABSENT, epilogue=layers.epilogue)
 
 
 @contextmanager
@@ -131,14 +135,6 @@ def _sums(spec: Spec, isa: Isa) -> dict[str, object]:
     return {"sums": sums}
 
 
-def _self_test(spec: Spec) -> dict[str, object]:
-    layers = Layers(spec)
-    return {
-        "hashes": {case: samebits_hash(products.outputs(layers, case)) for case in products.CASES},
-        "blocks": {block.__name__: samebits_hash(block(layers)) for block in blocks.BLOCKS},
-    }
-
-
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
     files: dict[str, dict[str, object]] = {
         "vector.h": {},
@@ -150,8 +146,11 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "copy.c": {},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
         "sums.h": _sums(spec, isa),
-        "rows.c": {},
-        "planes.c": {},
+        "rows.c": {"kernels": row_kernels(spec)},
+        "planes.c": {
+            "batch_norm": steps(layers.batch_norm, per_element=["x"]),
+            "spell": partial(to_expression, spec),
+        },
         "table.c": {"lone_row": broadcast.lone_row_tile(isa)},
     }
     return {
@@ -175,16 +174,10 @@ def render_all(spec: Spec) -> dict[str, str]:
         "formulas.h": {
             "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},
             "large_angle": LARGE_ANGLE,
-        },
-        "fold_angle.c": {
-            "words": [
-                coefficients.TWO_OVER_PI_BITS >> 32 * i & 0xFFFFFFFF for i in range(7, -1, -1)
-            ],
-            "half_pi": coefficients.HALF_PI_BITS,
-            "large_angle": LARGE_ANGLE,
+            "angles": angles,
         },
         "isas.c": {"isas": isas},
-        "self_test_cases.c": _self_test(spec),
+        "self_test_cases.c": {"checks": list(all_checks(spec))},
     }
     files = {name: render_template(name, spec=spec, **values) for name, values in shared.items()}
     sources = {"": [name for name in files if name.endswith(".c")]}

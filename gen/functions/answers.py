@@ -1,7 +1,8 @@
 """A few results of every elementwise op, by which each binding shows that it reaches the op."""
 
 from gen import float32
-from gen.functions.evaluate import apply
+from gen.functions.evaluate import evaluate
+from gen.functions.formulas import ELEMENTWISE
 from gen.operations import of_kind
 from gen.spec import Spec
 
@@ -13,6 +14,6 @@ def answers(spec: Spec) -> dict[str, list[list[int]]]:
     table = {}
     for op in of_kind("unary", "binary"):
         operands = [_X, _X[::-1]] if op.kind == "binary" else [_X]
-        results = [apply(spec, op.name, *values) for values in zip(*operands, strict=True)]
+        results = evaluate(spec, ELEMENTWISE[op.name], x=operands[0], y=operands[-1])
         table[op.name] = [list(map(float32.to_bits, column)) for column in (results, *operands)]
     return table

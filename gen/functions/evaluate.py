@@ -1,14 +1,16 @@
-"""Evaluates formulas on numbers, as the kernels must."""
+"""Evaluates recipes on numbers, as the kernels must."""
 
+import math
 import operator
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
 
 from gen import float32
-from gen.functions import coefficients
-from gen.functions.elementary import LARGE_ANGLE
-from gen.functions.expression import Node, parameters, schedule
-from gen.functions.formulas import FORMULAS
+from gen.functions import angles
+from gen.functions.expression import REDUCTIONS, Node, Recipe, in_order, parameters, results
+from gen.functions.layers import larger
+from gen.order import sequence_sum
 from gen.spec import Spec
 
 MATH = float32.Float32()
@@ -33,28 +35,18 @@ def _pattern(value: float) -> int:
     return value if isinstance(value, _Bits) else float32.to_bits(value)
 
 
-def fold_angle(angle: float) -> tuple[float, float]:
-    """sb_fold_angle() of templates/fold_angle.c.j2: the remainder, and the quarter turns."""
-    if not LARGE_ANGLE <= angle <= float32.LARGEST:
-        return 0.0, 0.0
-    exponent, fraction = divmod(float32.to_bits(angle), 1 << 23)
-    window = coefficients.TWO_OVER_PI_BITS >> 224 + 56 - exponent
-    turns = ((1 << 23 | fraction) * (window % 2**96) >> 32) + 2**61
-    quarters, part = divmod(turns % 2**64, 2**62)
-    distance = abs(part - 2**61)
-    dropped = max(distance.bit_length() - 32, 0)
-    product = (distance >> dropped) * coefficients.HALF_PI_BITS >> 11
-    remainder = float32.rounded(product * 2.0 ** (dropped + 11 - 62 - 31))
-    return remainder if part >= 2**61 else -remainder, float(quarters)
-
-
-def _step(spec: Spec, current: Node, operands: list[float]) -> float:
+def _step(spec: Spec, current: Node, operands: Sequence[float]) -> float:
+    if current.operation in angles.OPERATIONS:
+        return angles.OPERATIONS[current.operation][1](*operands) % 2**64
     if current.operation in _ON_BITS:
         a, b, *_ = *map(_pattern, operands), int(current.value)
         return _Bits(_ON_BITS[current.operation](a, b) % 2**32)
+    if current.callee:
+        arguments = dict(zip(parameters(current.callee), operands, strict=True))
+        return _number(_run(spec, results(current.callee), arguments)[0])
     numbers = list(map(_number, operands))
     match current.operation:
-        case "constant":
+        case "constant" | "word":
             return current.value
         case "bits":
             return _Bits(current.value)
@@ -63,7 +55,8 @@ def _step(spec: Spec, current: Node, operands: list[float]) -> float:
         case "if_equal":
             return operands[2 if numbers[0] == numbers[1] else 3]
         case "fold_angles":
-            return fold_angle(numbers[0])[int(current.value)]
+            parts = _run(spec, angles.PARTS, {"angle": _pattern(operands[0])})
+            return _Bits(parts[int(current.value)] % 2**32)
         case "madd" if spec.fused:
             return MATH.fma(*numbers)
         case "madd":
@@ -71,18 +64,36 @@ def _step(spec: Spec, current: Node, operands: list[float]) -> float:
     return float(getattr(MATH, current.operation)(*numbers))
 
 
-@cache
-def _program(name: str) -> tuple[list[str], list[Node]]:
-    return parameters(FORMULAS[name]), schedule(FORMULAS[name])
+def _reduce(spec: Spec, operation: str, row: list[float]) -> float:
+    if operation == "largest":
+        return reduce(lambda x, y: evaluate(spec, larger, x=x, y=y), row, -math.inf)
+    return sequence_sum(spec, MATH, row, squares=operation == "sum_of_squares")
 
 
-def apply(spec: Spec, name: str, *arguments: float) -> float:
-    """The named formula's result, as it would be stored."""
-    names, nodes = _program(name)
-    values: dict[Node, float] = {}
-    for current in nodes:
+def _run(spec: Spec, roots: tuple[Node, ...], arguments: dict[str, Any]) -> list[Any]:
+    values: dict[Node, Any] = {}
+    for current in in_order(*roots):
+        operands = [values[operand] for operand in current.operands]
+        lengths = [len(operand) for operand in operands if isinstance(operand, list)]
         if current.operation == "input":
-            values[current] = arguments[names.index(current.name)]
+            values[current] = arguments[current.name]
+        elif current.operation in REDUCTIONS:
+            values[current] = _reduce(spec, current.operation, list(map(_number, operands[0])))
+        elif lengths:
+            rows = (o if isinstance(o, list) else [o] * lengths[0] for o in operands)
+            values[current] = [_step(spec, current, each) for each in zip(*rows, strict=True)]
         else:
-            values[current] = _step(spec, current, [values[o] for o in current.operands])
-    return MATH.canonical(_number(values[nodes[-1]]))
+            values[current] = _step(spec, current, operands)
+    return [values[root] for root in roots]
+
+
+def _stored(value: float | list[float]) -> Any:
+    return list(map(_stored, value)) if isinstance(value, list) else MATH.canonical(_number(value))
+
+
+def evaluate(spec: Spec, recipe: Recipe | Node, **arguments: float | list[float]) -> Any:
+    """The recipe's result, or a list of its results, as they would be stored. A list is a row, and
+    a number is the same for each element. Arguments that the recipe does not take are ignored."""
+    roots = (recipe,) if isinstance(recipe, Node) else results(recipe)
+    values = _stored(_run(spec, roots, arguments))
+    return values if len(values) > 1 else values[0]

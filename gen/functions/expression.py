@@ -1,14 +1,15 @@
 """Formulas as data, so that one text is both printed as C and evaluated for the self-test.
 
-Every node is one rounded IEEE operation, or an exact one on bits. None depends on a NaN's sign or
-payload, which CPUs do not agree on.
+A node is one rounded IEEE operation, an exact one on bits, a call of another formula, or a
+reduction of a row. None depends on a NaN's sign or payload, which CPUs do not agree on.
 """
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from functools import cache
+from typing import Self, TypeAlias
 
 from gen import float32
 from gen.spec import Spec
@@ -17,12 +18,13 @@ from gen.statements import Assign, Call, Statement
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    operation: str  # vec_<operation> in C; or "input", "constant" or "bits"
+    operation: str  # vec_<operation> in C; or "input", "constant", "bits", "call" or a reduction
     operands: tuple["Node", ...] = ()
     value: float = 0  # a constant, or the operation's last argument
     name: str = ""
+    callee: "Formula | None" = None
 
-    def named(self, name: str) -> "Node":
+    def named(self, name: str) -> Self:
         return replace(self, name=name)
 
     def __add__(self, other: "Operand") -> "Node":
@@ -64,6 +66,8 @@ class Node:
 
 Operand: TypeAlias = Node | float
 Formula: TypeAlias = Callable[..., Node]
+Recipe: TypeAlias = Callable[..., Node | tuple[Node, ...]]
+REDUCTIONS = ("sum", "sum_of_squares", "largest")  # gen/functions/layers.py defines them
 SIGN = 0x80000000
 
 
@@ -77,6 +81,11 @@ def constant(value: float) -> Node:
 
 def bits(pattern: int) -> Node:
     return Node("bits", value=pattern % 2**32)
+
+
+def call(formula: Formula, *operands: Node) -> Node:
+    """Printed as apply_<its name>(), so the formula must be one of FORMULAS."""
+    return Node("call", operands, callee=formula)
 
 
 def madd(a: Operand, b: Operand, c: Operand) -> Node:
@@ -105,12 +114,21 @@ def polynomial(x: Node, coefficients: Sequence[float]) -> Node:
     return total
 
 
-def parameters(formula: Formula) -> list[str]:
-    return list(inspect.signature(formula).parameters)
+@cache
+def parameters(recipe: Recipe) -> list[str]:
+    return list(inspect.signature(recipe).parameters)
 
 
-def schedule(formula: Formula) -> list[Node]:
-    """The formula's nodes, each after its operands."""
+@cache
+def results(recipe: Recipe) -> tuple[Node, ...]:
+    """In terms of an input node for each parameter."""
+    made = recipe(*(Node("input", name=name) for name in parameters(recipe)))
+    return made if isinstance(made, tuple) else (made,)
+
+
+@cache
+def in_order(*roots: Node) -> list[Node]:
+    """The roots and all that they depend on, each after its operands."""
     ordered: dict[Node, None] = {}
 
     def visit(current: Node) -> None:
@@ -119,7 +137,8 @@ def schedule(formula: Formula) -> list[Node]:
                 visit(operand)
             ordered[current] = None
 
-    visit(formula(*(Node("input", name=name) for name in parameters(formula))))
+    for root in roots:
+        visit(root)
     return list(ordered)
 
 
@@ -127,6 +146,8 @@ def _spell(spec: Spec, current: Node, operands: list[str]) -> str:
     match current.operation:
         case "input":
             return current.name
+        case "call" if current.callee:
+            return f"apply_{current.callee.__name__}({', '.join(operands)})"
         case "constant" if abs(current.value) <= float32.LARGEST:
             return f"vec_broadcast({float32.shortest(current.value)}F)"
         case "constant":
@@ -142,9 +163,21 @@ def _spell(spec: Spec, current: Node, operands: list[str]) -> str:
     return f"vec_{current.operation}({', '.join(operands)})"
 
 
+def to_expression(spec: Spec, root: Node, known: Mapping[Node, str] | None = None) -> str:
+    """One C expression, for a short formula. `known` gives the text of some of its nodes."""
+    if known and root in known:
+        return known[root]
+    return _spell(spec, root, [to_expression(spec, operand, known) for operand in root.operands])
+
+
+def fresh_name(stem: str, taken: Counter[str]) -> str:
+    taken[stem] += 1
+    return stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
+
+
 def to_statements(spec: Spec, formula: Formula) -> list[Statement]:
     """A function body. Nodes that have a name or several uses become variables."""
-    nodes = schedule(formula)
+    nodes = in_order(*results(formula))
     uses = Counter(operand for current in nodes for operand in current.operands)
     taken = Counter(parameters(formula))
     text: dict[Node, str] = {}
@@ -152,9 +185,7 @@ def to_statements(spec: Spec, formula: Formula) -> list[Statement]:
     for current in nodes:
         text[current] = _spell(spec, current, [text[operand] for operand in current.operands])
         if current.operands and (current.name or uses[current] > 1):
-            stem = current.name or "shared"
-            taken[stem] += 1
-            name = stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
+            name = fresh_name(current.name or "shared", taken)
             statements.append(Assign(name, text[current], "const vec"))
             text[current] = name
     return [*statements, Call(f"return {text[nodes[-1]]}")]

@@ -1,4 +1,1 @@
-"""Works out the self-test's hashes for the spec, with no C involved.
-
-People compare the self-test's hash between releases, so these cases never change.
-"""
+"""The self-test: its calls, and the hashes of their results for the spec, with no C involved."""

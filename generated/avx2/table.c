@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_avx2;
 sb_interleave_kernel sb_interleave_avx2;
 extern sb_map_kernel *const sb_map_kernels_avx2[];
 extern sb_row_kernel *const sb_row_kernels_avx2[];
+sb_scores_kernel sb_attention_scores_avx2;
+sb_outputs_kernel sb_attention_outputs_avx2;
 sb_row_kernel sb_attention_weights_avx2;
 sb_channels_kernel sb_batch_norm_avx2;
-sb_stencil_kernel sb_max_pool_avx2, sb_average_pool_avx2;
+extern sb_stencil_kernel *const sb_pooling_kernels_avx2[];
 
 const sb_kernels sb_kernels_avx2 = {
     .name = "avx2",
@@ -34,13 +36,14 @@ const sb_kernels sb_kernels_avx2 = {
     .paired = sb_paired_kernels_avx2,
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,
+    .pooling = sb_pooling_kernels_avx2,
     .stencil = sb_stencil_avx2,
     .depthwise = sb_depthwise_avx2,
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
     .interleave = sb_interleave_avx2,
+    .attention_scores = sb_attention_scores_avx2,
     .attention_weights = sb_attention_weights_avx2,
+    .attention_outputs = sb_attention_outputs_avx2,
     .batch_norm = sb_batch_norm_avx2,
-    .max_pool = sb_max_pool_avx2,
-    .average_pool = sb_average_pool_avx2,
 };

@@ -13,9 +13,11 @@ sb_copy_kernel sb_copy_avx512;
 sb_interleave_kernel sb_interleave_avx512;
 extern sb_map_kernel *const sb_map_kernels_avx512[];
 extern sb_row_kernel *const sb_row_kernels_avx512[];
+sb_scores_kernel sb_attention_scores_avx512;
+sb_outputs_kernel sb_attention_outputs_avx512;
 sb_row_kernel sb_attention_weights_avx512;
 sb_channels_kernel sb_batch_norm_avx512;
-sb_stencil_kernel sb_max_pool_avx512, sb_average_pool_avx512;
+extern sb_stencil_kernel *const sb_pooling_kernels_avx512[];
 
 const sb_kernels sb_kernels_avx512 = {
     .name = "avx512",
@@ -35,13 +37,14 @@ const sb_kernels sb_kernels_avx512 = {
     .paired = sb_paired_kernels_avx512,
     .map = sb_map_kernels_avx512,
     .row = sb_row_kernels_avx512,
+    .pooling = sb_pooling_kernels_avx512,
     .stencil = sb_stencil_avx512,
     .depthwise = sb_depthwise_avx512,
     .transpose = sb_transpose_avx512,
     .copy = sb_copy_avx512,
     .interleave = sb_interleave_avx512,
+    .attention_scores = sb_attention_scores_avx512,
     .attention_weights = sb_attention_weights_avx512,
+    .attention_outputs = sb_attention_outputs_avx512,
     .batch_norm = sb_batch_norm_avx512,
-    .max_pool = sb_max_pool_avx512,
-    .average_pool = sb_average_pool_avx512,
 };

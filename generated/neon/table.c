@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_neon;
 sb_interleave_kernel sb_interleave_neon;
 extern sb_map_kernel *const sb_map_kernels_neon[];
 extern sb_row_kernel *const sb_row_kernels_neon[];
+sb_scores_kernel sb_attention_scores_neon;
+sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
 sb_channels_kernel sb_batch_norm_neon;
-sb_stencil_kernel sb_max_pool_neon, sb_average_pool_neon;
+extern sb_stencil_kernel *const sb_pooling_kernels_neon[];
 
 const sb_kernels sb_kernels_neon = {
     .name = "neon",
@@ -31,13 +33,14 @@ const sb_kernels sb_kernels_neon = {
     .special = sb_special_kernels_neon,
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
+    .pooling = sb_pooling_kernels_neon,
     .stencil = sb_stencil_neon,
     .depthwise = sb_depthwise_neon,
     .transpose = sb_transpose_neon,
     .copy = sb_copy_neon,
     .interleave = sb_interleave_neon,
+    .attention_scores = sb_attention_scores_neon,
     .attention_weights = sb_attention_weights_neon,
+    .attention_outputs = sb_attention_outputs_neon,
     .batch_norm = sb_batch_norm_neon,
-    .max_pool = sb_max_pool_neon,
-    .average_pool = sb_average_pool_neon,
 };

@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_scalar;
 sb_interleave_kernel sb_interleave_scalar;
 extern sb_map_kernel *const sb_map_kernels_scalar[];
 extern sb_row_kernel *const sb_row_kernels_scalar[];
+sb_scores_kernel sb_attention_scores_scalar;
+sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
 sb_channels_kernel sb_batch_norm_scalar;
-sb_stencil_kernel sb_max_pool_scalar, sb_average_pool_scalar;
+extern sb_stencil_kernel *const sb_pooling_kernels_scalar[];
 
 const sb_kernels sb_kernels_scalar = {
     .name = "scalar",
@@ -31,13 +33,14 @@ const sb_kernels sb_kernels_scalar = {
     .special = sb_special_kernels_scalar,
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
+    .pooling = sb_pooling_kernels_scalar,
     .stencil = sb_stencil_scalar,
     .depthwise = sb_depthwise_scalar,
     .transpose = sb_transpose_scalar,
     .copy = sb_copy_scalar,
     .interleave = sb_interleave_scalar,
+    .attention_scores = sb_attention_scores_scalar,
     .attention_weights = sb_attention_weights_scalar,
+    .attention_outputs = sb_attention_outputs_scalar,
     .batch_norm = sb_batch_norm_scalar,
-    .max_pool = sb_max_pool_scalar,
-    .average_pool = sb_average_pool_scalar,
 };

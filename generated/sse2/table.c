@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_sse2;
 sb_interleave_kernel sb_interleave_sse2;
 extern sb_map_kernel *const sb_map_kernels_sse2[];
 extern sb_row_kernel *const sb_row_kernels_sse2[];
+sb_scores_kernel sb_attention_scores_sse2;
+sb_outputs_kernel sb_attention_outputs_sse2;
 sb_row_kernel sb_attention_weights_sse2;
 sb_channels_kernel sb_batch_norm_sse2;
-sb_stencil_kernel sb_max_pool_sse2, sb_average_pool_sse2;
+extern sb_stencil_kernel *const sb_pooling_kernels_sse2[];
 
 const sb_kernels sb_kernels_sse2 = {
     .name = "sse2",
@@ -31,13 +33,14 @@ const sb_kernels sb_kernels_sse2 = {
     .special = sb_special_kernels_sse2,
     .map = sb_map_kernels_sse2,
     .row = sb_row_kernels_sse2,
+    .pooling = sb_pooling_kernels_sse2,
     .stencil = sb_stencil_sse2,
     .depthwise = sb_depthwise_sse2,
     .transpose = sb_transpose_sse2,
     .copy = sb_copy_sse2,
     .interleave = sb_interleave_sse2,
+    .attention_scores = sb_attention_scores_sse2,
     .attention_weights = sb_attention_weights_sse2,
+    .attention_outputs = sb_attention_outputs_sse2,
     .batch_norm = sb_batch_norm_sse2,
-    .max_pool = sb_max_pool_sse2,
-    .average_pool = sb_average_pool_sse2,
 };

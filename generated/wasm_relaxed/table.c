@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_wasm_relaxed;
 sb_interleave_kernel sb_interleave_wasm_relaxed;
 extern sb_map_kernel *const sb_map_kernels_wasm_relaxed[];
 extern sb_row_kernel *const sb_row_kernels_wasm_relaxed[];
+sb_scores_kernel sb_attention_scores_wasm_relaxed;
+sb_outputs_kernel sb_attention_outputs_wasm_relaxed;
 sb_row_kernel sb_attention_weights_wasm_relaxed;
 sb_channels_kernel sb_batch_norm_wasm_relaxed;
-sb_stencil_kernel sb_max_pool_wasm_relaxed, sb_average_pool_wasm_relaxed;
+extern sb_stencil_kernel *const sb_pooling_kernels_wasm_relaxed[];
 
 const sb_kernels sb_kernels_wasm_relaxed = {
     .name = "wasm_relaxed",
@@ -31,13 +33,14 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .special = sb_special_kernels_wasm_relaxed,
     .map = sb_map_kernels_wasm_relaxed,
     .row = sb_row_kernels_wasm_relaxed,
+    .pooling = sb_pooling_kernels_wasm_relaxed,
     .stencil = sb_stencil_wasm_relaxed,
     .depthwise = sb_depthwise_wasm_relaxed,
     .transpose = sb_transpose_wasm_relaxed,
     .copy = sb_copy_wasm_relaxed,
     .interleave = sb_interleave_wasm_relaxed,
+    .attention_scores = sb_attention_scores_wasm_relaxed,
     .attention_weights = sb_attention_weights_wasm_relaxed,
+    .attention_outputs = sb_attention_outputs_wasm_relaxed,
     .batch_norm = sb_batch_norm_wasm_relaxed,
-    .max_pool = sb_max_pool_wasm_relaxed,
-    .average_pool = sb_average_pool_wasm_relaxed,
 };

@@ -12,9 +12,11 @@ sb_copy_kernel sb_copy_wasm_simd128;
 sb_interleave_kernel sb_interleave_wasm_simd128;
 extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
 extern sb_row_kernel *const sb_row_kernels_wasm_simd128[];
+sb_scores_kernel sb_attention_scores_wasm_simd128;
+sb_outputs_kernel sb_attention_outputs_wasm_simd128;
 sb_row_kernel sb_attention_weights_wasm_simd128;
 sb_channels_kernel sb_batch_norm_wasm_simd128;
-sb_stencil_kernel sb_max_pool_wasm_simd128, sb_average_pool_wasm_simd128;
+extern sb_stencil_kernel *const sb_pooling_kernels_wasm_simd128[];
 
 const sb_kernels sb_kernels_wasm_simd128 = {
     .name = "wasm_simd128",
@@ -31,13 +33,14 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .special = sb_special_kernels_wasm_simd128,
     .map = sb_map_kernels_wasm_simd128,
     .row = sb_row_kernels_wasm_simd128,
+    .pooling = sb_pooling_kernels_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,
     .depthwise = sb_depthwise_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,
     .copy = sb_copy_wasm_simd128,
     .interleave = sb_interleave_wasm_simd128,
+    .attention_scores = sb_attention_scores_wasm_simd128,
     .attention_weights = sb_attention_weights_wasm_simd128,
+    .attention_outputs = sb_attention_outputs_wasm_simd128,
     .batch_norm = sb_batch_norm_wasm_simd128,
-    .max_pool = sb_max_pool_wasm_simd128,
-    .average_pool = sb_average_pool_wasm_simd128,
 };

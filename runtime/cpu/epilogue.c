@@ -2,7 +2,7 @@
 
 void sb_run_epilogue(const sb_epilogue *epilogue, float *out, size_t rows, size_t columns,
                      size_t stride) {
-  if (!epilogue->add && !epilogue->activate) {
+  if (epilogue->ops[0] == SAMEBITS_IDENTITY) {
     return;
   }
   if (columns == stride) {
@@ -12,12 +12,9 @@ void sb_run_epilogue(const sb_epilogue *epilogue, float *out, size_t rows, size_
   for (size_t row = 0; row < rows; row++) {
     sb_map map = {
         .rows = 1, .columns = columns, .x = out + row * stride, .out = out + row * stride};
-    if (epilogue->add) {
-      map.y = epilogue->residual + (map.out - epilogue->out);
-      epilogue->add(&map);
-    }
-    if (epilogue->activate) {
-      epilogue->activate(&map);
+    map.y = epilogue->residual ? epilogue->residual + (map.out - epilogue->out) : NULL;
+    for (const uint16_t *op = epilogue->ops; *op != SAMEBITS_IDENTITY; op++) {
+      epilogue->kernels[*op](&map);
     }
   }
 }

@@ -4,16 +4,17 @@
 #define SB_EPILOGUE_H
 
 #include "cpu/kernels.h"
+#include "ops/operations.h"
 
 typedef struct {
-  sb_map_kernel *add, *activate; /* NULL if there is nothing to do */
+  sb_map_kernel *const *kernels; /* by op */
+  const uint16_t *ops;           /* as sb_operation has them */
   const float *residual, *out;   /* their first elements */
 } sb_epilogue;
 
 static inline sb_epilogue sb_plan_epilogue(const sb_kernels *isa, size_t activation,
                                            const float *residual, const float *out) {
-  return (sb_epilogue){residual ? isa->map[SAMEBITS_ADD] : NULL,
-                       activation != SAMEBITS_IDENTITY ? isa->map[activation] : NULL, residual,
+  return (sb_epilogue){isa->map, sb_operations[activation].epilogues[residual != NULL], residual,
                        out};
 }
 

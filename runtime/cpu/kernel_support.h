@@ -35,10 +35,6 @@ SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
 #define SB_EACH_VECTOR(p, count, n)                                                                \
   for (size_t p = 0, count = 0; (count = sb_min(VEC_WIDTH, (n)-p)) > 0; p += count)
 
-/* Generated. For an angle too large to reduce in floats, part 0 is what is left after the nearest
- * whole number of quarter turns, and part 1 is that number modulo 4. */
-float sb_fold_angle(float angle, int part);
-
 /* Into the nearest cache. A hint for the second level streams more slowly on Zen 5. */
 SB_INLINE void sb_fetch(const float *address) {
 #if defined(__GNUC__) || defined(__clang__)

@@ -100,6 +100,18 @@ typedef struct {
 } sb_row;
 typedef void sb_row_kernel(sb_row row);
 
+/* For each of `count` queries, a row of `values` to update in place. */
+typedef struct {
+  size_t count, columns;
+  float *values;
+  const float *other;
+  size_t stride, other_stride;
+} sb_query_rows;
+/* Turns dot products into scores. `other` has rows of biases, or is NULL. */
+typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head_size);
+/* Turns weighted sums into outputs. `other` has each query's total. */
+typedef void sb_outputs_kernel(sb_query_rows rows);
+
 /* Batch normalisation of `pixels` values in each channel. Channels are `stride` apart. */
 typedef struct {
   size_t channels, pixels, stride;
@@ -138,10 +150,11 @@ typedef struct {
   sb_interleave_kernel *interleave;
   sb_map_kernel *const *map; /* by op, for the elementwise ones */
   sb_row_kernel *const *row; /* by op, for those along rows */
+  sb_scores_kernel *attention_scores;
   sb_row_kernel *attention_weights;
+  sb_outputs_kernel *attention_outputs;
   sb_channels_kernel *batch_norm;
-  sb_stencil_kernel *max_pool;
-  sb_stencil_kernel *average_pool; /* its w holds each output's divisor */
+  sb_stencil_kernel *const *pooling; /* by op; w holds each output's count, if it needs one */
 } sb_kernels;
 
 /* Those built into this library, fastest first, then NULL. */

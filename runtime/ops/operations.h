@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,6 +20,9 @@ enum {
   SB_ELEMENTWISE = SB_UNARY | SB_BINARY
 };
 
+/* Which positions of a pooling window are in its count. */
+typedef enum { SB_COUNT_NOTHING, SB_COUNT_INPUT, SB_COUNT_INPUT_AND_PADDING } sb_counted;
+
 typedef struct {
   const char *name;    /* in lower case */
   unsigned kind;       /* 0 where no op has the number */
@@ -27,6 +31,11 @@ typedef struct {
   bool reduces;      /* a row gives one value */
   bool takes_weight; /* and a bias */
   bool takes_epsilon;
+  /* As an activation, without and with a residual: the elementwise ops that follow the product, up
+   * to SAMEBITS_IDENTITY. Their y is the residual. */
+  uint16_t epilogues[2][3];
+  uint32_t padding_bits; /* in pooling, the float that stands outside the input */
+  sb_counted counted;
 } sb_operation;
 
 /* Indexed by op, below sb_op_limit. */

@@ -83,7 +83,7 @@ samebits_status sb_describe_pooling(const samebits_pooling_desc *desc, sb_poolin
   }
   SB_TRY(check_counts(&conv, rank));
   SB_TRY(sb_conv_whole_geometry(&conv, &shape->windows));
-  const bool counts_padding = desc->op == SAMEBITS_AVERAGE_POOL;
+  const bool counts_padding = sb_operations[desc->op].counted == SB_COUNT_INPUT_AND_PADDING;
   for (size_t a = 0; a < SB_AXES; a++) {
     const sb_axis *axis = &shape->windows.axes[a];
     const size_t after = a + rank >= SB_AXES ? desc->pad_after[a + rank - SB_AXES] : 0;

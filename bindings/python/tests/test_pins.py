@@ -14,7 +14,8 @@ KNOWN_ANSWERS = [
     if not line.startswith("#")
 ]
 SELF_TEST_CASES = re.findall(
-    r"\{([\d, ]+), UINT64_C\((\w+)\)\}", (ROOT / "generated/self_test_cases.c").read_text()
+    r'product \(([\d, ]+)\)", UINT64_C\((\w+)\)',
+    (ROOT / "generated/self_test_cases.c").read_text(),
 )
 
 

@@ -35,28 +35,6 @@ static sb_range keys_in_reach(const samebits_attention_desc *desc, size_t first,
   return (sb_range){begin, minus(sb_min(desc->keys, minus(beyond, desc->queries)), begin)};
 }
 
-/* x = op(x, y), for rows of x that are `stride` apart. */
-static void update(const task *self, size_t op, float *x, size_t columns, size_t stride, sb_map y) {
-  y.rows = self->queries.count;
-  y.columns = columns;
-  y.x = y.out = x;
-  y.x_stride = y.out_stride = stride;
-  self->plan->isa->map[op](&y);
-}
-
-static float scale_of(const sb_attention_plan *plan) {
-  if (sb_bits(plan->desc->scale) << 1) {
-    return plan->desc->scale;
-  }
-  const float one = 1;
-  float scale = (float)plan->desc->head_size;
-  sb_map map = {.rows = 1, .columns = 1, .x = &scale, .y = &scale, .out = &scale};
-  plan->isa->map[SAMEBITS_SQRT](&map);
-  map.x = &one;
-  plan->isa->map[SAMEBITS_DIVIDE](&map);
-  return scale;
-}
-
 static void score(const task *self) {
   const sb_attention_plan *plan = self->plan;
   const samebits_attention_desc *desc = plan->desc;
@@ -75,15 +53,15 @@ static void score(const task *self) {
   };
   sb_interleave(plan->isa, block.x, block.x_stride, block.rows, block.k, interleaved);
   sb_run_dot(plan->isa, &block);
-  const float scale = scale_of(plan);
-  update(self, SAMEBITS_MULTIPLY, self->scores, block.columns, block.out_stride,
-         (sb_map){.y = &scale, .y_repeats = true});
-  if (desc->bias) {
-    const size_t at =
-        offset(&plan->shape.bias, self->batch, self->head, self->queries.first) + self->keys.first;
-    update(self, SAMEBITS_ADD, self->scores, block.columns, block.out_stride,
-           (sb_map){.y = desc->bias + at, .y_stride = plan->shape.bias.position});
-  }
+  const size_t at =
+      offset(&plan->shape.bias, self->batch, self->head, self->queries.first) + self->keys.first;
+  const sb_query_rows rows = {.count = block.rows,
+                              .columns = block.columns,
+                              .values = self->scores,
+                              .stride = block.out_stride,
+                              .other = desc->bias ? desc->bias + at : NULL,
+                              .other_stride = plan->shape.bias.position};
+  plan->isa->attention_scores(rows, desc->scale, desc->head_size);
 }
 
 /* Turns a query's scores into weights. A hidden key's score is replaced, never added to, so that
@@ -102,13 +80,6 @@ static void weigh(const task *self, size_t row) {
         desc->mask + offset(&plan->shape.mask, self->batch, self->head, query) + reach.first;
     for (size_t i = 0; i < reach.count; i++) {
       scores[i] = mask[i] ? scores[i] : hidden;
-    }
-  }
-  if (desc->bias) {
-    const float *bias =
-        desc->bias + offset(&plan->shape.bias, self->batch, self->head, query) + reach.first;
-    for (size_t i = 0; i < reach.count; i++) {
-      scores[i] = sb_bits(bias[i]) == SB_MINUS_INFINITY_BITS ? hidden : scores[i];
     }
   }
   const size_t start = first - first % sb_lanes;
@@ -271,6 +242,10 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   } else {
     sum_for_all_queries(&self, &values);
   }
-  update(&self, SAMEBITS_DIVIDE, self.out, plan->shape.value_size, plan->shape.out.position,
-         (sb_map){.y = self.totals, .y_stride = 1, .y_repeats = true});
+  plan->isa->attention_outputs((sb_query_rows){.count = self.queries.count,
+                                               .columns = plan->shape.value_size,
+                                               .values = self.out,
+                                               .stride = plan->shape.out.position,
+                                               .other = self.totals,
+                                               .other_stride = 1});
 }

@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "core/status.h"
 #include "cpu/conv/plan.h"
+#include "ops/operations.h"
 
 typedef struct {
   sb_conv_plan windows;
@@ -34,12 +35,12 @@ static void make_divisors(const sb_pooling_shape *shape, const sb_box *box, floa
 }
 
 static void ready_box(const plan *self, const sb_box *box, float *staged, float *divisors) {
-  const float padding = self->op == SAMEBITS_MAX_POOL ? sb_float(SB_MINUS_INFINITY_BITS) : 0;
+  const float padding = sb_float(sb_operations[self->op].padding_bits);
   const size_t floats = sb_stage_floats(&self->windows.stage, self->windows.staged_groups);
   for (size_t i = 0; i < floats; i++) {
     staged[i] = padding;
   }
-  if (self->op != SAMEBITS_MAX_POOL) {
+  if (sb_operations[self->op].counted != SB_COUNT_NOTHING) {
     make_divisors(&self->shape, box, divisors);
   }
 }
@@ -57,8 +58,7 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
     ready_box(self, &box, staged, divisors);
   }
 
-  sb_stencil_kernel *kernel =
-      self->op == SAMEBITS_MAX_POOL ? windows->isa->max_pool : windows->isa->average_pool;
+  sb_stencil_kernel *kernel = windows->isa->pooling[self->op];
   const sb_runs runs = sb_stage_runs(stage, &box);
   sb_stencil_tile tile = {
       .k = conv->k,

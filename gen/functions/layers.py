@@ -1,0 +1,135 @@
+"""The recipes of the operations that are not elementwise. Released bits never change.
+
+In a recipe along a row, `x`, `weight` and `bias` have a value for each element, `n` is the row's
+length, and any other parameter is one number. passes.py cuts such a recipe into passes.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+from gen.functions.elementary import exp, log, sqrt
+from gen.functions.expression import Node, call, if_equal, if_less, madd, node
+
+PER_ELEMENT = ("x", "weight", "bias")
+# What stands in for an operand that the caller leaves out.
+ABSENT = {"weight": 1, "bias": 0}
+
+
+def larger(x: Node, y: Node) -> Node:
+    """NaN if either is."""
+    return if_less(x, y, y, if_equal(y, y, x, y))
+
+
+# ---- Reductions of a row to one number
+
+
+def row_sum(x: Node) -> Node:
+    """As order.sequence_sum()."""
+    return node("sum", x).named("total")
+
+
+def sum_of_squares(x: Node) -> Node:
+    """Likewise, where each lane is a chain of multiply-adds."""
+    return node("sum_of_squares", x).named("squares")
+
+
+def largest(x: Node) -> Node:
+    """By larger(), from -Inf. The order is free, so no recipe may depend on the sign of a zero."""
+    return node("largest", x).named("largest")
+
+
+# ---- Along rows
+
+
+def mean(x: Node, n: Node) -> Node:
+    return (row_sum(x) / n).named("mean")
+
+
+def softmax(x: Node) -> Node:
+    weights = call(exp, x - largest(x))
+    return weights / row_sum(weights)
+
+
+def log_softmax(x: Node) -> Node:
+    shifted = x - largest(x)
+    total = row_sum(call(exp, shifted))
+    return shifted - call(log, total).named("log_total")
+
+
+def _normalise(x: Node, variance: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
+    scale = (1 / sqrt(variance + epsilon)).named("scale")
+    return madd(x * scale, weight, bias)
+
+
+def rms_norm(x: Node, n: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
+    return _normalise(x, sum_of_squares(x) / n, epsilon, weight, bias)
+
+
+def layer_norm(x: Node, n: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
+    return rms_norm(x - mean(x, n), n, epsilon, weight, bias)
+
+
+def l2_normalize(x: Node, epsilon: Node) -> Node:
+    return x / call(larger, sqrt(sum_of_squares(x)), epsilon).named("norm")
+
+
+def batch_norm(
+    x: Node, mean: Node, variance: Node, epsilon: Node, weight: Node, bias: Node
+) -> Node:
+    """Only x varies within a channel."""
+    return _normalise(x - mean, variance, epsilon, weight, bias)
+
+
+# ---- Attention, for one query. The dot products, and the sums of weights times values, are the
+# order's. A hidden key's score is -Inf, and a key of weight zero is left out of those sums.
+
+
+def attention_scale(given: Node, head_size: Node) -> Node:
+    return if_equal(given, 0, 1 / sqrt(head_size), given)
+
+
+def attention_score(dot: Node, scale: Node, bias: Node) -> Node:
+    """A bias of -Inf hides the key, whatever it holds."""
+    return if_equal(bias, -math.inf, bias, dot * scale + bias)
+
+
+def attention_weights(x: Node) -> tuple[Node, Node]:
+    """Along the row of scores: the weights, and their total. If every key is hidden, the weights
+    and the output are 0 rather than NaN."""
+    top = largest(x)
+    weights = call(exp, x - if_equal(top, -math.inf, 0, top).named("peak"))
+    total = row_sum(weights)
+    return weights, if_equal(total, 0, 1, total).named("divisor")
+
+
+def attention_output(weighted_sum: Node, total: Node) -> Node:
+    return weighted_sum / total
+
+
+# ---- After a matmul or convolution
+
+
+def epilogue(activation: str, has_residual: bool) -> list[str]:
+    """Elementwise ops to apply in turn, as separate calls would. Their y is the residual."""
+    return ["add"] * has_residual + [activation] * (activation != "identity")
+
+
+# ---- Pooling
+
+
+class Pooling(NamedTuple):
+    """`so_far` starts as a window's first value, and steps over the rest in row-major order."""
+
+    padding: float  # the value of a position outside the input
+    step: Node  # the next `so_far`, from it and `x`
+    finish: Node  # the result, from `so_far` and `count`
+    counted: Literal["nothing", "input", "input_and_padding"]  # which positions are in `count`
+
+
+_SO_FAR, _X, _COUNT = (Node("input", name=name) for name in ("so_far", "x", "count"))
+max_pool = Pooling(-math.inf, call(larger, _SO_FAR, _X), _SO_FAR, "nothing")
+average_pool = Pooling(0, _SO_FAR + _X, _SO_FAR / _COUNT, "input_and_padding")
+average_pool_inside = average_pool._replace(counted="input")
+
+# Those that are printed as apply_<name>(), beside the elementwise operations.
+HELPERS = (larger, attention_scale, attention_score, attention_output)

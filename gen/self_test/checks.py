@@ -1,0 +1,52 @@
+"""The list of checks: the released ones, then one for each op that those do not call."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gen.operations import OPERATIONS, Operation
+from gen.self_test import released
+from gen.self_test.chain import Chain, Window
+from gen.self_test.data import samebits_hash
+from gen.spec import Spec
+
+
+class Check(NamedTuple):
+    """As sb_pinned_check in runtime/self_test/self_test.h."""
+
+    name: str
+    ways: Sequence[Chain]
+    in_hash: bool
+    every_form: bool = False
+
+    @property
+    def pin(self) -> int:
+        return samebits_hash(self.ways[0].results)
+
+
+def _later(spec: Spec, op: Operation) -> Check:
+    """From subnormal inputs to the largest."""
+    chain = Chain(spec)
+    for exponent in (0, 112, 120, 126, 137, 247):
+        chain.restart_inputs(exponent)
+        if op.kind == "rowwise":
+            chain.rowwise(op.name, chain.take(2 * 37), 37)
+        elif op.kind == "pooling":
+            chain.pooling(op.name, chain.take(9 * 9), Window(9, 3, stride=2, pad=1))
+        else:
+            chain.elementwise(op.name, 37)
+    return Check(op.name, [chain], in_hash=False)
+
+
+def all_checks(spec: Spec) -> Iterator[Check]:
+    for case in released.CASES:
+        name = f"product {tuple(map(int, case))}"
+        yield Check(name, released.product(spec, case), in_hash=True, every_form=True)
+    called = set()
+    for block in released.BLOCKS:
+        chain = Chain(spec)
+        block(chain)
+        called |= {fields.get("op") for _, fields in chain.calls}
+        yield Check(block.__name__, [chain], in_hash=True)
+    yield from (
+        _later(spec, op) for op in OPERATIONS if f"SAMEBITS_{op.name.upper()}" not in called
+    )
