@@ -1,8 +1,9 @@
 """What the spec means: the tree, and the value of one output."""
 
-from collections.abc import Sequence
-from typing import Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
 
+from gen.indices import Index, divide, less
 from gen.spec import Spec
 
 # A lane, or the sum of two subtrees.
@@ -49,26 +50,69 @@ def _join(math: Arithmetic[Value], tree: Tree, lanes: Sequence[Value]) -> Value:
     return math.add(_join(math, tree[0], lanes), _join(math, tree[1], lanes))
 
 
+def _repeat(step: Callable[[Value, int], Value], count: int, total: Value) -> Value:
+    for i in range(count):
+        total = step(total, i)
+    return total
+
+
+def _multiply_add(spec: Spec, math: Arithmetic[Value], a: Value, b: Value, total: Value) -> Value:
+    return math.fma(a, b, total) if spec.fused else math.add(math.multiply(a, b), total)
+
+
+def dot_product(
+    spec: Spec,
+    math: Arithmetic[Value],
+    k: Index,
+    x: Callable[[Any], Value],
+    w: Callable[[Any], Value],
+    bias: Value | None,
+    repeat: Callable[..., Value] = _repeat,
+) -> Value:
+    """The definition that every kernel must equal. The proof's `repeat` takes an unknown count."""
+
+    def chain(total: Value, first: Index, stride: int, count: Index) -> Value:
+        def step(total: Value, i: Index) -> Value:
+            p = first + stride * i
+            return _multiply_add(spec, math, x(p), w(p), total)
+
+        return repeat(step, count, total)
+
+    turns, tail = divide(k, spec.lanes)
+    lanes = [chain(math.zero, lane, spec.lanes, turns) for lane in range(spec.lanes)]
+    first, stride = (k - tail, 1) if spec.tail == "ascending" else (k - 1, -1)
+    total = chain(_join(math, sum_tree(spec), lanes), first, stride, tail)
+    return math.canonical(total if bias is None else math.add(total, bias))
+
+
+def row_sum(
+    spec: Spec,
+    math: Arithmetic[Value],
+    n: Index,
+    x: Callable[[Any], Value],
+    repeat: Callable[..., Value] = _repeat,
+    *,
+    squares: bool = False,
+) -> Value:
+    """A sum along a sequence has no tail, so zeros appended to the row change nothing."""
+    turns, rest = divide(n, spec.lanes)
+
+    def add(total: Value, term: Value) -> Value:
+        return _multiply_add(spec, math, term, term, total) if squares else math.add(term, total)
+
+    def chain(lane: int) -> Value:
+        total = repeat(lambda total, i: add(total, x(spec.lanes * i + lane)), turns, math.zero)
+        if rest == 0:
+            return total
+        return add(total, x(n - rest + lane) if less(lane, rest) else math.zero)
+
+    return math.canonical(_join(math, sum_tree(spec), list(map(chain, range(spec.lanes)))))
+
+
 def output(
     spec: Spec, math: Arithmetic[Value], x: Sequence[Value], w: Sequence[Value], bias: Value | None
 ) -> Value:
-    """The definition that every kernel must equal."""
-
-    def accumulate(total: Value, terms: Sequence[int]) -> Value:
-        for p in terms:
-            if spec.fused:
-                total = math.fma(x[p], w[p], total)
-            else:
-                total = math.add(math.multiply(x[p], w[p]), total)
-        return total
-
-    body = len(x) - len(x) % spec.lanes
-    tail = range(body, len(x))
-    lanes = [accumulate(math.zero, range(lane, body, spec.lanes)) for lane in range(spec.lanes)]
-    total = accumulate(
-        _join(math, sum_tree(spec), lanes), tail if spec.tail == "ascending" else tail[::-1]
-    )
-    return math.canonical(total if bias is None else math.add(total, bias))
+    return dot_product(spec, math, len(x), x.__getitem__, w.__getitem__, bias)
 
 
 def zero_extended(spec: Spec, math: Arithmetic[Value], row: Sequence[Value]) -> list[Value]:
@@ -78,11 +122,4 @@ def zero_extended(spec: Spec, math: Arithmetic[Value], row: Sequence[Value]) -> 
 def sequence_sum(
     spec: Spec, math: Arithmetic[Value], row: Sequence[Value], *, squares: bool = False
 ) -> Value:
-    """A sum along a sequence has no tail, so zeros appended to the row change nothing."""
-    terms = zero_extended(spec, math, row)
-    if squares:
-        return output(spec, math, terms, terms, None)
-    lanes = [math.zero] * spec.lanes
-    for p, term in enumerate(terms):
-        lanes[p % spec.lanes] = math.add(term, lanes[p % spec.lanes])
-    return math.canonical(_join(math, sum_tree(spec), lanes))
+    return row_sum(spec, math, len(row), row.__getitem__, squares=squares)

@@ -1,296 +1,272 @@
-"""Proves kernels against the spec.
+"""Proves kernels against the spec, for every length.
 
-Each proof lays symbols out as runtime/cpu/kernels.h describes, runs the statements, and compares the
-expression of every output with the spec's. Memory outside the operands does not exist, so a
-stray read or write fails too.
+Each proof lays unknowns out as the kernel's contract in runtime/ describes, runs the statements,
+and compares the expression of every output with the spec's. The lengths, strides, offset tables
+and edges are unknowns too. Memory outside the operands does not exist, so a stray access fails.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from itertools import product
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
+from gen import order, terms
 from gen.errors import ProofError
+from gen.evaluator import NULL, Evaluator, Place, Pointer, places, turn_of
+from gen.indices import Index, constant_of, divide, split, unknown, within
 from gen.isa import Isa
-from gen.kernels import broadcast, dot
-from gen.order import output, sequence_sum, sum_tree
+from gen.kernels import broadcast, dot, paired
+from gen.kernels.sequence_sum import TOTAL
+from gen.kernels.steps import LINE_FLOATS
 from gen.spec import Spec, Tile
 from gen.statements import Statement
-from gen.symbolic import Pointer, Term, Terms, evaluate, primitives, run
+from gen.terms import Term, at
 
-# Far enough apart that no two rows meet, and unlike, so that none can stand in for another.
-X_STRIDE, W_STRIDE, OUT_STRIDE = 100_003, 100_019, 1009
-X_TERM, W_TERM = 101, 103
-
-
-def lengths(spec: Spec) -> list[int]:
-    """Every tail after no turn of the chains and after one; then two turns, three and five."""
-    return [*range(2 * spec.lanes + 1), 3 * spec.lanes + 2, 5 * spec.lanes + 1]
+Kernel: TypeAlias = Sequence[Statement]
+# Which term lies at an offset, if any does, and of which of the rows that lie side by side.
+Layout: TypeAlias = Callable[[Index], tuple[Index | None, Index]]
+STRIDES = {name: unknown(name) for name in ("x_stride", "w_stride", "out_stride", "bias_step")}
+X_STRIDE, W_STRIDE, OUT_STRIDE, BIAS_STEP = STRIDES.values()
 
 
-class _Trial:
-    """One run of a kernel, on `rows` by `columns` outputs of length k."""
+def lengths(spec: Spec, period: int = 0) -> list[Index]:
+    """Between them, every k: a tail r alone, or after one or more turns of the chains. A kernel
+    that divides k by a multiple of the lanes needs the turns told apart up to that `period`."""
+    period, r = period or spec.lanes, unknown("r", spec.lanes)
+    return [r, *(period * unknown("T") + k + r for k in range(spec.lanes, period + 1, spec.lanes))]
 
-    def __init__(self, spec: Spec, isa: Isa, tile: Tile, k: int) -> None:
-        self.spec, self.isa, self.k = spec, isa, k
-        self.terms = Terms()
-        self.x = [self.symbols(f"x{row}", k) for row in range(tile.rows)]
-        self.w = [self.symbols(f"w{column}", k) for column in range(tile.columns)]
-        self.expect(
-            {
-                (row, c): row * OUT_STRIDE + c
+
+def for_each(
+    spec: Spec, ks: Iterable[Index], trial: Callable[[Index], None], of: str = "k"
+) -> None:
+    """Where an unknown length fails, the message is about a short one that fails, if any does."""
+    for k in ks:
+        try:
+            trial(k)
+        except ProofError as error:
+            if not isinstance(k, int):
+                for_each(spec, range(2 * spec.lanes + 1), trial, of)
+            raise ProofError(f"with {of} = {k}: {error}") from error
+
+
+def compare(what: str, found: Term | None, wanted: Term) -> None:
+    if found != wanted:
+        shown = "never stored" if found is None else terms.show(found)
+        raise ProofError(f"{what} is\n  {shown}\nbut the spec says\n  {terms.show(wanted)}")
+
+
+@cache
+def output(spec: Spec, k: Index, row: int, column: int, bias: Term | None) -> Term:
+    x, w = partial(at, f"x{row}"), partial(at, f"w{column}")
+    return order.dot_product(spec, terms, k, x, w, bias, terms.repeat)
+
+
+def _check(
+    spec: Spec,
+    isa: Isa,
+    kernel: Kernel,
+    outputs: dict[Place, tuple[int, int, Term | None]],
+    scope: dict[str, Any],
+    **fields: Any,
+) -> None:
+    """`outputs` has the row, column and bias of each place, and `fields` are the tile's."""
+    cells: dict[Place, Term | None] = dict.fromkeys(outputs)
+    fields |= {"out": Pointer("out", cells), "ahead.next": 0, "ahead.step": unknown("step")}
+    scope = scope | {f"tile->{name}": value for name, value in (STRIDES | fields).items()}
+    if "count" in scope:  # a stencil, whose template moves `out` over the plane
+        scope["out"] = scope.pop("tile->out")
+    Evaluator(scope, isa.width, spec.lanes).run(kernel)
+    for place, (row, column, bias) in outputs.items():
+        wanted = output(spec, fields["k"], row, column, bias)
+        compare(f"output ({row}, {column})", cells[place], wanted)
+
+
+def _operand(
+    name: str, layout: Layout, groups: int = 1, size: int = 1, first: Index = 0
+) -> Pointer:
+    """Rows x0, x1 ... or w0, w1 ..., in groups of `size` that are a stride apart."""
+
+    def element(address: Index) -> Term | None:
+        group, offset = split(address, STRIDES[f"{name}_stride"])
+        p, member = layout(offset)
+        if p is None or group - first not in range(groups) or member not in range(size):
+            return None
+        return at(f"{name}{(group - first) * size + member}", p)
+
+    return Pointer(name, cache(element))
+
+
+def _term(k: Index, p: Index) -> Index | None:
+    return p if within(p, k) else None
+
+
+def _in_rows(k: Index) -> Layout:
+    return lambda offset: (_term(k, offset), 0)
+
+
+def _in_panels(term: Callable[[Index], Index | None], width: int) -> Layout:
+    return lambda offset: (term(divide(offset, width)[0]), divide(offset, width)[1])
+
+
+def _by_table(name: str, term: Callable[[Index], Index | None]) -> tuple[Pointer, Layout]:
+    """The table, whose entries have nothing to do with each other, and the layout that it gives."""
+    entries: dict[Index, Index] = {}
+
+    def entry(slot: Index) -> Index | None:
+        if (p := term(slot)) is None:
+            return None
+        entries[offset := unknown(f"{name}[{slot}]")] = p
+        return offset
+
+    return Pointer(name, entry), lambda o: (entries.get(o - constant_of(o)), constant_of(o))
+
+
+def _biases(where: Iterable[Place]) -> tuple[Pointer, list[Term]]:
+    cells = {place: at("bias", i) for i, place in enumerate(where)}
+    return Pointer("bias", cells), list(cells.values())
+
+
+def _edge(isa: Isa) -> Index:
+    """How many floats of a partial vector there are."""
+    return 1 + unknown("edge", isa.width) if isa.width > 1 else 1
+
+
+def prove_dot(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel) -> None:
+    lone = tile.rows == 1
+    group = 1 if lone else dot.rows_per_vector(spec, isa)
+    whole_rows = tile.rows + -tile.rows % group
+    out_step, bias_step = (OUT_STRIDE, BIAS_STEP) if lone else (1, 1)
+    biases, bias = _biases(column * bias_step for column in range(tile.columns))
+
+    def trial(k: Index) -> None:
+        def interleaved(offset: Index) -> tuple[Index | None, Index]:
+            piece, lane = divide(offset, spec.lanes)
+            turn, row = divide(piece, whole_rows)
+            return _term(k, turn * spec.lanes + lane), row
+
+        x = _operand("x", _in_rows(k), tile.rows)
+        if group > 1:
+            x = _operand("x", interleaved, size=whole_rows)
+        w = _operand("w", _in_rows(k), tile.columns)
+        for given in (NULL, biases):
+            outputs: dict[Place, tuple[int, int, Term | None]] = {
+                row * OUT_STRIDE + c * out_step: (row, c, None if given is NULL else bias[c])
                 for row, c in product(range(tile.rows), range(tile.columns))
             }
-        )
+            _check(spec, isa, kernel, outputs, {}, k=k, x=x, w=w, bias=given)
 
-    def expect(self, places: dict[tuple[int, int], int]) -> None:
-        """The address of each (row, column) that is an output."""
-        self.places = places
-        self.out = Pointer("out", dict.fromkeys(places.values()))
-
-    def symbols(self, name: str, count: int) -> list[Term]:
-        return [self.terms.symbol(f"{name}[{i}]") for i in range(count)]
-
-    def memory(
-        self, name: str, cells: Iterable[tuple[int, Term]], spare: Iterable[int] = ()
-    ) -> Pointer:
-        """`spare` addresses may be read, but hold values that no output may depend on."""
-        return Pointer(name, {**dict.fromkeys(spare, self.terms.symbol("junk")), **dict(cells)})
-
-    def check(
-        self,
-        statements: Sequence[Statement],
-        scope: dict[str, Any],
-        bias: dict[tuple[int, int], Term],
-    ) -> None:
-        try:
-            run(statements, {**primitives(self.terms, self.isa.width, self.spec.lanes), **scope})
-        except (ProofError, IndexError, NameError) as error:
-            raise ProofError(f"with k = {self.k}: {error}") from error
-        for row, column in self.places:
-            wanted = output(
-                self.spec, self.terms, self.x[row], self.w[column], bias.get((row, column))
-            )
-            found = self.out.cells[self.places[row, column]]
-            if found != wanted:
-                raise ProofError(
-                    f"with k = {self.k}, output ({row}, {column}) is\n"
-                    f"  {'never stored' if found is None else self.terms.show(found)}\n"
-                    f"but the spec says\n  {self.terms.show(wanted)}"
-                )
+    for_each(spec, lengths(spec, max(LINE_FLOATS, spec.lanes) if lone else 0), trial)
 
 
-def _tile(trial: _Trial, **fields: object) -> SimpleNamespace:
-    return SimpleNamespace(
-        k=trial.k,
-        out=trial.out,
-        out_stride=OUT_STRIDE,
-        ahead=SimpleNamespace(next=0, step=0),
-        **fields,
-    )
-
-
-def prove_dot(spec: Spec, isa: Isa, tile: Tile, statements: Sequence[Statement]) -> None:
-    group = 1 if tile.rows == 1 else dot.rows_per_vector(spec, isa)
-    whole_rows = tile.rows + -tile.rows % group
-
-    def x_address(row: int, p: int) -> int:
-        step, lane = divmod(p, spec.lanes)
-        return (step * whole_rows + row) * spec.lanes + lane if group > 1 else row * X_STRIDE + p
-
-    for case, k in enumerate(lengths(spec)):
-        trial = _Trial(spec, isa, tile, k)
-        bias_step = 1
-        if tile.rows == 1:
-            trial.expect({(0, column): column * OUT_STRIDE for column in range(tile.columns)})
-            bias_step = X_TERM
-        x = [
-            (x_address(row, p), term)
-            for row, terms in enumerate(trial.x)
-            for p, term in enumerate(terms)
-        ]
-        padding = product(range(tile.rows, whole_rows), range(k))
-        w = [
-            (c * W_STRIDE + p, term)
-            for c, terms in enumerate(trial.w)
-            for p, term in enumerate(terms)
-        ]
-        bias = trial.symbols("bias", tile.columns) if case % 2 else []
-        fields = _tile(
-            trial,
-            x=trial.memory("x", x, (x_address(*place) for place in padding)),
-            x_stride=X_STRIDE,
-            w=trial.memory("w", w),
-            w_stride=W_STRIDE,
-            bias=trial.memory("bias", ((c * bias_step, b) for c, b in enumerate(bias)))
-            if bias
-            else None,
-            bias_step=bias_step,
-        )
-        trial.check(statements, {"tile": fields}, {at: bias[at[1]] for at in trial.places if bias})
-
-
-def _walk(spec: Spec, k: int) -> list[int]:
-    """The term in each slot of the offset tables."""
-    turns = k // spec.lanes
-    body = turns * spec.lanes
-    scope = {"chain_of_lane": broadcast.chain_of_lane(spec), "turns": turns}
-    slots = {
-        evaluate(broadcast.SLOT, {**scope, "turn": p // spec.lanes, "lane": p % spec.lanes}): p
-        for p in range(body)
-    }
-    return [slots[slot] for slot in range(body)] + list(range(body, k))
+def _term_in_slot(spec: Spec, k: Index, slot: Index) -> Index | None:
+    """Undoes the expression that fills the offset tables."""
+    turns, tail = divide(k, spec.lanes)
+    chains = Pointer("chain_of_lane", dict(enumerate(broadcast.chain_of_lane(spec))))
+    for lane in range(spec.lanes):
+        scope = {"chain_of_lane": chains, "lane": lane, "turns": turns}
+        turn = slot - Evaluator(scope | {"turn": 0}).value(broadcast.SLOT)
+        if within(turn, turns) and Evaluator(scope | {"turn": turn}).value(broadcast.SLOT) == slot:
+            return spec.lanes * turn + lane  # type: ignore[no-any-return]
+    return slot if within(slot - (k - tail), tail) else None
 
 
 def prove_broadcast(
     spec: Spec,
     isa: Isa,
     tile: Tile,
-    statements: Sequence[Statement],
+    kernel: Kernel,
     *,
     in_panels: str = "",
     direct: bool = False,
-    strips: int = 1,
+    strips: Index = 1,
 ) -> None:
     """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
-    lie and b is in panels. Where several strips are run, each is whole."""
+    lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
+    strip = 0 if strips == 1 else turn_of(paired.STRIP, strips)
+    vectors, last = tile.columns // isa.width, _edge(isa)
+    joins = dict(enumerate(broadcast.joins_after_chain(order.sum_tree(spec))))
 
-    def offsets(k: int, apart: int, in_panel: bool) -> dict[int, int]:
-        """By term, in the order of the slots."""
-        walk = enumerate(_walk(spec, k))
-        return {p: slot * isa.width if in_panel else p * apart for slot, p in walk}
+    def columns(start: Index) -> list[Place]:
+        start, whole = start + strip * tile.columns, tile.columns - isa.width
+        return places(start, whole, 0) + places(start + whole, last, isa.width)
 
-    def b_address(column: int, offset: int) -> int:
-        return column // isa.width * W_STRIDE + offset + column % isa.width
+    row_biases, row_bias = _biases(range(tile.rows))
+    column_biases, column_bias = _biases(columns(0))
+    out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 
-    columns = tile.columns * strips
-    ks = lengths(spec) if strips == 1 else [2 * spec.lanes + 2] * 3
-    for case, k in enumerate(ks + [1] * (isa.width - len(ks))):
-        last = isa.width - case % isa.width if strips == 1 else isa.width
-        trial = _Trial(spec, isa, Tile(columns - isa.width + last, tile.rows), k)
-        a_at = offsets(k, X_TERM, "a" in in_panels)
-        b_at = offsets(k, W_TERM, "b" in in_panels or direct)
-        a = [
-            (row * X_STRIDE + p if direct else a_at[p] + row, term)
-            for row, terms in enumerate(trial.x)
-            for p, term in enumerate(terms)
-        ]
-        b = [
-            (b_address(c, b_at[p]), term)
-            for c, terms in enumerate(trial.w)
-            for p, term in enumerate(terms)
-        ]
-        whole_vectors = (b_address(*place) for place in product(range(columns), b_at.values()))
-        row_bias = trial.symbols("bias", len(trial.x)) if case % 3 == 1 else []
-        column_bias = trial.symbols("bias", len(trial.w)) if case % 3 == 2 else []
-        fields = _tile(
-            trial,
-            a=trial.memory("a", a),
-            a_offsets=list(a_at.values()),
-            b=trial.memory("b", b, whole_vectors),
-            b_offsets=list(b_at.values()),
-            a_stride=X_STRIDE,
-            b_stride=W_STRIDE,
-            strips=strips,
-            last_columns=last,
-            row_bias=trial.memory("bias", enumerate(row_bias)) if row_bias else None,
-            column_bias=trial.memory("bias", enumerate(column_bias)) if column_bias else None,
-        )
-        bias = {at: row_bias[at[0]] for at in trial.places if row_bias}
-        bias |= {at: column_bias[at[1]] for at in trial.places if column_bias}
-        joins = broadcast.joins_after_chain(sum_tree(spec))
-        trial.check(statements, {"tile": fields, "joins_after_chain": joins}, bias)
+    def trial(k: Index) -> None:
+        term = cache(partial(_term_in_slot, spec, k))
+        fields: dict[str, Any] = {"k": k, "last_columns": last, "strips": strips}
+        layouts = dict.fromkeys(in_panels, _in_panels(term, isa.width))
+        for name in {"a", "b"} - set(in_panels) - {"a" * direct}:
+            fields[f"{name}_offsets"], layouts[name] = _by_table(f"{name}_offsets", term)
+        if direct:
+            fields |= {"a": _operand("x", _in_rows(k), tile.rows), "a_stride": X_STRIDE}
+        else:
+            fields["a"] = _operand("x", layouts["a"], size=tile.rows)
+        b = _operand("w", layouts["b"], vectors, isa.width, strip * vectors)
+        scope = {"joins_after_chain": Pointer("joins_after_chain", dict(joins.items()))}
+        for by_row, by_column in (NULL, NULL), (row_biases, NULL), (NULL, column_biases):
+            outputs = {
+                place: (row, c, row_bias[row] if by_row is not NULL else bias)
+                for row in range(tile.rows)
+                for c, place in enumerate(out[row])
+                for bias in [None if by_column is NULL else column_bias[c]]
+            }
+            fields |= {"b": b, "b_stride": W_STRIDE, "row_bias": by_row, "column_bias": by_column}
+            _check(spec, isa, kernel, outputs, scope, **fields)
+
+    for_each(spec, lengths(spec), trial)
 
 
-def prove_stencil(spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[Statement]) -> None:
-    for k, count in product(ks, {1, isa.width}):
-        # The stencil's one weight row is the trial's x, and each pixel's patch a row of its w.
-        trial = _Trial(spec, isa, Tile(count, 1), k)
-        patches = [
-            (p * W_TERM + c, term)
-            for c, terms in enumerate(trial.w)
-            for p, term in enumerate(terms)
-        ]
-        whole_vectors = (p * W_TERM + c for p, c in product(range(k), range(isa.width)))
-        (bias,) = trial.symbols("bias", 1)
-        weights = trial.memory("w", enumerate(trial.x[0]))
-        scope = {
-            "tile": _tile(
-                trial,
-                w=weights,
-                offsets=[p * W_TERM for p in range(k)],
-                bias=trial.memory("bias", [(0, bias)]),
-            ),
-            "x": trial.memory("x", patches, whole_vectors),
-            "out": trial.out,
-            "count": count,
-        }
-        trial.check(statements, scope, dict.fromkeys(trial.places, bias))
+def prove_paired(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel, *, direct: bool) -> None:
+    panels, strips = "b" if direct else "a", unknown("strips")
+    prove_broadcast(spec, isa, tile, kernel, in_panels=panels, direct=direct, strips=strips)
 
 
-def prove_depthwise(
-    spec: Spec, isa: Isa, ks: Iterable[int], statements: Sequence[Statement]
-) -> None:
-    channels = range(isa.width)
-    for k in ks:
-        trial = _Trial(spec, isa, Tile(isa.width, isa.width), k)
-        trial.expect({(c, c): c for c in channels})
-        terms = list(product(channels, range(k)))
-        bias = trial.symbols("bias", isa.width)
-        tile = _tile(
-            trial,
-            w=trial.memory("w", ((p * isa.width + c, trial.w[c][p]) for c, p in terms)),
-            offsets=[p * X_TERM for p in range(k)],
-            bias=trial.memory("bias", enumerate(bias)),
-        )
-        x = trial.memory("x", ((p * X_TERM + c, trial.x[c][p]) for c, p in terms))
-        scope = {"tile": tile, "x": x, "out": trial.out, "count": isa.width}
-        trial.check(statements, scope, {(c, c): bias[c] for c in channels})
+def prove_stencil(spec: Spec, isa: Isa, kernel: Kernel, channels: int, only_k: int = 0) -> None:
+    """A vector holds pixels, which share one row of weights, or `channels` with a row each."""
+    count = _edge(isa) if channels == 1 else channels
+    biases, bias = _biases(range(channels))
+    outputs: dict[Place, tuple[int, int, Term | None]] = {
+        place: (i, i % channels, bias[i % channels])
+        for i, place in enumerate(places(0, count, isa.width))
+    }
+
+    def trial(k: Index) -> None:
+        offsets, layout = _by_table("offsets", partial(_term, k))
+        scope = {"x": _operand("x", layout, size=isa.width), "count": count}
+        w = _operand("w", _in_panels(partial(_term, k), channels), size=channels)
+        _check(spec, isa, kernel, outputs, scope, k=k, w=w, offsets=offsets, bias=biases)
+
+    for_each(spec, [only_k] if only_k else lengths(spec), trial)
 
 
-def prove_sequence_sum(spec: Spec, isa: Isa, of: str, statements: Sequence[Statement]) -> None:
-    for n in lengths(spec):
-        terms = Terms()
-        x = [terms.symbol(f"x[{p}]") for p in range(n)]
-        exp = {term: terms.symbol(f"exp(x[{p}])") for p, term in enumerate(x)}
-        summands = list(exp.values()) if of == "exponentials" else x
-        exp |= {terms.symbol("0xff800000"): terms.zero, terms.zero: terms.symbol("1")}
-        scope = primitives(terms, isa.width, spec.lanes)
-        scope |= {"x": Pointer("x", dict(enumerate(x))), "n": n}
-        scope["apply_exp"] = lambda vector, exp=exp: [exp[term] for term in vector]
-        try:
-            run(statements, scope)
-            totals = scope["total"]
-        except (ProofError, LookupError, NameError) as error:
-            raise ProofError(f"with n = {n}: {error}") from error
-        wanted = sequence_sum(spec, terms, summands, squares=of == "squares")
-        for found in map(terms.canonical, totals):
-            if found != wanted:
-                raise ProofError(
-                    f"with n = {n}, the sum is\n  {terms.show(found)}\n"
-                    f"but the spec says\n  {terms.show(wanted)}"
-                )
+def prove_sequence_sum(spec: Spec, isa: Isa, of: str, kernel: Kernel) -> None:
+    summand = partial(at, "exp(x0)" if of == "exponentials" else "x0")
+
+    def trial(n: Index) -> None:
+        evaluator = Evaluator({"x": _operand("x", _in_rows(n)), "n": n}, isa.width, spec.lanes)
+        evaluator.run(kernel)
+        wanted = order.row_sum(spec, terms, n, summand, terms.repeat, squares=of == "squares")
+        for found in evaluator.value(TOTAL):
+            compare("the sum", terms.canonical(found), wanted)
+
+    for_each(spec, [spec.lanes * unknown("T") + r for r in range(spec.lanes)], trial, "n")
 
 
-def prove_transpose(spec: Spec, isa: Isa, statements: Sequence[Statement]) -> None:
+def prove_transpose(isa: Isa, kernel: Kernel) -> None:
     for rows, columns in product(range(1, isa.width + 1), repeat=2):
-        terms = Terms()
-        places = {at: terms.symbol(str(at)) for at in product(range(rows), range(columns))}
-        wanted: dict[int, Term | None] = {
-            c * OUT_STRIDE + r: term for (r, c), term in places.items()
-        }
-        target = Pointer("target", dict.fromkeys(wanted))
-        scope = {
-            "source": Pointer(
-                "source", {r * X_STRIDE + c: term for (r, c), term in places.items()}
-            ),
-            "stride": X_STRIDE,
-            "rows": rows,
-            "columns": columns,
-            "kept": rows,
-            "target": target,
-            "offsets": [c * OUT_STRIDE for c in range(columns)],
-        }
-        run(statements, {**primitives(terms, isa.width, spec.lanes), **scope})
-        if target.cells != wanted:
-            raise ProofError(f"does not transpose {rows} rows of {columns}")
+        offsets: dict[Place, Index] = {c: unknown(f"offsets[{c}]") for c in range(columns)}
+        source = _operand("x", _in_rows(columns), rows)
+        for kept in {rows, isa.width}:
+            wanted: dict[Place, Term] = {
+                offsets[c] + r: at(f"x{min(r, rows - 1)}", c)
+                for r, c in product(range(kept), range(columns))
+            }
+            target = Pointer("target", dict.fromkeys(wanted))
+            scope = {"source": source, "target": target, "offsets": Pointer("offsets", offsets)}
+            sizes = {"stride": X_STRIDE, "rows": rows, "columns": columns, "kept": kept}
+            Evaluator(scope | sizes, isa.width).run(kernel)
+            if target.cells != wanted:
+                raise ProofError(f"does not transpose {rows} rows of {columns}")

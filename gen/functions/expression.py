@@ -13,7 +13,6 @@ from typing import Self, TypeAlias
 
 from gen import float32
 from gen.spec import Spec
-from gen.statements import Assign, Call, Statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,17 +174,17 @@ def fresh_name(stem: str, taken: Counter[str]) -> str:
     return stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
 
 
-def to_statements(spec: Spec, formula: Formula) -> list[Statement]:
+def to_statements(spec: Spec, formula: Formula) -> list[str]:
     """A function body. Nodes that have a name or several uses become variables."""
     nodes = in_order(*results(formula))
     uses = Counter(operand for current in nodes for operand in current.operands)
     taken = Counter(parameters(formula))
     text: dict[Node, str] = {}
-    statements: list[Statement] = []
+    statements: list[str] = []
     for current in nodes:
         text[current] = _spell(spec, current, [text[operand] for operand in current.operands])
         if current.operands and (current.name or uses[current] > 1):
             name = fresh_name(current.name or "shared", taken)
-            statements.append(Assign(name, text[current], "const vec"))
+            statements.append(f"const vec {name} = {text[current]};")
             text[current] = name
-    return [*statements, Call(f"return {text[nodes[-1]]}")]
+    return [*statements, f"return {text[nodes[-1]]};"]

@@ -3,13 +3,59 @@
 from itertools import product
 
 from gen.isa import Isa
-from gen.kernels.steps import LINE_FLOATS, multiply_add, prefetch, split_k, tail
+from gen.kernels.steps import (
+    LINE_FLOATS,
+    PREFETCH,
+    START_PREFETCH,
+    STEPS,
+    TILE_OUT,
+    K,
+    P,
+    cleared,
+    field,
+    from_tile,
+    multiply_add,
+    split_k,
+    tail,
+)
 from gen.order import Tree, describe, leaves, sum_tree
+from gen.primitives import (
+    sb_fetch,
+    vec_add,
+    vec_broadcast,
+    vec_canonical,
+    vec_fma_element,
+    vec_load,
+    vec_load_first,
+    vec_store,
+    vec_store_first,
+    vec_zero,
+)
 from gen.spec import Spec, Tile
-from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
+from gen.statements import (
+    FLOATS,
+    OFFSETS,
+    OUTPUT,
+    Assign,
+    Buffer,
+    Comment,
+    Declare,
+    Expression,
+    For,
+    If,
+    Let,
+    Operand,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 # Where a lane's term for some turn stands in the offset tables. The tail's terms keep their places.
-SLOT = "chain_of_lane[lane] * turns + turn"
+SLOT = Variable("chain_of_lane", OFFSETS)[index("lane")] * index("turns") + index("turn")
+A = floats("a")
+TABLES = {operand: Variable(f"{operand}_offsets", OFFSETS) for operand in "ab"}
 
 
 def chain_of_lane(spec: Spec) -> list[int]:
@@ -43,117 +89,99 @@ def lone_row_tile(isa: Isa) -> Tile:
     return Tile(min(8, 64 // isa.width, fitting) * isa.width, 1)
 
 
-def _sum(row: int, vector: int) -> str:
-    return f"a{row}b{vector}"
+def sum_of(row: int, v: int, prefix: str = "") -> Variable:
+    """The accumulator of a row and the v-th vector of columns."""
+    return vector(f"{prefix}a{row}b{v}")
 
 
 def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: str) -> list[Statement]:
-    a_offset, b_offset = (f"p * {isa.width}" if x in in_panels else f"{x}_offsets[p]" for x in "ab")
-    term: list[Statement] = [
-        Assign("a_term", f"a + {a_offset}", "const float *"),
-        Assign("b_offset", b_offset, "const size_t"),
-    ]
-    loads = [f"vec_load(b{v} + b_offset)" for v in vectors]
+    a_at, b_at = (P * isa.width if x in in_panels else TABLES[x][P] for x in "ab")
+    a_term, b_offset = floats("a_term"), index("b_offset")
+    av, bv = [vector(f"av{row}") for row in rows], [vector(f"bv{v}") for v in vectors]
+    term: list[Statement] = [Let(a_term, A + a_at), Let(b_offset, b_at)]
+    loads = [vec_load(floats(f"b{v}") + b_offset) for v in vectors]
     if len(rows) == 1:  # no vector is used twice, so none need hold a register
-        term.append(Assign("av0", "vec_broadcast(a_term[0])", "const vec"))
-        return term + [multiply_add(spec, _sum(0, v), "av0", loads[v]) for v in vectors]
-    term += [Assign(f"bv{v}", loads[v], "const vec") for v in vectors]
+        term.append(Let(av[0], vec_broadcast(a_term[0])))
+        return term + [multiply_add(spec, sum_of(0, v), av[0], loads[v]) for v in vectors]
+    term += map(Let, bv, loads)
     if isa.fma_element and spec.fused and len(rows) == isa.width:
-        term.append(Assign("av", "vec_load(a_term)", "const vec"))
+        term.append(Let(every_row := vector("av"), vec_load(a_term)))
         return term + [
-            Assign(_sum(row, v), f"vec_fma_element(av, {row}, bv{v}, {_sum(row, v)})")
+            Assign(sum_of(row, v), vec_fma_element(every_row, row, bv[v], sum_of(row, v)))
             for v, row in product(vectors, rows)
         ]
     for row in rows:
-        term.append(Assign(f"av{row}", f"vec_broadcast(a_term[{row}])", "const vec"))
-        term += [multiply_add(spec, _sum(row, v), f"av{row}", f"bv{v}") for v in vectors]
+        term.append(Let(av[row], vec_broadcast(a_term[row])))
+        term += [multiply_add(spec, sum_of(row, v), av[row], bv[v]) for v in vectors]
     return term
 
 
-def _chains(
-    spec: Spec,
-    width: int,
-    sums: list[str],
-    term: list[Statement],
-) -> list[Statement]:
-    tree = sum_tree(spec)
-    size = len(sums) * width
-    slots = {name: plus("top", i * width) for i, name in enumerate(sums)}
+def _chains(spec: Spec, width: int, sums: list[Variable], term: list[Statement]) -> list[Statement]:
+    tree, size = sum_tree(spec), len(sums) * width
+    saved, top = Variable("saved", OUTPUT), Variable("top", OUTPUT)
+    chain, first = index("chain"), index("first")
+    slots = {total: top + i * width for i, total in enumerate(sums)}
     save: list[Statement] = [
-        *(Call(f"vec_store({slot}, {name})") for name, slot in slots.items()),
-        Assign("top", f"top + {size}"),
-        *(Assign(name, "vec_zero()") for name in sums),
+        *(vec_store(slot, total) for total, slot in slots.items()),
+        Assign(top, top + size),
+        *(Assign(total, vec_zero()) for total in sums),
     ]
     join: list[Statement] = [
-        Assign("top", f"top - {size}"),
-        *(Assign(name, f"vec_add(vec_load({slot}), {name})") for name, slot in slots.items()),
+        Assign(top, top - size),
+        *(Assign(total, vec_add(vec_load(slot), total)) for total, slot in slots.items()),
     ]
-    chain: list[Statement] = [
-        If("first > 0", save),
-        For("p", "first", "first + steps", term),
+    one_chain: list[Statement] = [
+        If(first > 0, save),
+        For(P, first, first + STEPS, term),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
-        For("join", "0", "joins_after_chain[chain]", join),
-        Assign("first", "first + steps"),
+        For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[chain], join),
+        Assign(first, first + STEPS),
     ]
     return [
         Comment(f"Chains, one after another: {', '.join(map(str, leaves(tree)))}."),
-        *(Assign(name, "vec_zero()", "vec") for name in sums),
-        Buffer("saved", _most_saved(tree) * size),
-        Assign("top", "saved", "float *"),
-        Assign("steps", f"k / {spec.lanes}", "const size_t"),
-        Assign("first", "0", "size_t"),
-        If("steps > 0", [For("chain", "0", str(spec.lanes), chain)]),
+        *cleared(sums),
+        Buffer(saved, _most_saved(tree) * size),
+        Declare(top, saved),
+        Let(STEPS, K // spec.lanes),
+        Declare(first, 0),
+        If(STEPS > 0, [For(chain, 0, spec.lanes, one_chain)]),
     ]
 
 
-def fetch_outputs(tile: Tile) -> list[Statement]:
+def _fetch_outputs(tile: Tile) -> list[Statement]:
     """A store that missed the cache would hold up the next tile's saves behind it."""
     places = product(range(tile.rows), range(0, tile.columns, LINE_FLOATS))
-    return [
-        Call(f"sb_fetch({plus(plus('tile->out', row, 'tile->out_stride'), column)})")
-        for row, column in places
-    ]
+    return [sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
 
 
-def store_sums(width: int, rows: range, vectors: range, along: str = "") -> list[Statement]:
-    """`along` is added to the tile's first column."""
+def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> list[Statement]:
+    """`along` is added to the tile's first column. Only the last vector can be partial."""
+    last, out = index("last"), [Variable(f"out{row}", OUTPUT) for row in rows]
+    by_column, by_row = field("column_bias", FLOATS), field("row_bias", FLOATS)
 
-    def add(row: int, vector: int, bias: str) -> Assign:
-        return Assign(_sum(row, vector), f"vec_add({_sum(row, vector)}, {bias})")
+    def add(i: int, bias: Expression, sums: list[Variable]) -> list[Statement]:
+        named = vector(f"bias{i}")
+        return [Let(named, bias), *(Assign(total, vec_add(total, named)) for total in sums)]
 
-    def access(verb: str, vector: int, *arguments: str) -> str:
-        """Only the last vector can be partial."""
-        if vector == vectors[-1]:
-            return f"vec_{verb}_first({', '.join(arguments)}, last)"
-        return f"vec_{verb}({', '.join(arguments)})"
+    def store(row: int, v: int) -> Statement:
+        what = out[row] + v * width, vec_canonical(sum_of(row, v))
+        return vec_store_first(*what, last) if v == vectors[-1] else vec_store(*what)
 
     column_bias: list[Statement] = []
     for v in vectors:
-        bias = access("load", v, plus("tile->column_bias" + along, v * width))
-        column_bias += [
-            Assign(f"bias{v}", bias, "const vec"),
-            *(add(row, v, f"bias{v}") for row in rows),
-        ]
+        at = by_column + along + v * width
+        bias = vec_load_first(at, last) if v == vectors[-1] else vec_load(at)
+        column_bias += add(v, bias, [sum_of(row, v) for row in rows])
     row_bias: list[Statement] = []
     for row in rows:
-        bias = f"vec_broadcast(tile->row_bias[{row}])"
-        row_bias += [
-            Assign(f"bias{row}", bias, "const vec"),
-            *(add(row, v, f"bias{row}") for v in vectors),
-        ]
+        row_bias += add(row, vec_broadcast(by_row[row]), [sum_of(row, v) for v in vectors])
     return [
         Comment("Bias, then the store."),
-        Assign("last", "tile->last_columns", "const size_t"),
-        If("tile->column_bias", column_bias),
-        If("tile->row_bias", row_bias),
-        *(
-            Assign(f"out{row}", plus("tile->out" + along, row, "tile->out_stride"), "float *")
-            for row in rows
-        ),
-        *(
-            Call(access("store", v, plus(f"out{row}", v * width), f"vec_canonical({_sum(row, v)})"))
-            for row, v in product(rows, vectors)
-        ),
+        Let(last, field("last_columns")),
+        If(by_column, column_bias),
+        If(by_row, row_bias),
+        *(Let(out[row], TILE_OUT + along + row * field("out_stride")) for row in rows),
+        *(store(row, v) for row, v in product(rows, vectors)),
     ]
 
 
@@ -161,20 +189,16 @@ def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "") -
     """`in_panels` names the operands whose terms follow one another, and so need no table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     term = _term(spec, isa, rows, vectors, in_panels)
-    fetch_first: list[Statement] = []
-    turn = term
+    sums = [sum_of(row, v) for row, v in product(rows, vectors)]
     # With few rows there is no time to fetch the next strip as well.
-    if 2 * tile.rows > isa.broadcast_tile.rows:
-        fetch_first = [Assign("ahead", "tile->ahead.next", "uintptr_t"), *fetch_outputs(tile)]
-        turn = term + prefetch()
-    tables = [f"{operand}_offsets" for operand in "ab" if operand not in in_panels]
+    fetches = 2 * tile.rows > isa.broadcast_tile.rows
     return [
         *split_k(spec),
-        Assign("a", "tile->a", "const float *"),
-        *(Assign(f"b{v}", plus("tile->b", v, "tile->b_stride"), "const float *") for v in vectors),
-        *(Assign(table, f"tile->{table}", "const size_t *") for table in tables),
-        *fetch_first,
-        *_chains(spec, isa.width, [_sum(*at) for at in product(rows, vectors)], turn),
+        from_tile(A),
+        *(Let(floats(f"b{v}"), field("b", FLOATS) + v * field("b_stride")) for v in vectors),
+        *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
+        *([START_PREFETCH, *_fetch_outputs(tile)] if fetches else []),
+        *_chains(spec, isa.width, sums, term + PREFETCH if fetches else term),
         *tail(spec, term),
         *store_sums(isa.width, rows, vectors),
     ]

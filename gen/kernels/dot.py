@@ -1,19 +1,61 @@
 """Dot tiles: vectors run along k, so the weights are read as they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, product
 from typing import NamedTuple
 
 from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
-from gen.kernels.steps import LINE_FLOATS, multiply_add, prefetch, split_k, tail
+from gen.kernels.steps import (
+    BODY,
+    LINE_FLOATS,
+    PREFETCH,
+    START_PREFETCH,
+    K,
+    P,
+    cleared,
+    field,
+    from_tile,
+    multiply_add,
+    split_k,
+    tail,
+)
 from gen.order import describe, sum_tree
+from gen.primitives import (
+    sb_copy,
+    sb_stream,
+    vec_add,
+    vec_broadcast,
+    vec_canonical,
+    vec_load,
+    vec_load_repeated,
+    vec_set,
+    vec_store,
+)
 from gen.spec import Spec, Tile
-from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
+from gen.statements import (
+    FLOAT,
+    FLOATS,
+    OUTPUT,
+    Assign,
+    Buffer,
+    Comment,
+    Expression,
+    For,
+    If,
+    Let,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 # As in runtime/cpu/tiles/dot.c: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
+_OUT, _OUT_STRIDE = Variable("out", OUTPUT), index("out_stride")
+_RESULTS = Variable("results", OUTPUT)
 
 
 def rows_per_vector(spec: Spec, isa: Isa) -> int:
@@ -65,17 +107,17 @@ class _Builder:
     def groups(self) -> range:
         return range(-(-self.tile.rows // self.interleaved))
 
-    def part_name(self, name: str, part: int) -> str:
-        return f"{name}_{part * self.span}" if len(self.parts) > 1 else name
+    def part(self, name: str, part: int) -> Variable:
+        return vector(f"{name}_{part * self.span}" if len(self.parts) > 1 else name)
 
-    def accumulator(self, chains: _Chains) -> str:
-        return self.part_name(f"x{chains.group}w{chains.column}", chains.part)
+    def accumulator(self, chains: _Chains) -> Variable:
+        return self.part(f"x{chains.group}w{chains.column}", chains.part)
 
     def pointers(self) -> list[Statement]:
         x_rows = self.groups if self.interleaved == 1 else [0]
         rows = [("x", row) for row in x_rows] + [("w", c) for c in range(self.tile.columns)]
         return [
-            Assign(f"{name}{i}", plus(f"tile->{name}", i, f"tile->{name}_stride"), "const float *")
+            Let(floats(f"{name}{i}"), field(name, FLOATS) + i * field(f"{name}_stride"))
             for name, i in rows
         ]
 
@@ -88,33 +130,24 @@ class _Builder:
             every[len(every) * i // count : len(every) * (i + 1) // count] for i in range(count)
         ]
 
-    def x_vector(self, group: int) -> str:
+    def x_vector(self, group: int) -> Expression:
         if self.interleaved == 1:
-            return f"x{group} + p"
-        return plus(f"x0 + {len(self.groups) * self.interleaved} * p", group * self.isa.width)
+            return floats(f"x{group}") + P
+        return floats("x0") + len(self.groups) * self.interleaved * P + group * self.isa.width
 
     def step(self, chains: Sequence[_Chains]) -> list[Statement]:
-        narrow = "vec_load_repeated" if self.isa.width > self.spec.lanes else "vec_load"
-        load_x = "vec_load" if self.interleaved > 1 else narrow
+        narrow = vec_load_repeated if self.isa.width > self.spec.lanes else vec_load
+        load_x = vec_load if self.interleaved > 1 else narrow
         step: list[Statement] = []
         for part in sorted({c.part for c in chains}):
-            here = [c for c in chains if c.part == part]
-            for group in sorted({c.group for c in here}):
-                address = plus(self.x_vector(group), part * self.span)
-                step.append(
-                    Assign(self.part_name(f"xv{group}", part), f"{load_x}({address})", "const vec")
-                )
+            here, first = [c for c in chains if c.part == part], part * self.span
+            xv = {group: self.part(f"xv{group}", part) for group in sorted({c.group for c in here})}
+            step += [Let(x, load_x(self.x_vector(group) + first)) for group, x in xv.items()]
             for column in sorted({c.column for c in here}):
-                weights = self.part_name(f"wv{column}", part)
-                address = plus(f"w{column} + p", part * self.span)
-                step.append(Assign(weights, f"{narrow}({address})", "const vec"))
+                wv = self.part(f"wv{column}", part)
+                step.append(Let(wv, narrow(floats(f"w{column}") + P + first)))
                 step += [
-                    multiply_add(
-                        self.spec,
-                        self.accumulator(c),
-                        self.part_name(f"xv{c.group}", part),
-                        weights,
-                    )
+                    multiply_add(self.spec, self.accumulator(c), xv[c.group], wv)
                     for c in here
                     if c.column == column
                 ]
@@ -123,42 +156,32 @@ class _Builder:
     def loops(self, step: list[Statement], *, fetches: bool) -> list[Statement]:
         lanes = self.spec.lanes
         if not (fetches and self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS):
-            fetch = prefetch() if fetches and len(self.groups) > 1 else []
-            return [For("p", "0", "body", fetch + step, lanes)]
-        line: list[Statement] = [
-            *(Call(f"sb_stream(w{column} + line)") for column in range(self.tile.columns)),
-            For(
-                "at",
-                "0",
-                str(LINE_FLOATS),
-                [Assign("p", "line + at", "const size_t"), *step],
-                lanes,
-            ),
+            fetch = PREFETCH if fetches and len(self.groups) > 1 else []
+            return [For(P, 0, BODY, fetch + step, lanes)]
+        line, at, lines = index("line"), index("at"), K - K % LINE_FLOATS
+        one_line: list[Statement] = [
+            *(sb_stream(floats(f"w{column}") + line) for column in range(self.tile.columns)),
+            For(at, 0, LINE_FLOATS, [Let(P, line + at), *step], lanes),
         ]
-        lines = f"k - k % {LINE_FLOATS}"
-        return [For("line", "0", lines, line, LINE_FLOATS), For("p", lines, "body", step, lanes)]
+        return [For(line, 0, lines, one_line, LINE_FLOATS), For(P, lines, BODY, step, lanes)]
 
     def chains(self) -> list[Statement]:
         passes = self.passes()
         comment = f"Chains: term p goes to lane p mod {self.spec.lanes}"
-        statements: list[Statement] = [
-            Comment(
-                comment
-                + (f", in {len(passes)} passes to fit the registers." if passes[1:] else ".")
-            ),
-        ]
+        comment += f", in {len(passes)} passes to fit the registers." if passes[1:] else "."
+        statements: list[Statement] = [Comment(comment)]
         if len(self.groups) > 1:
-            statements.append(Assign("ahead", "tile->ahead.next", "uintptr_t"))
+            statements.append(START_PREFETCH)
         for chains in passes:
-            statements += [Assign(self.accumulator(c), "vec_zero()", "vec") for c in chains]
+            statements += cleared([self.accumulator(c) for c in chains])
             statements += self.loops(self.step(chains), fetches=chains is passes[0])
         return statements
 
-    def totals(self) -> dict[str, list[tuple[int, int]]]:
+    def totals(self) -> dict[Variable, list[tuple[int, int]]]:
         """The (group, column) pairs whose totals share a vector."""
         every = list(product(self.groups, range(self.tile.columns)))
         return {
-            f"sum{i // self.span}": every[i : i + self.span]
+            vector(f"sum{i // self.span}"): every[i : i + self.span]
             for i in range(0, len(every), self.span)
         }
 
@@ -172,59 +195,55 @@ class _Builder:
                 elements[within * self.span + position] = (row, column)
         return elements
 
-    def x_term(self, row: int) -> str:
+    def x_term(self, row: int) -> Expression:
         if self.interleaved == 1:
-            return f"x{row}[p]"
+            return floats(f"x{row}")[P]
         rows = len(self.groups) * self.interleaved
-        return f"x0[{plus(plus('p', rows - 1, 'body'), row * self.spec.lanes)}]"
+        return floats("x0")[P + (rows - 1) * BODY + row * self.spec.lanes]
 
     def finish(self) -> list[Statement]:
-        tree = sum_tree(self.spec)
+        tree, lone, bias = sum_tree(self.spec), self.tile.rows == 1, floats("bias")
+        xp = [Variable(f"xp{row}", FLOAT) for row in range(self.tile.rows)]
+        wp = [Variable(f"wp{column}", FLOAT) for column in range(self.tile.columns)]
         sums: list[Statement] = [Comment(f"Horizontal sum: {describe(tree)}.")]
         term: list[Statement] = [
-            *(Assign(f"xp{row}", self.x_term(row), "const float") for row in range(self.tile.rows)),
-            *(Assign(f"wp{c}", f"w{c}[p]", "const float") for c in range(self.tile.columns)),
+            *(Let(x, self.x_term(row)) for row, x in enumerate(xp)),
+            *(Let(w, floats(f"w{column}")[P]) for column, w in enumerate(wp)),
         ]
-        lone = self.tile.rows == 1
-        bias: list[Statement] = []
-        stores: list[Statement] = [Buffer("results", self.isa.width)]
-        for name, members in self.totals().items():
+        add_bias: list[Statement] = []
+        stores: list[Statement] = [Buffer(_RESULTS, self.isa.width)]
+        for total, members in self.totals().items():
             accumulators = [
                 [self.accumulator(_Chains(part, *m)) for part in self.parts] for m in members
             ]
-            sums += horizontal_sum(tree, accumulators, self.span, name)
+            sums += horizontal_sum(tree, accumulators, self.span, total)
             outputs = self.outputs(members)
-            term.append(
-                multiply_add(self.spec, name, _gather("xp{0}", outputs), _gather("wp{1}", outputs))
-            )
-            biases = _gather("bias[{1} * tile->bias_step]" if lone else "bias[{1}]", outputs)
-            bias.append(Assign(name, f"vec_add({name}, {biases})"))
-            stores += [Call(f"vec_store(results, vec_canonical({name}))"), *_copies(outputs, lone)]
+            xs, ws = _gather(outputs, lambda row, _: xp[row]), _gather(outputs, lambda _, c: wp[c])
+            term.append(multiply_add(self.spec, total, xs, ws))
+            biases = _gather(outputs, lambda _, c: bias[c * field("bias_step") if lone else c])
+            add_bias.append(Assign(total, vec_add(total, biases)))
+            stores += [vec_store(_RESULTS, vec_canonical(total)), *_copies(outputs, lone)]
         return [
             *sums,
             *tail(self.spec, term),
             Comment("Bias, then the store."),
-            Assign("bias", "tile->bias", "const float *"),
-            If("bias", bias),
-            Assign("out", "tile->out", "float *"),
-            *(
-                [Assign("out_stride", "tile->out_stride", "const size_t")]
-                if self.tile != (1, 1)
-                else []
-            ),
+            from_tile(bias),
+            If(bias, add_bias),
+            from_tile(_OUT),
+            *([from_tile(_OUT_STRIDE)] if self.tile != (1, 1) else []),
             *stores,
         ]
 
 
-def _gather(element: str, outputs: Sequence[tuple[int, int] | None]) -> str:
+def _gather(
+    outputs: Sequence[tuple[int, int] | None], element: Callable[[int, int], Expression]
+) -> Expression:
     """A vector of `element` for each output. Unused elements repeat the used ones."""
-    elements: list[str] = []
+    elements: list[Expression] = []
     for position, output in enumerate(outputs):
         mirror = position & ~(1 << position.bit_length() >> 1)
-        elements.append(element.format(*output) if output else elements[mirror])
-    if len(set(elements)) == 1:
-        return f"vec_broadcast({elements[0]})"
-    return f"vec_set({', '.join(elements)})"
+        elements.append(element(*output) if output else elements[mirror])
+    return vec_broadcast(elements[0]) if len(set(elements)) == 1 else vec_set(*elements)
 
 
 def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[Statement]:
@@ -234,12 +253,8 @@ def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[State
     for _, members in groupby(used, key=lambda output: output[2 if lone else 1]):
         run = list(members)
         position, row, column = run[0]
-        target = (
-            plus("out", column, "out_stride")
-            if lone
-            else plus(plus("out", row, "out_stride"), column)
-        )
-        copies.append(Call(f"sb_copy({target}, {plus('results', position)}, {len(run)})"))
+        target = _OUT + column * _OUT_STRIDE if lone else _OUT + row * _OUT_STRIDE + column
+        copies.append(sb_copy(target, _RESULTS + position, len(run)))
     return copies
 
 

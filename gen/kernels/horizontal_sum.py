@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from itertools import count
 
 from gen.order import Tree, leaves
-from gen.statements import Assign, Statement
+from gen.primitives import shuffle, vec_add
+from gen.statements import Declare, Expression, Let, Statement, Variable, vector
 
 # Two subtrees to add, each named by its first lane.
 Join = tuple[int, int]
@@ -29,16 +30,16 @@ def _levels(tree: Tree) -> list[list[Join]]:
 
 
 class _Reduction:
-    def __init__(self, accumulators: Sequence[Sequence[str]], span: int, name: str) -> None:
+    def __init__(self, accumulators: Sequence[Sequence[Expression]], span: int, name: str) -> None:
         self.statements: list[Statement] = []
         self._names = (f"{name}_{number}" for number in count())
         # The bits of the lane that still choose an element rather than a vector.
         self._lane_bits = span - 1
         # By the first accumulator and the first lane that each vector holds.
         self.vectors = {
-            (number, part * span): vector
+            (number, part * span): lanes
             for number, parts in enumerate(accumulators)
-            for part, vector in enumerate(parts)
+            for part, lanes in enumerate(parts)
         }
 
     def add_level(self, joins: list[Join]) -> None:
@@ -51,40 +52,38 @@ class _Reduction:
                 self._exchange(wanted & -wanted)
                 continue
             for number in [number for number, lane in self.vectors if lane == left]:
-                total = (
-                    f"vec_add({self.vectors[number, left]}, {self.vectors.pop((number, right))})"
-                )
-                self.vectors[number, left] = total
+                sides = self.vectors[number, left], self.vectors.pop((number, right))
+                self.vectors[number, left] = vec_add(*sides)
             joins = [join for join in joins if join not in alongside]
 
     def _exchange(self, size: int) -> None:
-        named = {key: self._named(vector) for key, vector in self.vectors.items()}
+        named = {key: self._named(value) for key, value in self.vectors.items()}
         self.vectors = {}
         for (number, lane), a in named.items():
             if not number & size:
                 b = named.get((number | size, lane), a)
-                self.vectors[number, lane] = f"vec_evens{size}({a}, {b})"
-                self.vectors[number, lane | size] = f"vec_odds{size}({a}, {b})"
+                self.vectors[number, lane] = shuffle(size, False)(a, b)
+                self.vectors[number, lane | size] = shuffle(size, True)(a, b)
         self._lane_bits &= ~size
 
-    def _named(self, expression: str) -> str:
-        if expression.isidentifier():
-            return expression
-        name = next(self._names)
-        self.statements.append(Assign(name, expression, "const vec"))
-        return name
+    def _named(self, value: Expression) -> Variable:
+        if isinstance(value, Variable):
+            return value
+        variable = vector(next(self._names))
+        self.statements.append(Let(variable, value))
+        return variable
 
 
 def horizontal_sum(
-    tree: Tree, accumulators: Sequence[Sequence[str]], span: int, name: str
+    tree: Tree, accumulators: Sequence[Sequence[Expression]], span: int, result: Variable
 ) -> list[Statement]:
-    """Declares `name` with the totals of up to `span` accumulators.
+    """Declares `result` with the totals of up to `span` accumulators.
 
     An accumulator is the vectors that hold its lanes, `span` lanes in each. A vector wider than
     that holds several outputs side by side, and each keeps to its own `span` elements.
     """
-    reduction = _Reduction(accumulators, span, name)
+    reduction = _Reduction(accumulators, span, result.name)
     for joins in _levels(tree):
         reduction.add_level(joins)
     (total,) = reduction.vectors.values()
-    return [*reduction.statements, Assign(name, total, "vec")]
+    return [*reduction.statements, Declare(result, total)]

@@ -8,11 +8,28 @@ from dataclasses import dataclass
 from itertools import product
 
 from gen.isa import Isa
-from gen.kernels.broadcast import chain_of_lane, store_sums
-from gen.kernels.steps import multiply_add, split_k, tail
+from gen.kernels.broadcast import TABLES, A, chain_of_lane, store_sums, sum_of
+from gen.kernels.steps import STEPS, K, P, cleared, field, from_tile, multiply_add, split_k, tail
 from gen.order import Tree, describe, leaves, sum_tree
+from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
-from gen.statements import Assign, Comment, For, If, Statement, plus
+from gen.statements import (
+    FLOATS,
+    Assign,
+    Comment,
+    Declare,
+    For,
+    If,
+    Let,
+    Operand,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
+
+STRIP = index("strip")
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:
@@ -29,42 +46,39 @@ class _Builder:
     vectors: range
     direct: bool
 
-    def sums(self, prefix: str) -> list[str]:
-        return [f"{prefix}a{row}b{v}" for row, v in product(self.rows, self.vectors)]
+    def sums(self, lane: int) -> list[Variable]:
+        return [sum_of(row, v, _prefix(lane)) for row, v in product(self.rows, self.vectors)]
 
-    def term(self, prefix: str, p: str, slot: str, *, first: bool = False) -> list[Statement]:
+    def term(self, lane: int, p: Operand, slot: Operand, *, first: bool = False) -> list[Statement]:
         """A chain's first term is a plain product, which saves clearing the sums."""
-        own = f"{prefix}first_" if first else prefix
-        in_panel = f"({slot}) * {self.width}"
-        a_at, b_at = (p, in_panel) if self.direct else (in_panel, f"b_offsets[{slot}]")
+        own = _prefix(lane) + ("first_" if first else "")
+        a_at, b_at = index(f"{own}a_at"), index(f"{own}b_at")
+        bv = [vector(f"{own}bv{v}") for v in self.vectors]
         term: list[Statement] = [
-            Assign(f"{own}a_at", a_at, "const size_t"),
-            Assign(f"{own}b_at", b_at, "const size_t"),
+            Let(a_at, p if self.direct else slot * self.width),
+            Let(b_at, slot * self.width if self.direct else TABLES["b"][slot]),
+            *(Let(bv[v], vec_load(floats(f"b{v}") + b_at)) for v in self.vectors),
         ]
-        for v in self.vectors:
-            term.append(Assign(f"{own}bv{v}", f"vec_load(b{v} + {own}b_at)", "const vec"))
         for row in self.rows:
-            element = f"a{row}[{own}a_at]" if self.direct else f"a[{plus(f'{own}a_at', row)}]"
-            term.append(Assign(f"{own}av{row}", f"vec_broadcast({element})", "const vec"))
+            av = vector(f"{own}av{row}")
+            element = floats(f"a{row}")[a_at] if self.direct else A[a_at + row]
+            term.append(Let(av, vec_broadcast(element)))
             for v in self.vectors:
-                total, a, b = f"{prefix}a{row}b{v}", f"{own}av{row}", f"{own}bv{v}"
-                start = Assign(total, f"vec_multiply({a}, {b})", "vec" if prefix else "")
-                term.append(start if first else multiply_add(self.spec, total, a, b))
+                total = sum_of(row, v, _prefix(lane))
+                start = (Declare if lane else Assign)(total, vec_multiply(av, bv[v]))
+                term.append(start if first else multiply_add(self.spec, total, av, bv[v]))
         return term
 
     def chains(self, lanes: list[int]) -> list[Statement]:
+        step = index("step")
         first: list[Statement] = []
         turn: list[Statement] = []
         for lane in lanes:
-            prefix, chain = _prefix(lane), chain_of_lane(self.spec)[lane]
-            first += self.term(prefix, str(lane), f"{chain} * steps", first=True)
-            p = plus(f"{self.spec.lanes} * step", lane)
-            turn += self.term(prefix, p, plus("step", chain, "steps"))
-        return [
-            Comment(f"Chains: {' beside '.join(map(str, lanes))}."),
-            *first,
-            For("step", "1", "steps", turn),
-        ]
+            start = chain_of_lane(self.spec)[lane] * STEPS
+            first += self.term(lane, lane, start, first=True)
+            turn += self.term(lane, self.spec.lanes * step + lane, step + start)
+        comment = Comment(f"Chains: {' beside '.join(map(str, lanes))}.")
+        return [comment, *first, For(step, 1, STEPS, turn)]
 
     def subtree(self, tree: Tree) -> list[Statement]:
         """Leaves the total in the sums of the subtree's first lane."""
@@ -74,13 +88,11 @@ class _Builder:
         sides = (
             self.chains(lanes) if len(lanes) == 2 else self.subtree(tree[0]) + self.subtree(tree[1])
         )
-        pairs = zip(
-            self.sums(_prefix(lanes[0])), self.sums(_prefix(leaves(tree[1])[0])), strict=True
-        )
+        pairs = zip(self.sums(lanes[0]), self.sums(leaves(tree[1])[0]), strict=True)
         return [
             *sides,
             Comment(f"Horizontal sum: {describe(tree)}."),
-            *(Assign(left, f"vec_add({left}, {right})") for left, right in pairs),
+            *(Assign(left, vec_add(left, right)) for left, right in pairs),
         ]
 
 
@@ -94,27 +106,19 @@ def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Sta
     and its b goes by a table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     builder = _Builder(spec, isa.width, rows, vectors, direct)
-    if direct:
-        operands = [
-            Assign(f"a{row}", plus("tile->a", row, "tile->a_stride"), "const float *")
-            for row in rows
-        ]
-    else:
-        operands = [
-            Assign("a", "tile->a", "const float *"),
-            Assign("b_offsets", "tile->b_offsets", "const size_t *"),
-        ]
+    a_rows = [Let(floats(f"a{i}"), field("a", FLOATS) + i * field("a_stride")) for i in rows]
+    b0, b_stride = floats("b0"), field("b_stride")
     strip: list[Statement] = [
-        Assign("b0", f"tile->b + strip * {len(vectors)} * tile->b_stride", "const float *"),
-        *(Assign(f"b{v}", plus("b0", v, "tile->b_stride"), "const float *") for v in vectors[1:]),
-        *(Assign(name, "vec_zero()", "vec") for name in builder.sums("")),
-        If("steps > 0", builder.subtree(sum_tree(spec))),
-        *tail(spec, builder.term("", "p", "p")),
-        *store_sums(isa.width, rows, vectors, f" + strip * {tile.columns}"),
+        Let(b0, field("b", FLOATS) + STRIP * len(vectors) * b_stride),
+        *(Let(floats(f"b{v}"), b0 + v * b_stride) for v in vectors[1:]),
+        *cleared(builder.sums(0)),
+        If(STEPS > 0, builder.subtree(sum_tree(spec))),
+        *tail(spec, builder.term(0, P, P)),
+        *store_sums(isa.width, rows, vectors, STRIP * tile.columns),
     ]
     return [
         *split_k(spec),
-        Assign("steps", f"k / {spec.lanes}", "const size_t"),
-        *operands,
-        For("strip", "0", "tile->strips", strip),
+        Let(STEPS, K // spec.lanes),
+        *(a_rows if direct else [from_tile(A), from_tile(TABLES["b"])]),
+        For(STRIP, 0, field("strips"), strip),
     ]

@@ -2,49 +2,72 @@
 
 from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
-from gen.kernels.steps import multiply_add
+from gen.kernels.steps import BODY, P, cleared, multiply_add
 from gen.order import describe, sum_tree
+from gen.primitives import (
+    MINUS_INFINITY,
+    apply_exp,
+    sb_copy,
+    vec_add,
+    vec_bits,
+    vec_load,
+    vec_load_repeated,
+    vec_store,
+    vec_zero,
+)
 from gen.spec import Spec
-from gen.statements import Assign, Buffer, Call, Comment, For, If, Statement, plus
+from gen.statements import (
+    OUTPUT,
+    Assign,
+    Buffer,
+    Comment,
+    Expression,
+    For,
+    If,
+    Let,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 # What can be summed, and the input that adds a zero to it.
-SUMMANDS = {"values": "vec_zero()", "squares": "vec_zero()", "exponentials": "vec_bits(0xff800000)"}
+SUMMANDS = {"values": vec_zero(), "squares": vec_zero(), "exponentials": vec_bits(MINUS_INFINITY)}
+TOTAL = vector("total")
 
 
 def sequence_sum_kernel(spec: Spec, isa: Isa, of: str) -> list[Statement]:
-    """Leaves the sum in every element of `total`. It is `of` one of SUMMANDS, for x[0..n)."""
-    span = min(isa.width, spec.lanes)
-    chains = {first: f"lanes{first}" for first in range(0, spec.lanes, span)}
-    load = "vec_load_repeated" if isa.width > spec.lanes else "vec_load"
+    """Leaves the sum in every element of TOTAL. It is `of` one of SUMMANDS, for x[0..n)."""
+    x, n, last = floats("x"), index("n"), Variable("last", OUTPUT)
+    span, size = sorted((isa.width, spec.lanes))
+    chains = [vector(f"lanes{first}") for first in range(0, spec.lanes, span)]
+    load = vec_load_repeated if isa.width > spec.lanes else vec_load
 
-    def turn(source: str) -> list[Statement]:
+    def turn(source: Expression) -> list[Statement]:
         statements: list[Statement] = []
-        for first, chain in chains.items():
-            terms = f"terms{first}"
-            statements.append(Assign(terms, f"{load}({plus(source, first)})", "const vec"))
+        for i, chain in enumerate(chains):
+            terms = vector(f"terms{i * span}")
+            statements.append(Let(terms, load(source + i * span)))
             if of == "squares":
                 statements.append(multiply_add(spec, chain, terms, terms))
             else:
-                summand = f"apply_exp({terms})" if of == "exponentials" else terms
-                statements.append(Assign(chain, f"vec_add({summand}, {chain})"))
+                summand = apply_exp(terms) if of == "exponentials" else terms
+                statements.append(Assign(chain, vec_add(summand, chain)))
         return statements
 
-    size = max(isa.width, spec.lanes)
     last_turn: list[Statement] = [
-        Buffer("last", size),
-        *(
-            Call(f"vec_store({plus('last', at)}, {SUMMANDS[of]})")
-            for at in range(0, size, isa.width)
-        ),
-        Call("sb_copy(last, x + body, n - body)"),
-        *turn("last"),
+        Buffer(last, size),
+        *(vec_store(last + at, SUMMANDS[of]) for at in range(0, size, isa.width)),
+        sb_copy(last, x + BODY, n - BODY),
+        *turn(last),
     ]
     return [
         Comment(f"Chains: element p goes to lane p mod {spec.lanes}. There is no tail."),
-        Assign("body", f"n - n % {spec.lanes}", "const size_t"),
-        *(Assign(chain, "vec_zero()", "vec") for chain in chains.values()),
-        For("p", "0", "body", turn("x + p"), spec.lanes),
-        If("body < n", last_turn),
+        Let(BODY, n - n % spec.lanes),
+        *cleared(chains),
+        For(P, 0, BODY, turn(x + P), spec.lanes),
+        If(BODY < n, last_turn),  # noqa: SIM300
         Comment(f"Horizontal sum: {describe(sum_tree(spec))}."),
-        *horizontal_sum(sum_tree(spec), [list(chains.values())], span, "total"),
+        *horizontal_sum(sum_tree(spec), [chains], span, TOTAL),
     ]

@@ -6,13 +6,30 @@ neighbouring pixels, or one pixel of several channels, each with its own weights
 
 from typing import NamedTuple
 
-from gen.kernels.steps import multiply_add, split_k, tail
+from gen.kernels.steps import BODY, P, cleared, field, from_tile, multiply_add, split_k, tail
 from gen.order import Tree, sum_tree
+from gen.primitives import vec_add, vec_broadcast, vec_canonical, vec_load, vec_store_first
 from gen.spec import Spec
-from gen.statements import Assign, Call, Comment, For, Statement, plus
+from gen.statements import (
+    FLOATS,
+    OFFSETS,
+    OUTPUT,
+    Comment,
+    Declare,
+    Expression,
+    For,
+    Let,
+    Operand,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 # A 3x3 kernel is the commonest by far, and its weights and offsets all fit in registers.
 UNROLLED_K = 9
+_X, _SUM = floats("x"), vector("sum")
 
 
 class Stencil(NamedTuple):
@@ -20,14 +37,16 @@ class Stencil(NamedTuple):
     body: list[Statement]  # for `count` outputs at `out`, whose terms count from `x`
 
 
-def _sum(tree: Tree) -> str:
-    return f"lane{tree}" if isinstance(tree, int) else f"vec_add({_sum(tree[0])}, {_sum(tree[1])})"
+def _lane(lane: int) -> Variable:
+    return vector(f"lane{lane}")
 
 
-def _weight(values: str, index: str, channels: int) -> str:
-    if channels == 1:
-        return f"vec_broadcast({values}[{index}])"
-    return f"vec_load({values} + ({index}) * {channels})"
+def _sum(tree: Tree) -> Expression:
+    return _lane(tree) if isinstance(tree, int) else vec_add(_sum(tree[0]), _sum(tree[1]))
+
+
+def _weight(values: Expression, p: Operand, channels: int) -> Expression:
+    return vec_broadcast(values[p]) if channels == 1 else vec_load(values + p * channels)
 
 
 def _stencil(
@@ -37,53 +56,43 @@ def _stencil(
     chains: list[Statement],
     rest: list[Statement],
 ) -> Stencil:
+    bias, out = vector("bias"), Variable("out", OUTPUT)
     return Stencil(
-        [*setup, Assign("bias", _weight("tile->bias", "0", channels), "const vec")],
+        [*setup, Let(bias, _weight(field("bias", FLOATS), 0, channels))],
         [
             Comment(f"Chains: term p goes to lane p mod {spec.lanes}."),
-            *(Assign(f"lane{lane}", "vec_zero()", "vec") for lane in range(spec.lanes)),
+            *cleared([_lane(lane) for lane in range(spec.lanes)]),
             *chains,
             Comment("Horizontal sum."),
-            Assign("sum", _sum(sum_tree(spec)), "vec"),
+            Declare(_SUM, _sum(sum_tree(spec))),
             *rest,
-            Call("vec_store_first(out, vec_canonical(vec_add(sum, bias)), count)"),
+            vec_store_first(out, vec_canonical(vec_add(_SUM, bias)), index("count")),
         ],
     )
 
 
 def stencil_kernel(spec: Spec, channels: int = 1) -> Stencil:
-    def term(total: str, p: str) -> Assign:
-        return multiply_add(spec, total, f"vec_load(x + offsets[{p}])", _weight("w", p, channels))
+    w, offsets = floats("w"), Variable("offsets", OFFSETS)
 
-    setup = [
-        *split_k(spec),
-        Assign("w", "tile->w", "const float *"),
-        Assign("offsets", "tile->offsets", "const size_t *"),
-    ]
-    step = [term(f"lane{lane}", plus("p", lane)) for lane in range(spec.lanes)]
-    return _stencil(
-        spec,
-        channels,
-        setup,
-        [For("p", "0", "body", step, spec.lanes)],
-        tail(spec, [term("sum", "p")]),
-    )
+    def term(total: Variable, p: Expression) -> Statement:
+        return multiply_add(spec, total, vec_load(_X + offsets[p]), _weight(w, p, channels))
+
+    setup = [*split_k(spec), from_tile(w), from_tile(offsets)]
+    chains = For(P, 0, BODY, [term(_lane(i), P + i) for i in range(spec.lanes)], spec.lanes)
+    return _stencil(spec, channels, setup, [chains], tail(spec, [term(_SUM, P)]))
 
 
 def unrolled_stencil_kernel(spec: Spec, k: int, channels: int = 1) -> Stencil:
-    def term(total: str, p: int) -> Assign:
-        return multiply_add(spec, total, f"vec_load(x + offset{p})", f"w{p}")
+    w, offsets = [vector(f"w{p}") for p in range(k)], [index(f"offset{p}") for p in range(k)]
+
+    def term(total: Variable, p: int) -> Statement:
+        return multiply_add(spec, total, vec_load(_X + offsets[p]), w[p])
 
     setup: list[Statement] = [
-        *(Assign(f"w{p}", _weight("tile->w", str(p), channels), "const vec") for p in range(k)),
-        *(Assign(f"offset{p}", f"tile->offsets[{p}]", "const size_t") for p in range(k)),
+        *(Let(w[p], _weight(field("w", FLOATS), p, channels)) for p in range(k)),
+        *(Let(offsets[p], field("offsets", OFFSETS)[p]) for p in range(k)),
     ]
     body = k - k % spec.lanes
-    rest = sorted(range(body, k), reverse=spec.tail == "descending")
-    return _stencil(
-        spec,
-        channels,
-        setup,
-        [term(f"lane{p % spec.lanes}", p) for p in range(body)],
-        [Comment(f"Tail, {spec.tail}."), *(term("sum", p) for p in rest)],
-    )
+    chains = [term(_lane(p % spec.lanes), p) for p in range(body)]
+    rest = [term(_SUM, p) for p in sorted(range(body, k), reverse=spec.tail == "descending")]
+    return _stencil(spec, channels, setup, chains, [Comment(f"Tail, {spec.tail}."), *rest])

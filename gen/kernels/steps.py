@@ -1,36 +1,65 @@
-"""The statements that every form shares."""
+"""The variables and statements that every form shares."""
 
 from collections.abc import Sequence
 
+from gen.primitives import sb_prefetch, vec_add, vec_fma, vec_multiply, vec_zero
 from gen.spec import Spec
-from gen.statements import Assign, Call, Comment, For, Statement
+from gen.statements import (
+    ADDRESS,
+    INDEX,
+    OUTPUT,
+    Assign,
+    Comment,
+    Declare,
+    Expression,
+    For,
+    Let,
+    Statement,
+    Type,
+    Variable,
+    index,
+)
 
 LINE_FLOATS = 16  # in a cache line
 
-
-def multiply_add(spec: Spec, total: str, a: str, b: str) -> Assign:
-    if spec.fused:
-        return Assign(total, f"vec_fma({a}, {b}, {total})")
-    return Assign(total, f"vec_add(vec_multiply({a}, {b}), {total})")
+# `BODY` of the K terms go to the chains, `STEPS` to each. P is the term that a loop is at.
+K, BODY, STEPS, P = map(index, ("k", "body", "steps", "p"))
+_AHEAD = Variable("ahead", ADDRESS)
 
 
-def prefetch() -> list[Statement]:
-    """Once in each turn of a loop, from a variable `ahead`."""
-    return [Call("sb_prefetch(ahead)"), Assign("ahead", "ahead + tile->ahead.step")]
+def field(name: str, kind: Type = INDEX) -> Variable:
+    """A member of the struct that the kernel is called with."""
+    return Variable(f"tile->{name}", kind)
+
+
+TILE_OUT = field("out", OUTPUT)
+
+
+def from_tile(variable: Variable) -> Let:
+    return Let(variable, field(variable.name, variable.type))
+
+
+def cleared(sums: Sequence[Variable]) -> list[Statement]:
+    return [Declare(total, vec_zero()) for total in sums]
+
+
+def multiply_add(spec: Spec, total: Variable, a: Expression, b: Expression) -> Assign:
+    return Assign(total, vec_fma(a, b, total) if spec.fused else vec_add(vec_multiply(a, b), total))
+
+
+START_PREFETCH = Declare(_AHEAD, field("ahead.next", ADDRESS))
+# Once in each turn of a loop.
+PREFETCH: list[Statement] = [sb_prefetch(_AHEAD), Assign(_AHEAD, _AHEAD + field("ahead.step"))]
 
 
 def split_k(spec: Spec) -> list[Statement]:
-    """Declares k, and `body`: the number of terms that go to the chains."""
-    return [
-        Assign("k", "tile->k", "const size_t"),
-        Assign("body", f"k - k % {spec.lanes}", "const size_t"),
-    ]
+    return [from_tile(K), Let(BODY, K - K % spec.lanes)]
 
 
 def tail(spec: Spec, term: Sequence[Statement]) -> list[Statement]:
-    """Runs `term` for each p past the chains."""
+    """Runs `term` for each P past the chains."""
     comment = Comment(f"Tail: the last k mod {spec.lanes} terms, {spec.tail}.")
     if spec.tail == "ascending":
-        return [comment, For("p", "body", "k", term)]
-    mirrored = Assign("p", "k - 1 - done", "const size_t")
-    return [comment, For("done", "0", "k - body", [mirrored, *term])]
+        return [comment, For(P, BODY, K, term)]
+    done = index("done")
+    return [comment, For(done, 0, K - BODY, [Let(P, K - 1 - done), *term])]

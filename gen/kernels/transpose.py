@@ -1,26 +1,37 @@
 """Transposes one square of floats, for packing and for channels-first output."""
 
 from gen.isa import Isa
-from gen.statements import Assign, Call, Comment, If, Statement
+from gen.primitives import sb_min, shuffle, vec_load_first, vec_store_first
+from gen.statements import (
+    OFFSETS,
+    OUTPUT,
+    Comment,
+    If,
+    Let,
+    Statement,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 
 def transpose_block(isa: Isa) -> list[Statement]:
     """Reads `columns` floats of `rows` rows, and writes `kept` floats for each column."""
-    indices = range(isa.width)
+    stride, rows, columns, kept = map(index, ("stride", "rows", "columns", "kept"))
+    target, offsets = Variable("target", OUTPUT), Variable("offsets", OFFSETS)
+    square = [vector(f"v{i}") for i in range(isa.width)]
     statements: list[Statement] = [Comment("Rows past the last repeat it.")]
-    for i in indices:
-        row = f"source + sb_min({i}, rows - 1) * stride"
-        statements.append(Assign(f"v{i}", f"vec_load_first({row}, columns)", "const vec"))
-    names = [f"v{i}" for i in indices]
+    for i, row in enumerate(square):
+        start = floats("source") + sb_min(i, rows - 1) * stride
+        statements.append(Let(row, vec_load_first(start, columns)))
     for size in sorted(isa.shuffles):
         statements.append(Comment(f"Exchange blocks of {size}."))
-        for i in indices:
-            shuffle = f"vec_{'odds' if i & size else 'evens'}{size}"
-            value = f"{shuffle}({names[i & ~size]}, {names[i | size]})"
-            statements.append(Assign(f"by{size}_{i}", value, "const vec"))
-        names = [f"by{size}_{i}" for i in indices]
+        before, square = square, [vector(f"by{size}_{i}") for i in range(isa.width)]
+        for i, row in enumerate(square):
+            exchange = shuffle(size, bool(i & size))
+            statements.append(Let(row, exchange(before[i & ~size], before[i | size])))
     statements.append(Comment("Each vector is now a column."))
-    for i in indices:
-        store = Call(f"vec_store_first(target + offsets[{i}], {names[i]}, kept)")
-        statements.append(If(f"columns > {i}", [store]))
+    for i, column in enumerate(square):
+        statements.append(If(columns > i, [vec_store_first(target + offsets[i], column, kept)]))
     return statements

@@ -69,7 +69,7 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_set(bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0 * tile->bias_step], bias[1 * tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step]));
+    sum0 = vec_add(sum0, vec_set(bias[0], bias[tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step], bias[0], bias[tile->bias_step], bias[2 * tile->bias_step], bias[3 * tile->bias_step]));
   }
   float *out = tile->out;
   const size_t out_stride = tile->out_stride;
@@ -285,7 +285,7 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_broadcast(bias[0 * tile->bias_step]));
+    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
   }
   float *out = tile->out;
   _Alignas(vec) float results[8];

@@ -10,27 +10,27 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
   const float *a = tile->a;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
-    const float *b0 = tile->b + strip * 1 * tile->b_stride;
+    const float *b0 = tile->b + strip * tile->b_stride;
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
-      const size_t first_a_at = (0 * steps) * 8;
-      const size_t first_b_at = b_offsets[0 * steps];
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_av0 = vec_broadcast(a[first_a_at]);
       a0b0 = vec_multiply(first_av0, first_bv0);
       const vec first_av1 = vec_broadcast(a[first_a_at + 1]);
       a1b0 = vec_multiply(first_av1, first_bv0);
-      const size_t lane4_first_a_at = (1 * steps) * 8;
-      const size_t lane4_first_b_at = b_offsets[1 * steps];
+      const size_t lane4_first_a_at = steps * 8;
+      const size_t lane4_first_b_at = b_offsets[steps];
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
       vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
       const vec lane4_first_av1 = vec_broadcast(a[lane4_first_a_at + 1]);
       vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
       for (size_t step = 1; step < steps; step++) {
-        const size_t a_at = (step) * 8;
+        const size_t a_at = step * 8;
         const size_t b_at = b_offsets[step];
         const vec bv0 = vec_load(b0 + b_at);
         const vec av0 = vec_broadcast(a[a_at]);
@@ -51,14 +51,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_add(a1b0, lane4_a1b0);
 
       /* Chains: 2 beside 6. */
-      const size_t lane2_first_a_at = (2 * steps) * 8;
+      const size_t lane2_first_a_at = 2 * steps * 8;
       const size_t lane2_first_b_at = b_offsets[2 * steps];
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a[lane2_first_a_at]);
       vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
       const vec lane2_first_av1 = vec_broadcast(a[lane2_first_a_at + 1]);
       vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
-      const size_t lane6_first_a_at = (3 * steps) * 8;
+      const size_t lane6_first_a_at = 3 * steps * 8;
       const size_t lane6_first_b_at = b_offsets[3 * steps];
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a[lane6_first_a_at]);
@@ -91,14 +91,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_add(a1b0, lane2_a1b0);
 
       /* Chains: 1 beside 5. */
-      const size_t lane1_first_a_at = (4 * steps) * 8;
+      const size_t lane1_first_a_at = 4 * steps * 8;
       const size_t lane1_first_b_at = b_offsets[4 * steps];
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a[lane1_first_a_at]);
       vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
       const vec lane1_first_av1 = vec_broadcast(a[lane1_first_a_at + 1]);
       vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
-      const size_t lane5_first_a_at = (5 * steps) * 8;
+      const size_t lane5_first_a_at = 5 * steps * 8;
       const size_t lane5_first_b_at = b_offsets[5 * steps];
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a[lane5_first_a_at]);
@@ -127,14 +127,14 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
       lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
 
       /* Chains: 3 beside 7. */
-      const size_t lane3_first_a_at = (6 * steps) * 8;
+      const size_t lane3_first_a_at = 6 * steps * 8;
       const size_t lane3_first_b_at = b_offsets[6 * steps];
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a[lane3_first_a_at]);
       vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
       const vec lane3_first_av1 = vec_broadcast(a[lane3_first_a_at + 1]);
       vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
-      const size_t lane7_first_a_at = (7 * steps) * 8;
+      const size_t lane7_first_a_at = 7 * steps * 8;
       const size_t lane7_first_b_at = b_offsets[7 * steps];
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a[lane7_first_a_at]);
@@ -173,7 +173,7 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = (p) * 8;
+      const size_t a_at = p * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
@@ -217,8 +217,8 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     vec a1b1 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
-      const size_t first_a_at = (0 * steps) * 8;
-      const size_t first_b_at = b_offsets[0 * steps];
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_av0 = vec_broadcast(a[first_a_at]);
@@ -227,8 +227,8 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec first_av1 = vec_broadcast(a[first_a_at + 1]);
       a1b0 = vec_multiply(first_av1, first_bv0);
       a1b1 = vec_multiply(first_av1, first_bv1);
-      const size_t lane4_first_a_at = (1 * steps) * 8;
-      const size_t lane4_first_b_at = b_offsets[1 * steps];
+      const size_t lane4_first_a_at = steps * 8;
+      const size_t lane4_first_b_at = b_offsets[steps];
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
@@ -238,7 +238,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
       vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
       for (size_t step = 1; step < steps; step++) {
-        const size_t a_at = (step) * 8;
+        const size_t a_at = step * 8;
         const size_t b_at = b_offsets[step];
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
@@ -267,7 +267,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_add(a1b1, lane4_a1b1);
 
       /* Chains: 2 beside 6. */
-      const size_t lane2_first_a_at = (2 * steps) * 8;
+      const size_t lane2_first_a_at = 2 * steps * 8;
       const size_t lane2_first_b_at = b_offsets[2 * steps];
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
@@ -277,7 +277,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane2_first_av1 = vec_broadcast(a[lane2_first_a_at + 1]);
       vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
       vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
-      const size_t lane6_first_a_at = (3 * steps) * 8;
+      const size_t lane6_first_a_at = 3 * steps * 8;
       const size_t lane6_first_b_at = b_offsets[3 * steps];
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
@@ -323,7 +323,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_add(a1b1, lane2_a1b1);
 
       /* Chains: 1 beside 5. */
-      const size_t lane1_first_a_at = (4 * steps) * 8;
+      const size_t lane1_first_a_at = 4 * steps * 8;
       const size_t lane1_first_b_at = b_offsets[4 * steps];
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
@@ -333,7 +333,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane1_first_av1 = vec_broadcast(a[lane1_first_a_at + 1]);
       vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
       vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
-      const size_t lane5_first_a_at = (5 * steps) * 8;
+      const size_t lane5_first_a_at = 5 * steps * 8;
       const size_t lane5_first_b_at = b_offsets[5 * steps];
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
@@ -373,7 +373,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
 
       /* Chains: 3 beside 7. */
-      const size_t lane3_first_a_at = (6 * steps) * 8;
+      const size_t lane3_first_a_at = 6 * steps * 8;
       const size_t lane3_first_b_at = b_offsets[6 * steps];
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
@@ -383,7 +383,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec lane3_first_av1 = vec_broadcast(a[lane3_first_a_at + 1]);
       vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
       vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
-      const size_t lane7_first_a_at = (7 * steps) * 8;
+      const size_t lane7_first_a_at = 7 * steps * 8;
       const size_t lane7_first_b_at = b_offsets[7 * steps];
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
@@ -437,7 +437,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = (p) * 8;
+      const size_t a_at = p * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -494,8 +494,8 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     vec a1b2 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
-      const size_t first_a_at = (0 * steps) * 8;
-      const size_t first_b_at = b_offsets[0 * steps];
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_bv2 = vec_load(b2 + first_b_at);
@@ -507,8 +507,8 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_multiply(first_av1, first_bv0);
       a1b1 = vec_multiply(first_av1, first_bv1);
       a1b2 = vec_multiply(first_av1, first_bv2);
-      const size_t lane4_first_a_at = (1 * steps) * 8;
-      const size_t lane4_first_b_at = b_offsets[1 * steps];
+      const size_t lane4_first_a_at = steps * 8;
+      const size_t lane4_first_b_at = b_offsets[steps];
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
@@ -521,7 +521,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
       vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
       for (size_t step = 1; step < steps; step++) {
-        const size_t a_at = (step) * 8;
+        const size_t a_at = step * 8;
         const size_t b_at = b_offsets[step];
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
@@ -558,7 +558,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b2 = vec_add(a1b2, lane4_a1b2);
 
       /* Chains: 2 beside 6. */
-      const size_t lane2_first_a_at = (2 * steps) * 8;
+      const size_t lane2_first_a_at = 2 * steps * 8;
       const size_t lane2_first_b_at = b_offsets[2 * steps];
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
@@ -571,7 +571,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
       vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
       vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
-      const size_t lane6_first_a_at = (3 * steps) * 8;
+      const size_t lane6_first_a_at = 3 * steps * 8;
       const size_t lane6_first_b_at = b_offsets[3 * steps];
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
@@ -630,7 +630,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b2 = vec_add(a1b2, lane2_a1b2);
 
       /* Chains: 1 beside 5. */
-      const size_t lane1_first_a_at = (4 * steps) * 8;
+      const size_t lane1_first_a_at = 4 * steps * 8;
       const size_t lane1_first_b_at = b_offsets[4 * steps];
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
@@ -643,7 +643,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
       vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
       vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
-      const size_t lane5_first_a_at = (5 * steps) * 8;
+      const size_t lane5_first_a_at = 5 * steps * 8;
       const size_t lane5_first_b_at = b_offsets[5 * steps];
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
@@ -694,7 +694,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
 
       /* Chains: 3 beside 7. */
-      const size_t lane3_first_a_at = (6 * steps) * 8;
+      const size_t lane3_first_a_at = 6 * steps * 8;
       const size_t lane3_first_b_at = b_offsets[6 * steps];
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
@@ -707,7 +707,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
       vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
       vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
-      const size_t lane7_first_a_at = (7 * steps) * 8;
+      const size_t lane7_first_a_at = 7 * steps * 8;
       const size_t lane7_first_b_at = b_offsets[7 * steps];
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
@@ -776,7 +776,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = (p) * 8;
+      const size_t a_at = p * 8;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -832,20 +832,20 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
   const float *a0 = tile->a;
   const float *a1 = tile->a + tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
-    const float *b0 = tile->b + strip * 1 * tile->b_stride;
+    const float *b0 = tile->b + strip * tile->b_stride;
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
       const size_t first_a_at = 0;
-      const size_t first_b_at = (0 * steps) * 8;
+      const size_t first_b_at = 0;
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_av0 = vec_broadcast(a0[first_a_at]);
       a0b0 = vec_multiply(first_av0, first_bv0);
       const vec first_av1 = vec_broadcast(a1[first_a_at]);
       a1b0 = vec_multiply(first_av1, first_bv0);
       const size_t lane4_first_a_at = 4;
-      const size_t lane4_first_b_at = (1 * steps) * 8;
+      const size_t lane4_first_b_at = steps * 8;
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
       vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
@@ -853,7 +853,7 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
       for (size_t step = 1; step < steps; step++) {
         const size_t a_at = 8 * step;
-        const size_t b_at = (step) * 8;
+        const size_t b_at = step * 8;
         const vec bv0 = vec_load(b0 + b_at);
         const vec av0 = vec_broadcast(a0[a_at]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -874,14 +874,14 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 2 beside 6. */
       const size_t lane2_first_a_at = 2;
-      const size_t lane2_first_b_at = (2 * steps) * 8;
+      const size_t lane2_first_b_at = 2 * steps * 8;
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
       vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
       const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
       vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
       const size_t lane6_first_a_at = 6;
-      const size_t lane6_first_b_at = (3 * steps) * 8;
+      const size_t lane6_first_b_at = 3 * steps * 8;
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
       vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
@@ -914,14 +914,14 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 1 beside 5. */
       const size_t lane1_first_a_at = 1;
-      const size_t lane1_first_b_at = (4 * steps) * 8;
+      const size_t lane1_first_b_at = 4 * steps * 8;
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
       vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
       const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
       vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
       const size_t lane5_first_a_at = 5;
-      const size_t lane5_first_b_at = (5 * steps) * 8;
+      const size_t lane5_first_b_at = 5 * steps * 8;
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
       vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
@@ -950,14 +950,14 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 3 beside 7. */
       const size_t lane3_first_a_at = 3;
-      const size_t lane3_first_b_at = (6 * steps) * 8;
+      const size_t lane3_first_b_at = 6 * steps * 8;
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
       vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
       const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
       vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
       const size_t lane7_first_a_at = 7;
-      const size_t lane7_first_b_at = (7 * steps) * 8;
+      const size_t lane7_first_b_at = 7 * steps * 8;
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
       vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
@@ -996,7 +996,7 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
       const size_t a_at = p;
-      const size_t b_at = (p) * 8;
+      const size_t b_at = p * 8;
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a0[a_at]);
       a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1040,7 +1040,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
     if (steps > 0) {
       /* Chains: 0 beside 4. */
       const size_t first_a_at = 0;
-      const size_t first_b_at = (0 * steps) * 8;
+      const size_t first_b_at = 0;
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_av0 = vec_broadcast(a0[first_a_at]);
@@ -1050,7 +1050,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_multiply(first_av1, first_bv0);
       a1b1 = vec_multiply(first_av1, first_bv1);
       const size_t lane4_first_a_at = 4;
-      const size_t lane4_first_b_at = (1 * steps) * 8;
+      const size_t lane4_first_b_at = steps * 8;
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
@@ -1061,7 +1061,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
       for (size_t step = 1; step < steps; step++) {
         const size_t a_at = 8 * step;
-        const size_t b_at = (step) * 8;
+        const size_t b_at = step * 8;
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
         const vec av0 = vec_broadcast(a0[a_at]);
@@ -1090,7 +1090,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 2 beside 6. */
       const size_t lane2_first_a_at = 2;
-      const size_t lane2_first_b_at = (2 * steps) * 8;
+      const size_t lane2_first_b_at = 2 * steps * 8;
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
@@ -1100,7 +1100,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
       vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
       const size_t lane6_first_a_at = 6;
-      const size_t lane6_first_b_at = (3 * steps) * 8;
+      const size_t lane6_first_b_at = 3 * steps * 8;
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
@@ -1146,7 +1146,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 1 beside 5. */
       const size_t lane1_first_a_at = 1;
-      const size_t lane1_first_b_at = (4 * steps) * 8;
+      const size_t lane1_first_b_at = 4 * steps * 8;
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
@@ -1156,7 +1156,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
       vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
       const size_t lane5_first_a_at = 5;
-      const size_t lane5_first_b_at = (5 * steps) * 8;
+      const size_t lane5_first_b_at = 5 * steps * 8;
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
@@ -1196,7 +1196,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 3 beside 7. */
       const size_t lane3_first_a_at = 3;
-      const size_t lane3_first_b_at = (6 * steps) * 8;
+      const size_t lane3_first_b_at = 6 * steps * 8;
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
@@ -1206,7 +1206,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
       vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
       const size_t lane7_first_a_at = 7;
-      const size_t lane7_first_b_at = (7 * steps) * 8;
+      const size_t lane7_first_b_at = 7 * steps * 8;
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
@@ -1260,7 +1260,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
       const size_t a_at = p;
-      const size_t b_at = (p) * 8;
+      const size_t b_at = p * 8;
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
       const vec av0 = vec_broadcast(a0[a_at]);
@@ -1317,7 +1317,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
     if (steps > 0) {
       /* Chains: 0 beside 4. */
       const size_t first_a_at = 0;
-      const size_t first_b_at = (0 * steps) * 8;
+      const size_t first_b_at = 0;
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_bv2 = vec_load(b2 + first_b_at);
@@ -1330,7 +1330,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_multiply(first_av1, first_bv1);
       a1b2 = vec_multiply(first_av1, first_bv2);
       const size_t lane4_first_a_at = 4;
-      const size_t lane4_first_b_at = (1 * steps) * 8;
+      const size_t lane4_first_b_at = steps * 8;
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
@@ -1344,7 +1344,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
       for (size_t step = 1; step < steps; step++) {
         const size_t a_at = 8 * step;
-        const size_t b_at = (step) * 8;
+        const size_t b_at = step * 8;
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
         const vec bv2 = vec_load(b2 + b_at);
@@ -1381,7 +1381,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 2 beside 6. */
       const size_t lane2_first_a_at = 2;
-      const size_t lane2_first_b_at = (2 * steps) * 8;
+      const size_t lane2_first_b_at = 2 * steps * 8;
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
       const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
@@ -1394,7 +1394,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
       vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
       const size_t lane6_first_a_at = 6;
-      const size_t lane6_first_b_at = (3 * steps) * 8;
+      const size_t lane6_first_b_at = 3 * steps * 8;
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
       const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
@@ -1453,7 +1453,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 1 beside 5. */
       const size_t lane1_first_a_at = 1;
-      const size_t lane1_first_b_at = (4 * steps) * 8;
+      const size_t lane1_first_b_at = 4 * steps * 8;
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
       const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
@@ -1466,7 +1466,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
       vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
       const size_t lane5_first_a_at = 5;
-      const size_t lane5_first_b_at = (5 * steps) * 8;
+      const size_t lane5_first_b_at = 5 * steps * 8;
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
       const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
@@ -1517,7 +1517,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
 
       /* Chains: 3 beside 7. */
       const size_t lane3_first_a_at = 3;
-      const size_t lane3_first_b_at = (6 * steps) * 8;
+      const size_t lane3_first_b_at = 6 * steps * 8;
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
       const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
@@ -1530,7 +1530,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
       vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
       const size_t lane7_first_a_at = 7;
-      const size_t lane7_first_b_at = (7 * steps) * 8;
+      const size_t lane7_first_b_at = 7 * steps * 8;
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
       const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
@@ -1599,7 +1599,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
       const size_t a_at = p;
-      const size_t b_at = (p) * 8;
+      const size_t b_at = p * 8;
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
       const vec bv2 = vec_load(b2 + b_at);

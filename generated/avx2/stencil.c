@@ -107,7 +107,7 @@ static void depthwise_avx2(const sb_stencil_tile *tile) {
   const size_t body = k - k % 8;
   const float *w = tile->w;
   const size_t *offsets = tile->offsets;
-  const vec bias = vec_load(tile->bias + (0) * 8);
+  const vec bias = vec_load(tile->bias);
   const size_t count = 8, x_step = tile->x_step;
   float *out = tile->out;
 
@@ -124,7 +124,7 @@ static void depthwise_avx2(const sb_stencil_tile *tile) {
       vec lane6 = vec_zero();
       vec lane7 = vec_zero();
       for (size_t p = 0; p < body; p += 8) {
-        lane0 = vec_fma(vec_load(x + offsets[p]), vec_load(w + (p) * 8), lane0);
+        lane0 = vec_fma(vec_load(x + offsets[p]), vec_load(w + p * 8), lane0);
         lane1 = vec_fma(vec_load(x + offsets[p + 1]), vec_load(w + (p + 1) * 8), lane1);
         lane2 = vec_fma(vec_load(x + offsets[p + 2]), vec_load(w + (p + 2) * 8), lane2);
         lane3 = vec_fma(vec_load(x + offsets[p + 3]), vec_load(w + (p + 3) * 8), lane3);
@@ -139,7 +139,7 @@ static void depthwise_avx2(const sb_stencil_tile *tile) {
 
       /* Tail: the last k mod 8 terms, ascending. */
       for (size_t p = body; p < k; p++) {
-        sum = vec_fma(vec_load(x + offsets[p]), vec_load(w + (p) * 8), sum);
+        sum = vec_fma(vec_load(x + offsets[p]), vec_load(w + p * 8), sum);
       }
       vec_store_first(out, vec_canonical(vec_add(sum, bias)), count);
     }
@@ -147,15 +147,15 @@ static void depthwise_avx2(const sb_stencil_tile *tile) {
 }
 
 static void depthwise_9_avx2(const sb_stencil_tile *tile) {
-  const vec w0 = vec_load(tile->w + (0) * 8);
-  const vec w1 = vec_load(tile->w + (1) * 8);
-  const vec w2 = vec_load(tile->w + (2) * 8);
-  const vec w3 = vec_load(tile->w + (3) * 8);
-  const vec w4 = vec_load(tile->w + (4) * 8);
-  const vec w5 = vec_load(tile->w + (5) * 8);
-  const vec w6 = vec_load(tile->w + (6) * 8);
-  const vec w7 = vec_load(tile->w + (7) * 8);
-  const vec w8 = vec_load(tile->w + (8) * 8);
+  const vec w0 = vec_load(tile->w);
+  const vec w1 = vec_load(tile->w + 8);
+  const vec w2 = vec_load(tile->w + 16);
+  const vec w3 = vec_load(tile->w + 24);
+  const vec w4 = vec_load(tile->w + 32);
+  const vec w5 = vec_load(tile->w + 40);
+  const vec w6 = vec_load(tile->w + 48);
+  const vec w7 = vec_load(tile->w + 56);
+  const vec w8 = vec_load(tile->w + 64);
   const size_t offset0 = tile->offsets[0];
   const size_t offset1 = tile->offsets[1];
   const size_t offset2 = tile->offsets[2];
@@ -165,7 +165,7 @@ static void depthwise_9_avx2(const sb_stencil_tile *tile) {
   const size_t offset6 = tile->offsets[6];
   const size_t offset7 = tile->offsets[7];
   const size_t offset8 = tile->offsets[8];
-  const vec bias = vec_load(tile->bias + (0) * 8);
+  const vec bias = vec_load(tile->bias);
   const size_t count = 8, x_step = tile->x_step;
   float *out = tile->out;
 

@@ -10,15 +10,15 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
   const float *a = tile->a;
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
-    const float *b0 = tile->b + strip * 1 * tile->b_stride;
+    const float *b0 = tile->b + strip * tile->b_stride;
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     vec a2b0 = vec_zero();
     vec a3b0 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
-      const size_t first_a_at = (0 * steps) * 16;
-      const size_t first_b_at = b_offsets[0 * steps];
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_av0 = vec_broadcast(a[first_a_at]);
       a0b0 = vec_multiply(first_av0, first_bv0);
@@ -28,8 +28,8 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_multiply(first_av2, first_bv0);
       const vec first_av3 = vec_broadcast(a[first_a_at + 3]);
       a3b0 = vec_multiply(first_av3, first_bv0);
-      const size_t lane4_first_a_at = (1 * steps) * 16;
-      const size_t lane4_first_b_at = b_offsets[1 * steps];
+      const size_t lane4_first_a_at = steps * 16;
+      const size_t lane4_first_b_at = b_offsets[steps];
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
       vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
@@ -40,7 +40,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       const vec lane4_first_av3 = vec_broadcast(a[lane4_first_a_at + 3]);
       vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
       for (size_t step = 1; step < steps; step++) {
-        const size_t a_at = (step) * 16;
+        const size_t a_at = step * 16;
         const size_t b_at = b_offsets[step];
         const vec bv0 = vec_load(b0 + b_at);
         const vec av0 = vec_broadcast(a[a_at]);
@@ -71,7 +71,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_add(a3b0, lane4_a3b0);
 
       /* Chains: 2 beside 6. */
-      const size_t lane2_first_a_at = (2 * steps) * 16;
+      const size_t lane2_first_a_at = 2 * steps * 16;
       const size_t lane2_first_b_at = b_offsets[2 * steps];
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a[lane2_first_a_at]);
@@ -82,7 +82,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
       const vec lane2_first_av3 = vec_broadcast(a[lane2_first_a_at + 3]);
       vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
-      const size_t lane6_first_a_at = (3 * steps) * 16;
+      const size_t lane6_first_a_at = 3 * steps * 16;
       const size_t lane6_first_b_at = b_offsets[3 * steps];
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a[lane6_first_a_at]);
@@ -131,7 +131,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_add(a3b0, lane2_a3b0);
 
       /* Chains: 1 beside 5. */
-      const size_t lane1_first_a_at = (4 * steps) * 16;
+      const size_t lane1_first_a_at = 4 * steps * 16;
       const size_t lane1_first_b_at = b_offsets[4 * steps];
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a[lane1_first_a_at]);
@@ -142,7 +142,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
       const vec lane1_first_av3 = vec_broadcast(a[lane1_first_a_at + 3]);
       vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
-      const size_t lane5_first_a_at = (5 * steps) * 16;
+      const size_t lane5_first_a_at = 5 * steps * 16;
       const size_t lane5_first_b_at = b_offsets[5 * steps];
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a[lane5_first_a_at]);
@@ -185,7 +185,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
 
       /* Chains: 3 beside 7. */
-      const size_t lane3_first_a_at = (6 * steps) * 16;
+      const size_t lane3_first_a_at = 6 * steps * 16;
       const size_t lane3_first_b_at = b_offsets[6 * steps];
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a[lane3_first_a_at]);
@@ -196,7 +196,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
       const vec lane3_first_av3 = vec_broadcast(a[lane3_first_a_at + 3]);
       vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
-      const size_t lane7_first_a_at = (7 * steps) * 16;
+      const size_t lane7_first_a_at = 7 * steps * 16;
       const size_t lane7_first_b_at = b_offsets[7 * steps];
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a[lane7_first_a_at]);
@@ -253,7 +253,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = (p) * 16;
+      const size_t a_at = p * 16;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a[a_at]);
@@ -315,8 +315,8 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     vec a3b1 = vec_zero();
     if (steps > 0) {
       /* Chains: 0 beside 4. */
-      const size_t first_a_at = (0 * steps) * 16;
-      const size_t first_b_at = b_offsets[0 * steps];
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_av0 = vec_broadcast(a[first_a_at]);
@@ -331,8 +331,8 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec first_av3 = vec_broadcast(a[first_a_at + 3]);
       a3b0 = vec_multiply(first_av3, first_bv0);
       a3b1 = vec_multiply(first_av3, first_bv1);
-      const size_t lane4_first_a_at = (1 * steps) * 16;
-      const size_t lane4_first_b_at = b_offsets[1 * steps];
+      const size_t lane4_first_a_at = steps * 16;
+      const size_t lane4_first_b_at = b_offsets[steps];
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
@@ -348,7 +348,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
       vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
       for (size_t step = 1; step < steps; step++) {
-        const size_t a_at = (step) * 16;
+        const size_t a_at = step * 16;
         const size_t b_at = b_offsets[step];
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
@@ -393,7 +393,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b1 = vec_add(a3b1, lane4_a3b1);
 
       /* Chains: 2 beside 6. */
-      const size_t lane2_first_a_at = (2 * steps) * 16;
+      const size_t lane2_first_a_at = 2 * steps * 16;
       const size_t lane2_first_b_at = b_offsets[2 * steps];
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
@@ -409,7 +409,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane2_first_av3 = vec_broadcast(a[lane2_first_a_at + 3]);
       vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
       vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
-      const size_t lane6_first_a_at = (3 * steps) * 16;
+      const size_t lane6_first_a_at = 3 * steps * 16;
       const size_t lane6_first_b_at = b_offsets[3 * steps];
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
@@ -481,7 +481,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b1 = vec_add(a3b1, lane2_a3b1);
 
       /* Chains: 1 beside 5. */
-      const size_t lane1_first_a_at = (4 * steps) * 16;
+      const size_t lane1_first_a_at = 4 * steps * 16;
       const size_t lane1_first_b_at = b_offsets[4 * steps];
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
@@ -497,7 +497,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane1_first_av3 = vec_broadcast(a[lane1_first_a_at + 3]);
       vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
       vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
-      const size_t lane5_first_a_at = (5 * steps) * 16;
+      const size_t lane5_first_a_at = 5 * steps * 16;
       const size_t lane5_first_b_at = b_offsets[5 * steps];
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
@@ -559,7 +559,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
 
       /* Chains: 3 beside 7. */
-      const size_t lane3_first_a_at = (6 * steps) * 16;
+      const size_t lane3_first_a_at = 6 * steps * 16;
       const size_t lane3_first_b_at = b_offsets[6 * steps];
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
@@ -575,7 +575,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec lane3_first_av3 = vec_broadcast(a[lane3_first_a_at + 3]);
       vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
       vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
-      const size_t lane7_first_a_at = (7 * steps) * 16;
+      const size_t lane7_first_a_at = 7 * steps * 16;
       const size_t lane7_first_b_at = b_offsets[7 * steps];
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
@@ -659,7 +659,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
 
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
-      const size_t a_at = (p) * 16;
+      const size_t a_at = p * 16;
       const size_t b_at = b_offsets[p];
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
@@ -729,7 +729,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
   const float *a2 = tile->a + 2 * tile->a_stride;
   const float *a3 = tile->a + 3 * tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
-    const float *b0 = tile->b + strip * 1 * tile->b_stride;
+    const float *b0 = tile->b + strip * tile->b_stride;
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     vec a2b0 = vec_zero();
@@ -737,7 +737,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
     if (steps > 0) {
       /* Chains: 0 beside 4. */
       const size_t first_a_at = 0;
-      const size_t first_b_at = (0 * steps) * 16;
+      const size_t first_b_at = 0;
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_av0 = vec_broadcast(a0[first_a_at]);
       a0b0 = vec_multiply(first_av0, first_bv0);
@@ -748,7 +748,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       const vec first_av3 = vec_broadcast(a3[first_a_at]);
       a3b0 = vec_multiply(first_av3, first_bv0);
       const size_t lane4_first_a_at = 4;
-      const size_t lane4_first_b_at = (1 * steps) * 16;
+      const size_t lane4_first_b_at = steps * 16;
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
       vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
@@ -760,7 +760,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
       for (size_t step = 1; step < steps; step++) {
         const size_t a_at = 8 * step;
-        const size_t b_at = (step) * 16;
+        const size_t b_at = step * 16;
         const vec bv0 = vec_load(b0 + b_at);
         const vec av0 = vec_broadcast(a0[a_at]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -791,7 +791,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 2 beside 6. */
       const size_t lane2_first_a_at = 2;
-      const size_t lane2_first_b_at = (2 * steps) * 16;
+      const size_t lane2_first_b_at = 2 * steps * 16;
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
       vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
@@ -802,7 +802,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       const vec lane2_first_av3 = vec_broadcast(a3[lane2_first_a_at]);
       vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
       const size_t lane6_first_a_at = 6;
-      const size_t lane6_first_b_at = (3 * steps) * 16;
+      const size_t lane6_first_b_at = 3 * steps * 16;
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
       vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
@@ -851,7 +851,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 1 beside 5. */
       const size_t lane1_first_a_at = 1;
-      const size_t lane1_first_b_at = (4 * steps) * 16;
+      const size_t lane1_first_b_at = 4 * steps * 16;
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
       vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
@@ -862,7 +862,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       const vec lane1_first_av3 = vec_broadcast(a3[lane1_first_a_at]);
       vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
       const size_t lane5_first_a_at = 5;
-      const size_t lane5_first_b_at = (5 * steps) * 16;
+      const size_t lane5_first_b_at = 5 * steps * 16;
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
       vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
@@ -905,7 +905,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 3 beside 7. */
       const size_t lane3_first_a_at = 3;
-      const size_t lane3_first_b_at = (6 * steps) * 16;
+      const size_t lane3_first_b_at = 6 * steps * 16;
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
       vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
@@ -916,7 +916,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       const vec lane3_first_av3 = vec_broadcast(a3[lane3_first_a_at]);
       vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
       const size_t lane7_first_a_at = 7;
-      const size_t lane7_first_b_at = (7 * steps) * 16;
+      const size_t lane7_first_b_at = 7 * steps * 16;
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
       vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
@@ -973,7 +973,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
       const size_t a_at = p;
-      const size_t b_at = (p) * 16;
+      const size_t b_at = p * 16;
       const vec bv0 = vec_load(b0 + b_at);
       const vec av0 = vec_broadcast(a0[a_at]);
       a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1037,7 +1037,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
     if (steps > 0) {
       /* Chains: 0 beside 4. */
       const size_t first_a_at = 0;
-      const size_t first_b_at = (0 * steps) * 16;
+      const size_t first_b_at = 0;
       const vec first_bv0 = vec_load(b0 + first_b_at);
       const vec first_bv1 = vec_load(b1 + first_b_at);
       const vec first_av0 = vec_broadcast(a0[first_a_at]);
@@ -1053,7 +1053,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_multiply(first_av3, first_bv0);
       a3b1 = vec_multiply(first_av3, first_bv1);
       const size_t lane4_first_a_at = 4;
-      const size_t lane4_first_b_at = (1 * steps) * 16;
+      const size_t lane4_first_b_at = steps * 16;
       const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
       const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
       const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
@@ -1070,7 +1070,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
       for (size_t step = 1; step < steps; step++) {
         const size_t a_at = 8 * step;
-        const size_t b_at = (step) * 16;
+        const size_t b_at = step * 16;
         const vec bv0 = vec_load(b0 + b_at);
         const vec bv1 = vec_load(b1 + b_at);
         const vec av0 = vec_broadcast(a0[a_at]);
@@ -1115,7 +1115,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 2 beside 6. */
       const size_t lane2_first_a_at = 2;
-      const size_t lane2_first_b_at = (2 * steps) * 16;
+      const size_t lane2_first_b_at = 2 * steps * 16;
       const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
       const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
       const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
@@ -1131,7 +1131,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
       vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
       const size_t lane6_first_a_at = 6;
-      const size_t lane6_first_b_at = (3 * steps) * 16;
+      const size_t lane6_first_b_at = 3 * steps * 16;
       const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
       const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
       const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
@@ -1203,7 +1203,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 1 beside 5. */
       const size_t lane1_first_a_at = 1;
-      const size_t lane1_first_b_at = (4 * steps) * 16;
+      const size_t lane1_first_b_at = 4 * steps * 16;
       const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
       const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
       const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
@@ -1219,7 +1219,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
       vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
       const size_t lane5_first_a_at = 5;
-      const size_t lane5_first_b_at = (5 * steps) * 16;
+      const size_t lane5_first_b_at = 5 * steps * 16;
       const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
       const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
       const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
@@ -1281,7 +1281,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
 
       /* Chains: 3 beside 7. */
       const size_t lane3_first_a_at = 3;
-      const size_t lane3_first_b_at = (6 * steps) * 16;
+      const size_t lane3_first_b_at = 6 * steps * 16;
       const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
       const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
       const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
@@ -1297,7 +1297,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
       vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
       const size_t lane7_first_a_at = 7;
-      const size_t lane7_first_b_at = (7 * steps) * 16;
+      const size_t lane7_first_b_at = 7 * steps * 16;
       const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
       const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
       const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
@@ -1381,7 +1381,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
     /* Tail: the last k mod 8 terms, ascending. */
     for (size_t p = body; p < k; p++) {
       const size_t a_at = p;
-      const size_t b_at = (p) * 16;
+      const size_t b_at = p * 16;
       const vec bv0 = vec_load(b0 + b_at);
       const vec bv1 = vec_load(b1 + b_at);
       const vec av0 = vec_broadcast(a0[a_at]);

@@ -357,8 +357,8 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + p * 1;
-        const size_t b_offset = p * 1;
+        const float *a_term = a + p;
+        const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -382,8 +382,8 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
-    const float *a_term = a + p * 1;
-    const size_t b_offset = p * 1;
+    const float *a_term = a + p;
+    const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -453,7 +453,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
       }
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 1;
+        const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -478,7 +478,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 1;
+    const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -674,7 +674,7 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
       }
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 1;
+        const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -703,7 +703,7 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body; p < k; p++) {
     const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 1;
+    const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

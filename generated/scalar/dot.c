@@ -180,8 +180,8 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_broadcast(bias[0 * tile->bias_step]));
-    sum1 = vec_add(sum1, vec_broadcast(bias[1 * tile->bias_step]));
+    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
+    sum1 = vec_add(sum1, vec_broadcast(bias[tile->bias_step]));
     sum2 = vec_add(sum2, vec_broadcast(bias[2 * tile->bias_step]));
     sum3 = vec_add(sum3, vec_broadcast(bias[3 * tile->bias_step]));
   }
@@ -558,7 +558,7 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
   /* Bias, then the store. */
   const float *bias = tile->bias;
   if (bias) {
-    sum0 = vec_add(sum0, vec_broadcast(bias[0 * tile->bias_step]));
+    sum0 = vec_add(sum0, vec_broadcast(bias[0]));
   }
   float *out = tile->out;
   _Alignas(vec) float results[1];

@@ -1,0 +1,102 @@
+"""Which tiles and sums an ISA has, each built and proven, as the values of their templates."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
+
+from gen import proof
+from gen.errors import ProofError
+from gen.isa import Isa
+from gen.kernels import broadcast, dot, paired, stencil
+from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
+from gen.kernels.transpose import transpose_block
+from gen.order import sum_tree
+from gen.spec import Spec, Tile
+
+
+@contextmanager
+def _proving(kernel: str, isa: Isa) -> Iterator[str]:
+    try:
+        yield f"{kernel}_{isa.name}"
+    except ProofError as error:
+        raise ProofError(f"{kernel}_{isa.name} breaks the order: {error}") from error
+
+
+def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
+    strips: dict[Tile, dict[str, proof.Kernel]] = {s: {} for s in dot.dot_strips(spec, isa)}
+    for strip, kernels in strips.items():
+        for tile in (Tile(strip.columns, rows) for rows in range(1, strip.rows + 1)):
+            with _proving(f"dot_{tile.columns}x{tile.rows}", isa) as name:
+                kernels[name] = dot.dot_kernel(spec, isa, tile)
+                proof.prove_dot(spec, isa, tile, kernels[name])
+    return {"strips": strips, "group": dot.rows_per_vector(spec, isa)}
+
+
+def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
+    def family(prefix: str, in_panels: str, *tiles: Tile) -> dict[str, proof.Kernel]:
+        kernels: dict[str, proof.Kernel] = {}
+        for tile in tiles:
+            with _proving(f"{prefix}_{tile.rows}x{tile.columns}", isa) as name:
+                kernels[name] = broadcast.broadcast_kernel(spec, isa, tile, in_panels=in_panels)
+                proof.prove_broadcast(spec, isa, tile, kernels[name], in_panels=in_panels)
+        return kernels
+
+    lone_row = broadcast.lone_row_tile(isa)
+    return {
+        "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
+        # In the order that runtime/cpu/kernels.h gives them.
+        "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
+        | family("broadcast_b_panels", "b", isa.broadcast_tile)
+        | family("broadcast_row", "", lone_row)
+        | family("broadcast_row_b_panels", "b", lone_row),
+        "joins": broadcast.joins_after_chain(sum_tree(spec)),
+    }
+
+
+def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
+    kernels = {}
+    for layout, tile in product(("tables", "direct"), paired.paired_tiles(isa)):
+        with _proving(f"paired_{layout}_{tile.rows}x{tile.columns}", isa) as name:
+            kernels[name] = paired.paired_kernel(spec, isa, tile, direct=layout == "direct")
+            proof.prove_paired(spec, isa, tile, kernels[name], direct=layout == "direct")
+    return {"kernels": kernels}
+
+
+def _stencil(spec: Spec, isa: Isa) -> dict[str, object]:
+    k = stencil.UNROLLED_K
+
+    def family(prefix: str, channels: int) -> dict[str, stencil.Stencil]:
+        general = stencil.stencil_kernel(spec, channels)
+        unrolled = stencil.unrolled_stencil_kernel(spec, k, channels)
+        with _proving(prefix, isa) as name:
+            proof.prove_stencil(spec, isa, general.setup + general.body, channels)
+        with _proving(f"{prefix}_{k}", isa) as unrolled_name:
+            proof.prove_stencil(spec, isa, unrolled.setup + unrolled.body, channels, only_k=k)
+        return {name: general, unrolled_name: unrolled}
+
+    pixels, channels = family("stencil", 1), family("depthwise", isa.width)
+    return {"across_pixels": pixels, "across_channels": channels, "unrolled_k": k}
+
+
+def _transpose(_spec: Spec, isa: Isa) -> dict[str, object]:
+    with _proving("transpose", isa):
+        proof.prove_transpose(isa, block := transpose_block(isa))
+    return {"block": block}
+
+
+def _sums(spec: Spec, isa: Isa) -> dict[str, object]:
+    sums = {of: sequence_sum_kernel(spec, isa, of) for of in SUMMANDS}
+    for of, kernel in sums.items():
+        with _proving(f"sum_of_{of}", isa):
+            proof.prove_sequence_sum(spec, isa, of, kernel)
+    return {"sums": sums}
+
+
+PROVEN_FILES: dict[str, Callable[[Spec, Isa], dict[str, object]]] = {
+    "dot.c": _dot,
+    "broadcast.c": _broadcast,
+    "paired.c": _paired,
+    "stencil.c": _stencil,
+    "transpose.c": _transpose,
+    "sums.h": _sums,
+}

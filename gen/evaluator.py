@@ -1,0 +1,190 @@
+"""Runs the tree on unknowns: integers of gen/indices.py and floats of gen/terms.py.
+
+One run stands for every value of the unknowns, so whatever depends on their values is refused.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from gen import statements as tree
+from gen import terms
+from gen.errors import ProofError
+from gen.indices import Index, Polynomial, divide, less, split, unknown, unsigned
+from gen.statements import Operand, Statement, Variable
+
+# An address. Or, in a partial vector of unknown length, words that say which element it is: that
+# may not exist, so only an access with the same start and length can reach it.
+Place: TypeAlias = Index | str
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Only the places in `cells` exist, and those that hold None may not be read. For memory of
+    unknown size, `cells` is a function of the address, and cannot be written."""
+
+    name: str
+    cells: dict[Place, Any] | Callable[[Index], Any]
+    address: Index = 0
+
+    def __add__(self, offset: Index) -> "Pointer":
+        if self is NULL:
+            raise ProofError("moves a null pointer")
+        return Pointer(self.name, self.cells, self.address + offset)
+
+    def __sub__(self, offset: Index) -> "Pointer":
+        return self + -1 * offset
+
+    def read(self, count: Index, width: int = 0) -> list[Any]:
+        values = []
+        for place in places(self.address, count, width):
+            if isinstance(self.cells, dict):
+                values.append(self.cells.get(place))
+            else:
+                values.append(None if isinstance(place, str) else self.cells(place))
+            if values[-1] is None:
+                raise ProofError(f"reads {self.name}[{place}], which is not its to read")
+        return values
+
+    def write(self, values: Sequence[terms.Term], count: Index) -> None:
+        for place, value in zip(places(self.address, count, len(values)), values, strict=False):
+            if not isinstance(self.cells, dict) or place not in self.cells:
+                raise ProofError(f"writes {self.name}[{place}], which is not its to write")
+            self.cells[place] = value
+
+
+NULL = Pointer("NULL", {})
+
+
+def places(address: Index, count: Index, width: int) -> list[Place]:
+    """Those of `count` floats. An unknown count is that of a partial vector of `width`."""
+    if isinstance(count, int):
+        return [address + i for i in range(count)]
+    if not width:
+        raise ProofError(f"cannot follow a copy of {count} floats")
+    return [f"{address + i}, if {i} < {count}" for i in range(width)]
+
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: divide(a, b)[0],
+    "%": lambda a, b: divide(a, b)[1],
+    "<": less,
+    ">": lambda a, b: less(b, a),
+}
+
+
+def turn_of(index: Variable, turns: Index) -> Polynomial:
+    """How many turns a loop of unknown length has made."""
+    return unknown(f"#{index.name}", turns)
+
+
+def _assigned(statements: Sequence[Statement]) -> Iterator[Variable]:
+    for node in statements:
+        if isinstance(node, tree.For | tree.If):
+            yield from _assigned(node.body)
+        elif type(node) is tree.Assign:
+            yield node.variable
+
+
+class Evaluator:
+    """One thread. `scope` has the values of the names that it does not declare: an Index, a Term,
+    a list of Terms for a vector, or a Pointer."""
+
+    def __init__(self, scope: Mapping[str, Any], width: int = 1, lanes: int = 1) -> None:
+        self.scope, self.width, self.lanes = dict(scope), width, lanes
+        self.types: dict[str, tree.Type] = {}
+        self.turns: list[Polynomial] = []  # of the loops of unknown length that are running
+
+    def value(self, node: Operand) -> Any:
+        match node:
+            case Variable(name, kind):
+                if name not in self.scope or self.types.setdefault(name, kind) is not kind:
+                    raise ProofError(f"uses {name}, which is not declared as {kind.name}")
+                return self.scope[name]
+            case tree.Call(primitive, arguments):
+                values = [self.value(argument) for argument in arguments]
+                for parameter, value in zip(primitive.parameters, values, strict=True):
+                    if parameter.writable:
+                        self.check_write(value)
+                return primitive.meaning(self, *values)
+            case tree.Binary(sign, left, right):
+                return _OPERATORS[sign](self.value(left), self.value(right))
+            case tree.Element(pointer, offset):
+                return (self.value(pointer) + self.value(offset)).read(1)[0]
+        return node
+
+    def check_write(self, target: Pointer) -> None:
+        """One turn cannot stand for all if it leaves something in memory for the next."""
+        if any(split(target.address, turn)[0] == 0 for turn in self.turns):
+            raise ProofError(f"writes {target.name}[{target.address}] in every turn of a loop")
+
+    def declare(self, variable: Variable, value: object) -> None:
+        if variable.name in self.scope:
+            raise ProofError(f"declares {variable.name} twice")
+        self.scope[variable.name], self.types[variable.name] = value, variable.type
+
+    def run(self, statements: Sequence[Statement]) -> None:
+        for node in statements:
+            match node:
+                case tree.Declare(variable, value):
+                    self.declare(variable, self.value(value))
+                case tree.Assign(variable, value):
+                    self.value(variable)  # it must be declared
+                    self.scope[variable.name] = self.value(value)
+                case tree.Call():
+                    self.value(node)
+                case tree.Buffer(Variable(name) as variable, size):
+                    self.declare(variable, Pointer(name, dict.fromkeys(range(size))))
+                case tree.For():
+                    self.loop(node)
+                case tree.If(condition, body):
+                    if (test := self.value(condition)) is not NULL and test:
+                        self.block(body)
+
+    def block(self, body: Sequence[Statement]) -> None:
+        outer = len(self.scope)
+        self.run(body)
+        while len(self.scope) > outer:
+            self.scope.popitem()
+
+    def loop(self, loop: tree.For) -> None:
+        start, stop = unsigned(self.value(loop.start)), self.value(loop.stop)
+        self.declare(loop.index, start)
+        if isinstance(stop - start, int):
+            while less(self.value(loop.index), self.value(loop.stop)):
+                self.block(loop.body)
+                self.scope[loop.index.name] += loop.step
+        else:
+            self.induce(loop, divide(unsigned(stop - start) + loop.step - 1, loop.step)[0])
+        del self.scope[loop.index.name]
+
+    def induce(self, loop: tree.For, turns: Index) -> None:
+        """Runs the body once: for any turn, and any values of the floats that it carries on."""
+        turn = turn_of(loop.index, turns)
+        carried = {}
+        for variable in dict.fromkeys(_assigned(loop.body)):
+            if variable.name in self.scope and variable.type != tree.ADDRESS:
+                if variable.type not in (tree.FLOAT, tree.VECTOR):
+                    raise ProofError(f"changes {variable.name} in a loop of unknown length")
+                initial = self._floats(variable)
+                before = [terms.symbol(f"{variable.name}[{i}] {turn}") for i in range(len(initial))]
+                carried[variable] = initial, before
+                self._set_floats(variable, before)
+        self.scope[loop.index.name] += turn * loop.step
+        self.turns.append(turn)
+        self.block(loop.body)
+        self.turns.pop()
+        for variable, (initial, before) in carried.items():
+            each = zip(before, self._floats(variable), initial, strict=True)
+            self._set_floats(variable, [terms.fold(b, a, turn, turns, i) for b, a, i in each])
+
+    def _floats(self, variable: Variable) -> list[terms.Term]:
+        value = self.value(variable)
+        return value if isinstance(value, list) else [value]
+
+    def _set_floats(self, variable: Variable, values: list[terms.Term]) -> None:
+        self.scope[variable.name] = values if variable.type == tree.VECTOR else values[0]

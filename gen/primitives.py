@@ -1,0 +1,95 @@
+"""The functions that kernels call: name, parameters, result and meaning.
+
+gen/isa/ spells those of vectors, and kernel_support.h the rest. Any module may define more.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from gen import terms
+from gen.errors import ProofError
+from gen.evaluator import Evaluator, Pointer
+from gen.indices import Index, minimum, within
+from gen.statements import (
+    ADDRESS,
+    FLOAT,
+    FLOATS,
+    INDEX,
+    OUTPUT,
+    VECTOR,
+    VOID,
+    Call,
+    Expression,
+    Primitive,
+)
+from gen.terms import Term
+
+MINUS_INFINITY = 0xFF800000
+
+
+def _each(name: str, operands: int, operation: Callable[..., Term]) -> Primitive:
+    return Primitive(name, (VECTOR,) * operands, VECTOR, lambda _, *v: list(map(operation, *v)))
+
+
+def _partial(on: Evaluator, count: Index) -> Index:
+    if not within(count - 1, on.width):
+        raise ProofError(f"takes the first {count} of {on.width} floats")
+    return count
+
+
+def _load_first(on: Evaluator, p: Pointer, count: Index) -> list[Term]:
+    return (p.read(_partial(on, count), on.width) + [terms.zero] * on.width)[: on.width]
+
+
+def _exp(a: Term) -> Term:
+    return terms.zero if a == terms.symbol(hex(MINUS_INFINITY)) else terms.apply("exp", a)
+
+
+vec_zero = Primitive("vec_zero", (), VECTOR, lambda on: [terms.zero] * on.width)
+vec_broadcast = Primitive("vec_broadcast", (FLOAT,), VECTOR, lambda on, a: [a] * on.width)
+vec_bits = Primitive("vec_bits", (INDEX,), VECTOR, lambda on, n: [terms.symbol(hex(n))] * on.width)
+vec_load = Primitive("vec_load", (FLOATS,), VECTOR, lambda on, p: p.read(on.width))
+vec_load_first = Primitive("vec_load_first", (FLOATS, INDEX), VECTOR, _load_first)
+vec_load_repeated = Primitive(
+    "vec_load_repeated", (FLOATS,), VECTOR, lambda on, p: p.read(on.lanes) * (on.width // on.lanes)
+)
+vec_store = Primitive("vec_store", (OUTPUT, VECTOR), VOID, lambda on, p, v: p.write(v, on.width))
+vec_store_first = Primitive(
+    "vec_store_first",
+    (OUTPUT, VECTOR, INDEX),
+    VOID,
+    lambda on, p, v, n: p.write(v, _partial(on, n)),
+)
+vec_add = _each("vec_add", 2, terms.add)
+vec_multiply = _each("vec_multiply", 2, terms.multiply)
+vec_fma = _each("vec_fma", 3, terms.fma)
+vec_fma_element = Primitive(
+    "vec_fma_element",
+    (VECTOR, INDEX, VECTOR, VECTOR),
+    VECTOR,
+    lambda on, v, i, b, c: vec_fma.meaning(on, [v[i]] * on.width, b, c),
+)
+vec_canonical = _each("vec_canonical", 1, terms.canonical)
+apply_exp = _each("apply_exp", 1, _exp)
+
+sb_copy = Primitive(
+    "sb_copy", (OUTPUT, FLOATS, INDEX), VOID, lambda _, a, b, n: a.write(b.read(n), n)
+)
+sb_min = Primitive("sb_min", (INDEX, INDEX), INDEX, lambda _, a, b: minimum(a, b))
+sb_fetch = Primitive("sb_fetch", (FLOATS,), VOID, lambda *_: None)
+sb_stream = Primitive("sb_stream", (FLOATS,), VOID, lambda *_: None)
+sb_prefetch = Primitive("sb_prefetch", (ADDRESS,), VOID, lambda *_: None)
+
+
+def vec_set(*elements: Expression) -> Call:
+    return Primitive("vec_set", (FLOAT,) * len(elements), VECTOR, lambda _, *v: list(v))(*elements)
+
+
+@cache
+def shuffle(size: int, odd: bool) -> Primitive:
+    """Alternates the even-numbered blocks of `size` floats of two vectors, or the odd ones."""
+
+    def meaning(on: Evaluator, a: list[Term], b: list[Term]) -> list[Term]:
+        return [(b if i & size else a)[i & ~size | odd * size] for i in range(on.width)]
+
+    return Primitive(f"vec_{'odds' if odd else 'evens'}{size}", (VECTOR, VECTOR), VECTOR, meaning)

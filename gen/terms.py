@@ -1,0 +1,128 @@
+"""Floats that the proof does not know, as the expressions that give them.
+
+Expressions are numbered. Two get one number only if they differ by commutativity, by where a chain
+is cut into loops, or by adding +0. That can change only the sign of a zero: `canonical` drops it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias
+
+from gen.errors import ProofError
+from gen.indices import Index, Polynomial, split, unknown
+
+Term: TypeAlias = int
+_NODES: list[tuple[Any, ...]] = []
+
+
+@cache
+def _number(*node: object) -> Term:
+    _NODES.append(node)
+    return len(_NODES) - 1
+
+
+def symbol(name: str) -> Term:
+    return _number("symbol", name)
+
+
+def at(sequence: str, p: Index) -> Term:
+    """Element p of an operand, or of what is computed from operands element by element."""
+    return _number("at", sequence, p)
+
+
+zero = symbol("+0")
+
+
+def add(a: Term, b: Term) -> Term:
+    if zero in (a, b):
+        return b if a == zero else a
+    match sorted((_NODES[a], _NODES[b]), key=lambda node: node[0]):
+        case ("at", added, p), ("chain", sequence, first, stride, count, initial):
+            if added == sequence and p == first + stride * count:
+                return _number("chain", sequence, first, stride, count + 1, initial)
+    return _number("add", min(a, b), max(a, b))
+
+
+def _exact_product(a: Term, b: Term) -> Term:
+    """No float, but what `multiply` rounds and `fma` adds."""
+    match _NODES[min(a, b)], _NODES[max(a, b)]:
+        case ("at", x, p), ("at", w, q) if p == q:
+            return at(f"({min(x, w)} * {max(x, w)})", p)
+    return _number("product", min(a, b), max(a, b))
+
+
+def apply(function: str, a: Term) -> Term:
+    match _NODES[a]:
+        case "at", sequence, p:
+            return at(f"{function}({sequence})", p)
+    return _number(function, a)
+
+
+@cache
+def multiply(a: Term, b: Term) -> Term:
+    return apply("round", _exact_product(a, b))
+
+
+@cache
+def fma(a: Term, b: Term, c: Term) -> Term:
+    return multiply(a, b) if c == zero else add(_exact_product(a, b), c)
+
+
+def canonical(a: Term) -> Term:
+    return _number("canonical", a)
+
+
+@cache
+def fold(before: Term, after: Term, turn: Polynomial, turns: Index, initial: Term) -> Term:
+    """What a loop makes of `initial`, if any one `turn` makes `after` of any `before`.
+
+    A turn must add the next few elements of one sequence, a fixed stride apart, and nothing else.
+    By induction the loop then gives the chain of all of them, which is named by where it starts,
+    its stride and its length.
+    """
+    refusal = ProofError("a loop of unknown length does more than add the next terms to a chain")
+    added: list[tuple[Any, ...]] = []
+    while after != before:
+        kind, *operands = _NODES[after]
+        elements = [term for term in operands if kind == "add" and _NODES[term][0] == "at"]
+        if len(elements) != 1:
+            raise refusal
+        added.insert(0, _NODES[elements[0]][1:])
+        operands.remove(elements[0])
+        (after,) = operands
+    if not added:
+        return initial
+    sequence, p = added[0]
+    advance, first = split(p, turn)
+    if not isinstance(advance, int) or advance % len(added):
+        raise refusal
+    stride, count = advance // len(added), turns * len(added)
+    if added != [(sequence, p + i * stride) for i in range(len(added))]:
+        raise refusal
+    earlier = at(sequence, first - stride)
+    if initial in (earlier, apply("round", earlier)):  # the first term came before the loop
+        initial, first, count = zero, first - stride, count + 1
+    return _number("chain", sequence, first, stride, count, initial)
+
+
+def repeat(step: Callable[[Term, Index], Term], count: Index, total: Term) -> Term:
+    """The loop of gen/order.py, for a count that may be unknown."""
+    if isinstance(count, int):
+        for i in range(count):
+            total = step(total, i)
+        return total
+    before, turn = symbol("total"), unknown("turn", count)
+    return fold(before, step(before, turn), turn, count, total)
+
+
+def show(term: Term, depth: int = 6) -> str:
+    match _NODES[term]:
+        case "symbol", name:
+            return str(name)
+        case "at", sequence, p:
+            return f"{sequence}[{p}]"
+        case "chain", sequence, first, stride, count, initial:
+            onto = "" if initial == zero else f", onto {show(initial, depth - 1)}"
+            return f"chain({sequence}[{first}, {first + stride} ...], {count} terms{onto})"
+    name, *operands = _NODES[term]
+    return f"{name}({', '.join(show(a, depth - 1) for a in operands)})" if depth > 0 else "..."
