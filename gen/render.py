@@ -11,6 +11,7 @@ from gen.functions.elementary import LARGE_ANGLE
 from gen.functions.expression import parameters, to_expression, to_statements
 from gen.functions.formulas import ELEMENTWISE, FORMULAS
 from gen.functions.passes import steps
+from gen.functions.programs import program
 from gen.isa import Isa, all_isas
 from gen.kernels import broadcast
 from gen.kernels.rows import row_kernels
@@ -68,6 +69,10 @@ def render_all(spec: Spec) -> dict[str, str]:
         "im2col.c": {},
         "operations.c": {},
         "references.h": {},
+        "programs.h": {
+            "programs": {n: program(f) for n, f in ELEMENTWISE.items()},
+            "angles": angles,
+        },
         "answers.txt": {"answers": answers(spec)},
         "formulas.h": {
             "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},

@@ -27,7 +27,7 @@ static bool libm_knows(const function *f, float x) {
          !(fabsf(x) > 256);
 }
 
-/* The result is accurate and canonical, and the same on every ISA. */
+/* The result is accurate, and has the recipe's bits on every ISA. */
 static void check_function(const function *f, const float *x, size_t count) {
   static float y[SAMPLES], first[SAMPLES], other[SAMPLES];
   for (size_t i = 0; i < count; i++)
@@ -35,12 +35,12 @@ static void check_function(const function *f, const float *x, size_t count) {
   apply(isa_context(0), f, x, y, first, count);
   for (size_t i = 0; i < count; i++) {
     const double error = ulps_between(first[i], f->exact(x[i], y[i]));
-    const bool canonical =
-        bits_of(evaluate_op(SAMEBITS_IDENTITY, first[i], 0)) == bits_of(first[i]);
-    if (!canonical || (libm_knows(f, x[i]) && !(error <= allowed_ulps(f, x[i]))))
+    other[i] = evaluate_op(f->op, x[i], y[i]);
+    if (libm_knows(f, x[i]) && !(error <= allowed_ulps(f, x[i])))
       cr_assert(false, "%s(%.9g) is %.9g (%08x), %g ULP from the truth", f->name, x[i], first[i],
                 (unsigned)bits_of(first[i]), error);
   }
+  assert_same_bits(first, other, count, f->name);
   for (size_t isa = 1; isa_context(isa); isa++) {
     apply(isa_context(isa), f, x, y, other, count);
     assert_same_bits(other, first, count, f->name);

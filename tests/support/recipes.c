@@ -12,41 +12,6 @@ static float canonical(float x) { return isnan(x) ? float_of(CANONICAL_NAN) : x 
 
 static float larger(float a, float b) { return isnan(a) || a > b ? a : b; }
 
-static float elementary(size_t op, float x) {
-  static samebits_context *scalar;
-  if (!scalar)
-    scalar = new_context("scalar", 1);
-  float out = 0;
-  const samebits_elementwise_desc call = {.op = op, .rows = 1, .columns = 1, .x = &x, .out = &out};
-  const samebits_status status = samebits_elementwise(scalar, &call);
-  if (status != SAMEBITS_OK) /* an assertion that passes is too slow for every element */
-    assert_ok(status);
-  return out;
-}
-
-float evaluate_op(size_t op, float x, float y) {
-  switch (op) {
-  case SAMEBITS_IDENTITY:
-    return canonical(x);
-  case SAMEBITS_RELU:
-    return canonical(x < 0 ? 0 : x);
-  case SAMEBITS_RELU6:
-    return canonical(x < 0 ? 0 : x > 6 ? 6 : x);
-  case SAMEBITS_SQRT:
-    return canonical(sqrtf(x));
-  case SAMEBITS_ADD:
-    return canonical(x + y);
-  case SAMEBITS_SUBTRACT:
-    return canonical(x - y);
-  case SAMEBITS_MULTIPLY:
-    return canonical(x * y);
-  case SAMEBITS_DIVIDE:
-    return canonical(x / y);
-  default:
-    return canonical(elementary(op, x));
-  }
-}
-
 void evaluate_elementwise(samebits_elementwise_desc d) {
   const size_t y_rows = or_else(d.y_shape[0], d.rows), y_columns = or_else(d.y_shape[1], d.columns);
   for (size_t i = 0; i < d.rows; i++)
@@ -78,8 +43,8 @@ static float normalised(float x, float variance, float epsilon, const float *wei
 static void evaluate_softmax(size_t op, const float *x, size_t n, float *out) {
   const float peak = largest(x, n);
   for (size_t p = 0; p < n; p++)
-    out[p] = elementary(SAMEBITS_EXP, x[p] - peak);
-  const float total = evaluate_sum(out, NULL, n), log_total = elementary(SAMEBITS_LOG, total);
+    out[p] = evaluate_op(SAMEBITS_EXP, x[p] - peak, 0);
+  const float total = evaluate_sum(out, NULL, n), log_total = evaluate_op(SAMEBITS_LOG, total, 0);
   for (size_t p = 0; p < n; p++)
     out[p] = canonical(op == SAMEBITS_SOFTMAX ? out[p] / total : (x[p] - peak) - log_total);
 }
@@ -220,7 +185,7 @@ void evaluate_attention(samebits_attention_desc desc) {
       e[key] = evaluate_score(&d, b, h, i, key);
     const float peak = largest(e, d.keys);
     for (size_t key = 0; key < d.keys; key++)
-      e[key] = e[key] == -INFINITY ? 0 : elementary(SAMEBITS_EXP, e[key] - peak);
+      e[key] = e[key] == -INFINITY ? 0 : evaluate_op(SAMEBITS_EXP, e[key] - peak, 0);
     const float total = evaluate_sum(e, NULL, d.keys);
     const size_t values = row_offset(d.v_stride, b, h / (d.heads / d.kv_heads), 0);
     for (size_t j = 0; j < d.value_size; j++) {

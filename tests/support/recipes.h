@@ -1,5 +1,4 @@
-/* The recipes of docs/operations.md, one element at a time. Only the elementary functions come from
- * the library, in calls of one element on the scalar ISA. */
+/* The recipes of docs/operations.md, one element at a time, with no code from the library. */
 #ifndef TESTS_RECIPES_H
 #define TESTS_RECIPES_H
 

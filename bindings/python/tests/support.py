@@ -67,7 +67,7 @@ def scattered(rng, values, writable=False):
 
 
 def self_test_inputs(count, exponent):
-    """As fill_inputs() in runtime/self_test/self_test.c."""
+    """As sb_self_test_inputs() in runtime/self_test/runner.c."""
     state, words = 1, []
     for _ in range(count):
         state = (state * 1664525 + 1013904223) % 2**32

@@ -1,4 +1,4 @@
-"""The self-test's chains of operations, step for step as in gen/self_test/blocks.py."""
+"""The self-test's chains of operations, step for step as in gen/self_test/released.py."""
 
 import re
 

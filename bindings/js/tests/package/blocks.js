@@ -1,4 +1,4 @@
-// The self-test's blocks, step for step as in runtime/self_test/blocks.c.
+// The self-test's blocks, step for step as in gen/self_test/released.py.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -17,7 +17,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
-/** The self-test's blocks, step for step as in runtime/self_test/blocks.c. */
+/** The self-test's blocks, step for step as in gen/self_test/released.py. */
 class BlocksTest {
   private static final float EPSILON = 0x1p-17f;
   private static final int TOKENS = 11, WIDTH = 24, HEAD = 6, HIDDEN = 37, QKV = 2 * WIDTH;
