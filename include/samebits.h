@@ -69,6 +69,14 @@ SAMEBITS_API void samebits_context_free(samebits_context *context);
 SAMEBITS_API size_t samebits_context_threads(const samebits_context *context);
 SAMEBITS_API const char *samebits_context_isa(const samebits_context *context);
 
+/* ---- Element types. A 16-bit value is its bits in a uint16_t, and widens exactly. ---- */
+
+typedef enum samebits_dtype {
+  SAMEBITS_FLOAT32 = 0,
+  SAMEBITS_BFLOAT16 = 1,
+  SAMEBITS_FLOAT16 = 2 /* IEEE 754 binary16 */
+} samebits_dtype;
+
 /* ---- Packed weights: an immutable copy in the layout that one ISA's kernels read fastest.
  * Any thread and any context on that ISA may use them. They are not a file format. ---- */
 
@@ -157,7 +165,15 @@ typedef struct samebits_matmul_desc {
   /* out = activation(result + residual), with the bits of those separate calls. */
   size_t activation;     /* an op of one operand */
   const float *residual; /* laid out as out, which it does not overlap; or NULL */
-  size_t reserved[14];
+
+  /* If not 0, every term p goes to lane p mod 8 and there is no tail, so that zeros before or
+   * after a row's terms change nothing. The bits differ from the default's unless 8 divides k. */
+  size_t zero_extended;
+
+  /* 16-bit weights give the bits of their float32 copy. packed_w knows its own type. */
+  size_t w_dtype;      /* a samebits_dtype */
+  const uint16_t *w16; /* in place of w, and laid out as it is, if w_dtype has 16 bits */
+  size_t reserved[11];
 } samebits_matmul_desc;
 
 SAMEBITS_API samebits_status samebits_matmul(samebits_context *context,
@@ -167,7 +183,7 @@ SAMEBITS_API samebits_status samebits_matmul(samebits_context *context,
 SAMEBITS_API samebits_status samebits_matmul_scratch_bytes(const samebits_context *context,
                                                            const samebits_matmul_desc *desc,
                                                            size_t *bytes);
-/* Reads n, k, w, w_layout and w_stride. A batch of weights cannot be packed. */
+/* Reads n, k, w or w16, w_dtype, w_layout and w_stride. A batch of weights cannot be packed. */
 SAMEBITS_API samebits_status samebits_matmul_pack(const samebits_context *context,
                                                   const samebits_matmul_desc *desc,
                                                   samebits_weights **weights);

@@ -49,8 +49,11 @@ samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t 
   if (!self) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  *self = (sb_weights){
-      {isa->name, groups, rows, k}, isa, in_panels, group_stride, (float *)sb_align(self + 1)};
+  *self = (sb_weights){{isa->name, groups, rows, k, SAMEBITS_FLOAT32},
+                       isa,
+                       in_panels,
+                       group_stride,
+                       (float *)sb_align(self + 1)};
   const samebits_status status = fill(self, source);
   if (status == SAMEBITS_OK) {
     *weights = &self->shape;

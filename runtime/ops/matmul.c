@@ -16,9 +16,22 @@ static size_t add_axis(extent *self, size_t size, size_t given_stride) {
   return size > 1 && self->span ? stride : 0;
 }
 
+static samebits_status check_weights_type(const samebits_matmul_desc *desc) {
+  SB_TRY(sb_check_dtype("w_dtype", desc->w_dtype));
+  if (desc->w_dtype == SAMEBITS_FLOAT32 && desc->w16) {
+    return SB_INVALID("w16 is set, but w_dtype is not SAMEBITS_BFLOAT16 or SAMEBITS_FLOAT16");
+  }
+  if (desc->w_dtype != SAMEBITS_FLOAT32 && desc->w) {
+    return SB_INVALID("w is set, but w_dtype has 16 bits; give the weights as w16");
+  }
+  return SAMEBITS_OK;
+}
+
 static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul_shape *shape,
                                      extent *w) {
   SB_CHECK_DESC(desc);
+  SB_TRY(check_weights_type(desc));
+  shape->w_dtype = (samebits_dtype)desc->w_dtype;
   shape->n = desc->n;
   shape->k = desc->k;
   if (desc->w_layout == SAMEBITS_W_NK) {
@@ -53,7 +66,9 @@ samebits_status sb_describe_matmul_weights(const samebits_matmul_desc *desc,
   extent w;
   SB_TRY(weights_shape(desc, shape, &w));
   SB_TRY(check_one_matrix(desc));
-  return sb_check_span((sb_span){"w", desc->w, shape->w_span});
+  return shape->w_dtype == SAMEBITS_FLOAT32
+             ? sb_check_elements("w", desc->w, shape->w_span, shape->w_dtype)
+             : sb_check_elements("w16", desc->w16, shape->w_span, shape->w_dtype);
 }
 
 static bool outputs_collide(const sb_matmul_shape *shape) {
@@ -129,24 +144,45 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   if (out.span && shape->batch_rank && outputs_collide(shape)) {
     return SB_INVALID("out_batch_stride makes the batch's outputs overlap one another");
   }
+  shape->zero_extended = desc->zero_extended != 0;
   if (desc->packed_w) {
+    if (desc->w16) {
+      return SB_INVALID("w16 and packed_w are both set; give one");
+    }
     SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k));
+    shape->w_dtype = desc->packed_w->dtype;
     shape->w_row = desc->k;
     shape->w_term = 1;
   }
   return sb_check_activation(desc->activation);
 }
 
+static samebits_status check_w16_memory(const samebits_matmul_desc *desc,
+                                        const sb_matmul_shape *shape) {
+  SB_TRY(sb_check_elements("w16", desc->w16, shape->w_span, shape->w_dtype));
+  const size_t bytes = shape->w_span * sizeof *desc->w16;
+  if (sb_overlap(desc->w16, bytes, desc->out, shape->out_span * sizeof *desc->out)) {
+    return SB_INVALID("out overlaps w16, gaps between rows included");
+  }
+  if (sb_overlap(desc->w16, bytes, desc->scratch, desc->scratch_bytes)) {
+    return SB_INVALID("scratch overlaps w16");
+  }
+  return SAMEBITS_OK;
+}
+
 samebits_status sb_check_matmul_memory(const samebits_matmul_desc *desc,
                                        const sb_matmul_shape *shape) {
+  if (shape->out_span == 0) {
+    return SAMEBITS_OK;
+  }
+  const bool float_weights = shape->w_dtype == SAMEBITS_FLOAT32;
   const sb_span spans[] = {
       {"out", desc->out, shape->out_span},
       {"x", desc->x, shape->x_span},
-      {"w", desc->w, shape->w_span},
+      {"w", desc->w, float_weights ? shape->w_span : 0},
       {"bias", desc->bias, desc->bias ? desc->n : 0},
       {"residual", desc->residual, desc->residual ? shape->out_span : 0},
   };
-  return shape->out_span
-             ? sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes)
-             : SAMEBITS_OK;
+  SB_TRY(sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes));
+  return float_weights ? SAMEBITS_OK : check_w16_memory(desc, shape);
 }

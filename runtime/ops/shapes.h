@@ -13,12 +13,23 @@
 
 #include "samebits.h"
 
+static inline size_t sb_dtype_bytes(samebits_dtype dtype) {
+  return dtype == SAMEBITS_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
+}
+
+samebits_status sb_check_dtype(const char *name, size_t dtype);
+
+/* An operand that has elements is neither NULL nor misaligned. */
+samebits_status sb_check_elements(const char *name, const void *data, size_t count,
+                                  samebits_dtype dtype);
+
 /* ---- What matmul and convolution share */
 
 /* The first member of any device's packed weights: `groups` matrices of `rows` by k. */
 struct samebits_weights {
   const char *target; /* names the ISA or device that can read them */
   size_t groups, rows, k;
+  samebits_dtype dtype;
 };
 
 /* Passes if `packed` is NULL, or is given without w and is what the call needs. Targets are
@@ -42,6 +53,8 @@ typedef struct {
   size_t batch_rank;
   sb_matmul_axis batch[SAMEBITS_MAX_BATCH_RANK]; /* innermost first */
   size_t x_span, w_span, out_span;               /* w's is 0 if the weights are packed */
+  samebits_dtype w_dtype;                        /* that of packed weights too */
+  bool zero_extended;
 } sb_matmul_shape;
 
 /* `target` is what any packed weights must have been packed for. */
@@ -50,7 +63,7 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
 samebits_status sb_check_matmul_memory(const samebits_matmul_desc *desc,
                                        const sb_matmul_shape *shape);
 
-/* For packing. Checks w, and fills only n, k, w_row, w_term and w_span. */
+/* For packing. Checks w or w16, and fills only n, k, w_row, w_term, w_span and w_dtype. */
 samebits_status sb_describe_matmul_weights(const samebits_matmul_desc *desc,
                                            sb_matmul_shape *shape);
 

@@ -143,8 +143,10 @@ Test(errors, an_output_may_touch_its_inputs) {
 }
 
 Test(errors, a_field_from_a_later_release_is_unsupported) {
-  for (size_t i = 0; i < COUNT_OF(valid_conv().reserved); i++) {
+  for (size_t i = 0; i < COUNT_OF(valid_matmul().reserved); i++) {
     REFUSES(matmul, SAMEBITS_UNSUPPORTED, "reserved", d.reserved[i] = 1);
+  }
+  for (size_t i = 0; i < COUNT_OF(valid_conv().reserved); i++) {
     REFUSES(conv, SAMEBITS_UNSUPPORTED, "reserved", d.reserved[i] = 1);
   }
 }

@@ -29,6 +29,9 @@ samebits_status samebits_matmul_pack(const samebits_context *context,
                                      const samebits_matmul_desc *desc, samebits_weights **weights) {
   sb_matmul_shape shape;
   SB_TRY(sb_describe_matmul_weights(desc, &shape));
+  if (shape.w_dtype != SAMEBITS_FLOAT32) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "w_dtype is not supported on the CPU");
+  }
   const sb_matrix w = {desc->w, shape.w_row, shape.w_term};
   return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, weights);
 }

@@ -177,6 +177,9 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
                                sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
   SB_TRY(sb_describe_matmul(desc, context->kernels->name, &plan->shape));
+  if (shape->zero_extended || shape->w_dtype != SAMEBITS_FLOAT32) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "zero_extended and w_dtype are not supported on the CPU");
+  }
   const sb_weights *packed = (const sb_weights *)desc->packed_w;
   plan->epilogue = sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out);
   plan->isa = context->kernels;

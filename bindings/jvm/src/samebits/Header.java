@@ -38,7 +38,10 @@ abstract class Header {
       .field("scratch_bytes", 272, 8)
       .field("activation", 280, 8)
       .field("residual", 288, 8)
-      .field("reserved", 296, 112);
+      .field("zero_extended", 296, 8)
+      .field("w_dtype", 304, 8)
+      .field("w16", 312, 8)
+      .field("reserved", 320, 88);
 
   static final Struct.Layout CONV = new Struct.Layout("samebits_conv_desc")
       .field("rank", 0, 8)
