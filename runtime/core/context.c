@@ -5,15 +5,11 @@
 #include <string.h>
 
 #include "core/checks.h"
-#include "core/sizes.h"
-#include "cpu/slices.h"
 #include "platform/cpu_count.h"
 #include "platform/cpu_features.h"
 #include "platform/os.h"
 #include "threads/pool.h"
-
-/* Several times the cost of waking a worker and of moving its operands between caches. */
-#define LEAST_TASK_CYCLES 40000
+#include "tuning.h"
 
 typedef struct {
   samebits_context context;
@@ -70,7 +66,7 @@ static void set_up(owner *self, const sb_kernels *isa, const samebits_context_op
       .host = options->parallel_for ? options->host : &self->pool,
       .scratch = &self->scratch,
       .cache_bytes = sb_this_cpu()->cache_bytes,
-      .least_task_ticks = LEAST_TASK_CYCLES * SB_CYCLE,
+      .least_task_ticks = SB_LEAST_TASK_CYCLES * SB_CYCLE,
   };
 }
 

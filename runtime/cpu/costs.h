@@ -1,5 +1,4 @@
-/* Rough times, in ticks, on a core that issues two vector FMAs and two loads a cycle. They choose
- * among forms and size tasks; no estimate can change a result. */
+/* Rough times, in the ticks of tuning.h. They choose among forms and size tasks. */
 #ifndef SB_COSTS_H
 #define SB_COSTS_H
 

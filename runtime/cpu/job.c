@@ -4,11 +4,6 @@
 #include "core/sizes.h"
 #include "platform/fp_state.h"
 
-/* Small calls take their scratch from the stack. */
-#define STACK_SCRATCH_BYTES (8 * SB_KIB)
-/* Only very long rows need more than this a thread, and that much is not kept after the call. */
-#define KEPT_SCRATCH_BYTES (8192 * SB_KIB)
-
 /* A worker's own slices are neighbours, and the same ones on every call, which keeps their operands
  * in its cache. Whoever finishes early helps with the others'. */
 typedef union {
@@ -103,8 +98,8 @@ samebits_status sb_run_job(const samebits_context *context, const sb_job *job, v
       return SB_INVALID("scratch_bytes is %zu, but this call needs %zu", scratch_bytes, bytes);
     }
     run_in(context, job, scratch);
-  } else if (bytes <= STACK_SCRATCH_BYTES) {
-    char stack[STACK_SCRATCH_BYTES];
+  } else if (bytes <= SB_STACK_SCRATCH_BYTES) {
+    char stack[SB_STACK_SCRATCH_BYTES];
     run_in(context, job, stack);
   } else {
     sb_scratch *block = sb_scratch_take(context->scratch, bytes);
@@ -112,7 +107,8 @@ samebits_status sb_run_job(const samebits_context *context, const sb_job *job, v
       return SAMEBITS_OUT_OF_MEMORY;
     }
     run_in(context, job, block->memory);
-    sb_scratch_return(context->scratch, block, sb_multiply(context->threads, KEPT_SCRATCH_BYTES));
+    sb_scratch_return(context->scratch, block,
+                      sb_multiply(context->threads, SB_KEPT_SCRATCH_BYTES));
   }
   return SAMEBITS_OK;
 }
@@ -124,12 +120,11 @@ samebits_status sb_run_light_job(const samebits_context *context, sb_job *job, s
   }
   /* So few threads that their queues fit the stack; memory would not feed more. */
   samebits_context limited = *context;
-  limited.threads = sb_min(context->threads, STACK_SCRATCH_BYTES / sizeof(queue) - 1);
-  /* Columns are cut in long pieces only, which stream well. */
+  limited.threads = sb_min(context->threads, SB_STACK_SCRATCH_BYTES / sizeof(queue) - 1);
   const sb_work work = {
       .items = items,
       .rows = {.size = rows, .unit = 1, .most = SIZE_MAX},
-      .columns = {.size = columns, .unit = SB_KIB, .most = SIZE_MAX},
+      .columns = {.size = columns, .unit = SB_LIGHT_COLUMN_UNIT, .most = SIZE_MAX},
       .output_ticks = output_ticks,
   };
   job->grid = sb_plan_grid(&limited, &work);

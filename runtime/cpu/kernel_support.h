@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "core/float_bits.h"
-#include "core/sizes.h"
 #include "cpu/kernels.h"
+#include "tuning.h"
 
 /* CMake passes flags that undo these. The checks are for other build systems. */
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__NO_SIGNED_ZEROS__) ||     \
@@ -51,7 +51,9 @@ SB_INLINE void sb_prefetch(uintptr_t address) {
   sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* For a stream that is read once and as fast as memory allows: the 16th line on from here. */
-SB_INLINE void sb_stream(const float *now) { sb_prefetch((uintptr_t)now + 16 * SB_CACHE_LINE); }
+/* For a stream that is read once and as fast as memory allows. */
+SB_INLINE void sb_stream(const float *now) {
+  sb_prefetch((uintptr_t)now + SB_STREAM_LINES * SB_CACHE_LINE);
+}
 
 #endif

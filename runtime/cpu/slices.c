@@ -2,15 +2,6 @@
 
 #include "core/sizes.h"
 
-/* A worker that falls behind delays the call by about one slice, so each gets many. */
-#define SLICES_PER_WORKER 64
-/* But no slice so short that claiming it shows. This many make up the least task. */
-#define SLICES_PER_LEAST_TASK SB_PIECES_PER_WORKER
-/* How many ways of cutting the rows are compared. */
-#define ROW_CUTS_TRIED 24
-/* The time that work takes in a side's fine unit. */
-#define FINE_UNIT_PERCENT 115
-
 sb_range sb_split(size_t units, size_t parts, size_t index) {
   const size_t least = units / parts;
   const size_t longer = units % parts;
@@ -97,13 +88,13 @@ static sb_grid best_row_cut(const sb_work *work, sb_grid grid, size_t wanted) {
   sb_grid best = with_row_blocks(grid, work->items, grid.rows.blocks, wanted);
   uint64_t best_ticks = finish_ticks(work, &best);
   size_t blocks = grid.rows.blocks;
-  for (int tried = 0; tried < ROW_CUTS_TRIED; tried++) {
+  for (int tried = 0; tried < SB_ROW_CUTS_TRIED; tried++) {
     if (blocks == grid.rows.units || work->items * blocks >= wanted) {
       break;
     }
     /* The fewest blocks that are noticeably smaller. */
     const size_t units = sb_divide_up(grid.rows.units, blocks);
-    blocks = sb_divide_up(grid.rows.units, units - sb_divide_up(units, 5));
+    blocks = sb_divide_up(grid.rows.units, units - sb_divide_up(units, SB_ROW_CUT_STEP));
     const sb_grid candidate = with_row_blocks(grid, work->items, blocks, wanted);
     const uint64_t ticks = finish_ticks(work, &candidate);
     if (ticks < best_ticks) {
@@ -122,15 +113,16 @@ sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
     grid.slices = work->items * grid.rows.blocks * grid.columns.blocks;
     return grid;
   }
-  const uint64_t each = ticks / grid.workers * SLICES_PER_LEAST_TASK / context->least_task_ticks;
+  /* No slice is so short that claiming it shows. */
+  const uint64_t each = ticks / grid.workers * SB_LEAST_SLICES_EACH / context->least_task_ticks;
   const size_t wanted =
-      grid.workers * (each < SLICES_PER_WORKER ? (size_t)each : SLICES_PER_WORKER);
+      grid.workers * (each < SB_MOST_SLICES_EACH ? (size_t)each : SB_MOST_SLICES_EACH);
   const sb_grid coarse = best_row_cut(work, grid, wanted);
   if (!work->columns.fine_unit) {
     return coarse;
   }
   grid.columns = fewest_blocks(&work->columns, work->columns.fine_unit);
   const sb_grid fine = best_row_cut(work, grid, wanted);
-  const uint64_t fine_ticks = finish_ticks(work, &fine) / 100 * FINE_UNIT_PERCENT;
+  const uint64_t fine_ticks = finish_ticks(work, &fine) / 100 * SB_FINE_UNIT_PERCENT;
   return fine_ticks < finish_ticks(work, &coarse) ? fine : coarse;
 }

@@ -4,10 +4,7 @@
 #define SB_SLICES_H
 
 #include "core/context.h"
-
-/* Plans estimate time in ticks. They are integers, because the caller's floating-point state may
- * trap or round another way, and a scratch query must agree with the call. */
-#define SB_CYCLE ((uint64_t)32)
+#include "tuning.h"
 
 typedef struct {
   size_t first, count;
@@ -49,9 +46,6 @@ typedef struct {
   sb_range rows, columns;
   size_t row_block; /* numbered through all items */
 } sb_slice;
-
-/* With fewer pieces than this for each worker, the last round leaves too many idle. */
-#define SB_PIECES_PER_WORKER 5
 
 /* How many threads that much work can use. */
 size_t sb_useful_workers(const samebits_context *context, uint64_t ticks);

@@ -3,10 +3,7 @@
 #include <stdlib.h>
 
 #include "core/checks.h"
-#include "core/sizes.h"
-
-/* Fewer rows than this gain nothing from broadcast tiles, and would be mostly padding. */
-#define LEAST_PANEL_ROWS 4
+#include "tuning.h"
 
 /* Where each term goes in a panel. The caller frees it. NULL if memory runs out. */
 static size_t *new_term_offsets(const sb_weights *self) {
@@ -40,7 +37,7 @@ static samebits_status fill(sb_weights *self, sb_matrix source) {
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
                                 size_t k, samebits_weights **weights) {
   SB_TRY(sb_check_given(weights, "weights"));
-  const bool in_panels = rows >= LEAST_PANEL_ROWS && k > 0;
+  const bool in_panels = rows >= SB_LEAST_PANEL_ROWS && k > 0;
   const size_t group_stride = in_panels ? sb_panels_floats(isa, rows, k) : rows * k;
   const size_t floats = sb_multiply(groups, group_stride);
   SB_TRY(sb_check_count(floats, "w", "once packed"));

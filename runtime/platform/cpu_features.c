@@ -2,16 +2,10 @@
 
 #include <stdbool.h>
 
-#include "core/sizes.h"
 #include "platform/os.h"
+#include "tuning.h"
 
-/* Blocks sized for this do well on any current core. The limits keep scratch bounded whatever a
- * hypervisor reports. */
-#define USUAL_CACHE (512 * SB_KIB)
-#define LEAST_CACHE (256 * SB_KIB)
-#define MOST_CACHE (2048 * SB_KIB)
-
-static sb_cpu cpu = {.cache_bytes = USUAL_CACHE};
+static sb_cpu cpu = {.cache_bytes = SB_USUAL_CACHE};
 
 #if defined(__x86_64__) || defined(_M_X64)
 
@@ -72,7 +66,7 @@ static void probe(void) {
   cpu.features = features();
   const size_t kib = cpuid(0x80000000).eax >= cache_leaf ? cpuid(cache_leaf).ecx >> 16 : 0;
   if (kib) {
-    cpu.cache_bytes = sb_min(sb_max(kib * SB_KIB, LEAST_CACHE), MOST_CACHE);
+    cpu.cache_bytes = sb_min(sb_max(kib * SB_KIB, SB_LEAST_CACHE), SB_MOST_CACHE);
   }
 }
 

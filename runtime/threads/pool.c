@@ -2,14 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/sizes.h"
 #include "platform/os.h"
-
-/* Long enough to bridge the gap between two layers of a model, so that neither pays for a wake-up.
- */
-#define SPIN_NANOSECONDS 200000U
-/* Between yields, which give an oversubscribed CPU to a thread that has work. */
-#define POLLS_PER_YIELD 256
+#include "tuning.h"
 
 enum { IDLE, POSTED, RUNNING, STOPPING };
 
@@ -39,7 +33,7 @@ static bool swap_state(worker *self, int from, int to) {
 }
 
 static bool poll_for_change(worker *self, int state) {
-  for (int i = 0; i < POLLS_PER_YIELD; i++) {
+  for (int i = 0; i < SB_POLLS_PER_YIELD; i++) {
     if (self->state != state) {
       return true;
     }
@@ -51,7 +45,7 @@ static void wait_while(worker *self, int state) {
   if (poll_for_change(self, state)) {
     return;
   }
-  for (const uint64_t start = sb_nanoseconds(); sb_nanoseconds() - start < SPIN_NANOSECONDS;) {
+  for (const uint64_t start = sb_nanoseconds(); sb_nanoseconds() - start < SB_SPIN_NANOSECONDS;) {
     sb_thread_yield();
     if (poll_for_change(self, state)) {
       return;

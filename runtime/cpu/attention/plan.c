@@ -6,9 +6,6 @@
 #include "cpu/tiles/dot.h"
 #include "cpu/tiles/panels.h"
 
-/* More queries in a block would only add hidden keys to a causal call's work. */
-#define MOST_QUERIES 64
-
 /* The most keys that so many neighbouring queries reach, in whole turns of the chains. */
 static size_t most_keys(const samebits_attention_desc *desc, size_t queries) {
   const size_t reach = sb_add(sb_multiply(desc->window, 2), queries + sb_lanes);
@@ -47,14 +44,14 @@ static samebits_status make_plan(const samebits_context *context,
     return SAMEBITS_OK;
   }
   const size_t keys = most_keys(desc, 1);
-  const size_t fitting = sb_rows_in(context->cache_bytes / 8, keys);
+  const size_t fitting = sb_rows_in(SB_SCORES_BYTES(context->cache_bytes), keys);
   const uint64_t key_ticks = sb_dot_ticks(isa, desc->queries, sb_max(keys, 1), desc->head_size) +
                              sb_op_ticks(isa, SAMEBITS_SOFTMAX);
   const sb_work work = {
       .items = desc->batch * desc->heads,
       .rows = {.size = desc->queries,
-               .unit = sb_max(isa->width, 8),
-               .most = sb_min(fitting, MOST_QUERIES)},
+               .unit = sb_max(isa->width, SB_QUERY_UNIT),
+               .most = sb_min(fitting, SB_MOST_QUERIES)},
       .columns = {.size = 1,
                   .unit = 1,
                   .most = 1,

@@ -4,16 +4,6 @@
 #include "cpu/costs.h"
 #include "cpu/tiles/broadcast.h"
 
-/* A worker's scratch is a box's input, a block of weights in panels (half as large again at an
- * edge), and the box's results. These limits hold the three under 4 MiB. */
-#define MOST_INPUT_BYTES (2048 * SB_KIB)
-#define MOST_PANEL_BYTES (1024 * SB_KIB)
-#define MOST_BOX_PIXELS 1024
-/* A box may outgrow the cache to reach this many pixels, since each box reads all the weights. */
-#define WANTED_BOX_PIXELS 64
-/* What starting a row costs a copy. */
-#define STAGED_ROW_CYCLES 4
-
 static size_t input_floats(const sb_kernels *isa, const sb_conv_geometry *conv,
                            const sb_conv_choice *self, size_t count) {
   if (self->form == SB_FORM_DOT) {
@@ -34,14 +24,16 @@ static bool box_fits(const samebits_context *context, const sb_conv_geometry *co
   const size_t copies = self->form == SB_FORM_DOT ? 2 : 1;
   const size_t bytes =
       sb_multiply(input_floats(context->kernels, conv, self, count), copies * sizeof(float));
-  if (pixels <= WANTED_BOX_PIXELS) {
-    return bytes <= MOST_INPUT_BYTES;
+  if (pixels <= SB_WANTED_BOX_PIXELS) {
+    return bytes <= SB_MOST_INPUT_BYTES;
   }
   if (self->form == SB_FORM_STENCIL) {
     return bytes <= SB_STENCIL_INPUT_BYTES;
   }
-  return bytes <= context->cache_bytes / (self->form == SB_FORM_DEPTHWISE ? 6 : 3) &&
-         (self->form == SB_FORM_PIXELS || pixels <= MOST_BOX_PIXELS);
+  const size_t cache = context->cache_bytes;
+  return bytes <=
+             (self->form == SB_FORM_DEPTHWISE ? SB_DEPTHWISE_BYTES(cache) : SB_BOX_BYTES(cache)) &&
+         (self->form == SB_FORM_PIXELS || pixels <= SB_MOST_BOX_PIXELS);
 }
 
 /* The most positions on the boxing's axis that fit, or 1. */
@@ -65,7 +57,7 @@ static void choose_boxing(const samebits_context *context, const sb_conv_geometr
   sb_work *work = &self->work;
   const uint64_t least_ticks = conv->out_floats * sb_peak_ticks(context->kernels, conv->k);
   const size_t workers = sb_useful_workers(context, least_ticks);
-  const size_t wanted = workers > 1 ? workers * SB_PIECES_PER_WORKER : 1;
+  const size_t wanted = workers > 1 ? workers * SB_LEAST_SLICES_EACH : 1;
   const sb_side *columns = &work->columns;
   const size_t finest = columns->fine_unit ? columns->fine_unit : sb_max(columns->unit, 1);
   const size_t column_units = sb_divide_up(columns->size, finest);
@@ -111,8 +103,8 @@ static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
   /* A strided copy reads more than it keeps, and each row has its overhead. */
   const size_t staged_rows = input / stage.axes[SB_WIDTH].length;
   work->rows.ticks =
-      sb_copy_ticks(input) * sb_min(conv->axes[SB_WIDTH].stride, 4) +
-      (run == box.axes[SB_WIDTH].count ? staged_rows * STAGED_ROW_CYCLES * SB_CYCLE : 0);
+      sb_copy_ticks(input) * sb_min(conv->axes[SB_WIDTH].stride, SB_MOST_STRIDE_COST) +
+      (run == box.axes[SB_WIDTH].count ? staged_rows * SB_STAGED_ROW_CYCLES * SB_CYCLE : 0);
   work->columns.ticks = sb_copy_ticks(conv->k);
   switch (self->form) {
   case SB_FORM_DOT:
@@ -135,7 +127,8 @@ static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
       ticks = sb_paired_ticks(isa, channels, run, conv->k);
     } else {
       /* A strip's vectors come from all over the staged input, where no prefetcher follows. */
-      const uint64_t first_touch = conv->k * SB_CYCLE * 3 / isa->width / channels;
+      const uint64_t first_touch =
+          conv->k * SB_CYCLE * SB_FIRST_TOUCH_CYCLES / isa->width / channels;
       ticks = sb_broadcast_ticks(isa, channels, run, conv->k) + first_touch;
     }
     work->columns.ticks += plan->w_in_panels ? 0 : sb_transpose_ticks(isa, conv->k);
@@ -163,11 +156,12 @@ sb_conv_choice sb_consider_form(const samebits_context *context, const sb_conv_p
     columns->unit = isa->dot_strips->columns;
   } else if (form == SB_FORM_PIXELS) {
     columns->unit = isa->width;
-    columns->most = sb_rows_in(context->cache_bytes / 3, conv->k);
+    columns->most = sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
   } else {
     columns->unit = sb_strip_columns(isa);
     columns->fine_unit = isa->width;
-    columns->most = plan->w_in_panels ? SIZE_MAX : sb_rows_in(context->cache_bytes / 3, conv->k);
+    columns->most =
+        plan->w_in_panels ? SIZE_MAX : sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
   }
   choose_boxing(context, conv, &self);
   /* Boxes within a row are whole tiles long, where there is room for that. */
@@ -193,10 +187,10 @@ static bool can_serve(const sb_conv_plan *plan, sb_form form) {
     const sb_box pixel = {{{0, 1}, {0, 1}, {0, 1}}};
     return plan->conv.group_inputs == 1 && plan->conv.group_outputs == 1 &&
            sb_lay_out_depthwise(plan->isa, &plan->conv, &pixel).floats <=
-               MOST_PANEL_BYTES / 2 / sizeof(float);
+               SB_MOST_PANEL_BYTES / 2 / sizeof(float);
   }
   const size_t strip_floats = sb_multiply(k, sb_strip_columns(plan->isa));
-  return form == SB_FORM_DOT || (k > 0 && strip_floats <= MOST_PANEL_BYTES / sizeof(float));
+  return form == SB_FORM_DOT || (k > 0 && strip_floats <= SB_MOST_PANEL_BYTES / sizeof(float));
 }
 
 sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan) {

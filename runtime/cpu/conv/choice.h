@@ -4,9 +4,6 @@
 
 #include "cpu/conv/plan.h"
 
-/* A stencil reads each input many times, and nothing else: it belongs in the first-level cache. */
-#define SB_STENCIL_INPUT_BYTES (16 * SB_KIB)
-
 /* One way to run the call. */
 typedef struct {
   sb_form form;

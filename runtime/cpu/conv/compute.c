@@ -7,11 +7,6 @@
 #include "cpu/tiles/dot.h"
 #include "cpu/tiles/panels.h"
 
-/* Half of a first-level cache, or a little more. */
-#define PIXEL_PIECE_BYTES (24 * SB_KIB)
-/* What one core can count on in a shared cache. */
-#define MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB)
-
 /* One slice, located. For a stencil the "group" is all of an image's channels. */
 typedef struct {
   const sb_conv_plan *plan;
@@ -168,9 +163,10 @@ static void by_pixel_vectors(const task *self) {
    * better where stores set the pace: at short k, or if the output goes to main memory. */
   const size_t strip = sb_strip_columns(plan->isa);
   const bool long_runs = sb_pairs_chains(plan->isa, block.k) ||
-                         plan->conv.out_floats > MOST_CACHED_OUTPUT_BYTES / sizeof(float);
-  const size_t piece =
-      long_runs ? runs.length : sb_max(sb_rows_in(PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
+                         plan->conv.out_floats > SB_MOST_CACHED_OUTPUT_BYTES / sizeof(float);
+  const size_t piece = long_runs
+                           ? runs.length
+                           : sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, block.k) / strip, 1) * strip;
   sb_ahead ahead = {(uintptr_t)input.data, 0};
   for (size_t plane = 0; plane < runs.planes; plane++) {
     for (size_t row = 0; row < runs.rows; row++) {

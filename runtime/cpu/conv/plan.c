@@ -32,8 +32,8 @@ static bool reads_in_place(const samebits_context *context, const sb_conv_plan *
     }
   }
   return plan->form == SB_FORM_BROADCAST &&
-         conv->input_plane % (4 * SB_CACHE_LINE / sizeof(float)) &&
-         conv->k <= sb_rows_in(context->cache_bytes / 2, conv->input_plane);
+         conv->input_plane % (SB_CROWDING_LINES * SB_CACHE_LINE / sizeof(float)) &&
+         conv->k <= sb_rows_in(SB_IN_PLACE_BYTES(context->cache_bytes), conv->input_plane);
 }
 
 static void lay_out_scratch(sb_conv_plan *plan) {

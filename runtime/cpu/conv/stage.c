@@ -34,7 +34,7 @@ sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest, bo
     stage.axes[a].segment_pitch = pitch;
     pitch = sb_multiply(pitch, stage.axes[a].segments);
   }
-  stage.channel_pitch = pitch < 2 * LINE_FLOATS ? pitch : sb_odd_lines(pitch);
+  stage.channel_pitch = pitch < SB_LEAST_PADDED_LINES * LINE_FLOATS ? pitch : sb_odd_lines(pitch);
   return stage;
 }
 

@@ -7,13 +7,6 @@
 #include "cpu/tiles/dot.h"
 #include "cpu/weights.h"
 
-/* Beyond this a strip of panels outgrows any cache, and dot tiles need no copy at all. */
-#define MOST_K_TO_PACK (64 * SB_KIB)
-/* Packed rows of x stream well from the shared cache, and each block of them packs w afresh. */
-#define MOST_X_PANEL_BYTES (2048 * SB_KIB)
-/* For so few multiply-adds, planning takes longer than the best plan could save. */
-#define TINY_PRODUCT 2048
-
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
   const size_t k = shape->k;
@@ -24,7 +17,8 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   return (sb_work){
       .rows = {.size = shape->rows.size,
                .unit = isa->dot_strips->rows,
-               .most = one_column ? SIZE_MAX : sb_rows_in(context->cache_bytes / 2, k),
+               .most =
+                   one_column ? SIZE_MAX : sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k),
                .ticks = sb_copy_ticks(one_column || isa->dot_group == 1 ? k : 2 * k)},
       .columns = {.size = shape->n,
                   .unit = isa->dot_strips->columns,
@@ -44,7 +38,8 @@ static size_t strip_vectors(const samebits_context *context, const sb_matmul_sha
   if (shape->rows.size == 1) {
     return isa->lone_row_vectors;
   }
-  const bool fits = sb_strip_columns(isa) <= sb_rows_in(context->cache_bytes * 5 / 8, shape->k);
+  const bool fits =
+      sb_strip_columns(isa) <= sb_rows_in(SB_W_STRIP_BYTES(context->cache_bytes), shape->k);
   return fits || isa->broadcast_vectors < 3 ? isa->broadcast_vectors : isa->broadcast_vectors - 1;
 }
 
@@ -57,7 +52,7 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   return (sb_side){
       .size = shape->n,
       .unit = strip_vectors(context, shape) * isa->width,
-      .most = read_once ? SIZE_MAX : sb_rows_in(context->cache_bytes / 8, k),
+      .most = read_once ? SIZE_MAX : sb_rows_in(SB_W_BLOCK_BYTES(context->cache_bytes), k),
       .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : packing_ticks(isa, k)),
       .fine_unit = shape->rows.size == 1 ? 0 : isa->width,
   };
@@ -74,7 +69,7 @@ static sb_work form_work(const samebits_context *context, const sb_matmul_plan *
   } else if (form == SB_FORM_PAIRED) {
     work.rows.unit = isa->paired_rows;
     work.rows.whole_units = true;
-    work.rows.most = sb_rows_in(context->cache_bytes / 2, k);
+    work.rows.most = sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k);
     work.columns = panel_columns(context, plan);
     work.columns.unit = isa->paired_vectors * isa->width;
     work.columns.most = sb_rows_in(SB_PAIRED_W_BYTES, k);
@@ -84,7 +79,7 @@ static sb_work form_work(const samebits_context *context, const sb_matmul_plan *
     work.output_ticks = sb_paired_ticks(isa, shape->rows.size, shape->n, k);
   } else {
     work.rows.unit = isa->width;
-    work.rows.most = sb_rows_in(MOST_X_PANEL_BYTES, k);
+    work.rows.most = sb_rows_in(SB_MOST_X_PANEL_BYTES, k);
     work.rows.ticks += packing_ticks(isa, k);
     work.columns = panel_columns(context, plan);
     work.output_ticks = sb_broadcast_ticks(isa, shape->rows.size, shape->n, k);
@@ -98,7 +93,7 @@ static sb_work form_work(const samebits_context *context, const sb_matmul_plan *
 
 static bool can_serve(const sb_matmul_plan *plan, sb_form form) {
   const sb_matmul_shape *shape = &plan->shape;
-  const bool has_panels = plan->w_in_panels || (shape->k > 0 && shape->k <= MOST_K_TO_PACK);
+  const bool has_panels = plan->w_in_panels || (shape->k > 0 && shape->k <= SB_MOST_K_TO_PACK);
   switch (form) {
   case SB_FORM_DOT:
     return !plan->w_in_panels;
@@ -133,7 +128,7 @@ static sb_form choose_form(const samebits_context *context, const sb_matmul_plan
 
 static bool is_tiny(const samebits_context *context, const sb_matmul_shape *shape) {
   const size_t product = sb_multiply(shape->rows.size * shape->n, sb_max(shape->k, 1));
-  return product <= TINY_PRODUCT && shape->batch_rank == 0 && context->form == SB_FORM_BY_SHAPE;
+  return product <= SB_TINY_PRODUCT && shape->batch_rank == 0 && context->form == SB_FORM_BY_SHAPE;
 }
 
 static sb_form tiny_form(const sb_matmul_plan *plan) {

@@ -15,11 +15,11 @@ size_t sb_next_strip(const sb_kernels *isa, size_t left) {
   return sb_min(left, vectors * isa->width);
 }
 
-/* Tiles that would need more than two lines a turn are bound by memory, and there the hardware's
- * own prefetcher does better alone. */
 sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns) {
   const size_t step = floats * sizeof(float) / sb_max(turns, 1);
-  return (sb_ahead){(uintptr_t)start, step <= 2 * SB_CACHE_LINE ? sb_min(step, SB_CACHE_LINE) : 0};
+  return (sb_ahead){(uintptr_t)start, step <= SB_MOST_PREFETCH_LINES * SB_CACHE_LINE
+                                          ? sb_min(step, SB_CACHE_LINE)
+                                          : 0};
 }
 
 static sb_broadcast_tile first_tile(const sb_broadcast_block *block) {

@@ -2,8 +2,8 @@
 #ifndef SB_BROADCAST_H
 #define SB_BROADCAST_H
 
-#include "core/sizes.h"
 #include "cpu/kernels.h"
+#include "tuning.h"
 
 /* Element i of the term in slot s is data[i / width * panel_stride + offsets[s] + i % width].
  * So where a term's elements simply lie in a row, panel_stride is the width. */
@@ -25,12 +25,6 @@ typedef struct {
 static inline size_t sb_strip_columns(const sb_kernels *isa) {
   return isa->broadcast_vectors * isa->width;
 }
-
-/* Paired tiles read weights faster than the second-level cache can supply them. */
-#define SB_PAIRED_W_BYTES (32 * SB_KIB)
-
-/* Up to this k, paired tiles save more on the tree than their extra loads through a table cost. */
-#define SB_MOST_PAIRED_K 48
 
 static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
   return isa->paired_rows && k <= SB_MOST_PAIRED_K;

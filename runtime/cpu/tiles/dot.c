@@ -1,11 +1,6 @@
 #include "cpu/tiles/dot.h"
 
-#include "core/sizes.h"
-
-/* A lone row's speed is the memory's, which is best with this many long streams of weights. */
-#define LONE_ROW_STREAMS 4
-/* With shorter rows than this, the widest tile's smaller overhead matters more. */
-#define LONE_ROW_LEAST_K 128
+#include "tuning.h"
 
 static bool interleaves(const sb_kernels *isa, size_t rows) {
   return isa->dot_group > 1 && rows > 1;
@@ -44,9 +39,9 @@ void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t 
 
 void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
                      size_t bias_step) {
-  const bool streams = block->k >= LONE_ROW_LEAST_K;
+  const bool streams = block->k >= SB_LONE_ROW_LEAST_K;
   const sb_dot_strip *strip = streams ? isa->lone_row_strips : isa->dot_strips;
-  while (streams && strip->columns > LONE_ROW_STREAMS) {
+  while (streams && strip->columns > SB_LONE_ROW_STREAMS) {
     strip++;
   }
   sb_dot_tile tile = {.k = block->k, .x = block->x};

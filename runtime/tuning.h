@@ -1,0 +1,93 @@
+/* Every tuning constant of the CPU runtime. None can change a result, only its speed and scratch.
+ * cpu/kernels.h describes the tiles, and cpu/job.h slices and workers. */
+#ifndef SB_TUNING_H
+#define SB_TUNING_H
+
+#include "core/sizes.h"
+
+/* ---- One core's second-level cache. The limits bound scratch whatever a hypervisor reports. */
+#define SB_USUAL_CACHE (512 * SB_KIB) /* where the CPU does not say; suits any current core */
+#define SB_LEAST_CACHE (256 * SB_KIB)
+#define SB_MOST_CACHE (2048 * SB_KIB)
+
+/* ---- How much of that cache each block may fill. */
+#define SB_X_BLOCK_BYTES(cache) ((cache) / 2)   /* matmul: rows of x, while weights stream past */
+#define SB_W_BLOCK_BYTES(cache) ((cache) / 8)   /* matmul: weights, while rows of x stream past */
+#define SB_W_STRIP_BYTES(cache) ((cache)*5 / 8) /* matmul: one strip, or else it is narrowed */
+#define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
+#define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
+#define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */
+#define SB_IN_PLACE_BYTES(cache) ((cache) / 2)  /* a 1x1 layer's input, if it is not copied */
+#define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
+
+/* ---- What should stay in the first-level cache. */
+#define SB_PAIRED_W_BYTES (32 * SB_KIB)      /* weights: paired tiles outrun the second level */
+#define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
+#define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
+
+/* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
+#define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */
+#define SB_KEPT_SCRATCH_BYTES (8192 * SB_KIB) /* the most kept between calls, for each thread */
+#define SB_MOST_X_PANEL_BYTES (2048 * SB_KIB) /* packed rows of x; each block packs w afresh */
+#define SB_MOST_INPUT_BYTES (2048 * SB_KIB)   /* a box's input */
+#define SB_MOST_PANEL_BYTES (1024 * SB_KIB)   /* a strip of weights; 1.5 times that at an edge */
+#define SB_MOST_BOX_PIXELS 1024               /* a box's results */
+
+/* ---- Threads. */
+#define SB_SPIN_NANOSECONDS 200000U /* before a worker sleeps: outlasts a gap between layers */
+#define SB_POLLS_PER_YIELD 256      /* a yield gives an oversubscribed CPU to a thread with work */
+#define SB_LEAST_TASK_CYCLES 40000  /* several times the cost of waking a worker and its caches */
+#define SB_MOST_SLICES_EACH 64      /* a late worker delays the call by about one slice */
+#define SB_LEAST_SLICES_EACH 5      /* with fewer, the last round leaves too many workers idle */
+#define SB_ROW_CUTS_TRIED 24        /* ways of cutting the rows that a plan compares */
+#define SB_ROW_CUT_STEP 5           /* each shrinks the last one's blocks by one part in this */
+#define SB_LIGHT_COLUMN_UNIT 1024   /* elementwise work streams well in pieces this long */
+
+/* ---- Thresholds between two ways of doing the same thing. */
+#define SB_TINY_PRODUCT 2048            /* multiply-adds: planning costs more than it could save */
+#define SB_MOST_K_TO_PACK (64 * SB_KIB) /* beyond it a strip of panels outgrows any cache */
+#define SB_MOST_PAIRED_K 48             /* up to it, paired tiles save more than their loads cost */
+#define SB_LEAST_PANEL_ROWS 4           /* fewer rows of weights would be mostly padding */
+#define SB_LONE_ROW_STREAMS 4           /* rows of w read at once for one row of x: memory's best */
+#define SB_LONE_ROW_LEAST_K 128         /* below it, the widest tile's smaller overhead wins */
+#define SB_STREAM_LINES 16              /* how far ahead those rows are prefetched */
+#define SB_MOST_PREFETCH_LINES 2        /* per loop turn; beyond it hardware does better alone */
+#define SB_WANTED_BOX_PIXELS 64         /* worth outgrowing the cache: each box reads all of w */
+#define SB_CROWDING_LINES 4             /* planes a multiple of this apart crowd a few cache sets */
+#define SB_LEAST_PADDED_LINES 2         /* shorter staged channels are not padded to whole lines */
+#define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */
+#define SB_QUERY_UNIT 8    /* attention's blocks of queries come in this size, or a vector's */
+#define SB_MOST_QUERIES 64 /* a larger block only adds hidden keys to a causal call's work */
+
+/* ---- The cost model, for a core that issues two vector FMAs and two loads a cycle. It counts in
+ * integer ticks, because the caller's floating-point state may trap or round another way, and a
+ * scratch query must agree with the call. */
+#define SB_CYCLE ((uint64_t)32)      /* ticks */
+#define SB_ISSUE_SLOT (SB_CYCLE / 2) /* one FMA or one load */
+#define SB_COPIES_PER_CYCLE 8        /* floats, at the 32 bytes a cycle of a shared cache */
+#define SB_GATHER_CYCLES 2           /* to copy a float on its own */
+#define SB_TRANSPOSE_CYCLES 5        /* for a vector: shuffles, and three trips to the cache */
+#define SB_FIRST_TOUCH_CYCLES 3      /* to load a vector that no prefetcher foresaw */
+#define SB_STAGED_ROW_CYCLES 4       /* to start a row of a copy */
+#define SB_TABLE_CYCLES 6            /* for a term's entries in the offset tables */
+#define SB_MOST_STRIDE_COST 4        /* a strided copy costs `stride` plain ones, up to this */
+#define SB_FMAS_IN_FLIGHT 8          /* two units, four cycles deep: the least for a loop turn */
+#define SB_FUNCTION_FMAS 24          /* exp and its kin */
+#define SB_ROW_PASSES 3              /* over the row, in a softmax or a norm */
+#define SB_EMULATED_FMA_SLOTS 12     /* issue slots for an FMA where the ISA has none */
+#define SB_TILE_SLOTS 60             /* to set up a tile and call it */
+#define SB_DOT_TAIL_SLOTS 3          /* to gather one float of a dot tile's tail */
+#define SB_DOT_FINISH_SLOTS 4        /* to zero, sum up and store a dot tile's accumulator */
+#define SB_BROADCAST_FINISH_SLOTS 16 /* the same in a broadcast tile */
+#define SB_PAIRED_FINISH_SLOTS 5     /* in a paired tile */
+#define SB_STENCIL_FINISH_SLOTS 12   /* in a stencil */
+#define SB_DEPTHWISE_FINISH_SLOTS 6  /* in a depthwise stencil */
+#define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
+#define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
+#define SB_PAIRED_LOSS 16            /* so do paired tiles beyond SB_PAIRED_W_BYTES */
+#define SB_MANY_STRIPS_LOSS 3        /* and this many times as much over three strips or more */
+#define SB_PAIRED_LOAD_PERCENT 120   /* their loads, when those set the pace */
+#define SB_FINE_UNIT_PERCENT 115     /* the time of work that is cut finer than whole tiles */
+#define SB_MOST_SAMPLED 1024         /* rows or columns priced: beyond it, edges do not matter */
+
+#endif
