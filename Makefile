@@ -48,9 +48,9 @@ regen: need-python ## Prove the kernels against gen/reduction.toml and rewrite g
 check-generated: need-python ## Fail if generated/ is not what `make regen` would write
 	$(DEV)/python -m gen --check
 
-test: check-generated need-criterion ## Run the C suites and the generator's tests
+test: check-generated need-criterion ## Run the C suites, and test the generator and the layers
 	$(call cmake_test,release)
-	$(PYTEST) tests/generator
+	$(PYTEST) tests/generator tests/layers
 
 test-asan: need-criterion ## Run the C suites under AddressSanitizer and UBSan
 	$(call cmake_test,asan,$(call sanitize,address -fsanitize=undefined))

@@ -52,7 +52,7 @@ from gen.statements import (
     vector,
 )
 
-# As in runtime/cpu/tiles/dot.c: the widest tile that a lone row uses on long rows of weights.
+# As in runtime/tuning.h: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
 _OUT, _OUT_STRIDE = Variable("out", OUTPUT), index("out_stride")
 _RESULTS = Variable("results", OUTPUT)

@@ -112,8 +112,9 @@ static void depthwise_avx2(const sb_stencil_tile *tile) {
   float *out = tile->out;
 
   for (size_t row = 0; row < tile->rows; row++) {
-    const float *x = tile->x + row * tile->x_stride;
-    for (const float *end = out + tile->columns * count; out < end; out += count, x += x_step) {
+    size_t at = row * tile->x_stride; /* not a pointer, since its last step may leave memory */
+    for (const float *end = out + tile->columns * count; out < end; out += count, at += x_step) {
+      const float *x = tile->x + at;
       /* Chains: term p goes to lane p mod 8. */
       vec lane0 = vec_zero();
       vec lane1 = vec_zero();
@@ -170,8 +171,9 @@ static void depthwise_9_avx2(const sb_stencil_tile *tile) {
   float *out = tile->out;
 
   for (size_t row = 0; row < tile->rows; row++) {
-    const float *x = tile->x + row * tile->x_stride;
-    for (const float *end = out + tile->columns * count; out < end; out += count, x += x_step) {
+    size_t at = row * tile->x_stride; /* not a pointer, since its last step may leave memory */
+    for (const float *end = out + tile->columns * count; out < end; out += count, at += x_step) {
+      const float *x = tile->x + at;
       /* Chains: term p goes to lane p mod 8. */
       vec lane0 = vec_zero();
       vec lane1 = vec_zero();

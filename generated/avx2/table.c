@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_avx2;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx2[];
 
 const sb_kernels sb_kernels_avx2 = {
-    .name = "avx2",
-    .cpu_features = SB_CPU_AVX2_FMA,
+    .id = {.name = "avx2", .cpu_features = SB_CPU_AVX2_FMA},
     .width = 8,
     .emulates_fma = false,
     .dot_group = 1,

@@ -20,8 +20,7 @@ sb_channels_kernel sb_batch_norm_avx512;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx512[];
 
 const sb_kernels sb_kernels_avx512 = {
-    .name = "avx512",
-    .cpu_features = SB_CPU_AVX2_FMA | SB_CPU_AVX512,
+    .id = {.name = "avx512", .cpu_features = SB_CPU_AVX2_FMA | SB_CPU_AVX512},
     .width = 16,
     .emulates_fma = false,
     .dot_group = 2,

@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_neon;
 extern sb_stencil_kernel *const sb_pooling_kernels_neon[];
 
 const sb_kernels sb_kernels_neon = {
-    .name = "neon",
-    .cpu_features = 0,
+    .id = {.name = "neon", .cpu_features = 0},
     .width = 4,
     .emulates_fma = false,
     .dot_group = 1,

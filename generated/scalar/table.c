@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_scalar;
 extern sb_stencil_kernel *const sb_pooling_kernels_scalar[];
 
 const sb_kernels sb_kernels_scalar = {
-    .name = "scalar",
-    .cpu_features = 0,
+    .id = {.name = "scalar", .cpu_features = 0},
     .width = 1,
     .emulates_fma = true,
     .dot_group = 1,

@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_sse2;
 extern sb_stencil_kernel *const sb_pooling_kernels_sse2[];
 
 const sb_kernels sb_kernels_sse2 = {
-    .name = "sse2",
-    .cpu_features = 0,
+    .id = {.name = "sse2", .cpu_features = 0},
     .width = 4,
     .emulates_fma = true,
     .dot_group = 1,

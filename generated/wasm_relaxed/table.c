@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_wasm_relaxed;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_relaxed[];
 
 const sb_kernels sb_kernels_wasm_relaxed = {
-    .name = "wasm_relaxed",
-    .cpu_features = SB_CPU_WASM_FMA,
+    .id = {.name = "wasm_relaxed", .cpu_features = SB_CPU_WASM_FMA},
     .width = 4,
     .emulates_fma = false,
     .dot_group = 1,

@@ -19,8 +19,7 @@ sb_channels_kernel sb_batch_norm_wasm_simd128;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_simd128[];
 
 const sb_kernels sb_kernels_wasm_simd128 = {
-    .name = "wasm_simd128",
-    .cpu_features = 0,
+    .id = {.name = "wasm_simd128", .cpu_features = 0},
     .width = 4,
     .emulates_fma = true,
     .dot_group = 1,

@@ -88,8 +88,9 @@ target_compile_definitions(samebits PRIVATE "SAMEBITS_API=${samebits_export}")
 # Its symbols stay hidden, so a library that embeds it exports none of them.
 add_library(samebits_static STATIC ${samebits_runtime} $<TARGET_OBJECTS:samebits_kernels>)
 set_target_properties(samebits_static PROPERTIES EXPORT_NAME static)
-# With MSVC, or with no shared libraries, the first library's archive has that name.
-if(NOT MSVC AND samebits_library_type STREQUAL SHARED)
+# Unless the first library has that file: as its import library (samebits.lib), or as its archive.
+if(samebits_library_type STREQUAL SHARED
+   AND NOT "${CMAKE_IMPORT_LIBRARY_SUFFIX}" STREQUAL "${CMAKE_STATIC_LIBRARY_SUFFIX}")
   set_target_properties(samebits_static PROPERTIES OUTPUT_NAME samebits)
 endif()
 

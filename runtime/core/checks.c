@@ -1,7 +1,6 @@
 #include "core/checks.h"
 
 #include "core/float_bits.h"
-#include "core/sizes.h"
 
 samebits_status sb_check_given(const void *pointer, const char *name) {
   return pointer ? SAMEBITS_OK : SB_INVALID("%s is NULL", name);
@@ -20,33 +19,28 @@ samebits_status sb_check_reserved(const size_t *reserved, size_t bytes) {
 }
 
 samebits_status sb_check_count(size_t count, const char *name, const char *shape) {
-  if (count > SB_MAX_FLOATS) {
-    return SB_INVALID("%s is too large: its size (%s) overflows the address space", name, shape);
-  }
+  SB_REFUSE_IF(count > SB_MAX_FLOATS, "%s is too large: its size (%s) overflows the address space",
+               name, shape);
   return SAMEBITS_OK;
 }
 
 samebits_status sb_check_rank_covers(const char *rank_name, size_t rank, const char *name,
                                      const size_t *sizes, size_t room) {
   for (size_t i = rank; i < room; i++) {
-    if (sizes[i] > 1) {
-      return SB_INVALID("%s[%zu] is %zu, but %s is only %zu", name, i, sizes[i], rank_name, rank);
-    }
+    SB_REFUSE_IF(sizes[i] > 1, "%s[%zu] is %zu, but %s is only %zu", name, i, sizes[i], rank_name,
+                 rank);
   }
   return SAMEBITS_OK;
 }
 
 samebits_status sb_check_stride(const char *name, size_t stride, const char *row, size_t size) {
-  if (stride && stride < size) {
-    return SB_INVALID("%s (%zu) is less than %s (%zu)", name, stride, row, size);
-  }
+  SB_REFUSE_IF(stride && stride < size, "%s (%zu) is less than %s (%zu)", name, stride, row, size);
   return SAMEBITS_OK;
 }
 
 samebits_status sb_check_broadcast(const char *name, size_t axis, size_t given, size_t full) {
-  if (given > 1 && given != full) {
-    return SB_INVALID("%s[%zu] is %zu; it must be %zu, or 1 to broadcast", name, axis, given, full);
-  }
+  SB_REFUSE_IF(given > 1 && given != full, "%s[%zu] is %zu; it must be %zu, or 1 to broadcast",
+               name, axis, given, full);
   return SAMEBITS_OK;
 }
 
@@ -58,9 +52,8 @@ samebits_status sb_check_span(sb_span span) {
   if (span.count == 0) {
     return SAMEBITS_OK;
   }
-  if ((uintptr_t)span.data % sizeof(float)) {
-    return SB_INVALID("%s is not aligned to the 4 bytes of a float", span.name);
-  }
+  SB_REFUSE_IF((uintptr_t)span.data % sizeof(float), "%s is not aligned to the 4 bytes of a float",
+               span.name);
   return sb_check_given(span.data, span.name);
 }
 
@@ -75,17 +68,13 @@ static bool overlaps(sb_span span, const void *memory, size_t bytes) {
 
 samebits_status sb_check_memory(const sb_span *spans, size_t count, const void *scratch,
                                 size_t scratch_bytes) {
-  if (!scratch && scratch_bytes) {
-    return SB_INVALID("scratch is NULL, but scratch_bytes is %zu", scratch_bytes);
-  }
+  SB_REFUSE_IF(!scratch && scratch_bytes, "scratch is NULL, but scratch_bytes is %zu",
+               scratch_bytes);
   for (size_t i = 0; i < count; i++) {
     SB_TRY(sb_check_span(spans[i]));
-    if (i > 0 && overlaps(spans[i], spans[0].data, spans[0].count * sizeof(float))) {
-      return SB_INVALID("%s overlaps %s, gaps between rows included", spans[0].name, spans[i].name);
-    }
-    if (overlaps(spans[i], scratch, scratch_bytes)) {
-      return SB_INVALID("scratch overlaps %s", spans[i].name);
-    }
+    SB_REFUSE_IF(i > 0 && overlaps(spans[i], spans[0].data, spans[0].count * sizeof(float)),
+                 "%s overlaps %s, gaps between rows included", spans[0].name, spans[i].name);
+    SB_REFUSE_IF(overlaps(spans[i], scratch, scratch_bytes), "scratch overlaps %s", spans[i].name);
   }
   return SAMEBITS_OK;
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "core/sizes.h"
 #include "core/status.h"
 
 /* The floats from an operand's first element to its last. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/checks.h"
-#include "platform/cpu_count.h"
+#include "core/scratch.h"
 #include "platform/cpu_features.h"
 #include "platform/os.h"
 #include "threads/pool.h"
@@ -17,17 +17,18 @@ typedef struct {
   sb_scratch_cache scratch;
 } owner;
 
-static const sb_kernels *usable_isa(size_t index) {
-  for (const sb_kernels *const *isa = sb_isas; *isa; isa++) {
-    if (((*isa)->cpu_features & ~sb_this_cpu()->features) == 0 && index-- == 0) {
-      return *isa;
+static const sb_isa *usable_isa(size_t index) {
+  for (const sb_kernels *const *kernels = sb_isas; *kernels; kernels++) {
+    const sb_isa *isa = (const sb_isa *)*kernels;
+    if ((isa->cpu_features & ~sb_this_cpu()->features) == 0 && index-- == 0) {
+      return isa;
     }
   }
   return NULL;
 }
 
 const char *samebits_isa_name(size_t index) {
-  const sb_kernels *isa = usable_isa(index);
+  const sb_isa *isa = usable_isa(index);
   return isa ? isa->name : NULL;
 }
 
@@ -43,7 +44,7 @@ static bool spells(const char *text, const char *name) {
   return *skip_blanks(text) == '\0';
 }
 
-static samebits_status find_isa(const char *argument, const char *text, const sb_kernels **found) {
+static samebits_status find_isa(const char *argument, const char *text, const sb_isa **found) {
   char choices[96] = "";
   for (size_t i = 0; usable_isa(i); i++) {
     if (spells(text, usable_isa(i)->name)) {
@@ -58,9 +59,9 @@ static samebits_status find_isa(const char *argument, const char *text, const sb
                  (int)sb_min(strcspn(text, "\r\n"), 40), text, choices);
 }
 
-static void set_up(owner *self, const sb_kernels *isa, const samebits_context_options *options) {
+static void set_up(owner *self, const sb_isa *isa, const samebits_context_options *options) {
   self->context = (samebits_context){
-      .kernels = isa,
+      .kernels = (const sb_kernels *)isa,
       .threads = options->threads ? options->threads : sb_min(sb_cpu_count(), SAMEBITS_MAX_THREADS),
       .parallel_for = options->parallel_for ? options->parallel_for : sb_pool_run,
       .host = options->parallel_for ? options->host : &self->pool,
@@ -81,10 +82,9 @@ samebits_status samebits_context_create(const samebits_context_options *options,
   options = options ? options : &defaults;
   SB_TRY(sb_check_given(context, "context"));
   SB_TRY(sb_check_reserved(options->reserved, sizeof options->reserved));
-  if (options->threads > SAMEBITS_MAX_THREADS) {
-    return SB_INVALID("threads is %zu; the most is %d", options->threads, SAMEBITS_MAX_THREADS);
-  }
-  const sb_kernels *isa = usable_isa(0);
+  SB_REFUSE_IF(options->threads > SAMEBITS_MAX_THREADS, "threads is %zu; the most is %d",
+               options->threads, SAMEBITS_MAX_THREADS);
+  const sb_isa *isa = usable_isa(0);
   if (options->isa) {
     SB_TRY(find_isa("isa", options->isa, &isa));
   }
@@ -127,9 +127,9 @@ static size_t threads_from_environment(void) {
   return 0;
 }
 
-static const sb_kernels *isa_from_environment(void) {
+static const sb_isa *isa_from_environment(void) {
   const char *text = variable("SAMEBITS_ISA");
-  const sb_kernels *isa = usable_isa(0);
+  const sb_isa *isa = usable_isa(0);
   const samebits_status status = text ? find_isa("SAMEBITS_ISA", text, &isa) : SAMEBITS_OK;
   if (status != SAMEBITS_OK) {
     (void)fprintf(stderr, "samebits: %s; ignored\n", samebits_status_message(status));
@@ -161,5 +161,5 @@ size_t samebits_context_threads(const samebits_context *context) {
 }
 
 const char *samebits_context_isa(const samebits_context *context) {
-  return sb_context(context)->kernels->name;
+  return ((const sb_isa *)sb_context(context)->kernels)->name;
 }

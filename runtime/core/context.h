@@ -1,34 +1,29 @@
 #ifndef SB_CONTEXT_H
 #define SB_CONTEXT_H
 
-#include "core/scratch.h"
-#include "cpu/kernels.h"
 #include "samebits.h"
 
-/* Ways to compute the same bits. A plan picks by shape unless the context insists on one that can
- * serve the call. */
-typedef enum {
-  SB_FORM_BY_SHAPE,
-  SB_FORM_DOT,       /* dot tiles; a convolution gathers its patches with im2col */
-  SB_FORM_PAIRED,    /* matmul only: paired tiles on x as it lies */
-  SB_FORM_BROADCAST, /* broadcast tiles with vectors across weight rows */
-  SB_FORM_PIXELS,    /* convolution only: broadcast tiles with vectors across pixels */
-  SB_FORM_DEPTHWISE, /* convolution only: stencils with vectors across channels */
-  SB_FORM_STENCIL,   /* convolution only: one weight row at a time */
-  SB_FORM_COUNT
-} sb_form;
+/* The first member of an ISA's kernels, and all that a context knows of them. */
+typedef struct {
+  const char *name;
+  unsigned cpu_features; /* that the kernels need */
+} sb_isa;
+typedef struct sb_kernels sb_kernels;
+
+/* Generated. Those built into this library, fastest first, then NULL. */
+extern const sb_kernels *const sb_isas[];
 
 /* A copy shares the original's threads and scratch. The self-test alters copies, so that small
- * inputs reach every form and every thread. */
+ * inputs reach every kernel and every thread. */
 struct samebits_context {
   const sb_kernels *kernels;
   size_t threads;
   samebits_parallel_for *parallel_for;
   void *host;
-  sb_scratch_cache *scratch;
+  struct sb_scratch_cache *scratch;
   size_t cache_bytes;
   uint64_t least_task_ticks; /* less work than this is not worth another thread */
-  sb_form form;
+  unsigned form;             /* 0, or a way of computing that plans must use where they can */
 };
 
 /* `context`, or the default one for NULL. */

@@ -10,7 +10,7 @@ typedef struct {
   char memory[];
 } sb_scratch;
 
-typedef struct {
+typedef struct sb_scratch_cache {
   _Atomic(sb_scratch *) kept;
 } sb_scratch_cache;
 

@@ -17,6 +17,13 @@ SB_PRINTF(2) void sb_explain(samebits_status status, const char *format, ...);
 #define SB_FAIL(status, ...) (sb_explain(status, __VA_ARGS__), (status))
 #define SB_INVALID(...) SB_FAIL(SAMEBITS_INVALID_ARGUMENT, __VA_ARGS__)
 
+#define SB_REFUSE_IF(condition, ...)                                                               \
+  do {                                                                                             \
+    if (condition) {                                                                               \
+      return SB_INVALID(__VA_ARGS__);                                                              \
+    }                                                                                              \
+  } while (0)
+
 #define SB_TRY(call)                                                                               \
   do {                                                                                             \
     const samebits_status tried = (call);                                                          \

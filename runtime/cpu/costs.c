@@ -1,7 +1,6 @@
 #include "cpu/costs.h"
 
-#include "core/sizes.h"
-#include "cpu/tiles/broadcast.h"
+#include "cpu/tiles/tiles.h"
 #include "ops/operations.h"
 
 static size_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {

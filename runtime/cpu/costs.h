@@ -2,7 +2,7 @@
 #ifndef SB_COSTS_H
 #define SB_COSTS_H
 
-#include "cpu/slices.h"
+#include "cpu/job.h"
 
 /* For each output, if nothing but the multiply-adds took time. */
 uint64_t sb_peak_ticks(const sb_kernels *isa, size_t k);

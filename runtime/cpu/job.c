@@ -1,7 +1,7 @@
 #include "cpu/job.h"
 
 #include "core/checks.h"
-#include "core/sizes.h"
+#include "core/scratch.h"
 #include "platform/fp_state.h"
 
 /* A worker's own slices are neighbours, and the same ones on every call, which keeps their operands
@@ -94,9 +94,8 @@ samebits_status sb_run_job(const samebits_context *context, const sb_job *job, v
     return SAMEBITS_OK;
   }
   if (scratch) {
-    if (scratch_bytes < bytes) {
-      return SB_INVALID("scratch_bytes is %zu, but this call needs %zu", scratch_bytes, bytes);
-    }
+    SB_REFUSE_IF(scratch_bytes < bytes, "scratch_bytes is %zu, but this call needs %zu",
+                 scratch_bytes, bytes);
     run_in(context, job, scratch);
   } else if (bytes <= SB_STACK_SCRATCH_BYTES) {
     char stack[SB_STACK_SCRATCH_BYTES];

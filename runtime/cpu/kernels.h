@@ -1,25 +1,31 @@
-/* The contract between the runtime and the generated kernels. gen/proof.py lays its symbols out
- * as described here. Kernels expect the default floating-point state. */
+/* The contract between the runtime and the generated kernels, which gen/proof.py assumes too.
+ *
+ * An output of a product sums k terms, as docs/order.md says: in sb_lanes partial sums, called
+ * chains, and then a tail. A tile is a kernel that computes a few rows by a few columns of outputs
+ * in registers. A vector is one register, of `width` floats. Strides and offsets count floats.
+ *
+ * Every kernel expects the default floating-point state, checks nothing and cannot fail. Unless its
+ * contract says otherwise, it needs no alignment, touches only the elements named, and writes to
+ * memory that no input overlaps. Results have +0 for any zero, and one pattern for any NaN. */
 #ifndef SB_KERNELS_H
 #define SB_KERNELS_H
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include "samebits.h"
+#include "core/context.h"
 
-/* A region for a tile to prefetch while it works: `step` bytes further on each turn of its loop.
- * It must stay in mapped memory, or every turn walks the page tables. */
+/* Memory for a tile to prefetch, from address `next`, `step` bytes further on each turn of its
+ * loop. It must be mapped, or every turn walks the page tables. */
 typedef struct {
   uintptr_t next;
   size_t step;
 } sb_ahead;
 
-/* out[i][j] = x row i · w row j + bias[j]. Where dot_group is above 1, x's rows are interleaved:
- * rounded up to whole groups, they alternate after every sb_lanes terms.
- * A tile of one row reads x as it lies, and spaces its outputs by out_stride and their biases by
- * bias_step. */
+/* A dot tile's vectors run along k, so the weights need no packing:
+ *   out[i * out_stride + j] = (row i of x) · (row j of w) + bias[j]
+ * k may be 0, and bias NULL. Where dot_group is above 1, x comes from the interleave kernel.
+ * A tile of one row always reads a plain row of x, and computes out[j * out_stride] with
+ * bias[j * bias_step]. Taller tiles need a bias_step of 1. */
 typedef struct {
   size_t k;
   const float *x, *w, *bias;
@@ -29,15 +35,21 @@ typedef struct {
 } sb_dot_tile;
 typedef void sb_dot_kernel(const sb_dot_tile *tile);
 
-/* The dot tiles of one width: kernels[r - 1] computes r rows, for r up to `rows`. */
+/* The dot tiles with this many columns: kernels[r - 1] computes r rows, for r up to `rows`. */
 typedef struct {
   size_t columns, rows;
   sb_dot_kernel *const *kernels;
 } sb_dot_strip;
 
-/* For the term in slot s, row i's operand is a[a_offsets[s] + i], and the v-th vector of columns
- * is at b + v * b_stride + b_offsets[s]. The last vector is read whole, though only `last_columns`
- * of it are stored. At most one bias is set. Paired tiles never read `a_offsets`. */
+/* A broadcast tile's vectors run across its columns, and it runs one chain after another. A term's
+ * slot is its index in that order. With s as the slot, it sums over all terms:
+ *   out[i * out_stride + v * width + j] = a[a_offsets[s] + i] * b[v * b_stride + b_offsets[s] + j]
+ * and adds row_bias[i] or column_bias[v * width + j]; at most one is not NULL. The last vector of b
+ * is read whole, but only `last_columns` of its outputs are stored.
+ *
+ * A panel is `width` rows of an operand, stored slot by slot, so that each offset is s * width.
+ * A paired tile runs two chains at once, which is faster for a short k. Its a is a panel. A direct
+ * paired tile instead has b in panels, and reads term p of row i at a[i * a_stride + p]. */
 typedef struct {
   size_t k;
   const float *a, *b, *row_bias, *column_bias;
@@ -45,15 +57,20 @@ typedef struct {
   float *out;
   size_t b_stride, out_stride, last_columns;
   sb_ahead ahead;
-  size_t strips;   /* paired tiles only: how many to run, side by side */
-  size_t a_stride; /* direct ones only, which read term p of row i at a[i * a_stride + p] */
+  size_t strips;   /* paired tiles only: how many tiles to compute, side by side */
+  size_t a_stride; /* direct ones only */
 } sb_broadcast_tile;
 typedef void sb_broadcast_kernel(const sb_broadcast_tile *tile);
 
-/* Term p of the dense out[i][j] is x[i * x_stride + j + offsets[p]] times w[p]. Rows of x are read
- * in whole vectors.
- * In a depthwise stencil every one of those floats is a vector of channels, and j counts x_steps.
- */
+/* A stencil slides one row of weights over a plane. Summing over p, and then adding *bias:
+ *   out[i * columns + j] = x[i * x_stride + j + offsets[p]] * w[p]
+ * It reads x in whole vectors, so up to width - 1 floats past the last that it uses.
+ *
+ * A depthwise stencil does that for `width` channels at once: each element of out, x, w and bias is
+ * a vector, and neighbouring outputs' inputs are x_step floats apart. Neither takes a NULL bias.
+ *
+ * A pooling kernel applies its op to a stencil's k inputs, of which there is at least one. It reads
+ * no bias, and an average divides by w[i * columns + j]. */
 typedef struct {
   size_t k, rows, columns, x_stride, x_step;
   const float *x, *w, *bias;
@@ -62,12 +79,13 @@ typedef struct {
 } sb_stencil_tile;
 typedef void sb_stencil_kernel(const sb_stencil_tile *tile);
 
-/* Column j of up to `width` rows becomes `kept` floats at target + offsets[j]. `kept` is `rows`, or
- * `width` to fill the vector with repeats. */
+/* Copies source[i * stride + j] to target[offsets[j] + i], for 1 to `width` rows. It writes `kept`
+ * floats for each column: either `rows`, or `width`, which repeats the last row. */
 typedef void sb_transpose_kernel(const float *source, size_t stride, size_t rows, size_t columns,
                                  float *target, const size_t *offsets, size_t kept);
 
-/* A strided copy into rows that are contiguous. `columns` is at least 1. */
+/* Copies planes of rows. source_* and target_* are the strides on each axis, and the target's
+ * columns are contiguous. `columns` is at least 1. */
 typedef struct {
   size_t planes, rows, columns;
   const float *source;
@@ -77,11 +95,14 @@ typedef struct {
 } sb_copy_box;
 typedef void sb_copy_kernel(const sb_copy_box *box);
 
-/* Writes one group, of up to dot_group rows, of a dot tile's `tile_rows` interleaved rows. */
+/* Lays x out for a dot tile of `tile_rows` rows, a multiple of dot_group: the first sb_lanes terms
+ * of each row in turn, then the next sb_lanes of each, and so on. One call writes dot_group rows,
+ * repeating the last if `rows` is fewer; `target` is where its first row starts. */
 typedef void sb_interleave_kernel(const float *x, size_t stride, size_t rows, size_t k,
                                   float *target, size_t tile_rows);
 
-/* out = op(x, y) over a matrix. With `y_repeats`, y has one value for each row. */
+/* out[i * out_stride + j] = op(x[i * x_stride + j], y[i * y_stride + j]). With `y_repeats`, y's j
+ * is always 0. An op of one operand ignores y. out may be exactly x, or y. */
 typedef struct {
   size_t rows, columns;
   const float *x, *y;
@@ -91,7 +112,9 @@ typedef struct {
 } sb_map;
 typedef void sb_map_kernel(const sb_map *map);
 
-/* One row of n values. Attention's weights are left undivided, with their sum in `total`. */
+/* Applies an op to the n values at x, and writes n results to out, or one if the op reduces. out
+ * may be x. weight and bias hold n values each, or are NULL. Only attention_weights writes `total`:
+ * it is a softmax that stores its divisor there instead of dividing. */
 typedef struct {
   size_t n;
   const float *x, *weight, *bias;
@@ -112,7 +135,8 @@ typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head
 /* Turns weighted sums into outputs. `other` has each query's total. */
 typedef void sb_outputs_kernel(sb_query_rows rows);
 
-/* Batch normalisation of `pixels` values in each channel. Channels are `stride` apart. */
+/* Batch normalisation of `pixels` values in each channel. In x and out, channels are `stride`
+ * apart. The other operands have one value for each; weight and bias may be NULL. out may be x. */
 typedef struct {
   size_t channels, pixels, stride;
   const float *x, *mean, *variance, *weight, *bias;
@@ -121,8 +145,7 @@ typedef struct {
 } sb_channels;
 typedef void sb_channels_kernel(const sb_channels *call);
 
-/* The special broadcast tiles. They read no table for an operand in panels, where each offset is
- * the slot times the width. */
+/* Broadcast tiles for common cases. They ignore the offset table of an operand in panels. */
 enum {
   SB_TILE_BOTH_IN_PANELS, /* the largest */
   SB_TILE_B_IN_PANELS,
@@ -130,20 +153,20 @@ enum {
   SB_TILE_LONE_ROW_B_IN_PANELS
 };
 
-typedef struct {
-  const char *name;
-  unsigned cpu_features;
+/* One ISA's kernels, and the sizes of its largest tiles. */
+struct sb_kernels {
+  sb_isa id;
   size_t width; /* floats in a vector */
   bool emulates_fma;
   size_t dot_group;                    /* rows of x that share a vector */
   const sb_dot_strip *dot_strips;      /* widest first; the last has one column */
-  const sb_dot_strip *lone_row_strips; /* those, or a narrower ISA's */
+  const sb_dot_strip *lone_row_strips; /* for one row of x: those, or a narrower ISA's */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
-  sb_broadcast_kernel *const *special;
+  sb_broadcast_kernel *const *special;   /* by SB_TILE_* */
   size_t lone_row_vectors;
   size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
-  sb_broadcast_kernel *const *paired; /* [direct][vectors - 1]; a direct tile's b is in panels */
+  sb_broadcast_kernel *const *paired; /* [direct][vectors - 1] */
   sb_stencil_kernel *stencil, *depthwise;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
@@ -154,19 +177,15 @@ typedef struct {
   sb_row_kernel *attention_weights;
   sb_outputs_kernel *attention_outputs;
   sb_channels_kernel *batch_norm;
-  sb_stencil_kernel *const *pooling; /* by op; w holds each output's count, if it needs one */
-} sb_kernels;
-
-/* Those built into this library, fastest first, then NULL. */
-extern const sb_kernels *const sb_isas[];
+  sb_stencil_kernel *const *pooling; /* by op */
+};
 
 extern const char sb_order[];
 extern const size_t sb_lanes;
 
-/* For each term, its slot times `scale`. The slot is where broadcast tiles look for the term in
- * their offset tables. */
+/* Fills table[p] with term p's slot times `scale`. */
 void sb_term_slots(size_t k, size_t scale, size_t *table);
-/* For each slot, its term times `scale`. */
+/* Fills table[s] with the term in slot s times `scale`. */
 void sb_slot_terms(size_t k, size_t scale, size_t *table);
 
 /* Gathers the k terms of each of `pixels` outputs of a convolution into a row of `patches`, with +0

@@ -1,6 +1,4 @@
-#include "core/status.h"
 #include "cpu/costs.h"
-#include "cpu/job.h"
 #include "ops/shapes.h"
 
 typedef struct {

@@ -1,6 +1,4 @@
-#include "cpu/slices.h"
-
-#include "core/sizes.h"
+#include "cpu/job.h"
 
 sb_range sb_split(size_t units, size_t parts, size_t index) {
   const size_t least = units / parts;

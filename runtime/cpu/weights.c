@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/checks.h"
-#include "tuning.h"
 
 /* Where each term goes in a panel. The caller frees it. NULL if memory runs out. */
 static size_t *new_term_offsets(const sb_weights *self) {
@@ -17,7 +16,7 @@ static size_t *new_term_offsets(const sb_weights *self) {
 static samebits_status fill(sb_weights *self, sb_matrix source) {
   const samebits_weights *shape = &self->shape;
   if (!self->in_panels) {
-    sb_copy_dense(self->isa, source, shape->groups * shape->rows, shape->k, self->data);
+    sb_copy_rows(self->isa, source, shape->groups * shape->rows, shape->k, self->data, shape->k);
     return SAMEBITS_OK;
   }
   size_t *by_term = new_term_offsets(self);
@@ -46,7 +45,7 @@ samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t 
   if (!self) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  *self = (sb_weights){{isa->name, groups, rows, k, SAMEBITS_FLOAT32},
+  *self = (sb_weights){{isa->id.name, groups, rows, k, SAMEBITS_FLOAT32},
                        isa,
                        in_panels,
                        group_stride,
@@ -83,15 +82,14 @@ static samebits_status unpack_panels(const sb_weights *self, float *w) {
 samebits_status samebits_weights_unpack(const samebits_weights *weights, float *w, size_t count) {
   SB_TRY(sb_check_given(weights, "weights"));
   const size_t rows = weights->groups * weights->rows;
-  if (count != rows * weights->k) {
-    return SB_INVALID("count is %zu, but the weights hold %zu floats", count, rows * weights->k);
-  }
+  SB_REFUSE_IF(count != rows * weights->k, "count is %zu, but the weights hold %zu floats", count,
+               rows * weights->k);
   SB_TRY(sb_check_span((sb_span){"w", w, count}));
   const sb_weights *self = (const sb_weights *)weights;
   if (self->in_panels) {
     return unpack_panels(self, w);
   }
-  sb_copy_dense(self->isa, (sb_matrix){self->data, weights->k, 1}, rows, weights->k, w);
+  sb_copy_rows(self->isa, (sb_matrix){self->data, weights->k, 1}, rows, weights->k, w, weights->k);
   return SAMEBITS_OK;
 }
 

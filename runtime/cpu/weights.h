@@ -1,7 +1,7 @@
 #ifndef SB_WEIGHTS_H
 #define SB_WEIGHTS_H
 
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 #include "ops/shapes.h"
 
 /* What a samebits_weights made here points to. */

@@ -1,6 +1,5 @@
 #include "core/checks.h"
 #include "core/float_bits.h"
-#include "core/sizes.h"
 #include "ops/shapes.h"
 
 static samebits_status lay_out(const char *name, const size_t given[3], size_t batch, size_t heads,
@@ -11,9 +10,8 @@ static samebits_status lay_out(const char *name, const size_t given[3], size_t b
   if (given && (given[0] || given[1] || given[2])) {
     *layout = (sb_heads_layout){given[0], given[1], given[2], 0};
     for (size_t i = 0; i < 3; i++) {
-      if (counts[i] > 1 && given[i] < size) {
-        return SB_INVALID("%s_stride[%zu] (%zu) is less than a row (%zu)", name, i, given[i], size);
-      }
+      SB_REFUSE_IF(counts[i] > 1 && given[i] < size,
+                   "%s_stride[%zu] (%zu) is less than a row (%zu)", name, i, given[i], size);
     }
   }
   layout->span = sb_rows_span(
@@ -42,16 +40,11 @@ samebits_status sb_describe_attention(const samebits_attention_desc *desc,
   SB_CHECK_DESC(desc);
   shape->kv_heads = desc->kv_heads ? desc->kv_heads : desc->heads;
   shape->value_size = desc->value_size ? desc->value_size : desc->head_size;
-  if (desc->head_size == 0) {
-    return SB_INVALID("head_size is 0");
-  }
-  if ((sb_bits(desc->scale) & SB_INFINITY_BITS) == SB_INFINITY_BITS) {
-    return SB_INVALID("scale is not finite");
-  }
-  if (desc->kv_heads && desc->heads % desc->kv_heads) {
-    return SB_INVALID("heads (%zu) is not divisible by kv_heads (%zu)", desc->heads,
-                      desc->kv_heads);
-  }
+  SB_REFUSE_IF(desc->head_size == 0, "head_size is 0");
+  SB_REFUSE_IF((sb_bits(desc->scale) & SB_INFINITY_BITS) == SB_INFINITY_BITS,
+               "scale is not finite");
+  SB_REFUSE_IF(desc->kv_heads && desc->heads % desc->kv_heads,
+               "heads (%zu) is not divisible by kv_heads (%zu)", desc->heads, desc->kv_heads);
   const size_t batch = desc->batch;
   SB_TRY(
       lay_out("q", desc->q_stride, batch, desc->heads, desc->queries, desc->head_size, &shape->q));
@@ -64,9 +57,8 @@ samebits_status sb_describe_attention(const samebits_attention_desc *desc,
   sb_step steps[] = {{batch, shape->out.batch},
                      {desc->heads, shape->out.head},
                      {desc->queries, shape->out.position}};
-  if (shape->out.span && sb_rows_collide(steps, 3, shape->value_size)) {
-    return SB_INVALID("out_stride makes the outputs overlap one another");
-  }
+  SB_REFUSE_IF(shape->out.span && sb_rows_collide(steps, 3, shape->value_size),
+               "out_stride makes the outputs overlap one another");
   shape->mask = shape->bias = (sb_heads_layout){0};
   if (desc->mask) {
     SB_TRY(lay_out_mask(desc, "mask", "mask_shape", desc->mask_shape, &shape->mask));
@@ -86,11 +78,9 @@ samebits_status sb_check_attention_memory(const samebits_attention_desc *desc,
       {"bias", desc->bias, shape->bias.span},
   };
   SB_TRY(sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes));
-  if (sb_overlap(desc->mask, shape->mask.span, desc->out, shape->out.span * sizeof(float))) {
-    return SB_INVALID("out overlaps mask");
-  }
-  if (sb_overlap(desc->mask, shape->mask.span, desc->scratch, desc->scratch_bytes)) {
-    return SB_INVALID("scratch overlaps mask");
-  }
+  SB_REFUSE_IF(sb_overlap(desc->mask, shape->mask.span, desc->out, shape->out.span * sizeof(float)),
+               "out overlaps mask");
+  SB_REFUSE_IF(sb_overlap(desc->mask, shape->mask.span, desc->scratch, desc->scratch_bytes),
+               "scratch overlaps mask");
   return SAMEBITS_OK;
 }

@@ -1,5 +1,4 @@
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/shapes.h"
 
 samebits_status sb_describe_batch_norm(const samebits_batch_norm_desc *desc, size_t *floats) {

@@ -1,5 +1,4 @@
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/shapes.h"
 
 #define ALL_OR_NONE "give all of groups, stride and dilation (1 changes nothing), or none"
@@ -10,20 +9,15 @@ static sb_axis *given_axis(const samebits_conv_desc *desc, sb_conv_geometry *con
 
 static samebits_status weights_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
   SB_CHECK_DESC(desc);
-  if (desc->rank < 1 || desc->rank > SAMEBITS_MAX_CONV_RANK) {
-    return SB_INVALID("rank is %zu; it must be 1, 2 or 3", desc->rank);
-  }
+  SB_REFUSE_IF(desc->rank < 1 || desc->rank > SAMEBITS_MAX_CONV_RANK,
+               "rank is %zu; it must be 1, 2 or 3", desc->rank);
   SB_TRY(sb_check_rank_covers("rank", desc->rank, "input", desc->input, SAMEBITS_MAX_CONV_RANK));
   SB_TRY(sb_check_rank_covers("rank", desc->rank, "kernel", desc->kernel, SAMEBITS_MAX_CONV_RANK));
   const size_t groups = sb_max(desc->groups, 1);
-  if (desc->in_channels % groups) {
-    return SB_INVALID("in_channels (%zu) is not divisible by groups (%zu)", desc->in_channels,
-                      groups);
-  }
-  if (desc->out_channels % groups) {
-    return SB_INVALID("out_channels (%zu) is not divisible by groups (%zu)", desc->out_channels,
-                      groups);
-  }
+  SB_REFUSE_IF(desc->in_channels % groups, "in_channels (%zu) is not divisible by groups (%zu)",
+               desc->in_channels, groups);
+  SB_REFUSE_IF(desc->out_channels % groups, "out_channels (%zu) is not divisible by groups (%zu)",
+               desc->out_channels, groups);
   const sb_axis unit = {.input = 1, .kernel = 1, .stride = 1, .dilation = 1, .output = 1};
   *conv = (sb_conv_geometry){
       .groups = groups,
@@ -33,9 +27,7 @@ static samebits_status weights_geometry(const samebits_conv_desc *desc, sb_conv_
       .taps = 1,
   };
   for (size_t i = 0; i < desc->rank; i++) {
-    if (desc->kernel[i] == 0) {
-      return SB_INVALID("kernel[%zu] is 0", i);
-    }
+    SB_REFUSE_IF(desc->kernel[i] == 0, "kernel[%zu] is 0", i);
     given_axis(desc, conv, i)->kernel = desc->kernel[i];
     conv->taps = sb_multiply(conv->taps, desc->kernel[i]);
   }
@@ -61,23 +53,18 @@ static bool is_plain(const samebits_conv_desc *desc) {
 static samebits_status fill_axis(const samebits_conv_desc *desc, size_t i, sb_axis *axis) {
   const size_t stride = is_plain(desc) ? 1 : desc->stride[i];
   const size_t dilation = is_plain(desc) ? 1 : desc->dilation[i];
-  if (stride == 0 || dilation == 0) {
-    return SB_INVALID("%s[%zu] is 0; " ALL_OR_NONE, stride ? "dilation" : "stride", i);
-  }
+  SB_REFUSE_IF(stride == 0 || dilation == 0, "%s[%zu] is 0; " ALL_OR_NONE,
+               stride ? "dilation" : "stride", i);
   const size_t padded = sb_add(desc->input[i], sb_add(desc->pad_before[i], desc->pad_after[i]));
-  if (padded > PTRDIFF_MAX) {
-    return SB_INVALID("input[%zu] with pad_before[%zu] and pad_after[%zu] overflows", i, i, i);
-  }
+  SB_REFUSE_IF(padded > PTRDIFF_MAX, "input[%zu] with pad_before[%zu] and pad_after[%zu] overflows",
+               i, i, i);
   const size_t reach = sb_add(sb_multiply(axis->kernel - 1, dilation), 1);
-  if (reach > padded) {
-    return SB_INVALID("kernel[%zu] (%zu, with dilation %zu) is larger than the padded input (%zu)",
-                      i, axis->kernel, dilation, padded);
-  }
+  SB_REFUSE_IF(reach > padded,
+               "kernel[%zu] (%zu, with dilation %zu) is larger than the padded input (%zu)", i,
+               axis->kernel, dilation, padded);
   const size_t fitting = (padded - reach) / stride + 1;
-  if (desc->output[i] > fitting) {
-    return SB_INVALID("output[%zu] is %zu, but only %zu positions fit", i, desc->output[i],
-                      fitting);
-  }
+  SB_REFUSE_IF(desc->output[i] > fitting, "output[%zu] is %zu, but only %zu positions fit", i,
+               desc->output[i], fitting);
   axis->input = desc->input[i];
   axis->pad = desc->pad_before[i];
   axis->output = desc->output[i] ? desc->output[i] : fitting;
@@ -89,9 +76,7 @@ static samebits_status fill_axis(const samebits_conv_desc *desc, size_t i, sb_ax
 
 samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_geometry *conv) {
   SB_TRY(weights_geometry(desc, conv));
-  if (desc->groups == 0 && !is_plain(desc)) {
-    return SB_INVALID("groups is 0; " ALL_OR_NONE);
-  }
+  SB_REFUSE_IF(desc->groups == 0 && !is_plain(desc), "groups is 0; " ALL_OR_NONE);
   conv->batch = desc->batch;
   conv->input_plane = conv->output_plane = 1;
   for (size_t i = 0; i < desc->rank; i++) {

@@ -1,13 +1,10 @@
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/operations.h"
 #include "ops/shapes.h"
 
 samebits_status sb_check_activation(size_t activation) {
-  if (!sb_op_is(activation, SB_UNARY)) {
-    return SB_INVALID("activation is %zu, which is not an elementwise op of one operand",
-                      activation);
-  }
+  SB_REFUSE_IF(!sb_op_is(activation, SB_UNARY),
+               "activation is %zu, which is not an elementwise op of one operand", activation);
   return SAMEBITS_OK;
 }
 
@@ -23,12 +20,9 @@ samebits_status sb_describe_elementwise(const samebits_elementwise_desc *desc,
                                         sb_elementwise_shape *shape) {
   SB_CHECK_DESC(desc);
   const bool binary = sb_op_is(desc->op, SB_BINARY);
-  if (!sb_op_is(desc->op, SB_ELEMENTWISE)) {
-    return SB_INVALID("op is %zu, which is not an elementwise op", desc->op);
-  }
-  if (!binary && desc->y) {
-    return SB_INVALID("y is set, but op %zu has one operand", desc->op);
-  }
+  SB_REFUSE_IF(!sb_op_is(desc->op, SB_ELEMENTWISE), "op is %zu, which is not an elementwise op",
+               desc->op);
+  SB_REFUSE_IF(!binary && desc->y, "y is set, but op %zu has one operand", desc->op);
   SB_TRY(sb_check_broadcast("y_shape", 0, desc->y_shape[0], desc->rows));
   SB_TRY(sb_check_broadcast("y_shape", 1, desc->y_shape[1], desc->columns));
   const size_t y_columns = desc->y_shape[1] == 1 ? 1 : desc->columns;

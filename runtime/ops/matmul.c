@@ -1,5 +1,4 @@
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/shapes.h"
 
 /* One operand, as its axes are added from the innermost outwards. */
@@ -18,12 +17,10 @@ static size_t add_axis(extent *self, size_t size, size_t given_stride) {
 
 static samebits_status check_weights_type(const samebits_matmul_desc *desc) {
   SB_TRY(sb_check_dtype("w_dtype", desc->w_dtype));
-  if (desc->w_dtype == SAMEBITS_FLOAT32 && desc->w16) {
-    return SB_INVALID("w16 is set, but w_dtype is not SAMEBITS_BFLOAT16 or SAMEBITS_FLOAT16");
-  }
-  if (desc->w_dtype != SAMEBITS_FLOAT32 && desc->w) {
-    return SB_INVALID("w is set, but w_dtype has 16 bits; give the weights as w16");
-  }
+  SB_REFUSE_IF(desc->w_dtype == SAMEBITS_FLOAT32 && desc->w16,
+               "w16 is set, but w_dtype is not SAMEBITS_BFLOAT16 or SAMEBITS_FLOAT16");
+  SB_REFUSE_IF(desc->w_dtype != SAMEBITS_FLOAT32 && desc->w,
+               "w is set, but w_dtype has 16 bits; give the weights as w16");
   return SAMEBITS_OK;
 }
 
@@ -53,10 +50,9 @@ static samebits_status weights_shape(const samebits_matmul_desc *desc, sb_matmul
 
 static samebits_status check_one_matrix(const samebits_matmul_desc *desc) {
   for (size_t i = 0; i < SAMEBITS_MAX_BATCH_RANK; i++) {
-    if (desc->w_batch[i] > 1) {
-      return SB_INVALID("w_batch[%zu] is %zu, but packed weights are a single matrix", i,
-                        desc->w_batch[i]);
-    }
+    SB_REFUSE_IF(desc->w_batch[i] > 1,
+                 "w_batch[%zu] is %zu, but packed weights are a single matrix", i,
+                 desc->w_batch[i]);
   }
   return SAMEBITS_OK;
 }
@@ -107,10 +103,8 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   SB_TRY(weights_shape(desc, shape, &w));
   SB_TRY(sb_check_stride("x_stride", desc->x_stride, "k", desc->k));
   SB_TRY(sb_check_stride("out_stride", desc->out_stride, "n", desc->n));
-  if (desc->batch_rank > SAMEBITS_MAX_BATCH_RANK) {
-    return SB_INVALID("batch_rank is %zu; the most is %d", desc->batch_rank,
-                      SAMEBITS_MAX_BATCH_RANK);
-  }
+  SB_REFUSE_IF(desc->batch_rank > SAMEBITS_MAX_BATCH_RANK, "batch_rank is %zu; the most is %d",
+               desc->batch_rank, SAMEBITS_MAX_BATCH_RANK);
   SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "x_batch", desc->x_batch,
                               SAMEBITS_MAX_BATCH_RANK));
   SB_TRY(sb_check_rank_covers("batch_rank", desc->batch_rank, "w_batch", desc->w_batch,
@@ -125,10 +119,9 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   for (size_t i = desc->batch_rank; i-- > 0;) {
     const size_t x_size = desc->x_batch[i];
     const size_t w_size = desc->packed_w ? 1 : desc->w_batch[i];
-    if (x_size != w_size && x_size != 1 && w_size != 1) {
-      return SB_INVALID("x_batch[%zu] (%zu) and w_batch[%zu] (%zu) differ, and neither is 1", i,
-                        x_size, i, w_size);
-    }
+    SB_REFUSE_IF(x_size != w_size && x_size != 1 && w_size != 1,
+                 "x_batch[%zu] (%zu) and w_batch[%zu] (%zu) differ, and neither is 1", i, x_size, i,
+                 w_size);
     const size_t size = x_size == 1 ? w_size : x_size;
     add_batch_axis(shape, (sb_matmul_axis){size, add_axis(&x, x_size, desc->x_batch_stride[i]),
                                            add_axis(&w, w_size, desc->w_batch_stride[i]),
@@ -141,14 +134,11 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   SB_TRY(sb_check_count(x.span, "x", "x_batch, m, k and their strides"));
   SB_TRY(sb_check_count(w.span, "w", "w_batch, n, k and their strides"));
   SB_TRY(sb_check_count(out.span, "out", "the batch, m, n and their strides"));
-  if (out.span && shape->batch_rank && outputs_collide(shape)) {
-    return SB_INVALID("out_batch_stride makes the batch's outputs overlap one another");
-  }
+  SB_REFUSE_IF(out.span && shape->batch_rank && outputs_collide(shape),
+               "out_batch_stride makes the batch's outputs overlap one another");
   shape->zero_extended = desc->zero_extended != 0;
   if (desc->packed_w) {
-    if (desc->w16) {
-      return SB_INVALID("w16 and packed_w are both set; give one");
-    }
+    SB_REFUSE_IF(desc->w16, "w16 and packed_w are both set; give one");
     SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k));
     shape->w_dtype = desc->packed_w->dtype;
     shape->w_row = desc->k;
@@ -161,12 +151,10 @@ static samebits_status check_w16_memory(const samebits_matmul_desc *desc,
                                         const sb_matmul_shape *shape) {
   SB_TRY(sb_check_elements("w16", desc->w16, shape->w_span, shape->w_dtype));
   const size_t bytes = shape->w_span * sizeof *desc->w16;
-  if (sb_overlap(desc->w16, bytes, desc->out, shape->out_span * sizeof *desc->out)) {
-    return SB_INVALID("out overlaps w16, gaps between rows included");
-  }
-  if (sb_overlap(desc->w16, bytes, desc->scratch, desc->scratch_bytes)) {
-    return SB_INVALID("scratch overlaps w16");
-  }
+  SB_REFUSE_IF(sb_overlap(desc->w16, bytes, desc->out, shape->out_span * sizeof *desc->out),
+               "out overlaps w16, gaps between rows included");
+  SB_REFUSE_IF(sb_overlap(desc->w16, bytes, desc->scratch, desc->scratch_bytes),
+               "scratch overlaps w16");
   return SAMEBITS_OK;
 }
 

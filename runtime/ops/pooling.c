@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/operations.h"
 #include "ops/shapes.h"
 
@@ -44,9 +43,7 @@ static samebits_status check_counts(const samebits_conv_desc *conv, size_t rank)
 
 samebits_status sb_describe_pooling(const samebits_pooling_desc *desc, sb_pooling_shape *shape) {
   SB_CHECK_DESC(desc);
-  if (!sb_op_is(desc->op, SB_POOLING)) {
-    return SB_INVALID("op is %zu, which is not a pooling op", desc->op);
-  }
+  SB_REFUSE_IF(!sb_op_is(desc->op, SB_POOLING), "op is %zu, which is not a pooling op", desc->op);
   samebits_conv_desc conv = {.rank = desc->rank,
                              .batch = 1,
                              .in_channels = desc->planes,
@@ -69,18 +66,15 @@ samebits_status sb_describe_pooling(const samebits_pooling_desc *desc, sb_poolin
     conv.dilation[i] = any_dilation ? desc->dilation[i] : 1;
     conv.pad_before[i] = desc->pad_before[i];
     conv.pad_after[i] = desc->pad_after[i];
-    if (conv.kernel[i] == 0 || conv.stride[i] == 0 || conv.dilation[i] == 0) {
-      return SB_INVALID("%s[%zu] is 0",
-                        !conv.kernel[i]  ? "kernel"
-                        : conv.stride[i] ? "dilation"
-                                         : "stride",
-                        i);
-    }
+    SB_REFUSE_IF(conv.kernel[i] == 0 || conv.stride[i] == 0 || conv.dilation[i] == 0,
+                 "%s[%zu] is 0",
+                 !conv.kernel[i]  ? "kernel"
+                 : conv.stride[i] ? "dilation"
+                                  : "stride",
+                 i);
     conv.pad_after[i] = sb_add(conv.pad_after[i], desc->ceil_mode ? overhang(&conv, i) : 0);
   }
-  if (window > MOST_WINDOW) {
-    return SB_INVALID("kernel has more than 2^24 positions");
-  }
+  SB_REFUSE_IF(window > MOST_WINDOW, "kernel has more than 2^24 positions");
   SB_TRY(check_counts(&conv, rank));
   SB_TRY(sb_conv_whole_geometry(&conv, &shape->windows));
   const bool counts_padding = sb_operations[desc->op].counted == SB_COUNT_INPUT_AND_PADDING;

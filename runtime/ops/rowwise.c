@@ -1,17 +1,14 @@
 #include "core/checks.h"
-#include "core/sizes.h"
 #include "ops/operations.h"
 #include "ops/shapes.h"
 
 samebits_status sb_describe_rowwise(const samebits_rowwise_desc *desc, sb_rowwise_shape *shape) {
   SB_CHECK_DESC(desc);
-  if (!sb_op_is(desc->op, SB_ROWWISE)) {
-    return SB_INVALID("op is %zu, which is not an op along rows", desc->op);
-  }
-  if (!sb_operations[desc->op].takes_weight && (desc->weight || desc->bias)) {
-    return SB_INVALID("%s is set, but only LayerNorm and RMSNorm take one",
-                      desc->weight ? "weight" : "bias");
-  }
+  SB_REFUSE_IF(!sb_op_is(desc->op, SB_ROWWISE), "op is %zu, which is not an op along rows",
+               desc->op);
+  SB_REFUSE_IF(!sb_operations[desc->op].takes_weight && (desc->weight || desc->bias),
+               "%s is set, but only LayerNorm and RMSNorm take one",
+               desc->weight ? "weight" : "bias");
   SB_TRY(sb_check_epsilon(&desc->epsilon));
   const size_t results = sb_operations[desc->op].reduces ? 1 : desc->columns;
   *shape = (sb_rowwise_shape){

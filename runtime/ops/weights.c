@@ -6,18 +6,12 @@ samebits_status sb_check_packed(const samebits_weights *packed, const float *w, 
   if (!packed) {
     return SAMEBITS_OK;
   }
-  if (w) {
-    return SB_INVALID("w and packed_w are both set; give one");
-  }
-  if (packed->target != target) {
-    return SB_INVALID("packed_w was packed for %s, but the context's ISA is %s", packed->target,
-                      target);
-  }
-  if (packed->groups != groups || packed->rows != rows || packed->k != k) {
-    return SB_INVALID("packed_w holds %zu x %zu weights in %zu group(s), but the call needs %zu x "
-                      "%zu in %zu",
-                      packed->groups * packed->rows, packed->k, packed->groups, groups * rows, k,
-                      groups);
-  }
+  SB_REFUSE_IF(w, "w and packed_w are both set; give one");
+  SB_REFUSE_IF(packed->target != target, "packed_w was packed for %s, but the context's ISA is %s",
+               packed->target, target);
+  SB_REFUSE_IF(packed->groups != groups || packed->rows != rows || packed->k != k,
+               "packed_w holds %zu x %zu weights in %zu group(s), but the call needs %zu x "
+               "%zu in %zu",
+               packed->groups * packed->rows, packed->k, packed->groups, groups * rows, k, groups);
   return SAMEBITS_OK;
 }

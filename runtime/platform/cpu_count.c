@@ -2,9 +2,8 @@
 #define _GNU_SOURCE /* NOLINT: glibc's name, for sched_getaffinity */
 #endif
 
-#include "platform/cpu_count.h"
-
 #include "core/sizes.h"
+#include "platform/os.h"
 
 #ifdef __linux__
 

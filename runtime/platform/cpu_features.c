@@ -41,6 +41,19 @@ static unsigned saved_state(void) {
 
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+
+/* macOS sets XCR0's bits for AVX-512 only once a thread has used it, so it must be asked. */
+static bool enables_avx512_on_use(void) {
+  int enabled = 0;
+  size_t size = sizeof enabled;
+  return sysctlbyname("hw.optional.avx512f", &enabled, &size, NULL, 0) == 0 && enabled;
+}
+#else
+static bool enables_avx512_on_use(void) { return false; }
+#endif
+
 static unsigned features(void) {
   const unsigned fma_osxsave_avx = 1U << 12 | 1U << 27 | 1U << 28;
   const unsigned avx2 = 1U << 5;
@@ -57,7 +70,8 @@ static unsigned features(void) {
   if (!has_all(extended, avx2) || !has_all(state, xmm_ymm_state)) {
     return 0;
   }
-  const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) && has_all(state, mask_zmm_state);
+  const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) &&
+                      (has_all(state, mask_zmm_state) || enables_avx512_on_use());
   return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0);
 }
 

@@ -1,8 +1,9 @@
-/* The little that the pool needs from the operating system. */
+/* The little that the library needs from the operating system. */
 #ifndef SB_OS_H
 #define SB_OS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef _WIN32
@@ -53,6 +54,13 @@ uint64_t sb_nanoseconds(void);
 /* Never 0, and different once the threads started so far are gone: in the child of a fork, and in a
  * Windows process that is exiting. */
 unsigned sb_process_generation(void);
+
+/* How many threads this process can keep busy: at least 1. */
+size_t sb_cpu_count(void);
+
+/* Linux only. The tightest CPU quota on the process's cgroup and its ancestors, rounded up to whole
+ * CPUs, or 0 for none. /proc and /sys are looked for under `root`. */
+size_t sb_cgroup_cpu_limit(const char *root);
 
 /* Has `clean_up` called when the library is unloaded. There is room for one. */
 void sb_on_unload(void (*clean_up)(void));

@@ -1,7 +1,7 @@
 /* The CPU as a device under test. */
 #include "self_test/self_test.h"
 
-#include "core/context.h"
+#include "cpu/job.h"
 
 #define FORWARD(call)                                                                              \
   static samebits_status call(void *context, const samebits_##call##_desc *desc) {                 \

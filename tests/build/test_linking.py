@@ -1,7 +1,9 @@
 """The installed library, from projects outside the tree. test_flags.py covers add_subdirectory."""
 
+import re
+
 import pytest
-from projects import CONSUMER, cmake_build, links_samebits_dynamically, report, run
+from projects import CONSUMER, ROOT, cmake_build, links_samebits_dynamically, report, run
 
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
 
@@ -37,6 +39,15 @@ def test_pkg_config_links_a_static_program(pkg_config, default_report, tmp_path)
     run("cc", "-static", CONSUMER / "report.c", "-o", program, *flags)
     assert not links_samebits_dynamically(program)
     assert report(program) == default_report
+
+
+def test_the_documented_pkg_config_commands_give_programs_that_start(default_build, tmp_path):
+    commands = re.findall(r"(?m)^cc .*pkg-config.*", (ROOT / "docs/building.md").read_text())
+    assert commands
+    for command in commands:
+        script = f"cd '{ROOT}' && {command} -o '{tmp_path}/linear'"
+        run("sh", "-c", script, PKG_CONFIG_PATH=default_build.lib / "pkgconfig")
+        assert run(tmp_path / "linear", LD_LIBRARY_PATH="") == "-1.5 12\n-1.5 30\n"
 
 
 def test_pkg_config_gives_the_librarys_version(pkg_config, default_report):

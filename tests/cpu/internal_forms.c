@@ -1,6 +1,6 @@
 /* A plan picks one form for a shape. These tests insist on each in turn, and on threads for calls
  * of any size, so that small problems reach every kernel and every way of slicing. */
-#include "core/context.h"
+#include "cpu/job.h"
 #include "support/recipes.h"
 #include "support/samples.h"
 

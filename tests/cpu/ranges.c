@@ -1,4 +1,4 @@
-#include "cpu/slices.h"
+#include "cpu/job.h"
 #include "support/check.h"
 
 static void check_split(size_t units, size_t parts) {

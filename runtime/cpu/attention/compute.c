@@ -1,18 +1,15 @@
 /* Computes attention for a block of one head's queries: scores by dot tiles, weights row by row,
  * and their sums with v by broadcast tiles. */
 #include "core/float_bits.h"
-#include "core/sizes.h"
 #include "cpu/attention/plan.h"
-#include "cpu/tiles/broadcast.h"
-#include "cpu/tiles/dot.h"
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 
 typedef struct {
   const sb_attention_plan *plan;
   sb_worker *worker;
   size_t batch, head, kv_head;
   sb_range queries;
-  /* The keys that any of these queries may see. They start on a whole turn of the chains, so that
+  /* The keys that any of these queries may see. They start on a multiple of sb_lanes, so that
    * a key's lane is the same in every block, and `terms` extends them to end on one. */
   sb_range keys;
   size_t terms;
@@ -105,16 +102,8 @@ static void copy_values(const task *self, const float *v, size_t rows, float *ta
   if (plan->shape.value_size % plan->isa->width) {
     memset(target, 0, rows * plan->value_stride * sizeof(float));
   }
-  plan->isa->copy(&(sb_copy_box){
-      .planes = 1,
-      .rows = rows,
-      .columns = plan->shape.value_size,
-      .source = v,
-      .source_row = plan->shape.v.position,
-      .source_column = 1,
-      .target = target,
-      .target_row = plan->value_stride,
-  });
+  sb_copy_rows(plan->isa, (sb_matrix){v, plan->shape.v.position, 1}, rows, plan->shape.value_size,
+               target, plan->value_stride);
 }
 
 /* The scratch holds a row of zeros, and then any copy: of all the rows that the head's queries

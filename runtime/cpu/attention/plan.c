@@ -1,12 +1,9 @@
 /* Plans attention, and has its public calls. */
 #include "cpu/attention/plan.h"
-#include "core/sizes.h"
-#include "core/status.h"
 #include "cpu/costs.h"
-#include "cpu/tiles/dot.h"
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 
-/* The most keys that so many neighbouring queries reach, in whole turns of the chains. */
+/* The most keys that so many neighbouring queries reach, rounded up to a multiple of sb_lanes. */
 static size_t most_keys(const samebits_attention_desc *desc, size_t queries) {
   const size_t reach = sb_add(sb_multiply(desc->window, 2), queries + sb_lanes);
   return sb_round_up(desc->window ? sb_min(desc->keys, reach) : desc->keys, sb_lanes);

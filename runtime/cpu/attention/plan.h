@@ -11,7 +11,7 @@ typedef struct {
   const samebits_attention_desc *desc;
   sb_attention_shape shape;
 
-  bool copies_values;  /* or else v is read where it lies */
+  bool copies_values;  /* or else v is read in place */
   size_t score_stride; /* floats from one query's scores to the next's */
   size_t value_stride; /* likewise for the copy of v, whose rows are whole vectors */
   /* Offsets in a worker's scratch, which starts with the scores. */

@@ -1,8 +1,7 @@
-#include "cpu/conv/choice.h"
-
-#include "core/sizes.h"
+/* Prices the forms that can serve a convolution, each with the boxes that suit it. */
+#include "cpu/conv/plan.h"
 #include "cpu/costs.h"
-#include "cpu/tiles/broadcast.h"
+#include "cpu/tiles/tiles.h"
 
 static size_t input_floats(const sb_kernels *isa, const sb_conv_geometry *conv,
                            const sb_conv_choice *self, size_t count) {

@@ -1,19 +1,16 @@
 /* Computes one slice of a convolution, in any form. */
 #include <string.h>
 
-#include "core/sizes.h"
 #include "cpu/conv/plan.h"
-#include "cpu/tiles/broadcast.h"
-#include "cpu/tiles/dot.h"
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 
 /* One slice, located. For a stencil the "group" is all of an image's channels. */
 typedef struct {
   const sb_conv_plan *plan;
   sb_worker *worker;
   sb_box box;
-  size_t box_label;   /* the same for boxes whose padding lies alike */
-  size_t input_label; /* different in each */
+  size_t box_label;   /* equal for boxes with padding in the same places */
+  size_t input_label; /* different for each box */
   size_t first_pixel, pixels;
   sb_range channels;
   const float *x, *w, *bias; /* at the group's first channel */
@@ -71,7 +68,7 @@ static sb_operand weight_panels(const task *self) {
   return panels;
 }
 
-/* Turns the results for some channels from pixel by pixel to channels first. */
+/* Transposes some channels of the results from [pixel, channel] to [channel, pixel]. */
 static void store_results(const task *self, size_t first_channel, size_t channels) {
   const sb_conv_plan *plan = self->plan;
   const size_t stride = plan->result_channels;
@@ -159,8 +156,8 @@ static void by_pixel_vectors(const task *self) {
       .out = self->out + self->channels.first * plan->conv.output_plane,
       .out_stride = plan->conv.output_plane,
   };
-  /* A piece of the run stays in the nearest cache while every channel meets it. But long runs are
-   * better where stores set the pace: at short k, or if the output goes to main memory. */
+  /* A piece of the run stays in the first-level cache while every channel reads it. But long runs
+   * are better where stores set the pace: at short k, or if the output goes to main memory. */
   const size_t strip = sb_strip_columns(plan->isa);
   const bool long_runs = sb_pairs_chains(plan->isa, block.k) ||
                          plan->conv.out_floats > SB_MOST_CACHED_OUTPUT_BYTES / sizeof(float);
@@ -256,7 +253,7 @@ static void by_stencil(const task *self) {
   }
 }
 
-/* Boxes of one size that meet no padding on the axes where they differ are padded alike. */
+/* Boxes of one size share a label if they meet no padding on the axes where they differ. */
 static size_t padding_label(const sb_conv_geometry *conv, size_t axis, const sb_box *box) {
   for (size_t a = 0; a <= axis; a++) {
     const sb_axis *along = &conv->axes[a];

@@ -1,6 +1,4 @@
-#include "cpu/conv/depthwise.h"
-
-#include "core/sizes.h"
+#include "cpu/conv/stage.h"
 
 static size_t extent(const sb_axis *axis, size_t outputs) {
   return (outputs - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;

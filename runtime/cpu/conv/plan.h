@@ -2,10 +2,8 @@
 #ifndef SB_CONV_PLAN_H
 #define SB_CONV_PLAN_H
 
-#include "cpu/conv/depthwise.h"
 #include "cpu/conv/stage.h"
 #include "cpu/epilogue.h"
-#include "cpu/job.h"
 
 /* A box is a range on one axis, whole on the axes inside it and one position on those outside, so
  * its pixels are contiguous in the output. The outer positions count as items. */
@@ -29,15 +27,15 @@ typedef struct {
   sb_boxing boxing;
   sb_stage stage;
   sb_depthwise_layout depthwise;
-  bool x_in_place;      /* x already is its own staged copy */
+  bool x_in_place;      /* x already has the staged layout, so it is not copied */
   size_t staged_groups; /* at once: more than one only for stencils */
 
   /* Offsets in the shared scratch, which starts with those of the staged terms. */
   size_t by_slot_at, by_term_at, channel_offsets_at, input_offsets_at;
   /* Offsets in a worker's scratch, which starts with the staged input or the patches. */
   size_t copy_at; /* of the weights in panels, or of the patches interleaved */
-  size_t results_at;
-  size_t result_channels; /* that wait there, pixel by pixel, to be turned channels first */
+  /* Results in [pixel, channel] layout, before the transpose to [channel, pixel]. */
+  size_t results_at, result_channels;
 } sb_conv_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
@@ -54,6 +52,18 @@ sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_posit
 static inline bool sb_spans_groups(sb_form form) {
   return form == SB_FORM_STENCIL || form == SB_FORM_DEPTHWISE;
 }
+
+/* One way to run the call. */
+typedef struct {
+  sb_form form;
+  sb_boxing boxing;
+  sb_work work;
+} sb_conv_choice;
+
+/* In choice.c. Both read only the plan's isa, conv and w_in_panels. */
+sb_conv_choice sb_consider_form(const samebits_context *context, const sb_conv_plan *plan,
+                                sb_form form);
+sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan);
 
 /* The job's functions, in compute.c. */
 void sb_conv_prepare(const sb_job *job, char *shared);

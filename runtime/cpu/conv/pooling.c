@@ -1,7 +1,5 @@
 /* Pooling has a depthwise convolution's geometry, so it is planned and staged as one. */
 #include "core/float_bits.h"
-#include "core/sizes.h"
-#include "core/status.h"
 #include "cpu/conv/plan.h"
 #include "ops/operations.h"
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/sizes.h"
-
 #define LINE_FLOATS (SB_CACHE_LINE / sizeof(float))
 
 static size_t common_divisor(size_t a, size_t b) { return b ? common_divisor(b, a % b) : a; }

@@ -1,4 +1,4 @@
-/* Stages the input of a box of outputs so that tiles can read it through a table of offsets.
+/* A box is a block of outputs. Staging copies its input for tiles to read through offset tables.
  *
  * In the staged copy the padding is real zeros, and one tap's inputs for neighbouring outputs are
  * neighbours, whatever the stride. Taps share what they can: a 3x3 layer stages its input once,
@@ -6,7 +6,7 @@
 #ifndef SB_CONV_STAGE_H
 #define SB_CONV_STAGE_H
 
-#include "cpu/slices.h"
+#include "cpu/job.h"
 #include "ops/shapes.h"
 
 /* A staged axis is `segments` runs of `length` inputs, one stride apart within a run. Tap t reads
@@ -64,5 +64,27 @@ sb_runs sb_stage_runs(const sb_stage *stage, const sb_box *box);
 static inline size_t sb_run_offset(const sb_stage *stage, size_t plane, size_t row) {
   return plane * stage->axes[SB_DEPTH].pitch + row * stage->axes[SB_HEIGHT].pitch;
 }
+
+/* ---- Depthwise layers with vectors across channels. A vector's worth of channels is transposed
+ * in, so that every tap is one aligned load whatever the width and stride. */
+
+/* The padded input of a box, one vector for each position. */
+typedef struct {
+  size_t pitch[SB_AXES]; /* in floats */
+  size_t floats;
+  size_t plane_inputs; /* the most that one of its planes takes from x */
+} sb_depthwise_layout;
+
+sb_depthwise_layout sb_lay_out_depthwise(const sb_kernels *isa, const sb_conv_geometry *conv,
+                                         const sb_box *largest);
+
+/* Where each tap is, from an output's first; and where each of a plane's inputs goes. */
+void sb_depthwise_offsets(const sb_kernels *isa, const sb_conv_geometry *conv,
+                          const sb_depthwise_layout *layout, size_t *taps, size_t *inputs);
+
+/* Copies up to a vector's worth of channels. The padding must be zero already. */
+void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
+                       const sb_depthwise_layout *layout, const sb_box *box, const size_t *inputs,
+                       const float *x, size_t channels, float *staged);
 
 #endif

@@ -1,9 +1,6 @@
 /* Computes one slice of a matmul, in any form. */
-#include "core/sizes.h"
 #include "cpu/matmul/plan.h"
-#include "cpu/tiles/broadcast.h"
-#include "cpu/tiles/dot.h"
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 
 /* Where a slice's operands start. */
 typedef struct {
@@ -56,14 +53,14 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
   if (shape->w_term != 1) {
     float *rows = (float *)(worker->scratch + plan->w_at);
     const sb_matrix w = {block.w, shape->w_row, shape->w_term};
-    sb_copy_dense(plan->isa, w, block.columns, block.k, rows);
+    sb_copy_rows(plan->isa, w, block.columns, block.k, rows, block.k);
     block.w = rows;
     block.w_stride = block.k;
   }
   if (shape->n > 1) {
     sb_run_dot(plan->isa, &block);
   } else {
-    /* Products commute, so the one row of weights can play x. */
+    /* Products commute, so x and the one row of weights can swap roles. */
     const sb_dot_block swapped = {.rows = 1,
                                   .columns = block.rows,
                                   .k = block.k,

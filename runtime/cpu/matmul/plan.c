@@ -1,17 +1,14 @@
+/* Plans a matmul, and has its public calls. */
 #include "cpu/matmul/plan.h"
 
-#include "core/sizes.h"
-#include "core/status.h"
 #include "cpu/costs.h"
-#include "cpu/tiles/broadcast.h"
-#include "cpu/tiles/dot.h"
 #include "cpu/weights.h"
 
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
   const size_t k = shape->k;
-  /* A block of x stays in the core's cache while the weights stream past. Weights that lie by
-   * term are first copied, a strip at a time. One weight row meets x as it lies. */
+  /* A block of x stays in the core's cache while the weights stream past. Weights in [k, n] layout
+   * are first copied, a strip at a time. With one row of weights, x is read in place. */
   const bool copies_w = shape->w_term != 1;
   const bool one_column = shape->n == 1;
   return (sb_work){
@@ -171,7 +168,7 @@ static void lay_out_scratch(sb_matmul_plan *plan) {
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
-  SB_TRY(sb_describe_matmul(desc, context->kernels->name, &plan->shape));
+  SB_TRY(sb_describe_matmul(desc, context->kernels->id.name, &plan->shape));
   if (shape->zero_extended || shape->w_dtype != SAMEBITS_FLOAT32) {
     return SB_FAIL(SAMEBITS_UNSUPPORTED, "zero_extended and w_dtype are not supported on the CPU");
   }
@@ -197,4 +194,37 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
   }
   lay_out_scratch(plan);
   return SAMEBITS_OK;
+}
+
+samebits_status samebits_matmul(samebits_context *context, const samebits_matmul_desc *desc) {
+  const samebits_context *settings = sb_context(context);
+  sb_matmul_plan plan;
+  SB_TRY(sb_plan_matmul(settings, desc, &plan));
+  SB_TRY(sb_check_matmul_memory(desc, &plan.shape));
+  return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
+}
+
+samebits_status samebits_linear(samebits_context *context, size_t m, size_t n, size_t k,
+                                const float *x, const float *w, const float *bias, float *out) {
+  return samebits_matmul(
+      context,
+      &(samebits_matmul_desc){.m = m, .n = n, .k = k, .x = x, .w = w, .bias = bias, .out = out});
+}
+
+samebits_status samebits_matmul_scratch_bytes(const samebits_context *context,
+                                              const samebits_matmul_desc *desc, size_t *bytes) {
+  sb_matmul_plan plan;
+  SB_TRY(sb_plan_matmul(sb_context(context), desc, &plan));
+  return sb_job_scratch_bytes(&plan.job, bytes);
+}
+
+samebits_status samebits_matmul_pack(const samebits_context *context,
+                                     const samebits_matmul_desc *desc, samebits_weights **weights) {
+  sb_matmul_shape shape;
+  SB_TRY(sb_describe_matmul_weights(desc, &shape));
+  if (shape.w_dtype != SAMEBITS_FLOAT32) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "w_dtype is not supported on the CPU");
+  }
+  const sb_matrix w = {desc->w, shape.w_row, shape.w_term};
+  return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, weights);
 }

@@ -14,7 +14,7 @@ typedef struct {
   sb_epilogue epilogue;
   bool w_in_panels;
   sb_form form;
-  bool few_rows; /* x goes term by term with no gaps, since its panel would be mostly padding */
+  bool few_rows; /* x is copied as a dense [k, rows], since a panel would be mostly padding */
   size_t by_term_at, x_offsets_at; /* in the shared scratch, after the offsets by slot */
   size_t w_at;                     /* in a worker's scratch, after its copy of x */
 } sb_matmul_plan;

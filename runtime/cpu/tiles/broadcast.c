@@ -1,6 +1,4 @@
-#include "cpu/tiles/broadcast.h"
-
-#include "core/sizes.h"
+#include "cpu/tiles/tiles.h"
 
 /* The last two tiles share their units evenly, since a very small tile waits on loads. */
 static size_t next_share(size_t left, size_t most) {

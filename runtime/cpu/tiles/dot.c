@@ -1,6 +1,4 @@
-#include "cpu/tiles/dot.h"
-
-#include "tuning.h"
+#include "cpu/tiles/tiles.h"
 
 static bool interleaves(const sb_kernels *isa, size_t rows) {
   return isa->dot_group > 1 && rows > 1;
@@ -88,8 +86,8 @@ static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb
   }
 }
 
-/* A strip of w meets every row of x while it is in the nearest cache, and fetches the next strip
- * evenly over that time. */
+/* Each strip of w is multiplied by every row of x while it is in the first-level cache. The next
+ * strip is prefetched evenly over that time. */
 void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block) {
   if (block->rows == 1) {
     sb_run_lone_row(isa, block, 1, 1);

@@ -1,8 +1,6 @@
-#include "cpu/tiles/panels.h"
+#include "cpu/tiles/tiles.h"
 
 #include <string.h>
-
-#include "core/sizes.h"
 
 /* The spare cache line keeps a tile's panels from sharing cache sets. */
 size_t sb_panel_stride(const sb_kernels *isa, size_t k) {
@@ -20,7 +18,7 @@ void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot) {
   }
 }
 
-/* Reads along the source's memory, and deals each term out to every panel. */
+/* For a [k, rows] source: reads it in order, and copies each term to every panel. */
 static void pack_by_term(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
                          const size_t *by_term, float *panels) {
   const size_t width = isa->width;
@@ -57,7 +55,8 @@ void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t
   }
 }
 
-void sb_copy_dense(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k, float *target) {
+void sb_copy_rows(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k, float *target,
+                  size_t stride) {
   if (rows && k) {
     isa->copy(&(sb_copy_box){.planes = 1,
                              .rows = rows,
@@ -66,6 +65,6 @@ void sb_copy_dense(const sb_kernels *isa, sb_matrix source, size_t rows, size_t 
                              .source_row = source.row_stride,
                              .source_column = source.term_stride,
                              .target = target,
-                             .target_row = k});
+                             .target_row = stride});
   }
 }

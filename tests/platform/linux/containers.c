@@ -1,6 +1,6 @@
 /* The default thread count under an affinity mask or a cgroup quota. The cgroup files are made up,
  * in a temporary directory. */
-#include "platform/cpu_count.h"
+#include "platform/os.h"
 #include "support/linux/process.h"
 #include "support/linux/wrappers.h"
 

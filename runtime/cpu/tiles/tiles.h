@@ -1,0 +1,94 @@
+/* Covers a block of outputs with the tiles of cpu/kernels.h, and lays their operands out. */
+#ifndef SB_TILES_H
+#define SB_TILES_H
+
+#include "cpu/kernels.h"
+#include "tuning.h"
+
+/* ---- dot.c */
+
+/* out[i][j] = x row i · w row j + bias[j] */
+typedef struct {
+  size_t rows, columns, k;
+  size_t more_columns; /* rows of w that follow the block's, and are worth prefetching */
+  const float *x, *w, *bias;
+  const float *interleaved; /* x again, after sb_interleave() */
+  float *out;
+  size_t x_stride, w_stride, out_stride;
+} sb_dot_block;
+
+/* 0 where the tiles read these rows in place. */
+size_t sb_interleaved_floats(const sb_kernels *isa, size_t rows, size_t k);
+
+void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t rows, size_t k,
+                   float *target);
+
+void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block);
+
+/* For a block of one row, whose outputs and biases are these steps apart. */
+void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
+                     size_t bias_step);
+
+/* ---- broadcast.c */
+
+/* Element i of the term in slot s is data[i / width * panel_stride + offsets[s] + i % width].
+ * So where a term's elements are contiguous, panel_stride is the width. */
+typedef struct {
+  const float *data;
+  const size_t *offsets;
+  size_t panel_stride;
+} sb_operand;
+
+/* out[i][j] sums element i of a times element j of b. Whole vectors of b must be readable. */
+typedef struct {
+  size_t rows, columns, k;
+  sb_operand a, b;
+  const float *row_bias, *column_bias;
+  float *out;
+  size_t out_stride;
+} sb_broadcast_block;
+
+/* A strip is the columns that one tile covers, through all of a block's rows. */
+static inline size_t sb_strip_columns(const sb_kernels *isa) {
+  return isa->broadcast_vectors * isa->width;
+}
+
+static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
+  return isa->paired_rows && k <= SB_MOST_PAIRED_K;
+}
+
+/* The width of the next strip when `left` columns remain. */
+size_t sb_next_strip(const sb_kernels *isa, size_t left);
+
+/* Spreads the prefetch of some floats over that many turns of the tiles' loops. */
+sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns);
+
+/* Moves `ahead` on by what the tiles prefetched. */
+void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
+
+/* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
+void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride);
+
+/* ---- panels.c */
+
+/* A matrix with k terms in each row. One of its strides is 1. */
+typedef struct {
+  const float *data;
+  size_t row_stride, term_stride;
+} sb_matrix;
+
+size_t sb_panel_stride(const sb_kernels *isa, size_t k);
+size_t sb_panels_floats(const sb_kernels *isa, size_t rows, size_t k);
+
+/* The k offsets within a panel, by slot, that the tiles read. */
+void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot);
+
+/* `by_term` is from sb_term_slots(), scaled by the width. */
+void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
+                    const size_t *by_term, float *panels);
+
+/* Into rows of k that are `stride` apart. */
+void sb_copy_rows(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k, float *target,
+                  size_t stride);
+
+#endif
