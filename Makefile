@@ -31,7 +31,7 @@ endef
 sanitize = -DCMAKE_C_FLAGS='-g -fsanitize=$(1) -fno-sanitize-recover=all'
 
 .PHONY: all demo install clean help regen check-generated need-compiler need-criterion need-python \
-        test test-asan test-tsan test-aarch64
+        test test-asan test-tsan test-aarch64 test-full
 
 all: need-compiler ## Build the libraries and the examples
 	$(call cmake_build,release,-DSAMEBITS_BUILD_TESTS=OFF)
@@ -62,6 +62,9 @@ test-aarch64: export SAMEBITS_EXPECT_ISA = neon
 test-aarch64: ## Run the kernel suites on NEON under qemu
 	@$(NEED) apt cmake gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	$(call cmake_test,aarch64,--toolchain $(CURDIR)/tests/toolchains/aarch64-linux.cmake)
+
+test-full: ## Run all that .ci/run does with no sampling, and test-specs
+	MAKEFLAGS= .ci/run --full
 
 clean: ## Remove the build trees; keep the installed tools
 	rm -rf $(dir $(wildcard $(BUILD)/*/CMakeCache.txt))

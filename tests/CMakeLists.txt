@@ -13,8 +13,10 @@ endif()
 set(SAMEBITS_TEST_EFFORT "" CACHE STRING
     "Percentage of the sampled cases to run; default: 100, or 15 with a sanitizer or no Criterion")
 
+set(timeout 900)
 if(SAMEBITS_TEST_EFFORT)
   set(effort ${SAMEBITS_TEST_EFFORT})
+  set(timeout 7200) # every case, under an emulator or a sanitizer
 elseif(SAMEBITS_PORTABLE_TESTS OR CMAKE_C_FLAGS MATCHES "-fsanitize=")
   set(effort 15)
 else()
@@ -80,7 +82,7 @@ function(add_suites target pattern)
   add_test(NAME ${target} COMMAND ${target})
   # Criterion passes a test whose process fails after the test's body, as on a sanitizer's report.
   set_tests_properties(${target} PROPERTIES
-    TIMEOUT 900 FAIL_REGULAR_EXPRESSION "Sanitizer:;runtime error:;crashed during")
+    TIMEOUT ${timeout} FAIL_REGULAR_EXPRESSION "Sanitizer:;runtime error:;crashed during")
 endfunction()
 
 # ---- The tests
