@@ -123,16 +123,19 @@ typedef struct {
 } sb_row;
 typedef void sb_row_kernel(sb_row row);
 
-/* For each of `count` queries, a row of `values` to update in place. */
+/* For each of `count` queries, `columns` values to update in place. Rows of `values` are `stride`
+ * apart, and those of `other`, which is only read, are other_stride apart. */
 typedef struct {
   size_t count, columns;
   float *values;
   const float *other;
   size_t stride, other_stride;
 } sb_query_rows;
-/* Turns dot products into scores. `other` has rows of biases, or is NULL. */
+/* Scales attention's dot products and adds `other`, its biases, which may be NULL. A bias of -Inf
+ * gives -Inf, whatever the product. A given_scale of 0 stands for 1 / sqrt(head_size). The scores
+ * are intermediates, so they may hold -0 or any NaN. */
 typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head_size);
-/* Turns weighted sums into outputs. `other` has each query's total. */
+/* Divides attention's weighted sums by `other`, which has each query's total weight. */
 typedef void sb_outputs_kernel(sb_query_rows rows);
 
 /* Batch normalisation of `pixels` values in each channel. In x and out, channels are `stride`

@@ -42,16 +42,28 @@ static unsigned saved_state(void) {
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
 #ifdef __APPLE__
+#include <stdlib.h>
 #include <sys/sysctl.h>
 
-/* macOS sets XCR0's bits for AVX-512 only once a thread has used it, so it must be asked. */
-static bool enables_avx512_on_use(void) {
-  int enabled = 0;
-  size_t size = sizeof enabled;
-  return sysctlbyname("hw.optional.avx512f", &enabled, &size, NULL, 0) == 0 && enabled;
+/* macOS sets XCR0's bits only once a thread has used AVX-512, so it must be asked. Before
+ * macOS 12.2 (Darwin 21.3) it can lose the mask registers on a signal, which would change results.
+ */
+static bool saves_avx512(void) {
+  char release[64] = "";
+  char *dot = NULL;
+  int present = 0;
+  if (sysctlbyname("kern.osrelease", release, &(size_t){sizeof release - 1}, NULL, 0) ||
+      sysctlbyname("hw.optional.avx512f", &present, &(size_t){sizeof present}, NULL, 0)) {
+    return false;
+  }
+  const long major = strtol(release, &dot, 10);
+  return present && (major > 21 || (major == 21 && strtol(dot + 1, NULL, 10) >= 3));
 }
 #else
-static bool enables_avx512_on_use(void) { return false; }
+static bool saves_avx512(void) {
+  const unsigned mask_zmm_state = 0xe0;
+  return has_all(saved_state(), mask_zmm_state);
+}
 #endif
 
 static unsigned features(void) {
@@ -59,19 +71,16 @@ static unsigned features(void) {
   const unsigned avx2 = 1U << 5;
   const unsigned avx512_f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
   const unsigned xmm_ymm_state = 0x06;
-  const unsigned mask_zmm_state = 0xe0;
 
   /* XGETBV itself faults without OSXSAVE. */
   if (cpuid(0).eax < 7 || !has_all(cpuid(1).ecx, fma_osxsave_avx)) {
     return 0;
   }
   const unsigned extended = cpuid(7).ebx;
-  const unsigned state = saved_state();
-  if (!has_all(extended, avx2) || !has_all(state, xmm_ymm_state)) {
+  if (!has_all(extended, avx2) || !has_all(saved_state(), xmm_ymm_state)) {
     return 0;
   }
-  const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) &&
-                      (has_all(state, mask_zmm_state) || enables_avx512_on_use());
+  const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) && saves_avx512();
   return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0);
 }
 

@@ -58,3 +58,18 @@ def test_the_static_library_links_into_a_shared_one(default_build, tmp_path):
     archive = ["-Wl,--whole-archive", default_build.lib / "libsamebits.a", "-Wl,--no-whole-archive"]
     run("cc", "-shared", *archive, "-o", tmp_path / "plugin.so")
     assert "samebits_" not in run("nm", "--dynamic", tmp_path / "plugin.so")
+
+
+def test_gnu_style_clang_for_windows_names_each_library_differently(tmp_path):
+    """Only configures, since linking would need Microsoft's libraries."""
+    options = {
+        "SYSTEM_NAME": "Windows",
+        "C_COMPILER": "clang",
+        "C_COMPILER_TARGET": "x86_64-pc-windows-msvc",
+        "RC_COMPILER": "true",
+        "TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY",
+    }
+    run("cmake", "-S", ROOT, "-B", tmp_path, *(f"-DCMAKE_{k}={v}" for k, v in options.items()))
+    (exported,) = tmp_path.glob("CMakeFiles/Export/**/samebits-targets-*.cmake")
+    libraries = re.findall(r'(?m)^ +IMPORTED_\w+ ".*/(\w+\.lib)"', exported.read_text())
+    assert sorted(libraries) == ["samebits.lib", "samebits_skainet.lib", "samebits_static.lib"]

@@ -84,6 +84,16 @@ Test(forms, a_convolution_is_the_same_in_every_form_and_slicing) {
   }
 }
 
+/* One stride of staged vectors is half the address space. UBSan reports a pointer that takes it. */
+Test(forms, a_huge_stride_overflows_no_pointer) {
+  rng rng = {75};
+  for (size_t width = 4; width <= 16; width *= 2) {
+    const size_t stride = SIZE_MAX / 2 / (width * sizeof(float)) + 1;
+    check_every_form(randomise(new_conv(square_conv(4, 4, 4, 5, 3, stride, stride), ON_HEAP), &rng),
+                     1);
+  }
+}
+
 Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
   for (size_t i = 0; i < scaled(10); i++) {
     problem *p = large_sample(i);
