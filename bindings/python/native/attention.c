@@ -145,8 +145,7 @@ static float *describe_heads(const operand *self, size_t stride[3]) {
   return self->view.buf;
 }
 
-static samebits_status attend_batch(samebits_context *context, const void *desc,
-                                    const size_t *offsets) {
+static samebits_status attend_batch(const device *where, const void *desc, const size_t *offsets) {
   samebits_attention_desc part = *(const samebits_attention_desc *)desc;
   part.q += offsets[Q];
   part.k = part.k ? part.k + offsets[K] : NULL;
@@ -154,7 +153,18 @@ static samebits_status attend_batch(samebits_context *context, const void *desc,
   part.mask = part.mask ? part.mask + offsets[MASK] : NULL;
   part.bias = part.bias ? part.bias + offsets[BIAS] : NULL;
   part.out += offsets[OUT];
-  return samebits_attention(context, &part);
+  return RUN(where, attention, &part);
+}
+
+/* On a GPU the scratch is the caller's to give. PyTorch reuses it in the stream's order. */
+static bool give_scratch(const call *self, samebits_attention_desc *desc, operand *scratch) {
+  if (!ran(&self->device, cuda.attention_scratch_bytes(desc, &desc->scratch_bytes))) {
+    return false;
+  }
+  const Py_ssize_t floats = (Py_ssize_t)(desc->scratch_bytes / sizeof(float) + 1);
+  const bool opened = open_new_beside(scratch, &self->inputs[Q], 1, &floats);
+  desc->scratch = scratch->view.buf;
+  return opened;
 }
 
 static bool run(call *self, int rank, const Py_ssize_t *shape, samebits_attention_desc *desc) {
@@ -167,7 +177,7 @@ static bool run(call *self, int rank, const Py_ssize_t *shape, samebits_attentio
   /* A later call of several could run out of memory, and leave the caller's `out` half written. */
   if (loops.rank > 0 && out == &self->out) {
     out = &self->fresh;
-    if (!open_new(&self->fresh, rank, shape)) {
+    if (!open_new_beside(&self->fresh, &self->out, rank, shape)) {
       return false;
     }
     describe_batch(self, out, rank, shape, desc, &loops);
@@ -178,7 +188,11 @@ static bool run(call *self, int rank, const Py_ssize_t *shape, samebits_attentio
   desc->out = describe_heads(out, desc->out_stride);
   desc->mask = self->inputs[MASK].view.buf;
   desc->bias = self->inputs[BIAS].view.buf;
-  return run_walk(&loops, attend_batch, self->context, desc);
+  operand scratch = {0};
+  const bool computed = (!out->on_gpu || give_scratch(self, desc, &scratch)) &&
+                        run_walk(&loops, attend_batch, &self->device, desc);
+  close_operand(&scratch);
+  return computed;
 }
 
 static bool attend(call *self, PyObject *const *args) {

@@ -29,8 +29,8 @@ static bool normalize(call *self, PyObject *const *args) {
   desc.bias = bias->view.buf;
   desc.out = out->view.buf;
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status = samebits_batch_norm(self->context, &desc));
-  return succeeded(status);
+  WITHOUT_GIL(status = RUN(&self->device, batch_norm, &desc));
+  return ran(&self->device, status);
 }
 
 PyObject *py_batch_norm(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {

@@ -3,11 +3,11 @@
 #include "tensor.h"
 
 bool begin_call(call *self, PyObject *context, PyObject *first, PyObject *out) {
-  self->context = context_of(context);
+  self->device.context = context_of(context);
   self->given_first = first;
   self->given_out = out == Py_None ? NULL : out;
   self->out.name = "out";
-  return self->context && open_input(&self->inputs[0], first);
+  return self->device.context && open_input(&self->inputs[0], first);
 }
 
 bool as_vector(operand *vector, const operand *owner, int axis) {
@@ -46,17 +46,57 @@ static bool overlaps_an_input(const call *self) {
   return false;
 }
 
+static PyObject *device_name(const operand *self) {
+  return self->on_gpu ? PyUnicode_FromFormat("cuda:%d", self->gpu_index)
+                      : PyUnicode_FromString("the CPU");
+}
+
+static bool is_beside(const operand *self, const operand *first) {
+  if (self->packed && first->on_gpu) {
+    PyErr_Format(PyExc_TypeError,
+                 "%s is packed, which is for the CPU, but %s is on cuda:%d; pass a tensor there",
+                 self->name, first->name, first->gpu_index);
+    return false;
+  }
+  if (!self->view.obj ||
+      (self->on_gpu == first->on_gpu && (!self->on_gpu || self->gpu_index == first->gpu_index))) {
+    return true;
+  }
+  PyObject *here = device_name(first), *there = here ? device_name(self) : NULL;
+  if (there) {
+    PyErr_Format(PyExc_TypeError, "%s is on %U and %s is on %U, but they must be on one device",
+                 first->name, here, self->name, there);
+  }
+  Py_XDECREF(here);
+  Py_XDECREF(there);
+  return false;
+}
+
+static bool enter_device(call *self) {
+  const operand *first = &self->inputs[0];
+  for (int i = 1; i < MAX_INPUTS; i++) {
+    if (!is_beside(&self->inputs[i], first)) {
+      return false;
+    }
+  }
+  return !first->on_gpu || enter_gpu(&self->device, first->gpu_index);
+}
+
 const operand *place_result(call *self, int rank, const Py_ssize_t *shape,
                             bool (*suits)(const operand *out)) {
+  if (!enter_device(self)) {
+    return NULL;
+  }
   if (self->given_out) {
-    if (!open_output(&self->out, self->given_out) || !check_shape(&self->out, rank, shape)) {
+    if (!open_output(&self->out, self->given_out) || !is_beside(&self->out, &self->inputs[0]) ||
+        !check_shape(&self->out, rank, shape)) {
       return NULL;
     }
     if (suits && suits(&self->out) && !overlaps_an_input(self)) {
       return &self->out;
     }
   }
-  return open_new(&self->fresh, rank, shape) ? &self->fresh : NULL;
+  return open_new_beside(&self->fresh, &self->inputs[0], rank, shape) ? &self->fresh : NULL;
 }
 
 static PyObject *deliver(const call *self) {
@@ -65,7 +105,8 @@ static PyObject *deliver(const call *self) {
     const bool failed = fresh && !assign(&self->out, &self->fresh);
     return failed ? NULL : Py_NewRef(self->given_out);
   }
-  if ((PyObject *)Py_TYPE(self->given_first) == arrays.ndarray && self->fresh.view.ndim > 0) {
+  if (self->fresh.on_gpu ||
+      ((PyObject *)Py_TYPE(self->given_first) == arrays.ndarray && self->fresh.view.ndim > 0)) {
     return Py_NewRef(fresh);
   }
   if (is_plain_tensor(self->given_first)) {
@@ -81,5 +122,6 @@ PyObject *end_call(call *self, bool computed) {
   }
   close_operand(&self->out);
   close_operand(&self->fresh);
+  leave_gpu(&self->device);
   return result;
 }

@@ -3,13 +3,14 @@
 #ifndef SB_PYTHON_CALL_H
 #define SB_PYTHON_CALL_H
 
+#include "device.h"
 #include "operand.h"
 
 #define MAX_INPUTS 5
 
 /* Start from zero, with the names of the inputs. */
 typedef struct {
-  samebits_context *context;
+  device device;
   operand inputs[MAX_INPUTS];
   int in_place;  /* how many of the first inputs the library can overwrite with the result */
   operand out;   /* the caller's, if given */
@@ -29,7 +30,8 @@ bool open_vector(operand *vector, PyObject *given, const operand *owner, int axi
 bool open_residual(operand *residual, PyObject *given, int rank, const Py_ssize_t *shape);
 
 /* Where the library is to write: the caller's `out` if `suits` accepts it and it overlaps no input,
- * or else a new array. A NULL `suits` accepts nothing. The inputs must be addressable by now. */
+ * or else a new array. A NULL `suits` accepts nothing. The inputs must be addressable by now.
+ * From here on the call is on their device. */
 const operand *place_result(call *self, int rank, const Py_ssize_t *shape,
                             bool (*suits)(const operand *out));
 

@@ -1,4 +1,5 @@
 /* Contexts, and what identifies this build and this machine. */
+#include "device.h"
 #include "operand.h"
 
 #define CAPSULE_NAME "samebits.context"
@@ -33,15 +34,22 @@ PyObject *py_isa_name(PyObject *Py_UNUSED(module), PyObject *index) {
   return PyErr_Occurred() ? NULL : Py_BuildValue("z", samebits_isa_name(position));
 }
 
-PyObject *py_self_test(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  samebits_context *context = context_of(capsule);
-  if (!context) {
+PyObject *py_self_test(PyObject *Py_UNUSED(module), PyObject *args) {
+  PyObject *capsule = NULL;
+  int index = -1;
+  if (!PyArg_ParseTuple(args, "O|i", &capsule, &index)) {
+    return NULL;
+  }
+  device where = {.context = context_of(capsule)};
+  if (!where.context || (index >= 0 && !enter_gpu(&where, index))) {
     return NULL;
   }
   uint64_t hash = 0;
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status = samebits_self_test(context, &hash));
-  return succeeded(status) ? PyLong_FromUnsignedLongLong(hash) : NULL;
+  WITHOUT_GIL(status = RUN(&where, self_test, &hash));
+  const bool passed = ran(&where, status);
+  leave_gpu(&where);
+  return passed ? PyLong_FromUnsignedLongLong(hash) : NULL;
 }
 
 PyObject *py_hash(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {

@@ -114,8 +114,8 @@ static bool convolve(call *self, PyObject *const *args) {
   desc.residual = self->inputs[3].view.buf;
   desc.out = out->view.buf;
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status = samebits_conv(self->context, &desc));
-  return succeeded(status);
+  WITHOUT_GIL(status = RUN(&self->device, conv, &desc));
+  return ran(&self->device, status);
 }
 
 PyObject *py_conv(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {

@@ -4,13 +4,12 @@
 
 enum { X, Y, OUT };
 
-static samebits_status map_rows(samebits_context *context, const void *desc,
-                                const size_t *offsets) {
+static samebits_status map_rows(const device *where, const void *desc, const size_t *offsets) {
   samebits_elementwise_desc part = *(const samebits_elementwise_desc *)desc;
   part.x += offsets[X];
   part.y = part.y ? part.y + offsets[Y] : NULL;
   part.out += offsets[OUT];
-  return samebits_elementwise(context, &part);
+  return RUN(where, elementwise, &part);
 }
 
 static bool suits_columns(const walk_axis *axis, const void *Py_UNUSED(desc)) {
@@ -45,7 +44,7 @@ static bool map(const call *self, size_t op, const operand *x, const operand *y,
   desc.x_stride = rows.steps[X];
   desc.y_stride = rows.steps[Y];
   desc.out_stride = rows.steps[OUT];
-  return run_walk(&axes, map_rows, self->context, &desc);
+  return run_walk(&axes, map_rows, &self->device, &desc);
 }
 
 /* The operand's step along the result's last axis that is longer than 1, or else 1. */
@@ -62,7 +61,7 @@ static bool apply(call *self, size_t op) {
   operand *x = &self->inputs[X], *y = &self->inputs[Y];
   int rank = 0;
   Py_ssize_t shape[PyBUF_MAX_NDIM];
-  if (!broadcast_shape(self, 2, 0, &rank, shape)) {
+  if (!broadcast_shape(self, 2, 0, &rank, shape) || !move_number(x, y) || !move_number(y, x)) {
     return false;
   }
   /* The library broadcasts only y. NaNs come out canonical, so a swap changes no bit. */

@@ -3,16 +3,19 @@
 #include "options.h"
 
 array_helpers arrays;
+gpu_helpers gpu;
+
+bool raise_status(samebits_status status, const char *message) {
+  const bool refused = status == SAMEBITS_INVALID_ARGUMENT || status == SAMEBITS_UNSUPPORTED;
+  PyObject *type = refused                            ? PyExc_ValueError
+                   : status == SAMEBITS_OUT_OF_MEMORY ? PyExc_MemoryError
+                                                      : PyExc_RuntimeError;
+  PyErr_Format(type, "%s", message);
+  return false;
+}
 
 bool succeeded(samebits_status status) {
-  if (status == SAMEBITS_OK) {
-    return true;
-  }
-  PyObject *type = status == SAMEBITS_OUT_OF_MEMORY      ? PyExc_MemoryError
-                   : status == SAMEBITS_SELF_TEST_FAILED ? PyExc_RuntimeError
-                                                         : PyExc_ValueError;
-  PyErr_Format(type, "%s", samebits_status_message(status));
-  return false;
+  return status == SAMEBITS_OK || raise_status(status, samebits_status_message(status));
 }
 
 bool has_arguments(Py_ssize_t given, Py_ssize_t expected) {
@@ -29,23 +32,36 @@ static bool import_from(const char *module_name, const char *name, PyObject **fo
   return *found != NULL;
 }
 
+static bool import_layouts(const char *module_name, layout_helpers *layouts) {
+  return import_from(module_name, "transpose", &layouts->transpose) &&
+         import_from(module_name, "dense_copy", &layouts->dense_copy) &&
+         import_from(module_name, "expanded_copy", &layouts->expanded_copy) &&
+         import_from(module_name, "collapsed_copy", &layouts->collapsed_copy);
+}
+
+static bool import_gpu_helpers(void) {
+  const char *ours = "samebits._gpu";
+  return import_from(ours, "function_address", &gpu.function_address) &&
+         import_from(ours, "enter", &gpu.enter) && import_from(ours, "describe", &gpu.describe) &&
+         import_from(ours, "empty_beside", &gpu.empty_beside) &&
+         import_from(ours, "number_beside", &gpu.number_beside) &&
+         import_layouts(ours, &gpu.layouts);
+}
+
 static bool import_helpers(void) {
   const char *ours = "samebits._arrays";
   return import_from("numpy", "ndarray", &arrays.ndarray) &&
          import_from("numpy", "integer", &arrays.integer_scalar) &&
          import_from("numpy", "float32", &arrays.float32_scalar) &&
          import_from("numpy", "empty", &arrays.empty) &&
-         import_from(ours, "transpose", &arrays.transpose) &&
          import_from(ours, "FLOAT32", &arrays.float32) &&
          import_from(ours, "as_input", &arrays.as_input) &&
          import_from(ours, "as_output", &arrays.as_output) &&
-         import_from(ours, "dense_copy", &arrays.dense_copy) &&
-         import_from(ours, "expanded_copy", &arrays.expanded_copy) &&
-         import_from(ours, "collapsed_copy", &arrays.collapsed_copy) &&
          import_from(ours, "as_mask", &arrays.as_mask) &&
          import_from(ours, "torch_exchange", &arrays.torch_exchange) &&
          import_from(ours, "tensor_as_array", &arrays.tensor_as_array) &&
-         import_from(ours, "result_like", &arrays.result_like);
+         import_from(ours, "result_like", &arrays.result_like) &&
+         import_layouts(ours, &arrays.layouts) && import_gpu_helpers();
 }
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
@@ -64,7 +80,7 @@ static PyMethodDef functions[] = {
     {"pack", py_pack, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},
     {"new_context", py_new_context, METH_VARARGS, NULL},
-    {"self_test", py_self_test, METH_O, NULL},
+    {"self_test", py_self_test, METH_VARARGS, NULL},
     {"isa_name", py_isa_name, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };

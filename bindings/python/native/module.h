@@ -9,15 +9,29 @@
 
 #include "samebits.h"
 
+/* What is done to an operand in each device's own way: by NumPy, or by PyTorch on a GPU. */
+typedef struct {
+  PyObject *transpose, *dense_copy, *expanded_copy, *collapsed_copy;
+} layout_helpers;
+
 /* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
 typedef struct {
-  PyObject *ndarray, *float32, *empty, *transpose, *as_input, *as_mask, *as_output, *result_like;
-  PyObject *dense_copy, *expanded_copy, *collapsed_copy, *torch_exchange, *tensor_as_array;
-  PyObject *integer_scalar, *float32_scalar;
+  PyObject *ndarray, *float32, *empty, *as_input, *as_mask, *as_output, *result_like;
+  PyObject *torch_exchange, *tensor_as_array, *integer_scalar, *float32_scalar;
+  layout_helpers layouts;
 } array_helpers;
 extern array_helpers arrays;
 
-/* Raises the exception that suits a status other than SAMEBITS_OK. */
+/* What samebits/_gpu.py does for this module. */
+typedef struct {
+  PyObject *function_address, *enter, *describe, *empty_beside, *number_beside;
+  layout_helpers layouts;
+} gpu_helpers;
+extern gpu_helpers gpu;
+
+/* Raises the exception that suits a status other than SAMEBITS_OK. Returns false. */
+bool raise_status(samebits_status status, const char *message);
+/* For a status from the CPU's library. */
 bool succeeded(samebits_status status);
 bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
 
@@ -38,7 +52,7 @@ fast_function py_unary, py_binary, py_rowwise, py_batch_norm, py_pool, py_attent
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_unpack(PyObject *module, PyObject *args);
 PyObject *py_new_context(PyObject *module, PyObject *args);
-PyObject *py_self_test(PyObject *module, PyObject *capsule);
+PyObject *py_self_test(PyObject *module, PyObject *args);
 PyObject *py_isa_name(PyObject *module, PyObject *index);
 
 #endif

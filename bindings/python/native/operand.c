@@ -26,10 +26,12 @@ static bool is_addressable(const operand *self) {
                                 : offsets % sizeof(float) == 0 && is_native_float(view->format);
 }
 
-/* Takes over the reference to `array`, an ndarray, or NULL after an error. */
+/* Takes over the reference to `array`: an ndarray, a tensor on a GPU, or NULL after an error. */
 static bool hold(operand *self, PyObject *array) {
   close_operand(self);
-  const bool held = array && PyObject_GetBuffer(array, &self->view, PyBUF_RECORDS_RO) == 0;
+  const bool held = array && ((PyObject *)Py_TYPE(array) == arrays.ndarray
+                                  ? PyObject_GetBuffer(array, &self->view, PyBUF_RECORDS_RO) == 0
+                                  : view_on_gpu(self, array));
   Py_XDECREF(array);
   self->addressable = held && is_addressable(self);
   return held;
@@ -80,13 +82,36 @@ bool open_new(operand *self, int rank, const Py_ssize_t *shape) {
   return opened;
 }
 
+bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssize_t *shape) {
+  return other->on_gpu ? hold(self, PyObject_CallFunction(gpu.empty_beside, "ON", other->view.obj,
+                                                          shape_tuple(rank, shape)))
+                       : open_new(self, rank, shape);
+}
+
+bool move_number(operand *self, const operand *other) {
+  if (!other->on_gpu || self->view.buf != &self->number) {
+    return true;
+  }
+  int bits = 0; /* a conversion would depend on the thread's floating-point state */
+  memcpy(&bits, &self->number, sizeof bits);
+  return hold(self, PyObject_CallFunction(gpu.number_beside, "Oi", other->view.obj, bits));
+}
+
 void close_operand(operand *self) {
+  if (self->on_gpu) {
+    PyMem_Free(self->view.shape);
+    self->on_gpu = false;
+  }
   if (self->view.obj) {
     PyBuffer_Release(&self->view);
   }
 }
 
-/* A new reference to what NumPy can take in the operand's place. */
+static const layout_helpers *layouts_of(const operand *self) {
+  return self->on_gpu ? &gpu.layouts : &arrays.layouts;
+}
+
+/* A new reference to what its layout helpers take in the operand's place. */
 static PyObject *array_of(const operand *self) {
   if (holds_tensor(self)) {
     return PyObject_CallFunctionObjArgs(arrays.tensor_as_array, self->view.obj, NULL);
@@ -105,16 +130,17 @@ static PyObject *array_of(const operand *self) {
 }
 
 bool copy_operand(operand *self) {
-  return hold(self, PyObject_CallFunction(arrays.dense_copy, "(N)", array_of(self)));
+  return hold(self, PyObject_CallFunction(layouts_of(self)->dense_copy, "(N)", array_of(self)));
 }
 
 bool expand_operand(operand *self, int rank, const Py_ssize_t *shape) {
-  return hold(self, PyObject_CallFunction(arrays.expanded_copy, "NN", array_of(self),
+  return hold(self, PyObject_CallFunction(layouts_of(self)->expanded_copy, "NN", array_of(self),
                                           shape_tuple(rank, shape)));
 }
 
 bool collapse_operand(operand *self, Py_ssize_t columns) {
-  return hold(self, PyObject_CallFunction(arrays.collapsed_copy, "Nn", array_of(self), columns));
+  return hold(
+      self, PyObject_CallFunction(layouts_of(self)->collapsed_copy, "Nn", array_of(self), columns));
 }
 
 static PyObject *transposed(const operand *self, const int *order) {
@@ -122,7 +148,7 @@ static PyObject *transposed(const operand *self, const int *order) {
   for (int axis = 0; axis < self->view.ndim; axis++) {
     axes[axis] = order[axis];
   }
-  return PyObject_CallFunction(arrays.transpose, "NN", array_of(self),
+  return PyObject_CallFunction(layouts_of(self)->transpose, "NN", array_of(self),
                                shape_tuple(self->view.ndim, axes));
 }
 

@@ -11,10 +11,12 @@ typedef enum { FLOATS, FLOATS_OR_NUMBER, BOOLEANS } operand_kind;
 /* Start from zero, with a name. An operand that was never opened has no data and closes safely. */
 typedef struct {
   const char *name;
-  operand_kind kind;              /* what open_input() accepts */
-  float number;                   /* view.buf points here for a number */
-  Py_buffer view;                 /* of packed weights, only ndim and shape */
-  bool addressable;               /* aligned, in this CPU's byte order, with no negative stride */
+  operand_kind kind; /* what open_input() accepts */
+  float number;      /* view.buf points here for a number */
+  Py_buffer view;    /* of packed weights, only ndim and shape */
+  bool addressable;  /* aligned, in this CPU's byte order, with no negative stride */
+  bool on_gpu;       /* then view.obj is a tensor, and view.buf is not for the CPU */
+  int gpu_index;
   const samebits_weights *packed; /* in place of view.buf */
   Py_ssize_t tensor_shape[MAX_TENSOR_RANK], tensor_strides[MAX_TENSOR_RANK];
 } operand;
@@ -22,6 +24,10 @@ typedef struct {
 bool open_input(operand *self, PyObject *given);
 bool open_output(operand *self, PyObject *given);
 bool open_new(operand *self, int rank, const Py_ssize_t *shape);
+/* The same, on the device of `other`. */
+bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssize_t *shape);
+/* If `self` is a number and `other` is on a GPU, replaces it with a tensor there. */
+bool move_number(operand *self, const operand *other);
 void close_operand(operand *self);
 
 /* Replaces the array with a copy in C order. */

@@ -45,8 +45,8 @@ static bool pool(call *self, PyObject *const *args) {
   }
   desc.x = x->view.buf;
   desc.out = out->view.buf;
-  WITHOUT_GIL(status = samebits_pooling(self->context, &desc));
-  return succeeded(status);
+  WITHOUT_GIL(status = RUN(&self->device, pooling, &desc));
+  return ran(&self->device, status);
 }
 
 PyObject *py_pool(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {

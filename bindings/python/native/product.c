@@ -121,10 +121,10 @@ static void describe_batch(product *self, factor x, factor w) {
   }
 }
 
-static samebits_status run_loops(samebits_context *context, const product *self, int depth,
+static samebits_status run_loops(const device *where, const product *self, int depth,
                                  const samebits_matmul_desc *desc, const operand *out) {
   if (depth == self->loop_count) {
-    return samebits_matmul(context, desc);
+    return RUN(where, matmul, desc);
   }
   const batch_axis *loop = &self->loops[depth];
   samebits_status status = SAMEBITS_OK;
@@ -134,7 +134,7 @@ static samebits_status run_loops(samebits_context *context, const product *self,
     part.w = part.w ? part.w + i * loop->w : NULL;
     part.out += i * step_along(out, loop->axis);
     part.residual = part.residual ? part.residual + i * step_along(out, loop->axis) : NULL;
-    status = run_loops(context, self, depth + 1, &part, out);
+    status = run_loops(where, self, depth + 1, &part, out);
   }
   return status;
 }
@@ -162,8 +162,8 @@ static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
     plan.desc.out_batch_stride[i] = step_along(out, plan.desc_axes[i]);
   }
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status = run_loops(self->context, &plan, 0, &plan.desc, out));
-  return succeeded(status);
+  WITHOUT_GIL(status = run_loops(&self->device, &plan, 0, &plan.desc, out));
+  return ran(&self->device, status);
 }
 
 static bool linear(call *self, PyObject *const *args) {

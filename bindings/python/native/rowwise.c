@@ -74,12 +74,11 @@ static bool measure_row(const operand *x, int outer_rank, size_t *columns) {
   return contiguous;
 }
 
-static samebits_status run_rows(samebits_context *context, const void *desc,
-                                const size_t *offsets) {
+static samebits_status run_rows(const device *where, const void *desc, const size_t *offsets) {
   samebits_rowwise_desc part = *(const samebits_rowwise_desc *)desc;
   part.x = part.columns ? part.x + offsets[X] : NULL;
   part.out += offsets[OUT];
-  return samebits_rowwise(context, &part);
+  return RUN(where, rowwise, &part);
 }
 
 static bool suits_rows(const walk_axis *axis, const void *desc) {
@@ -91,7 +90,7 @@ static bool run(const call *self, samebits_rowwise_desc *desc, int outer_rank, c
                 const int *out_axes) {
   const operand *x = &self->inputs[0];
   if (out->view.len == 0) {
-    return succeeded(samebits_rowwise(self->context, desc)); /* no rows: it only checks */
+    return ran(&self->device, RUN(&self->device, rowwise, desc)); /* no rows: it only checks */
   }
   walk outer;
   outer.rank = 0;
@@ -105,7 +104,7 @@ static bool run(const call *self, samebits_rowwise_desc *desc, int outer_rank, c
   desc->out = out->view.buf;
   desc->x_stride = rows.steps[X];
   desc->out_stride = rows.steps[OUT];
-  return run_walk(&outer, run_rows, self->context, desc);
+  return run_walk(&outer, run_rows, &self->device, desc);
 }
 
 static bool along_rows(call *self, samebits_rowwise_desc *desc, const row_axes *axes, bool reduces,

@@ -93,6 +93,36 @@ bool view_tensor(operand *self, PyObject *given) {
   return true;
 }
 
+bool view_on_gpu(operand *self, PyObject *tensor) {
+  PyObject *facts = PyObject_CallFunctionObjArgs(gpu.describe, tensor, NULL);
+  PyObject *address = NULL, *shape = NULL, *steps = NULL;
+  const bool described =
+      facts && PyArg_ParseTuple(facts, "iOOO", &self->gpu_index, &address, &shape, &steps);
+  const int rank = described ? (int)PyTuple_Size(shape) : 0;
+  Py_ssize_t *sizes = described ? PyMem_Calloc(2 * (size_t)rank, sizeof *sizes) : NULL;
+  if (sizes) {
+    const Py_ssize_t bytes = (Py_ssize_t)element_bytes(self);
+    self->on_gpu = true;
+    self->view = (Py_buffer){.obj = Py_NewRef(tensor),
+                             .buf = PyLong_AsVoidPtr(address),
+                             .len = bytes,
+                             .itemsize = bytes,
+                             .format = self->kind == BOOLEANS ? "?" : "f",
+                             .ndim = rank,
+                             .shape = sizes,
+                             .strides = sizes + rank};
+    for (int axis = 0; axis < rank; axis++) {
+      sizes[axis] = PyLong_AsSsize_t(PyTuple_GetItem(shape, axis));
+      sizes[rank + axis] = PyLong_AsSsize_t(PyTuple_GetItem(steps, axis)) * bytes;
+      self->view.len *= sizes[axis];
+    }
+  } else if (described) {
+    PyErr_NoMemory();
+  }
+  Py_XDECREF(facts);
+  return sizes != NULL;
+}
+
 PyObject *tensor_from_array(PyObject *array) {
   return PyObject_CallFunctionObjArgs(torch.from_numpy, array, NULL);
 }

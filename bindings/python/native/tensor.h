@@ -1,5 +1,6 @@
-/* Plain PyTorch tensors, read through DLPack's C exchange API, which is several times cheaper than
- * Tensor.numpy(). Whatever this declines, with no exception set, is for Python to look at. */
+/* PyTorch's tensors. Plain ones on the CPU are read through DLPack's C exchange API, which is
+ * several times cheaper than Tensor.numpy(). Whatever that declines, with no exception set, is for
+ * Python to look at. */
 #ifndef SB_PYTHON_TENSOR_H
 #define SB_PYTHON_TENSOR_H
 
@@ -9,6 +10,9 @@
 bool is_plain_tensor(PyObject *given);
 /* Fills self->view, if it is on the CPU, has the operand's dtype and tracks no gradient. */
 bool view_tensor(operand *self, PyObject *given);
+
+/* Fills self->view from a tensor that samebits/_gpu.py has accepted. It raises. */
+bool view_on_gpu(operand *self, PyObject *tensor);
 
 /* These two may be called once a plain tensor has been seen, and they raise. */
 PyObject *tensor_from_array(PyObject *array);

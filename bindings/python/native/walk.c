@@ -66,9 +66,9 @@ walk_axis take_axis(walk *self, bool (*suits)(const walk_axis *axis, const void 
 }
 
 static samebits_status visit_from(const walk *self, int depth, const size_t *start, visitor *visit,
-                                  samebits_context *context, const void *desc) {
+                                  const device *where, const void *desc) {
   if (depth == self->rank) {
-    return visit(context, desc, start);
+    return visit(where, desc, start);
   }
   const walk_axis *axis = &self->axes[depth];
   samebits_status status = SAMEBITS_OK;
@@ -77,14 +77,14 @@ static samebits_status visit_from(const walk *self, int depth, const size_t *sta
     for (int i = 0; i < MAX_WALKERS; i++) {
       offsets[i] = start[i] + position * axis->steps[i];
     }
-    status = visit_from(self, depth + 1, offsets, visit, context, desc);
+    status = visit_from(self, depth + 1, offsets, visit, where, desc);
   }
   return status;
 }
 
-bool run_walk(const walk *self, visitor *visit, samebits_context *context, const void *desc) {
+bool run_walk(const walk *self, visitor *visit, const device *where, const void *desc) {
   static const size_t origin[MAX_WALKERS];
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status = visit_from(self, 0, origin, visit, context, desc));
-  return succeeded(status);
+  WITHOUT_GIL(status = visit_from(self, 0, origin, visit, where, desc));
+  return ran(where, status);
 }

@@ -29,8 +29,8 @@ walk_axis take_axis(walk *self, bool (*suits)(const walk_axis *axis, const void 
                     const void *desc);
 
 /* Gets each operand's offset, in elements. */
-typedef samebits_status visitor(samebits_context *context, const void *desc, const size_t *offsets);
+typedef samebits_status visitor(const device *where, const void *desc, const size_t *offsets);
 /* Visits every position, with the GIL released. No axis may be empty. */
-bool run_walk(const walk *self, visitor *visit, samebits_context *context, const void *desc);
+bool run_walk(const walk *self, visitor *visit, const device *where, const void *desc);
 
 #endif

@@ -1,14 +1,18 @@
-"""Arguments as NumPy arrays. The extension calls this for whatever is not a plain float32 array.
+"""Arguments as NumPy arrays, unless they are on a GPU.
 
+The extension calls this for whatever is not a plain float32 array.
 PyTorch is never imported here: whoever holds a tensor has imported it already.
 """
 
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from samebits import _gpu
 
 FLOAT32 = np.dtype(np.float32)
 FloatArray = NDArray[np.float32]
@@ -16,7 +20,7 @@ transpose = np.ndarray.transpose
 
 
 class Array(Protocol):
-    """A float32 NumPy array or CPU tensor, or whatever else NumPy can see as one."""
+    """A float32 NumPy array or tensor, or whatever else NumPy can see as one."""
 
     def __array__(self) -> Any: ...
 
@@ -27,7 +31,10 @@ ArrayT = TypeVar("ArrayT", bound=Array)
 def as_array(value: Any, name: str) -> FloatArray:
     """`value` in either byte order and any layout, with no copy and no change of type."""
     if _is_tensor(value):
-        return _tensor_view(value, name)
+        if not value.is_cpu:
+            raise _not_on_cpu(value, name)
+        view: FloatArray = _tensor_view(value, name)
+        return view
     if isinstance(value, np.ndarray):
         _refuse_masked(value, name)
     elif value is None:  # NumPy would convert it to NaN
@@ -46,8 +53,8 @@ def as_array(value: Any, name: str) -> FloatArray:
     return array
 
 
-def as_input(value: Any, name: str) -> FloatArray:
-    """As `as_array`, with a warning where autograd would expect to follow the call."""
+def as_input(value: Any, name: str) -> Any:
+    """As `as_array`, or a tensor on a GPU. Warns where autograd would expect to follow the call."""
     if not _is_tensor(value):
         return as_array(value, name)
     array = _tensor_view(value, name)
@@ -60,11 +67,11 @@ def as_input(value: Any, name: str) -> FloatArray:
     return array
 
 
-def as_mask(value: Any, name: str) -> NDArray[np.bool_]:
+def as_mask(value: Any, name: str) -> Any:
     """`value` as an array of booleans, with no copy and no change of type."""
     if _is_tensor(value):
-        if not value.is_cpu:
-            raise TypeError(f"{name} is on {value.device}, but samebits needs {name}.cpu()")
+        if not value.is_cpu and not _gpu.holds(value):
+            raise _not_on_cpu(value, name)
         is_boolean = value.dtype is sys.modules["torch"].bool
     elif isinstance(value, bool):
         raise TypeError(f"{name} is {value}, but it must be an array; did you mean causal={value}?")
@@ -77,10 +84,10 @@ def as_mask(value: Any, name: str) -> NDArray[np.bool_]:
             f"{name} has dtype {value.dtype}, but it must be bool, with True to attend; "
             "pass numbers to be added to the scores as bias="
         )
-    return np.asarray(value)
+    return _gpu.plain(value, name) if is_on_gpu(value) else np.asarray(value)
 
 
-def as_output(out: Any) -> FloatArray:
+def as_output(out: Any) -> Any:
     """A view through which every element of `out` can be written."""
     is_tensor = _is_tensor(out)
     if not is_tensor and not isinstance(out, np.ndarray):
@@ -89,10 +96,11 @@ def as_output(out: Any) -> FloatArray:
         raise TypeError(
             f"out has dtype {out.dtype}, but the result is float32; allocate it as such"
         )
-    array = as_array(out, "out")
-    if not array.flags.writeable:
+    array = _tensor_view(out, "out") if is_tensor else as_array(out, "out")
+    if not is_tensor and not array.flags.writeable:
         raise ValueError("out is read-only; pass a writable array, such as out.copy(), or omit it")
-    if _overlaps_itself(array):
+    strides = [step * FLOAT32.itemsize for step in out.stride()] if is_tensor else array.strides
+    if _overlaps_itself(array.shape, strides):
         raise ValueError(
             "out is broadcast or made of windows, so its elements share memory; "
             "pass a copy, or omit it"
@@ -151,28 +159,30 @@ def tensor_as_array(tensor: Any) -> Any:
     return tensor.numpy(force=True)
 
 
-def _overlaps_itself(array: FloatArray) -> bool:
-    if array.size <= 1:
+def is_on_gpu(value: object) -> bool:
+    return _is_tensor(value) and _gpu.holds(value)
+
+
+def _overlaps_itself(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    if 0 in shape:
         return False
     axes = sorted(
-        (abs(stride), size)
-        for stride, size in zip(array.strides, array.shape, strict=True)
-        if size > 1
+        (abs(stride), size) for stride, size in zip(strides, shape, strict=True) if size > 1
     )
-    covered = array.itemsize
+    covered = FLOAT32.itemsize
     for stride, size in axes:
         if stride < covered:
             break
         covered += stride * (size - 1)
     else:
         return False
-    if axes[0][0] < array.itemsize:
+    if axes[0][0] < FLOAT32.itemsize:
         return True
     # No slice or transpose interleaves its axes like this, so listing every offset is rare.
     offsets = np.zeros(1, np.intp)
     for stride, size in axes:
         offsets = np.add.outer(np.arange(size) * stride, offsets).ravel()
-    return bool(np.diff(np.sort(offsets)).min() < array.itemsize)
+    return bool(np.diff(np.sort(offsets)).min() < FLOAT32.itemsize)
 
 
 def _refuse_masked(value: object, name: str) -> None:
@@ -190,10 +200,13 @@ def _tracks_gradient(tensor: Any) -> bool:
     return bool(tensor.requires_grad and sys.modules["torch"].is_grad_enabled())
 
 
-def _tensor_view(tensor: Any, name: str) -> FloatArray:
+def _not_on_cpu(tensor: Any, name: str) -> TypeError:
+    return TypeError(f"{name} is on {tensor.device}, but samebits needs {name}.cpu()")
+
+
+def _tensor_view(tensor: Any, name: str) -> Any:
     try:  # most tensors, at a fraction of the cost of asking each question in turn
-        view: FloatArray = tensor.numpy()
-        if view.dtype is FLOAT32:
+        if tensor.is_cpu and (view := tensor.numpy()).dtype is FLOAT32:
             return view
     except (RuntimeError, TypeError):
         pass
@@ -203,18 +216,17 @@ def _tensor_view(tensor: Any, name: str) -> FloatArray:
             f"{name} has dtype {tensor.dtype}, but samebits takes only float32 and never converts; "
             f"pass {name}.float()"
         )
-    if not tensor.is_cpu:
-        raise TypeError(f"{name} is on {tensor.device}, but samebits needs {name}.cpu()")
+    if not tensor.is_cpu and not _gpu.holds(tensor):
+        raise _not_on_cpu(tensor, name)
     if tensor.layout is not torch.strided:
         raise TypeError(f"{name} has layout {tensor.layout}, but samebits needs {name}.to_dense()")
-    detached: FloatArray = tensor.numpy(force=True)
-    return detached
+    return tensor.numpy(force=True) if tensor.is_cpu else _gpu.plain(tensor, name)
 
 
 def _announce_write(out: Any) -> None:
     if _tracks_gradient(out):
         raise ValueError("out requires grad, but samebits computes no gradients; pass out.detach()")
-    if out.is_neg():  # its NumPy form is a copy, so the result would be lost
+    if out.is_neg():  # what stands for it is a copy, so the result would be lost
         raise ValueError("out is a lazily negated view; pass out.resolve_neg(), or omit it")
     # Autograd, and whatever caches a tensor's packed form, notice changes by this counter.
     sys.modules["torch"].autograd.graph.increment_version(out)
