@@ -25,15 +25,10 @@ import org.junit.jupiter.api.io.TempDir;
 /** Follows docs/skainet.md on a stand-in that, like SKaiNET, builds two libraries from one list. */
 @EnabledOnOs(OS.LINUX)
 class SkainetTest {
-  private static final String OWN_KERNELS = "" "
-      void
-      skainet_other_kernel(void) {}
-  void skainet_fp32_matmul_wt(const float *x, int a, const float *w, int b, float *out) {
-    *out = -1;
-  }
-  "" ";
+  private static final List<String> OWN_KERNELS =
+      List.of("void skainet_other_kernel(void) {}", "void skainet_fp32_matmul_wt(void) {}");
 
-      @TempDir static Path directory;
+  @TempDir static Path directory;
   private static Path ours;
 
   /** Loads each library in turn, and calls the last as SKaiNET does. It must not load Support. */
@@ -61,7 +56,7 @@ class SkainetTest {
   @BeforeAll
   static void build() throws Exception {
     Path prefix = directory.resolve("prefix");
-    Files.writeString(directory.resolve("own.c"), OWN_KERNELS);
+    Files.write(directory.resolve("own.c"), OWN_KERNELS);
     Files.write(directory.resolve("CMakeLists.txt"),
         List.of("cmake_minimum_required(VERSION 3.20)", "project(stand_in C)",
             "add_library(skainet_kernels SHARED own.c)",
