@@ -18,15 +18,24 @@ install(FILES ${PROJECT_BINARY_DIR}/samebits-config.cmake
               ${PROJECT_BINARY_DIR}/samebits-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-file(CONFIGURE OUTPUT samebits.pc @ONLY CONTENT [[
+function(samebits_install_pc name description private_libs)
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
 libdir=${pcfiledir}/..
 includedir=${pcfiledir}/@include_from_pc@
 
-Name: samebits
-Description: @PROJECT_DESCRIPTION@
+Name: @name@
+Description: @description@
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}
-Libs: -L${libdir} -lsamebits
-Libs.private: -pthread -lm
+Libs: -L${libdir} -l@name@
+Libs.private: @private_libs@
 ]])
-install(FILES ${PROJECT_BINARY_DIR}/samebits.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+samebits_install_pc(samebits "${PROJECT_DESCRIPTION}" "-pthread -lm")
+
+if(SAMEBITS_BUILD_CUDA)
+  install(TARGETS samebits_cuda EXPORT samebits-targets)
+  install(FILES include/samebits_cuda.h TYPE INCLUDE)
+  samebits_install_pc(samebits_cuda "${PROJECT_DESCRIPTION}, on NVIDIA GPUs" "")
+endif()

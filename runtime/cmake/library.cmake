@@ -42,7 +42,7 @@ endif()
 
 function(samebits_configure target)
   target_include_directories(${target} PRIVATE include runtime)
-  target_compile_options(${target} PRIVATE ${samebits_flags})
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${samebits_flags}>")
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
     INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
