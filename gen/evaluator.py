@@ -11,12 +11,24 @@ from typing import Any, TypeAlias
 from gen import statements as tree
 from gen import terms
 from gen.errors import ProofError
-from gen.indices import Index, Polynomial, divide, less, split, unknown, unsigned
+from gen.indices import Index, Polynomial, divide, less, split, unknown, unsigned, within
 from gen.statements import Operand, Statement, Variable
 
-# An address. Or, in a partial vector of unknown length, words that say which element it is: that
-# may not exist, so only an access with the same start and length can reach it.
-Place: TypeAlias = Index | str
+
+@dataclass(frozen=True)
+class _Partial:
+    """An element of a partial vector of unknown length. It may not exist, so only an access with
+    the same start and length can reach it."""
+
+    start: Index
+    element: int
+    count: Index
+
+    def __str__(self) -> str:
+        return f"{self.start + self.element}, if {self.element} < {self.count}"
+
+
+Place: TypeAlias = Index | _Partial
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Pointer:
             if isinstance(self.cells, dict):
                 values.append(self.cells.get(place))
             else:
-                values.append(None if isinstance(place, str) else self.cells(place))
+                values.append(None if isinstance(place, _Partial) else self.cells(place))
             if values[-1] is None:
                 raise ProofError(f"reads {self.name}[{place}], which is not its to read")
         return values
@@ -57,13 +69,14 @@ class Pointer:
 NULL = Pointer("NULL", {})
 
 
-def places(address: Index, count: Index, width: int) -> list[Place]:
+def places(address: Index, count: Index, width: int = 0) -> list[Place]:
     """Those of `count` floats. An unknown count is that of a partial vector of `width`."""
+    unsigned(count)
     if isinstance(count, int):
         return [address + i for i in range(count)]
     if not width:
         raise ProofError(f"cannot follow a copy of {count} floats")
-    return [f"{address + i}, if {i} < {count}" for i in range(width)]
+    return [_Partial(address, i, count) for i in range(width)]
 
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -97,6 +110,7 @@ class Evaluator:
     def __init__(self, scope: Mapping[str, Any], width: int = 1, lanes: int = 1) -> None:
         self.scope, self.width, self.lanes = dict(scope), width, lanes
         self.types: dict[str, tree.Type] = {}
+        self.assignable: dict[str, bool] = {}
         self.turns: list[Polynomial] = []  # of the loops of unknown length that are running
 
     def value(self, node: Operand) -> Any:
@@ -122,18 +136,21 @@ class Evaluator:
         if any(split(target.address, turn)[0] == 0 for turn in self.turns):
             raise ProofError(f"writes {target.name}[{target.address}] in every turn of a loop")
 
-    def declare(self, variable: Variable, value: object) -> None:
+    def declare(self, variable: Variable, value: object, *, assignable: bool = False) -> None:
         if variable.name in self.scope:
             raise ProofError(f"declares {variable.name} twice")
         self.scope[variable.name], self.types[variable.name] = value, variable.type
+        self.assignable[variable.name] = assignable
 
     def run(self, statements: Sequence[Statement]) -> None:
         for node in statements:
             match node:
                 case tree.Declare(variable, value):
-                    self.declare(variable, self.value(value))
+                    self.declare(variable, self.value(value), assignable=type(node) is tree.Declare)
                 case tree.Assign(variable, value):
                     self.value(variable)  # it must be declared
+                    if not self.assignable.get(variable.name):
+                        raise ProofError(f"assigns to the constant {variable.name}")
                     self.scope[variable.name] = self.value(value)
                 case tree.Call():
                     self.value(node)
@@ -154,7 +171,7 @@ class Evaluator:
     def loop(self, loop: tree.For) -> None:
         start, stop = unsigned(self.value(loop.start)), self.value(loop.stop)
         self.declare(loop.index, start)
-        if isinstance(stop - start, int):
+        if isinstance(stop - start, int) or within(stop, start + 1):
             while less(self.value(loop.index), self.value(loop.stop)):
                 self.block(loop.body)
                 self.scope[loop.index.name] += loop.step

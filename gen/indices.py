@@ -37,10 +37,9 @@ class Polynomial:
         return -1 * self + other
 
     def __str__(self) -> str:
-        words = [
-            "*".join([str(factor)] * (factor != 1 or not of) + [_UNKNOWNS[u][0] for u in of])
-            for of, factor in sorted(self.parts, reverse=True)
-        ]
+        named = [([_UNKNOWNS[u][0] for u in of], factor) for of, factor in self.parts]
+        named.sort(key=lambda part: (not part[0], part))  # the constant last
+        words = ["*".join(of if of and f == 1 else [str(f), *of]) for of, f in named]
         return " + ".join(words).replace("+ -", "- ")
 
 
@@ -132,8 +131,10 @@ def minimum(a: Index, b: Index) -> Index:
 
 
 @cache
-def divide(index: Index, divisor: int) -> tuple[Index, Index]:
+def divide(index: Index, divisor: Index) -> tuple[Index, Index]:
     """The quotient and the remainder."""
+    if not isinstance(divisor, int):
+        raise ProofError(f"cannot divide by {divisor}")
     whole = _collect(
         (m, f // divisor) for m, f in _parts(unsigned(index)) if not m or not f % divisor
     )

@@ -188,7 +188,7 @@ def prove_broadcast(
 
     def columns(start: Index) -> list[Place]:
         start, whole = start + strip * tile.columns, tile.columns - isa.width
-        return places(start, whole, 0) + places(start + whole, last, isa.width)
+        return places(start, whole) + places(start + whole, last, isa.width)
 
     row_biases, row_bias = _biases(range(tile.rows))
     column_biases, column_bias = _biases(columns(0))

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, NoReturn, TypeAlias
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Type:
     name: str  # in C
     element: "Type | None" = None  # what a pointer points to

@@ -1,7 +1,8 @@
 """Floats that the proof does not know, as the expressions that give them.
 
 Expressions are numbered. Two get one number only if they differ by commutativity, by where a chain
-is cut into loops, or by adding +0. That can change only the sign of a zero: `canonical` drops it.
+is cut into loops, or by adding +0. That can change only the sign of a zero,
+which `canonical` drops.
 """
 
 from collections.abc import Callable

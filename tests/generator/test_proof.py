@@ -1,7 +1,10 @@
 """Plants faults in kernels, to show that the proof finds them."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import pytest
 
@@ -10,85 +13,146 @@ from gen.errors import ProofError
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
+from gen.kernels.steps import BODY, STEPS, K, P, field
 from gen.kernels.transpose import transpose_block
+from gen.primitives import (
+    MINUS_INFINITY,
+    apply_exp,
+    sb_copy,
+    sb_min,
+    shuffle,
+    vec_bits,
+    vec_canonical,
+    vec_fma,
+    vec_load,
+    vec_load_first,
+    vec_store_first,
+    vec_zero,
+)
 from gen.spec import CHOICES, Spec, Tile
-from gen.statements import Assign, Call, Comment, For, If
+from gen.statements import (
+    FLOATS,
+    OFFSETS,
+    VECTOR,
+    Assign,
+    Call,
+    Comment,
+    Declare,
+    For,
+    If,
+    Variable,
+    floats,
+    index,
+    vector,
+)
 
 SPEC = Spec(8, "fused", "halving", "ascending", (Tile(4, 2),))
 ISAS = {isa.name: isa for isa in all_isas()}
+AVX2 = ISAS["avx2"]
 # One of each width: ISAs of one width differ only in spelling.
 WIDTHS = [ISAS[name] for name in ("scalar", "neon", "avx2", "avx512")]
+N = index("n")
 
 
-class Dot:
-    def build(spec, isa):
-        return dot.dot_kernel(spec, isa, Tile(4, 2))
-
-    def prove(spec, isa, statements):
-        proof.prove_dot(spec, isa, Tile(4, 2), statements)
-
-
-class Broadcast:
-    def tile(isa):
-        return Tile(2 * isa.width, min(2, isa.width))
-
-    def build(spec, isa):
-        return broadcast.broadcast_kernel(spec, isa, Broadcast.tile(isa))
-
-    def prove(spec, isa, statements):
-        proof.prove_broadcast(spec, isa, Broadcast.tile(isa), statements)
+class Form(NamedTuple):
+    name: str
+    build: Callable
+    prove: Callable
+    length: Variable = K
 
 
-class Stencil:
-    def build(spec, _isa):
-        return [statement for part in stencil.stencil_kernel(spec) for statement in part]
+def tiled(name, build, prove, tile=None, **options):
+    def of(isa):
+        return tile or Tile(2 * isa.width, min(2, isa.width))
 
-    def prove(spec, isa, statements):
-        proof.prove_stencil(spec, isa, proof.lengths(spec), statements)
-
-
-class Paired:
-    def build(spec, isa):
-        return paired.paired_kernel(spec, isa, Broadcast.tile(isa), direct=True)
-
-    def prove(spec, isa, statements):
-        proof.prove_broadcast(spec, isa, Broadcast.tile(isa), statements, direct=True)
+    return Form(
+        name,
+        lambda spec, isa: build(spec, isa, of(isa), **options),
+        lambda spec, isa, kernel: prove(spec, isa, of(isa), kernel, **options),
+    )
 
 
-class Depthwise:
-    def build(spec, isa):
-        return [statement for part in stencil.stencil_kernel(spec, isa.width) for statement in part]
+def stenciled(name, channels):
+    return Form(
+        name,
+        lambda spec, isa: [s for part in stencil.stencil_kernel(spec, channels(isa)) for s in part],
+        lambda spec, isa, kernel: proof.prove_stencil(spec, isa, kernel, channels(isa)),
+    )
 
-    def prove(spec, isa, statements):
-        proof.prove_depthwise(spec, isa, proof.lengths(spec), statements)
+
+def summed(of):
+    def prove(spec, isa, kernel):
+        proof.prove_sequence_sum(spec, isa, of, kernel)
+
+    return Form(of, partial(sequence_sum_kernel, of=of), prove, N)
 
 
-every_form = pytest.mark.parametrize("form", [Dot, Broadcast, Paired, Stencil, Depthwise])
+DOT = tiled("dot", dot.dot_kernel, proof.prove_dot, Tile(4, 2))
+LONE_ROW = tiled("lone_row", dot.dot_kernel, proof.prove_dot, Tile(2, 1))
+BROADCAST = tiled("broadcast", broadcast.broadcast_kernel, proof.prove_broadcast)
+PANELS = tiled("panels", broadcast.broadcast_kernel, proof.prove_broadcast, in_panels="ab")
+PAIRED = tiled("paired", paired.paired_kernel, proof.prove_paired, direct=False)
+DIRECT = tiled("direct", paired.paired_kernel, proof.prove_paired, direct=True)
+STENCIL = stenciled("stencil", lambda _: 1)
+DEPTHWISE = stenciled("depthwise", lambda isa: isa.width)
+PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
+SUMS = VALUES, SQUARES, EXPONENTIALS = [summed(of) for of in SUMMANDS]
+
+
+def each(*forms):
+    return pytest.mark.parametrize("form", forms, ids=lambda form: form.name)
+
+
+every_form = each(*PRODUCTS, *SUMS)
 every_width = pytest.mark.parametrize("isa", WIDTHS, ids=lambda isa: isa.name)
 
 
-def edited(statements, old, new):
-    """Replaces text in every expression."""
+def rewritten(kernel, rule):
+    """Puts every node through `rule`, from the leaves up."""
 
-    def edit(value):
-        if isinstance(value, list):
-            return [replace(s, **{name: edit(v) for name, v in vars(s).items()}) for s in value]
-        return value.replace(old, new) if isinstance(value, str) else value
+    def visit(node):
+        if isinstance(node, list | tuple):
+            return type(node)(map(visit, node))
+        if is_dataclass(node) and not isinstance(node, Variable):
+            children = [f.name for f in fields(node) if f.name != "primitive"]
+            node = replace(node, **{name: visit(getattr(node, name)) for name in children})
+        return rule(node)
 
-    result = edit(statements)
-    assert result != statements
+    result = visit(kernel)
+    assert result != kernel
     return result
 
 
-def with_one_dropped(statements):
-    """Each way of leaving out one statement that computes or stores a vector."""
+def swap(old, new):
+    return lambda node: new if node == old else node
+
+
+def calls(primitive, new):
+    """A rule that gives the arguments of each call to `new`."""
+    return lambda n: new(*n.arguments) if isinstance(n, Call) and n.primitive == primitive else n
+
+
+def refused(form, rule, why=None, isa=AVX2):
+    kernel = rewritten(form.build(SPEC, isa), rule)
+    with pytest.raises(ProofError, match=why):
+        form.prove(SPEC, isa, kernel)
+
+
+def with_one_changed(statements, change):
+    """Each way of putting, for one statement, a list that `change` makes of it."""
     for i, statement in enumerate(statements):
         before, after = statements[:i], statements[i + 1 :]
+        if (changed := change(statement)) is not None:
+            yield [*before, *changed, *after]
         if isinstance(statement, For | If):
-            for body in with_one_dropped(statement.body):
+            for body in with_one_changed(statement.body, change):
                 yield [*before, replace(statement, body=body), *after]
-        elif isinstance(statement, Assign | Call) and "vec_" in str(statement):
-            yield [*before, Comment("dropped"), *after]
+
+
+def refused_once_planted(form, change, why):
+    *_, kernel = with_one_changed(form.build(SPEC, AVX2), change)
+    with pytest.raises(ProofError, match=why):
+        form.prove(SPEC, AVX2, kernel)
 
 
 @every_form
@@ -101,10 +165,26 @@ def test_kernels_are_proven_for_every_order(form, isa):
             form.prove(spec, isa, form.build(spec, isa))
 
 
-@every_form
+@every_width
+@pytest.mark.parametrize("tile", [Tile(5, 3), Tile(16, 1), Tile(3, 7)], ids=str)
+def test_any_tile_is_proven(isa, tile):
+    proof.prove_dot(SPEC, isa, tile, dot.dot_kernel(SPEC, isa, tile))
+
+
+def test_swapped_operands_are_the_same_expression():
+    swapped = calls(vec_fma, lambda a, b, c: vec_fma(b, a, c))
+    DOT.prove(SPEC, AVX2, rewritten(DOT.build(SPEC, AVX2), swapped))
+
+
 @every_width
 @pytest.mark.parametrize(
-    "fault", [{"tail": "descending"}, {"multiply_add": "separate"}, {"lanes": 16}], ids=str
+    ("form", "fault"),
+    [
+        *product(PRODUCTS, [{"tail": "descending"}]),
+        *product([*PRODUCTS, SQUARES], [{"multiply_add": "separate"}]),
+        *product(PRODUCTS + SUMS, [{"lanes": 16}]),
+    ],
+    ids=lambda value: getattr(value, "name", str(value)),
 )
 def test_a_kernel_for_another_order_is_caught(form, isa, fault):
     with pytest.raises(ProofError):
@@ -112,7 +192,7 @@ def test_a_kernel_for_another_order_is_caught(form, isa, fault):
 
 
 @every_width
-@pytest.mark.parametrize("form", [Dot, Paired, Stencil, Depthwise])
+@each(DOT, LONE_ROW, DIRECT, STENCIL, DEPTHWISE, *SUMS)  # the others get their lanes from tables
 @pytest.mark.parametrize("tree", ["pairwise", "sequential"])
 def test_another_tree_is_caught(form, isa, tree):
     with pytest.raises(ProofError, match="but the spec says"):
@@ -126,117 +206,168 @@ def test_another_tree_is_caught(form, isa, tree):
 def test_another_walk_of_the_tree_is_caught(table, wrong, monkeypatch):
     monkeypatch.setattr(broadcast, table, lambda _: wrong)
     with pytest.raises(ProofError, match="but the spec says"):
-        Broadcast.prove(SPEC, ISAS["avx2"], Broadcast.build(SPEC, ISAS["avx2"]))
+        BROADCAST.prove(SPEC, AVX2, BROADCAST.build(SPEC, AVX2))
 
 
 @every_width
-@pytest.mark.parametrize("form", [Dot, Stencil])
-def test_a_k_padded_by_reading_on_is_caught(form, isa):
-    with pytest.raises(ProofError, match="with k = 1"):
-        form.prove(SPEC, isa, edited(form.build(SPEC, isa), "k - k % 8", "(k + 7) / 8 * 8"))
+@each(DOT, STENCIL, VALUES)
+def test_a_length_padded_by_reading_on_is_caught(form, isa):
+    k = form.length
+    refused(form, swap(k - k % 8, (k + 7) // 8 * 8), f"with {k.name} = 1: reads", isa)
 
 
 def test_a_k_padded_with_zeros_is_caught():
-    isa = ISAS["avx2"]
-    padded = edited(Dot.build(SPEC, isa), "k - k % 8", "(k + 7) / 8 * 8")
-    padded = edited(
-        edited(padded, "vec_load(", "vec_load_first("), "+ p)", "+ p, sb_min(8, k - p))"
-    )
-    with pytest.raises(ProofError, match="but the spec says"):
-        Dot.prove(SPEC, isa, padded)
+    pad = swap(K - K % 8, (K + 7) // 8 * 8)
+    mask = calls(vec_load, lambda p: vec_load_first(p, sb_min(8, K - P)))
+    refused(DOT, lambda node: mask(pad(node)), "but the spec says")
 
 
-@every_form
+@each(*PRODUCTS)
 @every_width
 def test_an_output_that_is_not_canonical_is_caught(form, isa):
-    with pytest.raises(ProofError, match="but the spec says"):
-        form.prove(SPEC, isa, edited(form.build(SPEC, isa), "vec_canonical", ""))
+    refused(form, calls(vec_canonical, lambda v: v), "but the spec says", isa)
 
 
-@every_form
+@each(DOT, BROADCAST, DIRECT, STENCIL, DEPTHWISE, *SUMS)
 def test_every_vector_statement_is_needed_for_the_proof(form):
-    variants = list(with_one_dropped(form.build(SPEC, ISAS["avx2"])))
-    assert len(variants) >= 2 * SPEC.lanes
-    for statements in variants:
+    def dropped(node):
+        computes = isinstance(node, Assign) and node.variable.type == VECTOR
+        stores = isinstance(node, Call) and node.primitive.name.startswith(("vec_", "sb_copy"))
+        return [Comment("dropped")] if computes or stores else None
+
+    kernels = list(with_one_changed(form.build(SPEC, AVX2), dropped))
+    assert len(kernels) >= (6 if form in SUMS else 2 * SPEC.lanes)
+    for kernel in kernels:
         with pytest.raises(ProofError):
-            form.prove(SPEC, ISAS["avx2"], statements)
+            form.prove(SPEC, AVX2, kernel)
 
 
 def test_a_wrong_shuffle_is_caught():
-    isa = ISAS["avx512"]
-    with pytest.raises(ProofError, match="but the spec says"):
-        Dot.prove(SPEC, isa, edited(Dot.build(SPEC, isa), "vec_odds2", "vec_odds1"))
+    isa, wrong = ISAS["avx512"], calls(shuffle(2, True), shuffle(1, True))
+    refused(DOT, wrong, "but the spec says", isa)
     with pytest.raises(ProofError, match="does not transpose"):
-        proof.prove_transpose(SPEC, isa, edited(transpose_block(isa), "vec_odds2", "vec_odds1"))
+        proof.prove_transpose(isa, rewritten(transpose_block(isa), wrong))
 
 
-def test_a_store_past_the_edge_is_caught():
-    isa = ISAS["avx2"]
-    with pytest.raises(ProofError, match="not its to write"):
-        Broadcast.prove(SPEC, isa, edited(Broadcast.build(SPEC, isa), "), last)", "), 8)"))
+@each(BROADCAST, PAIRED, STENCIL)
+def test_a_store_past_the_edge_is_caught(form):
+    whole = calls(vec_store_first, lambda p, v, _: vec_store_first(p, v, 8))
+    refused(form, whole, "not its to write")
 
 
-def test_swapped_operands_are_the_same_expression():
-    isa = ISAS["avx2"]
-    Dot.prove(SPEC, isa, edited(Dot.build(SPEC, isa), "xv0, wv0", "wv0, xv0"))
-
-
-@every_width
-@pytest.mark.parametrize("tile", [Tile(5, 3), Tile(16, 1), Tile(3, 7)], ids=str)
-def test_any_tile_is_proven(isa, tile):
-    proof.prove_dot(SPEC, isa, tile, dot.dot_kernel(SPEC, isa, tile))
-
-
-every_summand = pytest.mark.parametrize("of", SUMMANDS)
-
-
-@every_summand
-@every_width
-def test_sequence_sums_are_proven_for_every_order(of, isa):
-    for choices in product(*CHOICES.values()):
-        spec = Spec(*choices, tiles=())
-        proof.prove_sequence_sum(spec, isa, of, sequence_sum_kernel(spec, isa, of))
+def test_a_bias_read_past_the_edge_is_caught():
+    refused(BROADCAST, calls(vec_load_first, lambda p, _: vec_load(p)), "reads bias")
 
 
 @every_width
 @pytest.mark.parametrize(
-    ("of", "fault"),
+    ("form", "rule"),
     [
-        ("squares", {"multiply_add": "separate"}),
-        *product(SUMMANDS, [{"horizontal_sum": "pairwise"}, {"horizontal_sum": "sequential"}]),
-        *product(SUMMANDS, [{"lanes": 16}]),
-    ],
-    ids=str,
-)
-def test_a_sequence_sum_for_another_order_is_caught(of, isa, fault):
-    statements = sequence_sum_kernel(replace(SPEC, **fault), isa, of)
-    with pytest.raises(ProofError):
-        proof.prove_sequence_sum(SPEC, isa, of, statements)
-
-
-@every_width
-@pytest.mark.parametrize(
-    ("of", "old", "new"),
-    [
-        ("values", "n - n % 8", "(n + 7) / 8 * 8"),
-        ("values", "body < n", "body + 1 < n"),
-        ("squares", "n - body)", "n - body - 1)"),
-        ("squares", "x + body", "x"),
-        ("exponentials", "vec_bits(0xff800000)", "vec_zero()"),
-        ("exponentials", "apply_exp", ""),
+        (VALUES, swap(BODY < N, BODY + 1 < N)),
+        (SQUARES, swap(N - BODY, N - BODY - 1)),
+        (SQUARES, swap(floats("x") + BODY, floats("x"))),
+        (EXPONENTIALS, swap(vec_bits(MINUS_INFINITY), vec_zero())),
+        (EXPONENTIALS, calls(apply_exp, lambda v: v)),
     ],
 )
-def test_a_sequence_sum_with_wrong_terms_is_caught(isa, of, old, new):
-    statements = edited(sequence_sum_kernel(SPEC, isa, of), old, new)
-    with pytest.raises(ProofError):
-        proof.prove_sequence_sum(SPEC, isa, of, statements)
+def test_a_sequence_sum_with_wrong_terms_is_caught(isa, form, rule):
+    refused(form, rule, isa=isa)
 
 
-@every_summand
-def test_every_vector_statement_of_a_sequence_sum_is_needed(of):
-    isa = ISAS["avx2"]
-    variants = list(with_one_dropped(sequence_sum_kernel(SPEC, isa, of)))
-    assert len(variants) >= 6
-    for statements in variants:
-        with pytest.raises(ProofError):
-            proof.prove_sequence_sum(SPEC, isa, of, statements)
+# Each fault below leaves short sums right, so no number of short trials would find it.
+
+
+def accumulations(loop):
+    """The sums that a loop over the chains' terms adds to."""
+    if not isinstance(loop, For) or loop.stop in (K, SPEC.lanes) or loop.index == index("join"):
+        return []
+    return [s.variable for s in loop.body if type(s) is Assign and s.variable.type == VECTOR]
+
+
+def chain_loops(form):
+    """The lone row's chains are in a loop of fixed length, inside that of the cache lines."""
+    if form is LONE_ROW:
+        return lambda node: getattr(node, "index", None) == index("line") and [vector("x0w0")]
+    return accumulations
+
+
+def cleared_if(condition, total):
+    return If(condition, [Assign(total, vec_zero())])
+
+
+LATE_FAULTS = {
+    "a test of k": lambda loop, k, total: [loop, cleared_if(k > 64, total)],
+    "a test of k far out": lambda loop, k, total: [loop, cleared_if(k // 8 > 10**9, total)],
+    "a loop from 64 to k": lambda loop, k, total: [
+        loop,
+        For(index("late"), 64, k, [Assign(total, vec_zero())]),
+    ],
+    "a loop of k / 64 turns": lambda loop, k, total: [
+        loop,
+        For(index("late"), 0, k // 64, [Assign(total, vec_zero())]),
+    ],
+    "a bound of at most 640": lambda loop, *_: [replace(loop, stop=sb_min(loop.stop, 640))],
+    "a test of the index": lambda loop, _, total: [
+        replace(loop, body=[*loop.body, cleared_if(loop.index > 640, total)])
+    ],
+    "an index modulo 640": lambda loop, *_: [
+        replace(loop, body=rewritten(loop.body, swap(loop.index, loop.index % 640)))
+    ],
+    "an index of at most 1000": lambda loop, *_: [
+        replace(loop, body=rewritten(loop.body, swap(loop.index, sb_min(loop.index, 1000))))
+    ],
+    "a count of the turns": lambda loop, _, total: [
+        Declare(turns := index("counted"), 0),
+        replace(loop, body=[*loop.body, Assign(turns, turns + 1), cleared_if(turns > 64, total)]),
+    ],
+}
+
+
+@every_form
+@pytest.mark.parametrize("fault", LATE_FAULTS)
+def test_a_fault_that_only_long_sums_reach_is_caught(form, fault):
+    def planted(node):
+        totals = chain_loops(form)(node)
+        return LATE_FAULTS[fault](node, form.length, totals[0]) if totals else None
+
+    refused_once_planted(form, planted, r"with . = \d+\*T.*: (cannot|changes counted)")
+
+
+@each(BROADCAST, PANELS, PAIRED, DIRECT)
+def test_a_test_of_the_steps_is_caught(form):
+    refused(form, swap(STEPS > 0, STEPS % 1000 > 0), r"cannot divide T \+ 1 by 1000")
+    refused_once_planted(
+        form,
+        lambda s: [s, cleared_if(STEPS > 8, vector("a0b0"))] if accumulations(s) else None,
+        r"cannot decide whether 8 < T \+ 1",
+    )
+
+
+def test_every_strip_is_proven():
+    strips = field("strips")
+    refused(PAIRED, swap(strips, sb_min(strips, 5)), "cannot decide")
+    refused(PAIRED, swap(paired.STRIP * 16, paired.STRIP % 5 * 16), "cannot divide")
+    refused(PAIRED, swap(paired.STRIP * 16, 0), "in every turn of a loop")
+
+
+def test_a_test_of_a_stride_or_an_edge_is_caught():
+    for size in field("b_stride"), field("out_stride"), field("last_columns"):
+        refused(BROADCAST, swap(size, sb_min(size, 7)), "cannot decide")
+
+
+def test_offsets_that_are_taken_to_be_evenly_spaced_are_caught():
+    offsets = Variable("offsets", OFFSETS)
+    refused(STENCIL, swap(offsets[P + 2], offsets[P + 1] * 2 - offsets[P]), "not its to read")
+
+
+def test_a_count_that_wraps_around_is_caught():
+    def stray(out, results, count):
+        return If(K + 1 > 0, [sb_copy(out, results, count), sb_copy(out, results, K * 0 - 1)])
+
+    refused(DOT, calls(sb_copy, stray), "cannot show that -1 is at least 0")
+
+
+def test_a_stencil_may_not_change_what_the_next_outputs_read():
+    kernel = [*STENCIL.build(SPEC, AVX2), Assign(floats("w"), field("bias", FLOATS))]
+    with pytest.raises(ProofError, match="assigns to the constant w"):
+        STENCIL.prove(SPEC, AVX2, kernel)
