@@ -155,7 +155,7 @@ def refused_once_planted(form, change, why):
         form.prove(SPEC, AVX2, kernel)
 
 
-@every_form
+@each(DOT, LONE_ROW, BROADCAST, DIRECT, STENCIL, DEPTHWISE, *SUMS)
 @every_width
 def test_kernels_are_proven_for_every_order(form, isa):
     for choices in product(*CHOICES.values()):
