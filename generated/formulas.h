@@ -37,21 +37,23 @@ SB_INLINE uint32_t fold_angle(uint64_t angle, int part) {
   return (uint32_t)(part == 0 ? (((negative << 31ULL) + (((dropped_5 + excess) + 67ULL) << 23ULL)) + rounded) : (((uint64_t)(quarters > 0ULL) * 0x3f800000ULL) + ((uint64_t)(quarters > 1ULL) * (quarters << 22ULL))));
 }
 
-/* That part of each large angle. The other elements are of no use. No angle is negative. */
+/* That part of each large angle. The other elements are of no use. */
 SB_INLINE vec vec_fold_angles(vec angles, int part) {
-  uint32_t each[VEC_WIDTH];
-  memcpy(each, &angles, sizeof each);
+  union { /* a memcpy() would move the vector in halves, which stalls the next load */
+    vec whole;
+    float values[VEC_WIDTH];
+    uint32_t bits[VEC_WIDTH];
+  } each = {angles};
   int any_large = 0;
   for (size_t i = 0; i < VEC_WIDTH; i++) {
-    any_large |= each[i] >= 0x45800000;
+    any_large |= each.values[i] >= 4096.0F;
   }
-  if (any_large) {
-    for (size_t i = 0; i < VEC_WIDTH; i++) {
-      each[i] = each[i] >= 0x45800000 ? fold_angle(each[i], part) : 0;
+  for (size_t i = 0; any_large && i < VEC_WIDTH; i++) {
+    if (each.values[i] >= 4096.0F) {
+      each.bits[i] = fold_angle(each.bits[i], part);
     }
-    memcpy(&angles, each, sizeof each);
   }
-  return angles;
+  return each.whole;
 }
 
 SB_INLINE vec apply_identity(vec x) {
