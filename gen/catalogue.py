@@ -1,7 +1,7 @@
 """Which tiles and sums an ISA has, each built and proven, as the values of their templates."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import product
 
 from gen import proof
@@ -15,11 +15,15 @@ from gen.spec import Spec, Tile
 
 
 @contextmanager
-def _proving(kernel: str, isa: Isa) -> Iterator[str]:
+def proving(kernel: str) -> Iterator[str]:
     try:
-        yield f"{kernel}_{isa.name}"
+        yield kernel
     except ProofError as error:
-        raise ProofError(f"{kernel}_{isa.name} breaks the order: {error}") from error
+        raise ProofError(f"{kernel} breaks the order: {error}") from error
+
+
+def _proving(kernel: str, isa: Isa) -> AbstractContextManager[str]:
+    return proving(f"{kernel}_{isa.name}")
 
 
 def _dot(spec: Spec, isa: Isa) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """What the spec means: the tree, and the value of one output."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from gen.indices import Index, divide, less
@@ -44,10 +45,10 @@ def describe(tree: Tree) -> str:
     return str(tree) if isinstance(tree, int) else f"({describe(tree[0])} + {describe(tree[1])})"
 
 
-def _join(math: Arithmetic[Value], tree: Tree, lanes: Sequence[Value]) -> Value:
+def join(math: Arithmetic[Value], tree: Tree, lanes: Sequence[Value]) -> Value:
     if isinstance(tree, int):
         return lanes[tree]
-    return math.add(_join(math, tree[0], lanes), _join(math, tree[1], lanes))
+    return math.add(join(math, tree[0], lanes), join(math, tree[1], lanes))
 
 
 def _repeat(step: Callable[[Value, int], Value], count: int, total: Value) -> Value:
@@ -56,7 +57,7 @@ def _repeat(step: Callable[[Value, int], Value], count: int, total: Value) -> Va
     return total
 
 
-def _multiply_add(spec: Spec, math: Arithmetic[Value], a: Value, b: Value, total: Value) -> Value:
+def multiply_add(spec: Spec, math: Arithmetic[Value], a: Value, b: Value, total: Value) -> Value:
     return math.fma(a, b, total) if spec.fused else math.add(math.multiply(a, b), total)
 
 
@@ -74,15 +75,21 @@ def dot_product(
     def chain(total: Value, first: Index, stride: int, count: Index) -> Value:
         def step(total: Value, i: Index) -> Value:
             p = first + stride * i
-            return _multiply_add(spec, math, x(p), w(p), total)
+            return multiply_add(spec, math, x(p), w(p), total)
 
         return repeat(step, count, total)
 
     turns, tail = divide(k, spec.lanes)
     lanes = [chain(math.zero, lane, spec.lanes, turns) for lane in range(spec.lanes)]
     first, stride = (k - tail, 1) if spec.tail == "ascending" else (k - 1, -1)
-    total = chain(_join(math, sum_tree(spec), lanes), first, stride, tail)
+    total = chain(join(math, sum_tree(spec), lanes), first, stride, tail)
     return math.canonical(total if bias is None else math.add(total, bias))
+
+
+def add_to_row(
+    spec: Spec, math: Arithmetic[Value], total: Value, term: Value, *, squares: bool
+) -> Value:
+    return multiply_add(spec, math, term, term, total) if squares else math.add(term, total)
 
 
 def row_sum(
@@ -96,9 +103,7 @@ def row_sum(
 ) -> Value:
     """A sum along a sequence has no tail, so zeros appended to the row change nothing."""
     turns, rest = divide(n, spec.lanes)
-
-    def add(total: Value, term: Value) -> Value:
-        return _multiply_add(spec, math, term, term, total) if squares else math.add(term, total)
+    add = partial(add_to_row, spec, math, squares=squares)
 
     def chain(lane: int) -> Value:
         total = repeat(lambda total, i: add(total, x(spec.lanes * i + lane)), turns, math.zero)
@@ -106,7 +111,7 @@ def row_sum(
             return total
         return add(total, x(n - rest + lane) if less(lane, rest) else math.zero)
 
-    return math.canonical(_join(math, sum_tree(spec), list(map(chain, range(spec.lanes)))))
+    return math.canonical(join(math, sum_tree(spec), list(map(chain, range(spec.lanes)))))
 
 
 def output(

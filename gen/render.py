@@ -5,6 +5,7 @@ from functools import partial
 
 from gen import float32
 from gen.catalogue import PROVEN_FILES
+from gen.cuda.render import render_cuda
 from gen.functions import angles, layers
 from gen.functions.answers import answers
 from gen.functions.elementary import LARGE_ANGLE
@@ -89,4 +90,4 @@ def render_all(spec: Spec) -> dict[str, str]:
         sources[isa.name] = [name for name in kernels if name.endswith(".c")]
         files |= kernels
     files["sources.cmake"] = render_template("sources.cmake", isas=isas, sources=sources)
-    return files
+    return files | render_cuda(spec)

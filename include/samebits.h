@@ -34,7 +34,10 @@ typedef enum samebits_status {
   SAMEBITS_INVALID_ARGUMENT = 1,
   SAMEBITS_UNSUPPORTED = 2, /* well formed, but beyond this CPU or this release */
   SAMEBITS_OUT_OF_MEMORY = 3,
-  SAMEBITS_SELF_TEST_FAILED = 4
+  SAMEBITS_SELF_TEST_FAILED = 4,
+  /* Only samebits_cuda.h's calls return these. */
+  SAMEBITS_NO_DEVICE = 5,    /* no driver, no device, or one that is too old */
+  SAMEBITS_DEVICE_FAILED = 6 /* the driver refused a step, and `out` may be partly written */
 } samebits_status;
 
 /* Explains the status that this thread has just received, naming the argument at fault.

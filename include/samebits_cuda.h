@@ -30,8 +30,8 @@ SAMEBITS_CUDA_API const char *samebits_cuda_status_message(samebits_status statu
 /* As samebits_order(). */
 SAMEBITS_CUDA_API const char *samebits_cuda_order(void);
 
-/* Loads the kernels onto the current device, or says why it cannot run them. Otherwise the first
- * call on a device does this, and the driver may then wait for other work on that device. */
+/* Loads the kernels onto the current device, or says why it cannot run them. Otherwise the driver
+ * loads each kernel at its first use, and may then wait for other work on that device. */
 SAMEBITS_CUDA_API samebits_status samebits_cuda_prepare(void);
 
 SAMEBITS_CUDA_API samebits_status samebits_cuda_matmul(samebits_cuda_stream stream,
@@ -54,7 +54,8 @@ SAMEBITS_CUDA_API samebits_status samebits_cuda_attention(samebits_cuda_stream s
 SAMEBITS_CUDA_API samebits_status
 samebits_cuda_attention_scratch_bytes(const samebits_attention_desc *desc, size_t *bytes);
 
-/* As samebits_self_test(), with the same hash. This call alone allocates, and waits for `stream`. */
+/* As samebits_self_test(), with the same hash. This call alone allocates, and waits for `stream`.
+ */
 SAMEBITS_CUDA_API samebits_status samebits_cuda_self_test(samebits_cuda_stream stream,
                                                           uint64_t *hash);
 

@@ -27,6 +27,10 @@ const char *samebits_status_message(samebits_status status) {
     return explained == status ? explanation : "unsupported";
   case SAMEBITS_SELF_TEST_FAILED:
     return explained == status ? explanation : "the self-test failed";
+  case SAMEBITS_NO_DEVICE:
+    return explained == status ? explanation : "no device";
+  case SAMEBITS_DEVICE_FAILED:
+    return explained == status ? explanation : "the device failed";
   }
   return "not a samebits status";
 }
