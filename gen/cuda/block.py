@@ -4,7 +4,7 @@ runtime/cuda/support.cuh spells the functions.
 """
 
 import operator
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -56,8 +56,10 @@ class Block(Evaluator):
     """Every value but a literal is a list with an item for each thread. There are no loops and no
     branches, so what is shown of one turn holds for every turn."""
 
-    def __init__(self, scope: Mapping[str, Any], threads: int) -> None:
+    def __init__(self, scope: Mapping[str, Any], threads: int, sums: Iterable[str] = ()) -> None:
+        """Of the names in `scope`, only the `sums` may be assigned."""
         super().__init__({THREAD.name: list(range(threads)), **scope}, threads)
+        self.assignable |= dict.fromkeys(sums, True)
 
     def each(self, value: Any) -> list[Any]:
         return value if isinstance(value, list) else [value] * self.width

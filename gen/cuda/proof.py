@@ -47,7 +47,7 @@ def prove_product(kernel: kernels.Product) -> None:
             "stage_x": _stage("x", tile.rows, spec.lanes, tile.x_pitch, 1),
             "stage_w": _stage("w", tile.columns, spec.lanes, *w_steps),
         }
-        block = Block(placed | stages | {name: before(name) for name in sums}, tile.computing)
+        block = Block(placed | stages | {name: before(name) for name in sums}, tile.computing, sums)
         block.run(kernel.aim)
         aimed = dict(block.scope)
         block.block(kernel.turn)
@@ -111,7 +111,7 @@ def prove_row_sum(
     rows = [{place: (row, p) for p, place in enumerate(slots)} for row in range(WARP // spec.lanes)]
     owners = [divmod(thread, spec.lanes) for thread in range(WARP)]
     pointers = [Pointer("terms", dict(rows[row]), lane * pitch) for row, lane in owners]
-    block = Block({"terms": pointers, "total": owners}, WARP)
+    block = Block({"terms": pointers, "total": owners}, WARP, ["total"])
     for total, (row, lane) in zip(block.value(join), owners, strict=True):
         wanted = order.join(MATH, order.sum_tree(spec), owners[row * spec.lanes :])
         _require(lane > 0 or total == wanted, "a row's sum is not the spec's tree of its chains")

@@ -824,10 +824,10 @@ extern "C" const sb_cuda_tile sb_tile_64x64x64_patches = {
     107520, 1120, 192, 8};
 
 namespace {
-struct tile_32x64x32_by_term {
+struct tile_32x64x64_by_term {
   static constexpr unsigned ROWS = 32, COLUMNS = 64, LANES = 8, THREADS = 128;
-  static constexpr unsigned DEPTH = 32, STAGES = 4, STAGE_FLOATS = 3456;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 68, RESULT_PITCH = 68;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 6656;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 68, RESULT_PITCH = 68;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -969,17 +969,17 @@ struct tile_32x64x32_by_term {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 16) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 16) * 40 + sharer * 4;
+      const float *share0 = stage_x + (row + sharer % 2 * 16) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 16) * 72 + sharer * 4;
       const Weight *w = stage_w + (sharer * 4 * 68 + column * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 320);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 576);
           const sb_floats<4> x2_0 = sb_load<4>(share1);
-          const sb_floats<4> x3_0 = sb_load<4>(share1 + 320);
+          const sb_floats<4> x3_0 = sb_load<4>(share1 + 576);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -1147,27 +1147,27 @@ struct tile_32x64x32_by_term {
 };
 } // namespace
 
-SB_KERNEL(product_32x64x32_by_term_float32, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_32x64x32_by_term, sb_float32, SB_W_BY_TERM>>(call);
+SB_KERNEL(product_32x64x64_by_term_float32, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_32x64x64_by_term, sb_float32, SB_W_BY_TERM>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_term_float32 = {
-    {"32x64x32_by_term_float32", SB_ADDRESS_OF(product_32x64x32_by_term_float32), 128},
-    SB_W_BY_TERM, SAMEBITS_FLOAT32, 32, 64, 32, 4, 32, 3,
-    55296, 560, 96, 4};
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_term_float32 = {
+    {"32x64x64_by_term_float32", SB_ADDRESS_OF(product_32x64x64_by_term_float32), 128},
+    SB_W_BY_TERM, SAMEBITS_FLOAT32, 32, 64, 64, 3, 32, 2,
+    79872, 560, 96, 4};
 
-SB_KERNEL(product_32x64x32_patches, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_32x64x32_by_term, sb_float32, SB_W_PATCHES>>(call);
+SB_KERNEL(product_32x64x64_patches, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_32x64x64_by_term, sb_float32, SB_W_PATCHES>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_32x64x32_patches = {
-    {"32x64x32_patches", SB_ADDRESS_OF(product_32x64x32_patches), 128},
-    SB_W_PATCHES, SAMEBITS_FLOAT32, 32, 64, 32, 4, 32, 3,
-    55296, 560, 96, 4};
+extern "C" const sb_cuda_tile sb_tile_32x64x64_patches = {
+    {"32x64x64_patches", SB_ADDRESS_OF(product_32x64x64_patches), 128},
+    SB_W_PATCHES, SAMEBITS_FLOAT32, 32, 64, 64, 3, 32, 2,
+    79872, 560, 96, 4};
 
 namespace {
-struct tile_64x32x32_by_term {
+struct tile_64x32x64_by_term {
   static constexpr unsigned ROWS = 64, COLUMNS = 32, LANES = 8, THREADS = 128;
-  static constexpr unsigned DEPTH = 32, STAGES = 4, STAGE_FLOATS = 3712;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 36, RESULT_PITCH = 36;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 6912;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 36, RESULT_PITCH = 36;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -1309,17 +1309,17 @@ struct tile_64x32x32_by_term {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 32) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 32) * 40 + sharer * 4;
+      const float *share0 = stage_x + (row + sharer % 2 * 32) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 32) * 72 + sharer * 4;
       const Weight *w = stage_w + (sharer * 4 * 36 + column * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 640);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 1152);
           const sb_floats<4> x2_0 = sb_load<4>(share1);
-          const sb_floats<4> x3_0 = sb_load<4>(share1 + 640);
+          const sb_floats<4> x3_0 = sb_load<4>(share1 + 1152);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -1487,21 +1487,21 @@ struct tile_64x32x32_by_term {
 };
 } // namespace
 
-SB_KERNEL(product_64x32x32_by_term_float32, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_64x32x32_by_term, sb_float32, SB_W_BY_TERM>>(call);
+SB_KERNEL(product_64x32x64_by_term_float32, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_64x32x64_by_term, sb_float32, SB_W_BY_TERM>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_64x32x32_by_term_float32 = {
-    {"64x32x32_by_term_float32", SB_ADDRESS_OF(product_64x32x32_by_term_float32), 128},
-    SB_W_BY_TERM, SAMEBITS_FLOAT32, 64, 32, 32, 4, 32, 3,
-    59392, 560, 96, 4};
+extern "C" const sb_cuda_tile sb_tile_64x32x64_by_term_float32 = {
+    {"64x32x64_by_term_float32", SB_ADDRESS_OF(product_64x32x64_by_term_float32), 128},
+    SB_W_BY_TERM, SAMEBITS_FLOAT32, 64, 32, 64, 3, 32, 2,
+    82944, 560, 96, 4};
 
-SB_KERNEL(product_64x32x32_patches, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_64x32x32_by_term, sb_float32, SB_W_PATCHES>>(call);
+SB_KERNEL(product_64x32x64_patches, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_64x32x64_by_term, sb_float32, SB_W_PATCHES>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_64x32x32_patches = {
-    {"64x32x32_patches", SB_ADDRESS_OF(product_64x32x32_patches), 128},
-    SB_W_PATCHES, SAMEBITS_FLOAT32, 64, 32, 32, 4, 32, 3,
-    59392, 560, 96, 4};
+extern "C" const sb_cuda_tile sb_tile_64x32x64_patches = {
+    {"64x32x64_patches", SB_ADDRESS_OF(product_64x32x64_patches), 128},
+    SB_W_PATCHES, SAMEBITS_FLOAT32, 64, 32, 64, 3, 32, 2,
+    82944, 560, 96, 4};
 
 namespace {
 struct tile_32x32x64_by_term {

@@ -6,10 +6,10 @@
 #include "cuda/product.cuh"
 
 namespace {
-struct tile_32x64x32_by_row {
+struct tile_32x64x64_by_row {
   static constexpr unsigned ROWS = 32, COLUMNS = 64, LANES = 8, THREADS = 128;
-  static constexpr unsigned DEPTH = 32, STAGES = 4, STAGE_FLOATS = 2560;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 40, RESULT_PITCH = 68;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 4608;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 72, RESULT_PITCH = 68;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -151,17 +151,17 @@ struct tile_32x64x32_by_row {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 16) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 16) * 40 + sharer * 4;
-      const Weight *w = stage_w + (column * 40 + sharer * 4);
+      const float *share0 = stage_x + (row + sharer % 2 * 16) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 16) * 72 + sharer * 4;
+      const Weight *w = stage_w + (column * 72 + sharer * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 320);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 576);
           const sb_floats<4> x2_0 = sb_load<4>(share1);
-          const sb_floats<4> x3_0 = sb_load<4>(share1 + 320);
+          const sb_floats<4> x3_0 = sb_load<4>(share1 + 576);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -179,7 +179,7 @@ struct tile_32x64x32_by_row {
           x1w0_3 = vec_fma(x1_0[3], w0_0[3], x1w0_3);
           x2w0_3 = vec_fma(x2_0[3], w0_0[3], x2w0_3);
           x3w0_3 = vec_fma(x3_0[3], w0_0[3], x3w0_3);
-          const sb_floats<4> w1_0 = sb_load<4>(w + 320);
+          const sb_floats<4> w1_0 = sb_load<4>(w + 576);
           x0w1_0 = vec_fma(x0_0[0], w1_0[0], x0w1_0);
           x1w1_0 = vec_fma(x1_0[0], w1_0[0], x1w1_0);
           x2w1_0 = vec_fma(x2_0[0], w1_0[0], x2w1_0);
@@ -196,7 +196,7 @@ struct tile_32x64x32_by_row {
           x1w1_3 = vec_fma(x1_0[3], w1_0[3], x1w1_3);
           x2w1_3 = vec_fma(x2_0[3], w1_0[3], x2w1_3);
           x3w1_3 = vec_fma(x3_0[3], w1_0[3], x3w1_3);
-          const sb_floats<4> w2_0 = sb_load<4>(w + 640);
+          const sb_floats<4> w2_0 = sb_load<4>(w + 1152);
           x0w2_0 = vec_fma(x0_0[0], w2_0[0], x0w2_0);
           x1w2_0 = vec_fma(x1_0[0], w2_0[0], x1w2_0);
           x2w2_0 = vec_fma(x2_0[0], w2_0[0], x2w2_0);
@@ -213,7 +213,7 @@ struct tile_32x64x32_by_row {
           x1w2_3 = vec_fma(x1_0[3], w2_0[3], x1w2_3);
           x2w2_3 = vec_fma(x2_0[3], w2_0[3], x2w2_3);
           x3w2_3 = vec_fma(x3_0[3], w2_0[3], x3w2_3);
-          const sb_floats<4> w3_0 = sb_load<4>(w + 960);
+          const sb_floats<4> w3_0 = sb_load<4>(w + 1728);
           x0w3_0 = vec_fma(x0_0[0], w3_0[0], x0w3_0);
           x1w3_0 = vec_fma(x1_0[0], w3_0[0], x1w3_0);
           x2w3_0 = vec_fma(x2_0[0], w3_0[0], x2w3_0);
@@ -230,7 +230,7 @@ struct tile_32x64x32_by_row {
           x1w3_3 = vec_fma(x1_0[3], w3_0[3], x1w3_3);
           x2w3_3 = vec_fma(x2_0[3], w3_0[3], x2w3_3);
           x3w3_3 = vec_fma(x3_0[3], w3_0[3], x3w3_3);
-          const sb_floats<4> w4_0 = sb_load<4>(w + 1280);
+          const sb_floats<4> w4_0 = sb_load<4>(w + 2304);
           x0w4_0 = vec_fma(x0_0[0], w4_0[0], x0w4_0);
           x1w4_0 = vec_fma(x1_0[0], w4_0[0], x1w4_0);
           x2w4_0 = vec_fma(x2_0[0], w4_0[0], x2w4_0);
@@ -247,7 +247,7 @@ struct tile_32x64x32_by_row {
           x1w4_3 = vec_fma(x1_0[3], w4_0[3], x1w4_3);
           x2w4_3 = vec_fma(x2_0[3], w4_0[3], x2w4_3);
           x3w4_3 = vec_fma(x3_0[3], w4_0[3], x3w4_3);
-          const sb_floats<4> w5_0 = sb_load<4>(w + 1600);
+          const sb_floats<4> w5_0 = sb_load<4>(w + 2880);
           x0w5_0 = vec_fma(x0_0[0], w5_0[0], x0w5_0);
           x1w5_0 = vec_fma(x1_0[0], w5_0[0], x1w5_0);
           x2w5_0 = vec_fma(x2_0[0], w5_0[0], x2w5_0);
@@ -264,7 +264,7 @@ struct tile_32x64x32_by_row {
           x1w5_3 = vec_fma(x1_0[3], w5_0[3], x1w5_3);
           x2w5_3 = vec_fma(x2_0[3], w5_0[3], x2w5_3);
           x3w5_3 = vec_fma(x3_0[3], w5_0[3], x3w5_3);
-          const sb_floats<4> w6_0 = sb_load<4>(w + 1920);
+          const sb_floats<4> w6_0 = sb_load<4>(w + 3456);
           x0w6_0 = vec_fma(x0_0[0], w6_0[0], x0w6_0);
           x1w6_0 = vec_fma(x1_0[0], w6_0[0], x1w6_0);
           x2w6_0 = vec_fma(x2_0[0], w6_0[0], x2w6_0);
@@ -281,7 +281,7 @@ struct tile_32x64x32_by_row {
           x1w6_3 = vec_fma(x1_0[3], w6_0[3], x1w6_3);
           x2w6_3 = vec_fma(x2_0[3], w6_0[3], x2w6_3);
           x3w6_3 = vec_fma(x3_0[3], w6_0[3], x3w6_3);
-          const sb_floats<4> w7_0 = sb_load<4>(w + 2240);
+          const sb_floats<4> w7_0 = sb_load<4>(w + 4032);
           x0w7_0 = vec_fma(x0_0[0], w7_0[0], x0w7_0);
           x1w7_0 = vec_fma(x1_0[0], w7_0[0], x1w7_0);
           x2w7_0 = vec_fma(x2_0[0], w7_0[0], x2w7_0);
@@ -329,21 +329,21 @@ struct tile_32x64x32_by_row {
 };
 } // namespace
 
-SB_KERNEL(product_32x64x32_by_row_bfloat16, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_32x64x32_by_row, sb_bfloat16, SB_W_BY_ROW>>(call);
+SB_KERNEL(product_32x64x64_by_row_bfloat16, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_32x64x64_by_row, sb_bfloat16, SB_W_BY_ROW>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_row_bfloat16 = {
-    {"32x64x32_by_row_bfloat16", SB_ADDRESS_OF(product_32x64x32_by_row_bfloat16), 128},
-    SB_W_BY_ROW, SAMEBITS_BFLOAT16, 32, 64, 32, 4, 32, 3,
-    40960, 688, 64, 4};
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_row_bfloat16 = {
+    {"32x64x64_by_row_bfloat16", SB_ADDRESS_OF(product_32x64x64_by_row_bfloat16), 128},
+    SB_W_BY_ROW, SAMEBITS_BFLOAT16, 32, 64, 64, 3, 32, 2,
+    55296, 688, 64, 4};
 
-SB_KERNEL(product_32x64x32_by_row_float16, sb_product, 128, 3) {
-  sb_multiply<sb_tile<tile_32x64x32_by_row, sb_float16, SB_W_BY_ROW>>(call);
+SB_KERNEL(product_32x64x64_by_row_float16, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_32x64x64_by_row, sb_float16, SB_W_BY_ROW>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_row_float16 = {
-    {"32x64x32_by_row_float16", SB_ADDRESS_OF(product_32x64x32_by_row_float16), 128},
-    SB_W_BY_ROW, SAMEBITS_FLOAT16, 32, 64, 32, 4, 32, 3,
-    40960, 688, 64, 4};
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_row_float16 = {
+    {"32x64x64_by_row_float16", SB_ADDRESS_OF(product_32x64x64_by_row_float16), 128},
+    SB_W_BY_ROW, SAMEBITS_FLOAT16, 32, 64, 64, 3, 32, 2,
+    55296, 688, 64, 4};
 
 namespace {
 struct tile_16x32x64_by_row {

@@ -18,18 +18,18 @@ extern "C" const sb_cuda_tile sb_tile_96x64x32_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_96x64x32_patches;
 extern "C" const sb_cuda_tile sb_tile_64x64x64_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_64x64x64_patches;
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_term_float32;
-extern "C" const sb_cuda_tile sb_tile_32x64x32_patches;
-extern "C" const sb_cuda_tile sb_tile_64x32x32_by_term_float32;
-extern "C" const sb_cuda_tile sb_tile_64x32x32_patches;
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_term_float32;
+extern "C" const sb_cuda_tile sb_tile_32x64x64_patches;
+extern "C" const sb_cuda_tile sb_tile_64x32x64_by_term_float32;
+extern "C" const sb_cuda_tile sb_tile_64x32x64_patches;
 extern "C" const sb_cuda_tile sb_tile_32x32x64_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_32x32x64_patches;
 extern "C" const sb_cuda_tile sb_tile_16x32x64_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_16x32x64_patches;
 extern "C" const sb_cuda_tile sb_tile_8x16x128_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_1x16x256_by_term_float32;
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_row_bfloat16;
-extern "C" const sb_cuda_tile sb_tile_32x64x32_by_row_float16;
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_row_bfloat16;
+extern "C" const sb_cuda_tile sb_tile_32x64x64_by_row_float16;
 extern "C" const sb_cuda_tile sb_tile_16x32x64_by_row_bfloat16;
 extern "C" const sb_cuda_tile sb_tile_16x32x64_by_row_float16;
 extern "C" const sb_cuda_tile sb_tile_8x16x128_by_row_bfloat16;
@@ -56,18 +56,18 @@ const sb_cuda_tile *const sb_cuda_tiles[] = {
     &sb_tile_96x64x32_patches,
     &sb_tile_64x64x64_by_term_float32,
     &sb_tile_64x64x64_patches,
-    &sb_tile_32x64x32_by_term_float32,
-    &sb_tile_32x64x32_patches,
-    &sb_tile_64x32x32_by_term_float32,
-    &sb_tile_64x32x32_patches,
+    &sb_tile_32x64x64_by_term_float32,
+    &sb_tile_32x64x64_patches,
+    &sb_tile_64x32x64_by_term_float32,
+    &sb_tile_64x32x64_patches,
     &sb_tile_32x32x64_by_term_float32,
     &sb_tile_32x32x64_patches,
     &sb_tile_16x32x64_by_term_float32,
     &sb_tile_16x32x64_patches,
     &sb_tile_8x16x128_by_term_float32,
     &sb_tile_1x16x256_by_term_float32,
-    &sb_tile_32x64x32_by_row_bfloat16,
-    &sb_tile_32x64x32_by_row_float16,
+    &sb_tile_32x64x64_by_row_bfloat16,
+    &sb_tile_32x64x64_by_row_float16,
     &sb_tile_16x32x64_by_row_bfloat16,
     &sb_tile_16x32x64_by_row_float16,
     &sb_tile_8x16x128_by_row_bfloat16,
