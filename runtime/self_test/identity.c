@@ -1,6 +1,6 @@
 /* What two machines compare. */
-#include "core/float_bits.h"
 #include "cpu/kernels.h"
+#include "samebits.h"
 
 const char *samebits_version(void) { return SAMEBITS_VERSION; }
 

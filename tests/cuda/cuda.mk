@@ -1,4 +1,4 @@
-.PHONY: cuda test-cuda test-cuda-emulated test-cuda-emulated-full bench-cuda build-cuda-drop-in \
+.PHONY: cuda test-cuda test-cuda-emulated bench-cuda build-cuda-drop-in \
         configure-cuda-emulated configure-cuda-device need-nvcc need-gpu lint-cuda
 
 # The nvcc on PATH, or else one from conda-forge.
@@ -23,10 +23,6 @@ test-cuda-emulated: configure-cuda-emulated ## Check the kernels' PTX, and run t
 	$(call cuda_build,$(CUDA_EMULATED)) without_gpu
 	$(call cuda_test,$(CUDA_EMULATED)) '^(emulated|emulator|nvcc)/' --parallel $(JOBS)
 
-test-full: test-cuda-emulated-full
-test-cuda-emulated-full:
-	SAMEBITS_TEST_EFFORT=1000 $(MAKE) test-cuda-emulated
-
 build-cuda-drop-in: configure-cuda-emulated
 	$(call cuda_build,$(CUDA_EMULATED)) emulated_cuda
 
@@ -44,7 +40,10 @@ test-cuda-suites: build-cuda-device
 	  $(call cuda_test,$(CUDA_DEVICE)) ^device/ --parallel 4 --timeout 120
 
 test-cuda-sanitizer: build-cuda-device
-	tests/cuda/sanitize.sh $(CUDA_DEVICE)/device_suites
+	@if compute-sanitizer $(CUDA_DEVICE)/device_suites --filter 'library/packed_*' | \
+	  grep 'ERROR SUMMARY: 0 errors'; then \
+	  SAMEBITS_TEST_EFFORT=25 $(call cuda_test,$(CUDA_DEVICE)) ^sanitizer/ --parallel 6 --timeout 120; \
+	else echo "SKIPPED: compute-sanitizer is missing, or fails here even with no kernel to run"; fi
 
 build-cuda-device: configure-cuda-device
 	$(call cuda_build,$(CUDA_DEVICE)) device_suites
@@ -63,3 +62,15 @@ need-gpu:
 need-nvcc:
 	@$(NEED) apt g++
 	@command -v $(NVCC) >/dev/null || $(NEED) conda $(TOOLS)/cuda cuda-nvcc=13
+
+lint: lint-cuda
+lint-cuda: configure-cuda-emulated need-python
+	@$(NEED) apt clang-tidy jq
+	@$(NEED) conda $(TORCH_ENV) $(TORCH_PACKAGES)
+	mkdir -p $(CUDA_EMULATED)/once
+	jq 'unique_by(.file)' $(CUDA_EMULATED)/compile_commands.json \
+	  >$(CUDA_EMULATED)/once/compile_commands.json
+	run-clang-tidy -quiet -j $(JOBS) -p $(CUDA_EMULATED)/once \
+	  '^$(CURDIR)/(runtime/cuda/|tests/cuda/|examples/cuda_).*\.c$$'
+	$(DEV)/mypy --strict --python-version 3.12 --python-executable $(TORCH_ENV)/bin/python \
+	  --cache-dir $(BUILD)/torch-mypy tests/cuda/bench

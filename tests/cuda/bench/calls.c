@@ -64,8 +64,8 @@ samebits_status bench_attention(samebits_cuda_stream stream, size_t batch, size_
   samebits_status bench_##name(samebits_cuda_stream stream, size_t rows, size_t columns,           \
                                const float *x, const float *weight, const float *bias,             \
                                float *out) {                                                       \
-    const samebits_rowwise_desc desc = {operation, rows, columns, x, out, .weight = weight,        \
-                                        .bias = bias, .epsilon = 1e-5F};                           \
+    const samebits_rowwise_desc desc = {operation,        rows,         columns,         x, out,   \
+                                        .weight = weight, .bias = bias, .epsilon = 1e-5F};         \
     return samebits_cuda_rowwise(stream, &desc);                                                   \
   }
 BENCH_ROWS(softmax, SAMEBITS_SOFTMAX)

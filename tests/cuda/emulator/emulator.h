@@ -28,8 +28,8 @@ typedef struct {
   cudaError_t launch_error; /* if set, what launches return after `good_launches` more */
   size_t good_launches;
   cudaError_t allocation_error;
-  bool backwards;       /* the order in which blocks and threads run */
-  bool all_is_device;   /* so any pointer counts as the current device's */
+  bool backwards;     /* the order in which blocks and threads run */
+  bool all_is_device; /* so any pointer counts as the current device's */
   size_t launches, allocations, frees, waits;
   cudaStream_t last_stream; /* of a launch */
 } emulator_state;

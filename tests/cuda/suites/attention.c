@@ -87,8 +87,8 @@ Test(attention, decoding_has_the_bits_of_the_prefill) {
   for (size_t window = 0; window <= 5; window += 5) {
     trial *self = new_trial(&attention_call, &random);
     samebits_attention_desc *d = &self->cpu.attention;
-    *d = (samebits_attention_desc){1, HEADS, POSITIONS, POSITIONS, SIZE, .kv_heads = 1,
-                                   .causal = 1, .window = window};
+    *d = (samebits_attention_desc){1,    HEADS,         POSITIONS,   POSITIONS,
+                                   SIZE, .kv_heads = 1, .causal = 1, .window = window};
     d->q = new_floats(self, FLOATS, DATA_ORDINARY, SIZE);
     d->k = new_floats(self, FLOATS / HEADS, DATA_ORDINARY, SIZE);
     d->v = new_floats(self, FLOATS / HEADS, DATA_ORDINARY, SIZE);
@@ -112,8 +112,8 @@ Test(attention, empty_sizes_are_as_on_the_cpu) {
   for (size_t i = 0; i < 8; i++) {
     size_t sizes[] = {2, 2, 3, 5};
     sizes[i % 4] = 0;
-    run(attention_trial(&random, (samebits_attention_desc){sizes[0], sizes[1], sizes[2], sizes[3], 4,
-                                                           .causal = i / 4}));
+    run(attention_trial(&random, (samebits_attention_desc){sizes[0], sizes[1], sizes[2], sizes[3],
+                                                           4, .causal = i / 4}));
   }
   assert_all_matched();
 }

@@ -87,8 +87,13 @@ Test(layers, empty_sizes_are_as_on_the_cpu) {
       run(rowwise_trial(&random, nth_op(SB_ROWWISE, i), rows, 3 - rows));
     }
     for (size_t i = 0; i < op_count(SB_POOLING); i++) {
-      run(pooling_trial(&random, (samebits_pooling_desc){nth_op(SB_POOLING, i), 1, rows, {3 - rows},
-                                                         {2}, .pad_before = {1}, .pad_after = {1}}));
+      run(pooling_trial(&random, (samebits_pooling_desc){nth_op(SB_POOLING, i),
+                                                         1,
+                                                         rows,
+                                                         {3 - rows},
+                                                         {2},
+                                                         .pad_before = {1},
+                                                         .pad_after = {1}}));
     }
   }
   assert_all_matched();

@@ -6,14 +6,6 @@ static samebits_matmul_desc sizes_for(tile_facts tile, size_t m, size_t n, size_
                                 .w_dtype = tile.w_dtype};
 }
 
-/* Some devices lack the shared memory for a tile, but none with that of an A100. */
-static void run_or_skip(trial *self, size_t tile) {
-  int bytes = 0;
-  assert_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
-  cr_assert(run_on_tile(self, tile) || bytes < 163 << 10, "%s refuses its own kind of product",
-            tile_name(tile));
-}
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
 #define FOR_EACH_TILE(index, tile)                                                                 \
   for (size_t index = 0; index < tile_count(); index++)                                            \
@@ -28,7 +20,7 @@ Test(matmul, every_tile_has_the_cpus_bits_at_its_edges) {
       const size_t m = size_around(&random, tile.rows, tile.rows * (i % 2 + 1) + 1);
       const size_t n = size_around(&random, tile.columns, tile.columns * (2 - i % 2) + 1) + 1;
       const size_t k = random_in(&random, 2, 48);
-      run_or_skip(matmul_trial(&random, sizes_for(tile, m, n, k)), index);
+      run_on_tile(matmul_trial(&random, sizes_for(tile, m, n, k)), index);
     }
   }
   assert_all_matched();
@@ -39,7 +31,7 @@ Test(matmul, every_tile_has_the_cpus_bits_for_every_tail) {
   FOR_EACH_TILE(index, tile) {
     for (size_t i = 0; i < cases(8); i++) {
       const size_t k = 2 + i % 8 + 8 * random_in(&random, 0, 2 + i / 8);
-      run_or_skip(matmul_trial(&random, sizes_for(tile, 3, 5, k)), index);
+      run_on_tile(matmul_trial(&random, sizes_for(tile, 3, 5, k)), index);
     }
   }
   assert_all_matched();
@@ -50,7 +42,7 @@ Test(matmul, every_tile_goes_round_its_ring_of_stages) {
   FOR_EACH_TILE(index, tile) {
     for (size_t i = 0; i < cases(3); i++) {
       const size_t k = size_around(&random, 32, tile.ring) + (i % 3 ? 1 : tile.ring);
-      run_or_skip(matmul_trial(&random, sizes_for(tile, tile.rows, tile.columns, k)), index);
+      run_on_tile(matmul_trial(&random, sizes_for(tile, tile.rows, tile.columns, k)), index);
     }
   }
   assert_all_matched();
@@ -62,7 +54,7 @@ Test(matmul, many_rows_of_tiles_cover_the_output) {
     for (size_t i = 0; tile.rows <= 8 && i < cases(1); i++) {
       samebits_matmul_desc sizes = sizes_for(tile, 0, tile.columns + 1, 9);
       sizes.m = random_in(&random, 16 * tile.rows + 1, 35 * tile.rows);
-      run_or_skip(matmul_trial(&random, sizes), index);
+      run_on_tile(matmul_trial(&random, sizes), index);
     }
   }
   assert_all_matched();

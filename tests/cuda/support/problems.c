@@ -66,7 +66,8 @@ trial *matmul_trial(rng *random, samebits_matmul_desc sizes) {
   for (size_t i = d->batch_rank; i-- > 0;) {
     d->x_batch_stride[i] = add_axis(self, &x, d->x_batch[i]);
     d->w_batch_stride[i] = add_axis(self, &w, d->w_batch[i]);
-    d->out_batch_stride[i] = add_axis(self, &out, (d->x_batch[i] == 1 ? d->w_batch : d->x_batch)[i]);
+    d->out_batch_stride[i] =
+        add_axis(self, &out, (d->x_batch[i] == 1 ? d->w_batch : d->x_batch)[i]);
   }
   const data_kind kind = random_kind(random, d->k);
   d->x = new_floats(self, x.span, kind, d->k);
@@ -229,11 +230,12 @@ static size_t lay_out_heads(trial *self, size_t strides[3], size_t heads, size_t
 }
 
 static size_t lay_out_mask(trial *self, size_t shape[3]) {
+  enum { MOST_VALUES = 1 << 22 }; /* to draw in good time */
   const samebits_attention_desc *d = &self->cpu.attention;
   const size_t full[] = {d->batch, d->heads, d->queries};
   size_t count = d->keys;
   for (size_t i = 0; i < 3; i++) {
-    shape[i] = one_in(&self->random, 2);
+    shape[i] = one_in(&self->random, 2) || count * full[i] > MOST_VALUES;
     count *= shape[i] ? 1 : full[i];
   }
   return count;
@@ -277,8 +279,8 @@ trial *attention_trial(rng *random, samebits_attention_desc sizes) {
 trial *sample_trial(rng *random, size_t index) {
   switch (index) {
   case 0:
-    return matmul_trial(random, (samebits_matmul_desc){5, 6, 11, .batch_rank = 1, .x_batch = {2},
-                                                       .w_batch = {2}});
+    return matmul_trial(
+        random, (samebits_matmul_desc){5, 6, 11, .batch_rank = 1, .x_batch = {2}, .w_batch = {2}});
   case 1:
     return matmul_trial(random, (samebits_matmul_desc){5, 6, 11, .w_dtype = SAMEBITS_BFLOAT16});
   case 2:
@@ -290,11 +292,12 @@ trial *sample_trial(rng *random, size_t index) {
   case 5:
     return batch_norm_trial(random, 2, 3, 5);
   case 6:
-    return pooling_trial(random, (samebits_pooling_desc){SAMEBITS_AVERAGE_POOL, 2, 3, {6, 5}, {3, 2},
-                                                         .pad_before = {1, 1}});
+    return pooling_trial(
+        random,
+        (samebits_pooling_desc){SAMEBITS_AVERAGE_POOL, 2, 3, {6, 5}, {3, 2}, .pad_before = {1, 1}});
   case 7:
-    return attention_trial(
-        random, (samebits_attention_desc){2, 2, 3, 5, 4, .kv_heads = 1, .causal = 1});
+    return attention_trial(random,
+                           (samebits_attention_desc){2, 2, 3, 5, 4, .kv_heads = 1, .causal = 1});
   default:
     return NULL;
   }

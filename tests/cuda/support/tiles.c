@@ -15,7 +15,8 @@ tile_facts facts_of_tile(size_t tile) {
                       own->layout == SB_W_BY_ROW    ? BY_ROW
                       : own->layout == SB_W_BY_TERM ? BY_TERM
                                                     : PATCHES,
-                      own->w_dtype};
+                      own->w_dtype,
+                      own->shared_bytes};
 }
 
 samebits_status matmul_by(samebits_cuda_stream stream, const samebits_matmul_desc *desc,

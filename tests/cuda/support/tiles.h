@@ -14,7 +14,7 @@ typedef struct {
   size_t rows, columns;
   size_t ring; /* the terms that its stages of shared memory hold together */
   enum { BY_ROW, BY_TERM, PATCHES } layout;
-  size_t w_dtype;
+  size_t w_dtype, shared_bytes;
 } tile_facts;
 
 size_t tile_count(void);

@@ -212,16 +212,22 @@ static samebits_status launch_and_compare(trial *self, size_t tile) {
 }
 #endif
 
-bool run_on_tile(trial *self, size_t tile) {
+static bool device_has_room_for(size_t tile) {
+  int device = 0, bytes = 0;
+  assert_cuda(cudaGetDevice(&device));
+  assert_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  return tile == PLANNED || facts_of_tile(tile).shared_bytes <= (size_t)bytes;
+}
+
+void run_on_tile(trial *self, size_t tile) {
   upload(self);
   compute_expected(self);
   const samebits_status status = launch_and_compare(self, tile);
-  if (status != SAMEBITS_OK && (status != SAMEBITS_UNSUPPORTED || tile == PLANNED)) {
+  if (status != (device_has_room_for(tile) ? SAMEBITS_OK : SAMEBITS_UNSUPPORTED)) {
     introduce(self, tile_name(tile));
-    assert_ok(status);
+    cr_assert(false, "status %d: %s", (int)status, samebits_cuda_status_message(status));
   }
   free_trial(self);
-  return status == SAMEBITS_OK;
 }
 
 void run(trial *self) { run_on_tile(self, PLANNED); }

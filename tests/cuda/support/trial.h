@@ -66,9 +66,9 @@ void compute_expected(trial *self);
 bool output_matches(trial *self, cudaStream_t stream, const char *how);
 void free_trial(trial *self);
 
-/* All of that, and on the emulator with its threads in both orders. False if the tile's shared
- * memory is more than the device has. */
-bool run_on_tile(trial *self, size_t tile);
+/* All of that, and on the emulator with its threads in both orders. The tile must serve the call,
+ * unless the device lacks the shared memory for it. */
+void run_on_tile(trial *self, size_t tile);
 void run(trial *self);
 
 /* Ends a test that ran trials. */
