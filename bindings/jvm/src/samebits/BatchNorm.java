@@ -78,11 +78,6 @@ public final class BatchNorm extends Normalization<BatchNorm> {
   }
 
   @Override
-  BatchNorm self() {
-    return this;
-  }
-
-  @Override
   void run(Plan plan, Operand out) {
     plan.run(Native.BATCH_NORM, context.handle, out);
   }

@@ -112,11 +112,6 @@ public final class Conv extends WeightedOperation<Conv> {
   }
 
   @Override
-  Conv self() {
-    return this;
-  }
-
-  @Override
   Extent output() {
     return output(descriptor());
   }

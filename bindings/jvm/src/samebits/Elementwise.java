@@ -110,11 +110,6 @@ public final class Elementwise extends Transform<Elementwise> {
   }
 
   @Override
-  Elementwise self() {
-    return this;
-  }
-
-  @Override
   void run(Plan plan, Operand out) {
     plan.run(Native.ELEMENTWISE, context.handle, out);
   }

@@ -122,11 +122,6 @@ public final class Matmul extends WeightedOperation<Matmul> {
   }
 
   @Override
-  Matmul self() {
-    return this;
-  }
-
-  @Override
   Extent output() {
     long[] batch = widened(xBatch);
     long[] other = widened(wBatch);

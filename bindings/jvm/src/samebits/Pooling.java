@@ -112,11 +112,6 @@ public final class Pooling extends Transform<Pooling> {
   }
 
   @Override
-  Pooling self() {
-    return this;
-  }
-
-  @Override
   void run(Plan plan, Operand out) {
     plan.run(Native.POOLING, context.handle, out);
   }

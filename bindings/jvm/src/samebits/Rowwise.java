@@ -57,11 +57,6 @@ public final class Rowwise extends Normalization<Rowwise> {
   }
 
   @Override
-  Rowwise self() {
-    return this;
-  }
-
-  @Override
   void run(Plan plan, Operand out) {
     plan.run(Native.ROWWISE, context.handle, out);
   }

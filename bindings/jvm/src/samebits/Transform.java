@@ -36,5 +36,9 @@ public abstract class Transform<T extends Transform<T>> extends Operation {
     return x(segment("x", values));
   }
 
-  abstract T self();
+  /** Only this package can extend the class, and each subclass names itself as T. */
+  @SuppressWarnings("unchecked")
+  final T self() {
+    return (T) this;
+  }
 }
