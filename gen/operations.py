@@ -124,6 +124,10 @@ OPERATIONS = (
     Operation("average_pool_inside", 98, "pooling", layers.average_pool_inside,
               "Each window's average, with padding not counted",
               "The same sum, divided by its count of input positions"),
+    Operation("erfc", 100, "unary", elementary.erfc,
+              "1 - erf(x), without its cancellation",
+              "exp(polynomial - x²) / (1 + 1.5 x) for x > 0, and 2 - erfc(-x) below",
+              Error("erfc(x)", 1.49), has_polynomial=True),
 )
 # fmt: on
 

@@ -309,6 +309,48 @@ SB_INLINE vec apply_cos(vec x) {
   return vec_if_less(a, vec_bits(0x7f800000), result, vec_bits(0x7fc00000));
 }
 
+SB_INLINE vec apply_erfc(vec x) {
+  const vec bounded = vec_if_less(x, vec_broadcast(-4.0F), vec_broadcast(4.0F), vec_if_less(vec_broadcast(10.1F), x, vec_broadcast(4.0F), vec_and(x, vec_bits(0x7fffffff))));
+  const vec a = vec_if_less(bounded, vec_broadcast(9.313226e-10F), vec_broadcast(0.0F), bounded);
+  const vec t = vec_divide(vec_broadcast(1.0F), vec_fma(a, vec_broadcast(1.5F), vec_broadcast(1.0F)));
+  const vec t_high = vec_and(t, vec_bits(0xffffc000));
+  const vec a_high = vec_and(a, vec_bits(0xfffff000));
+  const vec high = vec_multiply(vec_xor(a_high, vec_bits(0x80000000)), a_high);
+  const vec centred = vec_subtract(t, vec_broadcast(0.5F));
+  const vec horner = vec_fma(vec_broadcast(40.316586F), centred, vec_broadcast(-44.655304F));
+  const vec horner_2 = vec_fma(horner, centred, vec_broadcast(-9.523797F));
+  const vec horner_3 = vec_fma(horner_2, centred, vec_broadcast(28.776001F));
+  const vec horner_4 = vec_fma(horner_3, centred, vec_broadcast(-9.9700165F));
+  const vec horner_5 = vec_fma(horner_4, centred, vec_broadcast(-0.44927862F));
+  const vec horner_6 = vec_fma(horner_5, centred, vec_broadcast(0.7532181F));
+  const vec horner_7 = vec_fma(horner_6, centred, vec_broadcast(-1.1177732F));
+  const vec horner_8 = vec_fma(horner_7, centred, vec_broadcast(1.6311842F));
+  const vec horner_9 = vec_fma(horner_8, centred, vec_broadcast(-1.3267206F));
+  const vec horner_10 = vec_fma(horner_9, centred, vec_broadcast(0.65567374F));
+  const vec horner_11 = vec_fma(horner_10, centred, vec_broadcast(-0.0109450165F));
+  const vec horner_12 = vec_fma(horner_11, centred, vec_broadcast(-0.44910833F));
+  const vec horner_13 = vec_fma(horner_12, centred, vec_broadcast(0.65894973F));
+  const vec horner_14 = vec_fma(horner_13, centred, vec_broadcast(-0.58387005F));
+  const vec horner_15 = vec_fma(horner_14, centred, vec_broadcast(0.024081247F));
+  const vec horner_16 = vec_fma(horner_15, centred, vec_broadcast(0.07563499F));
+  const vec a_low = vec_subtract(a, a_high);
+  const vec slope = vec_multiply(t_high, vec_broadcast(-1.5F));
+  const vec miss = vec_fma(slope, a_low, vec_fma(slope, a_high, vec_subtract(vec_broadcast(1.0F), t_high)));
+  const vec lost = vec_fma(vec_xor(a_low, vec_bits(0x80000000)), vec_add(a, a_high), vec_fma(vec_multiply(miss, miss), vec_broadcast(0.5F), miss));
+  const vec low = vec_add(horner_16, lost);
+  const vec n = vec_subtract(vec_fma(vec_add(high, low), vec_broadcast(1.442695F), vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F));
+  const vec exact = vec_fma(n, vec_broadcast(-0.69314575F), high);
+  const vec r = vec_add(exact, vec_fma(n, vec_broadcast(-1.4286068e-06F), low));
+  const vec horner_17 = vec_fma(vec_broadcast(0.0013782504F), r, vec_broadcast(0.008368675F));
+  const vec horner_18 = vec_fma(horner_17, r, vec_broadcast(0.041668963F));
+  const vec horner_19 = vec_fma(horner_18, r, vec_broadcast(0.16666521F));
+  const vec horner_20 = vec_fma(horner_19, r, vec_broadcast(0.4999999F));
+  const vec q = vec_fma(vec_multiply(r, r), horner_20, r);
+  const vec half = vec_subtract(vec_fma(n, vec_broadcast(0.5F), vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F));
+  const vec tail = vec_multiply(vec_multiply(vec_fma(t_high, q, t_high), vec_shift_left(vec_add(half, vec_broadcast(12583039.0F)), 23)), vec_shift_left(vec_add(vec_subtract(n, half), vec_broadcast(12583039.0F)), 23));
+  return vec_if_less(x, vec_broadcast(0.0F), vec_subtract(vec_broadcast(2.0F), tail), vec_if_less(vec_broadcast(10.1F), x, vec_broadcast(0.0F), tail));
+}
+
 SB_INLINE vec apply_add(vec x, vec y) {
   return vec_add(x, y);
 }

@@ -141,6 +141,16 @@ static double unfused_ulps_cos(double x) {
   return 2;
 }
 
+static double exact_erfc(double x, double y) {
+  (void)y;
+  return erfc(x);
+}
+
+static double unfused_ulps_erfc(double x) {
+  (void)x;
+  return 2;
+}
+
 static double exact_add(double x, double y) {
   (void)y;
   return x + y;
@@ -196,6 +206,7 @@ static const function functions[] = {
     {"gelu_tanh", SAMEBITS_GELU_TANH, false, exact_gelu_tanh, 1.89, unfused_ulps_gelu_tanh},
     {"sin", SAMEBITS_SIN, false, exact_sin, 1.51, unfused_ulps_sin},
     {"cos", SAMEBITS_COS, false, exact_cos, 1.5, unfused_ulps_cos},
+    {"erfc", SAMEBITS_ERFC, false, exact_erfc, 1.49, unfused_ulps_erfc},
     {"add", SAMEBITS_ADD, true, exact_add, 0.5, unfused_ulps_add},
     {"subtract", SAMEBITS_SUBTRACT, true, exact_subtract, 0.5, unfused_ulps_subtract},
     {"multiply", SAMEBITS_MULTIPLY, true, exact_multiply, 0.5, unfused_ulps_multiply},

@@ -445,6 +445,39 @@ static samebits_status run_9_0(const sb_device_calls *calls, void *context, floa
   return SAMEBITS_OK;
 }
 
+/* erfc */
+static void fill_10(float *arena) {
+  sb_self_test_inputs(arena + 0, 37, 0);
+  sb_self_test_inputs(arena + 37, 37, 112);
+  sb_self_test_inputs(arena + 74, 37, 120);
+  sb_self_test_inputs(arena + 111, 37, 126);
+  sb_self_test_inputs(arena + 148, 37, 137);
+  sb_self_test_inputs(arena + 185, 37, 247);
+}
+
+static samebits_status run_10_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 222;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 0, .out = results + 0,
+  }));
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 37, .out = results + 37,
+  }));
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 74, .out = results + 74,
+  }));
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 111, .out = results + 111,
+  }));
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 148, .out = results + 148,
+  }));
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 185, .out = results + 185,
+  }));
+  return SAMEBITS_OK;
+}
+
 const sb_pinned_check sb_pinned_checks[] = {
     {.pin = {"product (13, 77, 53, 1, 1, 1, 1, 1, 0, 120, 1)", UINT64_C(0x52c559e326f78c95)},
      .in_hash = true, .every_form = true,
@@ -486,5 +519,9 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = true, .every_form = false,
      .inputs = 633, .results = 1595, .mask_bytes = 0,
      .fill = fill_9, .ways = {run_9_0}},
+    {.pin = {"erfc", UINT64_C(0x610ad7ed1b04b62a)},
+     .in_hash = false, .every_form = false,
+     .inputs = 222, .results = 222, .mask_bytes = 0,
+     .fill = fill_10, .ways = {run_10_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;

@@ -112,6 +112,7 @@ typedef enum samebits_op {
   SAMEBITS_GELU_TANH = 11,           /* x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x³))) / 2 */
   SAMEBITS_SIN = 12,                 /* The sine of x radians */
   SAMEBITS_COS = 13,                 /* The cosine of x radians */
+  SAMEBITS_ERFC = 100,               /* 1 - erf(x), without its cancellation */
   /* Elementwise, of x and y */
   SAMEBITS_ADD = 48,                 /* x + y */
   SAMEBITS_SUBTRACT = 49,            /* x - y */

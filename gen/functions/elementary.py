@@ -46,9 +46,9 @@ class _Exponential(NamedTuple):
     q: Node
 
 
-def _exponential(x: Node, low: Node | None = None) -> _Exponential:
-    """Of x + low, where |x| < 170 and `low` is a rounding error."""
-    n = (madd(x, 1 / math.log(2), ROUNDER) - ROUNDER).named("n")
+def _exponential(x: Node, low: Node | None = None, *, total: Node | None = None) -> _Exponential:
+    """Of x + low, where |x| < 170. Unless `low` is a mere rounding error, give their `total`."""
+    n = (madd(total or x, 1 / math.log(2), ROUNDER) - ROUNDER).named("n")
     exact = madd(n, -c.LN2[0], x).named("exact")
     r = (madd(n, -c.LN2[1], exact) if low is None else exact + madd(n, -c.LN2[1], low)).named("r")
     return _Exponential(n, madd(r * r, polynomial(r, c.EXP), r).named("q"))
@@ -130,6 +130,30 @@ def erf(x: Node) -> Node:
     power = _power_of_two(n).named("power")
     far = madd(-power, q, 1 - power).named("far")
     return if_less(a, 1, near, far) ^ (x & SIGN)
+
+
+def erfc(x: Node) -> Node:
+    """t e^(p(t) - a^2) for a = |x| and t = 1 / (1 + 1.5 a), or 2 less that for x < 0.
+
+    a and t are cut short, so that the large products are exact even with separate multiply-adds.
+    What the cuts lose goes into the exponent.
+    """
+    vanishes = 10.1
+    # Where the result is 2, 0 or 1, `a` is one that makes no subnormals, which are slow.
+    bounded = if_less(x, -4, 4, if_less(vanishes, x, 4, abs(x))).named("bounded")
+    a = if_less(bounded, 2.0**-30, 0, bounded).named("a")
+    t = (1 / madd(a, 1.5, 1)).named("t")
+    a_high, t_high = (a & 0xFFFFF000).named("a_high"), (t & 0xFFFFC000).named("t_high")
+    a_low = (a - a_high).named("a_low")
+    slope = (t_high * -1.5).named("slope")
+    # t = t_high / (1 - miss), and -log(1 - miss) is the start of its series.
+    miss = madd(slope, a_low, madd(slope, a_high, 1 - t_high)).named("miss")
+    lost = madd(-a_low, a + a_high, madd(miss * miss, 0.5, miss)).named("lost")
+    low = (polynomial((t - 0.5).named("centred"), c.ERFC) + lost).named("low")
+    high = (-a_high * a_high).named("high")
+    n, q = _exponential(high, low, total=high + low)
+    tail = _scale(madd(t_high, q, t_high), n).named("tail")
+    return if_less(x, 0, 2 - tail, if_less(vanishes, x, 0, tail))
 
 
 def gelu(x: Node) -> Node:

@@ -185,6 +185,12 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
         x.each[i] = vec_canonical(apply_cos(x[i]));
       }
       break;
+    case SAMEBITS_ERFC:
+#pragma unroll
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x.each[i] = vec_canonical(apply_erfc(x[i]));
+      }
+      break;
     case SAMEBITS_ADD:
 #pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {

@@ -92,6 +92,10 @@ SB_KERNEL(run_cos, sb_cuda_map, THREADS, 1) {
   map<false>(call, [](vec x, vec) { return apply_cos(x); });
 }
 
+SB_KERNEL(run_erfc, sb_cuda_map, THREADS, 1) {
+  map<false>(call, [](vec x, vec) { return apply_erfc(x); });
+}
+
 SB_KERNEL(run_add, sb_cuda_map, THREADS, 1) {
   map<true>(call, [](vec x, vec y) { return apply_add(x, y); });
 }
@@ -123,6 +127,7 @@ const sb_cuda_kernel *sb_cuda_map_kernel(size_t op) {
   static const sb_cuda_kernel gelu_tanh = {"gelu_tanh", SB_ADDRESS_OF(run_gelu_tanh), THREADS};
   static const sb_cuda_kernel sin = {"sin", SB_ADDRESS_OF(run_sin), THREADS};
   static const sb_cuda_kernel cos = {"cos", SB_ADDRESS_OF(run_cos), THREADS};
+  static const sb_cuda_kernel erfc = {"erfc", SB_ADDRESS_OF(run_erfc), THREADS};
   static const sb_cuda_kernel add = {"add", SB_ADDRESS_OF(run_add), THREADS};
   static const sb_cuda_kernel subtract = {"subtract", SB_ADDRESS_OF(run_subtract), THREADS};
   static const sb_cuda_kernel multiply = {"multiply", SB_ADDRESS_OF(run_multiply), THREADS};
@@ -142,6 +147,7 @@ const sb_cuda_kernel *sb_cuda_map_kernel(size_t op) {
   case SAMEBITS_GELU_TANH: return &gelu_tanh;
   case SAMEBITS_SIN: return &sin;
   case SAMEBITS_COS: return &cos;
+  case SAMEBITS_ERFC: return &erfc;
   case SAMEBITS_ADD: return &add;
   case SAMEBITS_SUBTRACT: return &subtract;
   case SAMEBITS_MULTIPLY: return &multiply;

@@ -171,6 +171,18 @@ static void map_cos(const sb_map *call) {
   }
 }
 
+static void map_erfc(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_erfc(xv)), count);
+    }
+  }
+}
+
 static void map_add(const sb_map *call) {
   const sb_map map = *call;
   for (size_t row = 0; row < map.rows; row++) {
@@ -242,6 +254,7 @@ sb_map_kernel *const sb_map_kernels_scalar[] = {
     [SAMEBITS_GELU_TANH] = map_gelu_tanh,
     [SAMEBITS_SIN] = map_sin,
     [SAMEBITS_COS] = map_cos,
+    [SAMEBITS_ERFC] = map_erfc,
     [SAMEBITS_ADD] = map_add,
     [SAMEBITS_SUBTRACT] = map_subtract,
     [SAMEBITS_MULTIPLY] = map_multiply,

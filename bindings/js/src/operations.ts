@@ -30,6 +30,8 @@ export const UNARY = {
   sin: { number: 12 },
   /** The cosine of x radians */
   cos: { number: 13 },
+  /** 1 - erf(x), without its cancellation */
+  erfc: { number: 100 },
 };
 export type UnaryOp = keyof typeof UNARY;
 

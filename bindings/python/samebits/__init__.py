@@ -19,6 +19,7 @@ from samebits._elementwise import silu
 from samebits._elementwise import gelu
 from samebits._elementwise import sin
 from samebits._elementwise import cos
+from samebits._elementwise import erfc
 from samebits._elementwise import add
 from samebits._elementwise import subtract
 from samebits._elementwise import multiply
@@ -69,6 +70,7 @@ __all__ = [
     "cos",
     "divide",
     "erf",
+    "erfc",
     "exp",
     "gelu",
     "get_isa",

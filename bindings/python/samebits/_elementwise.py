@@ -24,6 +24,7 @@ Activation = Literal[
     "gelu_tanh",
     "sin",
     "cos",
+    "erfc",
 ]
 
 
@@ -80,6 +81,11 @@ def sin(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
 def cos(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
     """The cosine of x radians."""
     return _native.unary(_settings.context.handle, "cos", x, out)
+
+
+def erfc(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """1 - erf(x), without its cancellation."""
+    return _native.unary(_settings.context.handle, "erfc", x, out)
 
 
 def gelu(

@@ -62,7 +62,9 @@ public enum Op {
   /** Each window's average, with padding counted as zeros. */
   AVERAGE_POOL(97, Kind.POOLING, false, false),
   /** Each window's average, with padding not counted. */
-  AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false);
+  AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
+  /** 1 - erf(x), without its cancellation. */
+  ERFC(100, Kind.UNARY, false, false);
 
   enum Kind { UNARY, BINARY, ROWWISE, POOLING }
 
