@@ -351,8 +351,9 @@ SAMEBITS_API const char *samebits_isa_name(size_t index);
 /* 64-bit FNV-1a of the values' little-endian bytes, for comparing results between machines. */
 SAMEBITS_API uint64_t samebits_hash(const float *values, size_t count);
 /* Runs fixed inputs through every operation and kernel form on the context, and checks them
- * against hashes pinned for the order. `hash`, unless NULL, receives the hash of what was
- * computed, pass or fail. */
+ * against hashes pinned for the order. `hash`, unless NULL, receives a hash of what was computed,
+ * pass or fail. It covers only the first release's checks, so it is the same in every release.
+ * A failure in a later operation shows in the status alone. */
 SAMEBITS_API samebits_status samebits_self_test(samebits_context *context, uint64_t *hash);
 
 #ifdef __cplusplus
