@@ -7,21 +7,21 @@ from pathlib import Path
 
 from gen import header
 from gen.errors import GeneratorError
-from gen.templating import comment, notice, render_template
+from gen.templating import TEMPLATES, comment, notice, render_template
 
 HEADER = "include/samebits.h"
-# Each comes from the template of its own name in templates/interfaces/.
-WHOLE_FILES = (
-    "bindings/js/module/fields.c",
-    "bindings/js/src/operations.ts",
-    "bindings/jvm/src/samebits/Header.java",
-    "bindings/jvm/src/samebits/Op.java",
-    "bindings/python/samebits/__init__.py",
-    "bindings/python/samebits/_convolutions.py",
-    "bindings/python/samebits/_elementwise.py",
-    "bindings/python/samebits/_pooling.py",
-    "bindings/python/samebits/_rowwise.py",
-)
+# Each template of such a kind in templates/interfaces/ gives the file of its name in that folder.
+FOLDERS = {
+    ".c": "bindings/js/module",
+    ".ts": "bindings/js/src",
+    ".java": "bindings/jvm/src/samebits",
+    ".py": "bindings/python/samebits",
+}
+WHOLE_FILES = [
+    f"{folder}/{template.stem}"
+    for suffix, folder in FOLDERS.items()
+    for template in sorted(TEMPLATES.glob(f"interfaces/*{suffix}.j2"))
+]
 # Written by hand, but for the part that follows each of these templates' notices.
 PARTS = {HEADER: ["enum.h"], "docs/operations.md": ["elementwise.md", "rowwise.md", "pooling.md"]}
 

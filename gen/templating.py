@@ -7,8 +7,9 @@ import jinja2
 from gen.operations import OPERATIONS, of_kind
 from gen.output import NOTICE
 
+TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).resolve().parent.parent / "templates"),
+    loader=jinja2.FileSystemLoader(TEMPLATES),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -21,9 +21,11 @@ import java.util.Objects;
  */
 public abstract class Operation {
   final Samebits context;
+  private final Native function;
 
-  Operation(Samebits context) {
+  Operation(Samebits context, Native function) {
     this.context = context;
+    this.function = function;
   }
 
   /**
@@ -65,7 +67,9 @@ public abstract class Operation {
 
   abstract Plan plan();
 
-  abstract void run(Plan plan, Operand out);
+  void run(Plan plan, Operand out) {
+    plan.run(function, context.handle, out);
+  }
 
   static MemorySegment segment(String name, float[] values) {
     return MemorySegment.ofArray(Objects.requireNonNull(values, name));
