@@ -30,7 +30,7 @@ SB_INLINE void sb_copy_down(Element *box, const Element *source, size_t stride, 
       if constexpr (BYTES >= 4) {
         sb_start_copy<BYTES>(target, source, line < lines ? valid * sizeof(Element) : 0);
       } else {
-        *target = line < lines && valid ? *source : 0;
+        *target = line < lines && valid ? *source : Element{};
       }
     }
   }
