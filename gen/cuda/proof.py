@@ -39,7 +39,8 @@ def prove_product(kernel: kernels.Product) -> None:
     w_steps = (1, tile.w_pitch) if tile.by_term else (tile.w_pitch, 1)
     block = Block({}, tile.computing)
     block.run(kernel.start)
-    _require(all(set(block.scope[name]) == {MATH.zero} for name in sums), "a chain starts off +0")
+    for each in kernel.sums:
+        _require(set(block.value(each)) == {MATH.zero}, f"{each.name} does not start at +0")
     placed = dict(block.scope)
 
     def turn(before: Callable[[str], list[Value]]) -> Block:
