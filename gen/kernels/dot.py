@@ -1,4 +1,4 @@
-"""Dot tiles: vectors run along k, so the weights are read as they lie."""
+"""Dot tiles: vectors run along k, so the weights need no packing."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -100,7 +100,7 @@ class _Builder:
 
     @property
     def interleaved(self) -> int:
-        """Rows of x in one vector. A lone row is read as it lies."""
+        """Rows of x in one vector. A lone row is read in place."""
         return 1 if self.tile.rows == 1 else rows_per_vector(self.spec, self.isa)
 
     @property

@@ -102,7 +102,7 @@ def _prefix(lane: int) -> str:
 
 
 def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Statement]:
-    """A direct tile's a is rows as they lie, and its b is in panels. The other's a is in panels,
+    """A direct tile's a is unpacked rows, and its b is in panels. The other's a is in panels,
     and its b goes by a table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     builder = _Builder(spec, isa.width, rows, vectors, direct)

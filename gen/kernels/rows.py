@@ -1,6 +1,6 @@
 """Lays a row recipe's passes out for a CPU.
 
-The proved sums read a row as it lies in memory. So before a reduction of anything else, an extra
+The proved sums read a row straight from memory. So before a reduction of anything else, an extra
 pass keeps in `out` the node that the rest of the recipe starts from. `out` may be `x`, which is
 then lost, so one node is held at a time.
 """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 # The benchmark's contenders, grouped by what they may do to the weights before the clock starts.
 GROUPS = {
-    "Weights as they lie": {
+    "Unpacked weights": {
         "samebits": "samebits",
         "openblas": "OpenBLAS",
         "mkl": "MKL",

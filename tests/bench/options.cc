@@ -11,7 +11,7 @@ namespace bench {
 const char *const usage = R"(usage: bench [FLAG VALUE]...
 
   --suite NAMES   six        six projections and a 3x3 convolution, against every library
-                  sweep      weights as they lie, against OpenBLAS, MKL and oneDNN
+                  sweep      unpacked weights, against OpenBLAS, MKL and oneDNN
                   packed     packed weights, against ONNX Runtime and the FMA peak
                   conv       the layers of four networks, against ONNX Runtime
                   threads    the speed-up on two threads, against a pure FMA loop's

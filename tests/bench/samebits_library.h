@@ -25,7 +25,7 @@ public:
   std::string isa() const;
   std::string order() const;
   size_t scratch_bytes(const Shape &shape) const;
-  // Weights as they lie, or packed beforehand.
+  // Weights unpacked, or packed beforehand.
   Contender contender(const std::string &name, bool packed) const;
   // With the contenders `name` and `name`-packed.
   Library library(const std::string &name) const;

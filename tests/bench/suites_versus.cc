@@ -33,7 +33,7 @@ void run_six(Run &run) {
   if (run.options.shapes.empty()) // on a large shape, the plain loop would take minutes
     own.emplace_back("plain");
   Figures plain, plain_one_row, highway, versus_blas;
-  const char *caption = "GFLOP/s, and samebits with weights as they lie against the best of each";
+  const char *caption = "GFLOP/s, and samebits with unpacked weights against the best of each";
   for (const Shape &shape : run.start_table("six", caption, six_matmuls_and_conv())) {
     std::vector<Cell> cells;
     const Rates rates = measure(run, shape, own, cells);
@@ -55,7 +55,7 @@ void run_six(Run &run) {
 
 void run_sweep(Run &run) {
   Figures all, long_k, short_k;
-  const char *caption = "GFLOP/s with weights as they lie, and samebits against the fastest BLAS";
+  const char *caption = "GFLOP/s with unpacked weights, and samebits against the fastest BLAS";
   for (const Shape &shape : run.start_table("sweep", caption, sweep_matmuls())) {
     std::vector<Cell> cells;
     const Rates rates = measure(run, shape, {"samebits", "openblas", "mkl", "onednn"}, cells);

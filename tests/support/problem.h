@@ -47,7 +47,7 @@ size_t scratch_bytes(const problem *problem, const samebits_context *context,
 
 /* Solves, and compares with `expected`. */
 void check_with(const problem *problem, samebits_context *context, extras extras);
-/* With the weights as they lie, then packed if they are a single matrix. */
+/* With the weights unpacked, then packed if they are a single matrix. */
 void check_on(const problem *problem, samebits_context *context);
 void check_on_every_isa(const problem *problem);
 /* The same, and then frees the problem. */

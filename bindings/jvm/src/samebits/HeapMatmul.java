@@ -10,7 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * Runs a dense product on arrays where they lie, in the cases where copying them would cost more
+ * Runs a dense product on arrays in place, in the cases where copying them would cost more
  * than the arithmetic. That takes a critical downcall, during which the JVM can reach no safepoint
  * and so collect no garbage; each one is therefore kept short.
  */
