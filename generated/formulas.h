@@ -383,4 +383,9 @@ SB_INLINE vec apply_attention_output(vec weighted_sum, vec total) {
   return vec_divide(weighted_sum, total);
 }
 
+SB_INLINE vec apply_sampling_mass(vec x, vec top, vec temperature) {
+  const vec power = vec_divide(vec_subtract(x, top), temperature);
+  return vec_multiply(vec_if_equal(x, top, vec_broadcast(1.0F), apply_exp(vec_if_less(power, vec_broadcast(-28.0F), vec_broadcast(-28.0F), power))), vec_broadcast(1099511600000.0F));
+}
+
 #endif

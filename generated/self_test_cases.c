@@ -478,6 +478,78 @@ static samebits_status run_10_0(const sb_device_calls *calls, void *context, flo
   return SAMEBITS_OK;
 }
 
+/* sampling */
+static void fill_11(float *arena) {
+  sb_self_test_inputs(arena + 0, 150, 120);
+  sb_self_test_inputs(arena + 150, 150, 126);
+  sb_self_test_inputs(arena + 300, 150, 120);
+}
+
+static samebits_status run_11_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 450;
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 0.0F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 70, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 78, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 0, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 1.5F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 86, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 94, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 8, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 0.75F, .top_k = 9, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 102, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 110, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 16, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 1.0F, .top_k = 0, .top_p = 0.5F,
+      .seeds = &(samebits_tensor){inputs + 118, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 126, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 24, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 3.0F, .top_k = 40, .top_p = 0.75F,
+      .seeds = &(samebits_tensor){inputs + 134, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 142, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 32, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 150, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 0.0F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 220, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 228, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 40, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 150, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 1.5F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 236, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 244, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 48, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 150, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 0.75F, .top_k = 9, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 252, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 260, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 56, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 150, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 1.0F, .top_k = 0, .top_p = 0.5F,
+      .seeds = &(samebits_tensor){inputs + 268, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 276, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 64, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 150, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 3.0F, .top_k = 40, .top_p = 0.75F,
+      .seeds = &(samebits_tensor){inputs + 284, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 292, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 72, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 300, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 0}}, .temperature = 0.0F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 370, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 378, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 80, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 300, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 0}}, .temperature = 1.5F, .top_k = 0, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 386, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 394, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 88, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 300, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 0}}, .temperature = 0.75F, .top_k = 9, .top_p = 1.0F,
+      .seeds = &(samebits_tensor){inputs + 402, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 410, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 96, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 300, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 0}}, .temperature = 1.0F, .top_k = 0, .top_p = 0.5F,
+      .seeds = &(samebits_tensor){inputs + 418, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 426, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 104, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  SB_TRY(calls->sample(context, &(samebits_sample_desc){
+      .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 300, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 0}}, .temperature = 3.0F, .top_k = 40, .top_p = 0.75F,
+      .seeds = &(samebits_tensor){inputs + 434, SAMEBITS_INT64, 1, {4}, {1}}, .steps = &(samebits_tensor){inputs + 442, SAMEBITS_INT64, 1, {4}, {1}}, .out = &(samebits_tensor){results + 112, SAMEBITS_INT64, 1, {4}, {1}},
+  }));
+  return SAMEBITS_OK;
+}
+
 const sb_pinned_check sb_pinned_checks[] = {
     {.pin = {"product (13, 77, 53, 1, 1, 1, 1, 1, 0, 120, 1)", UINT64_C(0x52c559e326f78c95)},
      .in_hash = true, .every_form = true,
@@ -523,5 +595,9 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = false, .every_form = false,
      .inputs = 222, .results = 222, .mask_bytes = 0,
      .fill = fill_10, .ways = {run_10_0}},
+    {.pin = {"sampling", UINT64_C(0x363fc8b28124f636)},
+     .in_hash = false, .every_form = false,
+     .inputs = 450, .results = 120, .mask_bytes = 0,
+     .fill = fill_11, .ways = {run_11_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;

@@ -77,8 +77,21 @@ SAMEBITS_API const char *samebits_context_isa(const samebits_context *context);
 typedef enum samebits_dtype {
   SAMEBITS_FLOAT32 = 0,
   SAMEBITS_BFLOAT16 = 1,
-  SAMEBITS_FLOAT16 = 2 /* IEEE 754 binary16 */
+  SAMEBITS_FLOAT16 = 2, /* IEEE 754 binary16 */
+  SAMEBITS_INT64 = 3
 } samebits_dtype;
+
+#define SAMEBITS_MAX_RANK 8
+
+/* A view of memory, as in DLPack. Unlike the strides in descriptors, these have no default: they
+ * count elements and may be negative, and 0 repeats an element. An input is never written. */
+typedef struct samebits_tensor {
+  void *data;   /* the element whose indices are all 0 */
+  size_t dtype; /* a samebits_dtype */
+  size_t rank;
+  size_t shape[SAMEBITS_MAX_RANK];
+  ptrdiff_t strides[SAMEBITS_MAX_RANK];
+} samebits_tensor;
 
 /* ---- Packed weights: an immutable copy in the layout that one ISA's kernels read fastest.
  * Any thread and any context on that ISA may use them. They are not a file format. ---- */
@@ -339,6 +352,29 @@ SAMEBITS_API samebits_status samebits_attention(samebits_context *context,
 SAMEBITS_API samebits_status samebits_attention_scratch_bytes(const samebits_context *context,
                                                               const samebits_attention_desc *desc,
                                                               size_t *bytes);
+
+/* ---- Sampling: a token from each row of logits, by softmax(logits / temperature). A row's token
+ * depends only on its logits, its seed, its step and the options. See docs/operations.md. ---- */
+
+/* For a row that has a NaN, or nothing above -Inf. */
+enum { SAMEBITS_NO_TOKEN = -1 };
+
+typedef struct samebits_sample_desc {
+  size_t size;                   /* sizeof(samebits_sample_desc), which later releases may raise */
+  const samebits_tensor *logits; /* float32 [rows, columns], with fewer than 2^24 columns */
+  /* int64 [rows], of any value. One seed and step always give the same random number, so give each
+   * sequence its own seed, and advance its step for each token. Not read at temperature 0. */
+  const samebits_tensor *seeds, *steps;
+  const samebits_tensor *out; /* int64 [rows]; overlaps no input */
+
+  /* Among equal logits, the lowest index counts as the largest. */
+  size_t top_k; /* if not 0, keeps only so many of the largest logits */
+  float top_p;  /* then the fewest with this share of their probability; no default: 1 is all */
+  float temperature; /* 0 takes the largest logit, and needs no top_p */
+} samebits_sample_desc;
+
+SAMEBITS_API samebits_status samebits_sample(samebits_context *context,
+                                             const samebits_sample_desc *desc);
 
 /* ---- This build and this machine ---- */
 

@@ -54,6 +54,11 @@ SAMEBITS_CUDA_API samebits_status samebits_cuda_attention(samebits_cuda_stream s
 SAMEBITS_CUDA_API samebits_status
 samebits_cuda_attention_scratch_bytes(const samebits_attention_desc *desc, size_t *bytes);
 
+/* Each samebits_tensor is ordinary memory, and its `data` is the device's. The kernel reads seeds
+ * and steps when it runs, so a graph that also adds 1 to the steps draws afresh at each replay. */
+SAMEBITS_CUDA_API samebits_status samebits_cuda_sample(samebits_cuda_stream stream,
+                                                       const samebits_sample_desc *desc);
+
 /* As samebits_self_test(), with the same hash. This call alone allocates, and waits for `stream`.
  */
 SAMEBITS_CUDA_API samebits_status samebits_cuda_self_test(samebits_cuda_stream stream,

@@ -47,6 +47,7 @@ def render_cuda(spec: Spec) -> dict[str, str]:
         "order.cuh": render("order.cuh", shared=kernels, epilogue_ops=epilogue_ops),
         "rows.cu": render("rows.cu", spell=spell, **recipes),
         "planes.cu": render("planes.cu", spell=spell, **recipes),
+        "sampling.cu": render("sampling.cu"),
         "table.cu": render("table.cu", names=names),
     }
     for group, tiles in groups.items():

@@ -106,6 +106,17 @@ def attention_output(weighted_sum: Node, total: Node) -> Node:
     return weighted_sum / total
 
 
+# ---- Sampling, whose integer part is in sampling.py
+
+FULL_MASS = 2**40
+
+
+def sampling_mass(x: Node, top: Node, temperature: Node) -> Node:
+    """To be rounded down, which gives 0 from e^-28 on. Stopping there avoids slow subnormals."""
+    power = ((x - top) / temperature).named("power")
+    return if_equal(x, top, 1, call(exp, if_less(power, -28, -28, power))) * FULL_MASS
+
+
 # ---- After a matmul or convolution
 
 
@@ -132,4 +143,4 @@ average_pool = Pooling(0, _SO_FAR + _X, _SO_FAR / _COUNT, "input_and_padding")
 average_pool_inside = average_pool._replace(counted="input")
 
 # Those that are printed as apply_<name>(), beside the elementwise operations.
-HELPERS = (larger, attention_scale, attention_score, attention_output)
+HELPERS = (larger, attention_scale, attention_score, attention_output, sampling_mass)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple, TypeAlias
 
-from gen.functions import layers
+from gen import float32
+from gen.functions import layers, sampling
 from gen.functions.evaluate import MATH, evaluate
 from gen.operations import OPERATIONS
 from gen.order import output, zero_extended
@@ -32,8 +33,31 @@ class Array:
         return Array(self.region, self.offset + count, self.values[count:])
 
 
+@dataclass(frozen=True)
+class Tensor:
+    data: Array
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+def _integers(array: Array) -> list[int]:
+    """The 64-bit integers that have the same bytes."""
+    pairs = _split(array.values, 2)
+    return [float32.to_bits(low) | float32.to_bits(high) << 32 for low, high in pairs]
+
+
 def _to_c(value: object) -> str:
     match value:
+        case Code(text):
+            return text
+        case Tensor(data, dtype, shape, strides):
+            return "&(samebits_tensor)" + _to_c((data, dtype, len(shape), shape, strides))
         case Array(region, offset):
             return f"{region} + {offset}"
         case str():
@@ -91,7 +115,8 @@ class Chain:
         return Array("inputs", self.input_floats - count, list(islice(self._stream, count)))
 
     def _call(self, function: str, values: Values, **fields: object) -> Array:
-        fields["out"] = out = Array("results", len(self.results), values)
+        out = Array("results", len(self.results), values)
+        fields.setdefault("out", out)
         self.calls.append((function, {n: _to_c(v) for n, v in fields.items() if v is not None}))
         self.results += values
         return out
@@ -176,6 +201,24 @@ class Chain:
             count = len(patch) - (patch.count(None) if recipe.counted == "input" else 0)
             values.append(evaluate(self.spec, recipe.finish, so_far=so_far, count=count))
         return self._call("pooling", values, op=op, planes=len(planes), x=x, **window.fields())
+
+    def sample(
+        self, logits: Array, stride: int, rows: int, temperature: float, top_k: int, top_p: float
+    ) -> Array:
+        """Every row has the same logits. An int64 takes the place of two floats, so all the chain's
+        arrays must have even lengths."""
+        row = [logits.values[token * stride] for token in range(len(logits.values))]
+        seeds, steps, values = self.take(2 * rows), self.take(2 * rows), []
+        for seed, step in zip(_integers(seeds), _integers(steps), strict=True):
+            token = sampling.draw(self.spec, row, seed, step, temperature, top_k, top_p)
+            values += [float32.from_bits(token), 0.0]
+        arrays = {"seeds": seeds, "steps": steps, "out": Array("results", len(self.results), [])}
+        return self._call(
+            "sample", values, size=Code("sizeof(samebits_sample_desc)"),
+            logits=Tensor(logits, "float32", (rows, len(row)), (0, stride)),
+            temperature=temperature, top_k=top_k, top_p=top_p,
+            **{name: Tensor(array, "int64", (rows,), (1,)) for name, array in arrays.items()},
+        )  # fmt: skip
 
     def _attend(self, query: Values, keys: list[Values | None], values: list[Values]) -> Values:
         """A hidden key is None."""

@@ -37,6 +37,17 @@ def _later(spec: Spec, op: Operation) -> Check:
     return Check(op.name, [chain], in_hash=False)
 
 
+def _sampling(spec: Spec) -> Check:
+    """Logits of like size, then ones far apart, then ones that all tie."""
+    chain = Chain(spec)
+    for exponent, stride in (120, 1), (126, 1), (120, 0):
+        chain.restart_inputs(exponent)
+        logits = chain.take(70)
+        for options in (0.0, 0, 1.0), (1.5, 0, 1.0), (0.75, 9, 1.0), (1.0, 0, 0.5), (3.0, 40, 0.75):
+            chain.sample(logits, stride, 4, *options)
+    return Check("sampling", [chain], in_hash=False)
+
+
 def all_checks(spec: Spec) -> Iterator[Check]:
     for case in released.CASES:
         name = f"product {tuple(map(int, case))}"
@@ -50,3 +61,4 @@ def all_checks(spec: Spec) -> Iterator[Check]:
     yield from (
         _later(spec, op) for op in OPERATIONS if f"SAMEBITS_{op.name.upper()}" not in called
     )
+    yield _sampling(spec)

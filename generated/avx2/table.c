@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_avx2[];
 sb_scores_kernel sb_attention_scores_avx2;
 sb_outputs_kernel sb_attention_outputs_avx2;
 sb_row_kernel sb_attention_weights_avx2;
+sb_masses_kernel sb_sampling_masses_avx2;
 sb_channels_kernel sb_batch_norm_avx2;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx2[];
 
@@ -45,4 +46,5 @@ const sb_kernels sb_kernels_avx2 = {
     .attention_weights = sb_attention_weights_avx2,
     .attention_outputs = sb_attention_outputs_avx2,
     .batch_norm = sb_batch_norm_avx2,
+    .sampling_masses = sb_sampling_masses_avx2,
 };

@@ -16,6 +16,7 @@ extern sb_row_kernel *const sb_row_kernels_avx512[];
 sb_scores_kernel sb_attention_scores_avx512;
 sb_outputs_kernel sb_attention_outputs_avx512;
 sb_row_kernel sb_attention_weights_avx512;
+sb_masses_kernel sb_sampling_masses_avx512;
 sb_channels_kernel sb_batch_norm_avx512;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx512[];
 
@@ -46,4 +47,5 @@ const sb_kernels sb_kernels_avx512 = {
     .attention_weights = sb_attention_weights_avx512,
     .attention_outputs = sb_attention_outputs_avx512,
     .batch_norm = sb_batch_norm_avx512,
+    .sampling_masses = sb_sampling_masses_avx512,
 };

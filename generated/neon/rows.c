@@ -125,3 +125,10 @@ void sb_attention_outputs_neon(sb_query_rows rows) {
     }
   }
 }
+
+void sb_sampling_masses_neon(float *values, size_t n, float top, float temperature) {
+  SB_EACH_VECTOR(p, count, n) {
+    const vec x = vec_load_first(values + p, count);
+    vec_store_first(values + p, apply_sampling_mass(x, vec_broadcast(top), vec_broadcast(temperature)), count);
+  }
+}

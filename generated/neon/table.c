@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_neon[];
 sb_scores_kernel sb_attention_scores_neon;
 sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
+sb_masses_kernel sb_sampling_masses_neon;
 sb_channels_kernel sb_batch_norm_neon;
 extern sb_stencil_kernel *const sb_pooling_kernels_neon[];
 
@@ -42,4 +43,5 @@ const sb_kernels sb_kernels_neon = {
     .attention_weights = sb_attention_weights_neon,
     .attention_outputs = sb_attention_outputs_neon,
     .batch_norm = sb_batch_norm_neon,
+    .sampling_masses = sb_sampling_masses_neon,
 };

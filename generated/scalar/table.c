@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_scalar[];
 sb_scores_kernel sb_attention_scores_scalar;
 sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
+sb_masses_kernel sb_sampling_masses_scalar;
 sb_channels_kernel sb_batch_norm_scalar;
 extern sb_stencil_kernel *const sb_pooling_kernels_scalar[];
 
@@ -42,4 +43,5 @@ const sb_kernels sb_kernels_scalar = {
     .attention_weights = sb_attention_weights_scalar,
     .attention_outputs = sb_attention_outputs_scalar,
     .batch_norm = sb_batch_norm_scalar,
+    .sampling_masses = sb_sampling_masses_scalar,
 };

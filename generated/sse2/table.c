@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_sse2[];
 sb_scores_kernel sb_attention_scores_sse2;
 sb_outputs_kernel sb_attention_outputs_sse2;
 sb_row_kernel sb_attention_weights_sse2;
+sb_masses_kernel sb_sampling_masses_sse2;
 sb_channels_kernel sb_batch_norm_sse2;
 extern sb_stencil_kernel *const sb_pooling_kernels_sse2[];
 
@@ -42,4 +43,5 @@ const sb_kernels sb_kernels_sse2 = {
     .attention_weights = sb_attention_weights_sse2,
     .attention_outputs = sb_attention_outputs_sse2,
     .batch_norm = sb_batch_norm_sse2,
+    .sampling_masses = sb_sampling_masses_sse2,
 };

@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_wasm_relaxed[];
 sb_scores_kernel sb_attention_scores_wasm_relaxed;
 sb_outputs_kernel sb_attention_outputs_wasm_relaxed;
 sb_row_kernel sb_attention_weights_wasm_relaxed;
+sb_masses_kernel sb_sampling_masses_wasm_relaxed;
 sb_channels_kernel sb_batch_norm_wasm_relaxed;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_relaxed[];
 
@@ -42,4 +43,5 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .attention_weights = sb_attention_weights_wasm_relaxed,
     .attention_outputs = sb_attention_outputs_wasm_relaxed,
     .batch_norm = sb_batch_norm_wasm_relaxed,
+    .sampling_masses = sb_sampling_masses_wasm_relaxed,
 };

@@ -15,6 +15,7 @@ extern sb_row_kernel *const sb_row_kernels_wasm_simd128[];
 sb_scores_kernel sb_attention_scores_wasm_simd128;
 sb_outputs_kernel sb_attention_outputs_wasm_simd128;
 sb_row_kernel sb_attention_weights_wasm_simd128;
+sb_masses_kernel sb_sampling_masses_wasm_simd128;
 sb_channels_kernel sb_batch_norm_wasm_simd128;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_simd128[];
 
@@ -42,4 +43,5 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .attention_weights = sb_attention_weights_wasm_simd128,
     .attention_outputs = sb_attention_outputs_wasm_simd128,
     .batch_norm = sb_batch_norm_wasm_simd128,
+    .sampling_masses = sb_sampling_masses_wasm_simd128,
 };

@@ -148,6 +148,9 @@ typedef struct {
 } sb_channels;
 typedef void sb_channels_kernel(const sb_channels *call);
 
+/* Replaces n logits with their masses, not yet rounded down. `top` is their row's largest. */
+typedef void sb_masses_kernel(float *values, size_t n, float top, float temperature);
+
 /* Broadcast tiles for common cases. They ignore the offset table of an operand in panels. */
 enum {
   SB_TILE_BOTH_IN_PANELS, /* the largest */
@@ -181,6 +184,7 @@ struct sb_kernels {
   sb_outputs_kernel *attention_outputs;
   sb_channels_kernel *batch_norm;
   sb_stencil_kernel *const *pooling; /* by op */
+  sb_masses_kernel *sampling_masses;
 };
 
 extern const char sb_order[];

@@ -1,6 +1,7 @@
 #include "cuda/device.h"
 
 #include "core/sizes.h"
+#include "cuda/sampling.h"
 #include "cuda/tuning.h"
 #include "ops/operations.h"
 
@@ -139,6 +140,7 @@ samebits_status samebits_cuda_prepare(void) {
     SB_TRY(load_each(sb_cuda_pooling_kernel(op), 1));
     SB_TRY(load_each(sb_cuda_row_kernels(op), SB_ROW_FORMS));
   }
+  SB_TRY(load_each(&sb_cuda_draw, 1));
   SB_TRY(load_each(sb_cuda_weigh, SB_ROW_FORMS));
   const sb_cuda_kernel others[] = {sb_cuda_stencil, sb_cuda_normalize, sb_cuda_divide_sums};
   return load_each(others, sizeof others / sizeof *others);

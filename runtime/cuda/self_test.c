@@ -28,6 +28,7 @@ FORWARD(elementwise)
 FORWARD(rowwise)
 FORWARD(batch_norm)
 FORWARD(pooling)
+FORWARD(sample)
 
 /* Frees `memory` once the stream is done with it, and gives the first failure. */
 static samebits_status finish(const setting *self, samebits_status status, void *memory) {
@@ -69,6 +70,7 @@ samebits_status samebits_cuda_self_test(samebits_cuda_stream stream, uint64_t *h
       .batch_norm = batch_norm,
       .pooling = pooling,
       .attention = attention,
+      .sample = sample,
       .upload = upload,
       .download = download,
   };

@@ -3,7 +3,7 @@
 
 samebits_status sb_check_dtype(const char *name, size_t dtype) {
   if (dtype != SAMEBITS_FLOAT32 && dtype != SAMEBITS_BFLOAT16 && dtype != SAMEBITS_FLOAT16) {
-    return SB_INVALID("%s is %zu, which is not a samebits_dtype", name, dtype);
+    return SB_INVALID("%s is %zu, which is not a floating-point samebits_dtype", name, dtype);
   }
   return SAMEBITS_OK;
 }

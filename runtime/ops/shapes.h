@@ -14,6 +14,9 @@
 #include "samebits.h"
 
 static inline size_t sb_dtype_bytes(samebits_dtype dtype) {
+  if (dtype == SAMEBITS_INT64) {
+    return sizeof(int64_t);
+  }
   return dtype == SAMEBITS_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
 }
 

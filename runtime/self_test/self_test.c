@@ -15,9 +15,10 @@ FORWARD(rowwise)
 FORWARD(batch_norm)
 FORWARD(pooling)
 FORWARD(attention)
+FORWARD(sample)
 
 const sb_device_calls sb_cpu_calls = {matmul,  conv,      elementwise, rowwise, batch_norm,
-                                      pooling, attention, NULL,        NULL};
+                                      pooling, attention, sample,      NULL,    NULL};
 
 samebits_status samebits_self_test(samebits_context *context, uint64_t *hash) {
   samebits_context copies[SB_FORM_COUNT];

@@ -20,6 +20,7 @@ typedef struct {
   samebits_status (*batch_norm)(void *context, const samebits_batch_norm_desc *desc);
   samebits_status (*pooling)(void *context, const samebits_pooling_desc *desc);
   samebits_status (*attention)(void *context, const samebits_attention_desc *desc);
+  samebits_status (*sample)(void *context, const samebits_sample_desc *desc);
   /* Both are NULL if the calls work on the host's memory. The first allocates the device's copy of
    * the arena. The second waits for the calls, copies it back, and frees it even if it fails. */
   samebits_status (*upload)(void *context, const float *arena, size_t floats, float **copy);

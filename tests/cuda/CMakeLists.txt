@@ -103,7 +103,7 @@ target_compile_options(device_suites PRIVATE -O2)
 set_tests_properties(device/exhaustive PROPERTIES RUN_SERIAL ON)
 
 foreach(tool memcheck racecheck synccheck)
-  foreach(suite attention conv layers matmul)
+  foreach(suite attention conv layers matmul sampling)
     add_test(NAME sanitizer/${tool}/${suite} COMMAND compute-sanitizer --tool ${tool}
       --error-exitcode 1 --print-limit 4 $<TARGET_FILE:device_suites> --filter ${suite}/*)
   endforeach()

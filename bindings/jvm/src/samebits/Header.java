@@ -15,6 +15,13 @@ abstract class Header {
       .field("host", 24, 8)
       .field("reserved", 32, 64);
 
+  static final Struct.Layout TENSOR = new Struct.Layout("samebits_tensor")
+      .field("data", 0, 8)
+      .field("dtype", 8, 8)
+      .field("rank", 16, 8)
+      .field("shape", 24, 64)
+      .field("strides", 88, 64);
+
   static final Struct.Layout MATMUL = new Struct.Layout("samebits_matmul_desc")
       .field("m", 0, 8)
       .field("n", 8, 8)
@@ -150,6 +157,16 @@ abstract class Header {
       .field("scratch_bytes", 280, 8)
       .field("reserved", 288, 128);
 
+  static final Struct.Layout SAMPLE = new Struct.Layout("samebits_sample_desc")
+      .field("size", 0, 8)
+      .field("logits", 8, 8)
+      .field("seeds", 16, 8)
+      .field("steps", 24, 8)
+      .field("out", 32, 8)
+      .field("top_k", 40, 8)
+      .field("top_p", 48, 4)
+      .field("temperature", 52, 4);
+
   static final List<Struct.Layout> LAYOUTS =
-      List.of(CONTEXT_OPTIONS, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION);
+      List.of(CONTEXT_OPTIONS, TENSOR, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
 }
