@@ -26,7 +26,9 @@ sb_divisor sb_divisor_of(size_t value) {
 }
 
 static void find_alignment(sb_product *call, sb_w_layout layout, size_t w_bytes) {
-  size_t x_steps = call->rows > 1 ? call->x_stride : 0;
+  /* Copies past the last row read nothing, but their addresses must be aligned too. */
+  call->x_stride = call->rows > 1 ? call->x_stride : 0;
+  size_t x_steps = call->x_stride;
   size_t w_steps = call->w_stride;
   w_steps |=
       layout == SB_W_BY_TERM && call->run < call->columns ? call->run | call->w_run_stride : 0;

@@ -31,6 +31,7 @@ void portable_log(const char *file, int line, const char *format, ...) {
   printf("\n  %s:%d: ", file, line);
   vprintf(format, arguments);
   printf("\n  ");
+  fflush(stdout); /* a sanitizer may end the process without doing so */
   va_end(arguments);
 }
 
