@@ -14,7 +14,6 @@ from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_canonical
 from gen.spec import Spec
 from gen.statements import (
-    FLOATS,
     INDEX,
     OUTPUT,
     VECTOR,
@@ -243,27 +242,21 @@ def lone_chains(spec: Spec) -> list[Statement]:
 STORED = vec_canonical(vec_add(TOTAL, vector("bias")))
 
 
-# ---- Sums along a row. Each lane is one thread's, and its terms lie together in shared memory.
+# ---- Sums along a row, which waits in shared memory. Each lane is one thread's.
 
 ROW_TURNS = 16  # that a thread loads at once
-ROW_TERMS = Variable("terms", FLOATS)
-
-
-def row_slot(spec: Spec) -> Expression:
-    return P % spec.lanes * index("pitch") + P // spec.lanes
 
 
 def row_turns(spec: Spec, *, squares: bool) -> list[Statement]:
-    """Adds the next ROW_TURNS terms to TOTAL."""
-    quads = [Variable(f"quad{i}", floats_of(QUAD)) for i in range(ROW_TURNS // QUAD)]
-    terms = [quad[i] for quad in quads for i in range(QUAD)]
+    """Adds the next ROW_TURNS terms to TOTAL. `terms` points at the first."""
+    loaded = [Variable(f"term{turn}", floats_of(1)) for turn in range(ROW_TURNS)]
     return [
-        *(Let(quad, load(QUAD)(ROW_TERMS + i * QUAD)) for i, quad in enumerate(quads)),
+        *(Let(term, load(1)(floats("terms") + i * spec.lanes)) for i, term in enumerate(loaded)),
         *(
-            multiply_add(spec, TOTAL, term, term)
+            multiply_add(spec, TOTAL, term[0], term[0])
             if squares
-            else Assign(TOTAL, vec_add(term, TOTAL))
-            for term in terms
+            else Assign(TOTAL, vec_add(term[0], TOTAL))
+            for term in loaded
         ),
     ]
 

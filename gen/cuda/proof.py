@@ -104,14 +104,12 @@ def prove_lone_output(spec: Spec, statements: Sequence[Statement], stored: Expre
 
 
 def prove_row_sum(
-    spec: Spec, slot: Expression, turns: Sequence[Statement], join: Expression, *, squares: bool
+    spec: Spec, turns: Sequence[Statement], join: Expression, *, squares: bool
 ) -> None:
     """A warp sums several rows at once, each in threads of its own."""
-    pitch, count = 2 * kernels.ROW_TURNS, kernels.ROW_TURNS * spec.lanes
-    slots = Block({"p": list(range(count)), "pitch": pitch}, count).value(slot)
-    rows = [{place: (row, p) for p, place in enumerate(slots)} for row in range(WARP // spec.lanes)]
+    count = kernels.ROW_TURNS * spec.lanes
     owners = [divmod(thread, spec.lanes) for thread in range(WARP)]
-    pointers = [Pointer("terms", dict(rows[row]), lane * pitch) for row, lane in owners]
+    pointers = [Pointer("terms", {p: (row, p) for p in range(count)}, lane) for row, lane in owners]
     block = Block({"terms": pointers, "total": owners}, WARP, ["total"])
     for total, (row, lane) in zip(block.value(join), owners, strict=True):
         wanted = order.join(MATH, order.sum_tree(spec), owners[row * spec.lanes :])

@@ -28,8 +28,7 @@ def _prove_shared(spec: Spec) -> None:
     for squares in False, True:
         with proving("CUDA's sum along a row"):
             turns = kernels.row_turns(spec, squares=squares)
-            slot, join = kernels.row_slot(spec), kernels.row_join(spec)
-            proof.prove_row_sum(spec, slot, turns, join, squares=squares)
+            proof.prove_row_sum(spec, turns, kernels.row_join(spec), squares=squares)
 
 
 def render_cuda(spec: Spec) -> dict[str, str]:

@@ -95,9 +95,9 @@ def is_symmetric(spec: Spec) -> bool:
 
 
 # fmt: off
-_96X64 = Tile(6, 8, 16, 8, sharers=2, depth=32, stages=3, blocks=1)
+_96X64 = Tile(6, 8, 16, 8, sharers=2, depth=64, stages=3, blocks=1)
 _64X64 = Tile(4, 8, 16, 8, sharers=2, depth=64, stages=3, blocks=1)
-_48X64 = Tile(6, 8, 8, 8, sharers=2, depth=32, stages=4, blocks=2)
+_48X64 = Tile(6, 8, 8, 8, sharers=2, depth=64, stages=3, blocks=2)
 _32X64 = Tile(4, 8, 8, 8, sharers=2, depth=64, stages=3, blocks=2)
 _32X64_TIGHT = replace(_32X64, depth=32, stages=4, blocks=3)
 _64X32 = Tile(4, 8, 16, 4, sharers=2, depth=64, stages=3, blocks=2)

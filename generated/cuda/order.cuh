@@ -45,56 +45,77 @@ template <typename X, typename W> SB_INLINE vec sb_dot(size_t k, X x, W w) {
 
 SB_INLINE vec sb_stored(vec total, vec bias) { return vec_canonical(vec_add(total, bias)); }
 
-/* Where element p of a row waits for the thread that has its lane. */
-SB_INLINE unsigned sb_row_slot(unsigned p, unsigned pitch) { return p % 8 * pitch + p / 8; }
-
 /* Adds SB_ROW_TURNS of a lane's terms. */
 SB_INLINE vec sb_add_values(vec total, const float *terms) {
-  const sb_floats<4> quad0 = sb_load<4>(terms);
-  const sb_floats<4> quad1 = sb_load<4>(terms + 4);
-  const sb_floats<4> quad2 = sb_load<4>(terms + 8);
-  const sb_floats<4> quad3 = sb_load<4>(terms + 12);
-  total = vec_add(quad0[0], total);
-  total = vec_add(quad0[1], total);
-  total = vec_add(quad0[2], total);
-  total = vec_add(quad0[3], total);
-  total = vec_add(quad1[0], total);
-  total = vec_add(quad1[1], total);
-  total = vec_add(quad1[2], total);
-  total = vec_add(quad1[3], total);
-  total = vec_add(quad2[0], total);
-  total = vec_add(quad2[1], total);
-  total = vec_add(quad2[2], total);
-  total = vec_add(quad2[3], total);
-  total = vec_add(quad3[0], total);
-  total = vec_add(quad3[1], total);
-  total = vec_add(quad3[2], total);
-  total = vec_add(quad3[3], total);
+  const sb_floats<1> term0 = sb_load<1>(terms);
+  const sb_floats<1> term1 = sb_load<1>(terms + 8);
+  const sb_floats<1> term2 = sb_load<1>(terms + 16);
+  const sb_floats<1> term3 = sb_load<1>(terms + 24);
+  const sb_floats<1> term4 = sb_load<1>(terms + 32);
+  const sb_floats<1> term5 = sb_load<1>(terms + 40);
+  const sb_floats<1> term6 = sb_load<1>(terms + 48);
+  const sb_floats<1> term7 = sb_load<1>(terms + 56);
+  const sb_floats<1> term8 = sb_load<1>(terms + 64);
+  const sb_floats<1> term9 = sb_load<1>(terms + 72);
+  const sb_floats<1> term10 = sb_load<1>(terms + 80);
+  const sb_floats<1> term11 = sb_load<1>(terms + 88);
+  const sb_floats<1> term12 = sb_load<1>(terms + 96);
+  const sb_floats<1> term13 = sb_load<1>(terms + 104);
+  const sb_floats<1> term14 = sb_load<1>(terms + 112);
+  const sb_floats<1> term15 = sb_load<1>(terms + 120);
+  total = vec_add(term0[0], total);
+  total = vec_add(term1[0], total);
+  total = vec_add(term2[0], total);
+  total = vec_add(term3[0], total);
+  total = vec_add(term4[0], total);
+  total = vec_add(term5[0], total);
+  total = vec_add(term6[0], total);
+  total = vec_add(term7[0], total);
+  total = vec_add(term8[0], total);
+  total = vec_add(term9[0], total);
+  total = vec_add(term10[0], total);
+  total = vec_add(term11[0], total);
+  total = vec_add(term12[0], total);
+  total = vec_add(term13[0], total);
+  total = vec_add(term14[0], total);
+  total = vec_add(term15[0], total);
   return total;
 }
 
 /* Adds SB_ROW_TURNS of a lane's terms. */
 SB_INLINE vec sb_add_squares(vec total, const float *terms) {
-  const sb_floats<4> quad0 = sb_load<4>(terms);
-  const sb_floats<4> quad1 = sb_load<4>(terms + 4);
-  const sb_floats<4> quad2 = sb_load<4>(terms + 8);
-  const sb_floats<4> quad3 = sb_load<4>(terms + 12);
-  total = vec_fma(quad0[0], quad0[0], total);
-  total = vec_fma(quad0[1], quad0[1], total);
-  total = vec_fma(quad0[2], quad0[2], total);
-  total = vec_fma(quad0[3], quad0[3], total);
-  total = vec_fma(quad1[0], quad1[0], total);
-  total = vec_fma(quad1[1], quad1[1], total);
-  total = vec_fma(quad1[2], quad1[2], total);
-  total = vec_fma(quad1[3], quad1[3], total);
-  total = vec_fma(quad2[0], quad2[0], total);
-  total = vec_fma(quad2[1], quad2[1], total);
-  total = vec_fma(quad2[2], quad2[2], total);
-  total = vec_fma(quad2[3], quad2[3], total);
-  total = vec_fma(quad3[0], quad3[0], total);
-  total = vec_fma(quad3[1], quad3[1], total);
-  total = vec_fma(quad3[2], quad3[2], total);
-  total = vec_fma(quad3[3], quad3[3], total);
+  const sb_floats<1> term0 = sb_load<1>(terms);
+  const sb_floats<1> term1 = sb_load<1>(terms + 8);
+  const sb_floats<1> term2 = sb_load<1>(terms + 16);
+  const sb_floats<1> term3 = sb_load<1>(terms + 24);
+  const sb_floats<1> term4 = sb_load<1>(terms + 32);
+  const sb_floats<1> term5 = sb_load<1>(terms + 40);
+  const sb_floats<1> term6 = sb_load<1>(terms + 48);
+  const sb_floats<1> term7 = sb_load<1>(terms + 56);
+  const sb_floats<1> term8 = sb_load<1>(terms + 64);
+  const sb_floats<1> term9 = sb_load<1>(terms + 72);
+  const sb_floats<1> term10 = sb_load<1>(terms + 80);
+  const sb_floats<1> term11 = sb_load<1>(terms + 88);
+  const sb_floats<1> term12 = sb_load<1>(terms + 96);
+  const sb_floats<1> term13 = sb_load<1>(terms + 104);
+  const sb_floats<1> term14 = sb_load<1>(terms + 112);
+  const sb_floats<1> term15 = sb_load<1>(terms + 120);
+  total = vec_fma(term0[0], term0[0], total);
+  total = vec_fma(term1[0], term1[0], total);
+  total = vec_fma(term2[0], term2[0], total);
+  total = vec_fma(term3[0], term3[0], total);
+  total = vec_fma(term4[0], term4[0], total);
+  total = vec_fma(term5[0], term5[0], total);
+  total = vec_fma(term6[0], term6[0], total);
+  total = vec_fma(term7[0], term7[0], total);
+  total = vec_fma(term8[0], term8[0], total);
+  total = vec_fma(term9[0], term9[0], total);
+  total = vec_fma(term10[0], term10[0], total);
+  total = vec_fma(term11[0], term11[0], total);
+  total = vec_fma(term12[0], term12[0], total);
+  total = vec_fma(term13[0], term13[0], total);
+  total = vec_fma(term14[0], term14[0], total);
+  total = vec_fma(term15[0], term15[0], total);
   return total;
 }
 

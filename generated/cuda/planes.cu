@@ -26,7 +26,7 @@ template <bool HAS_Y, typename Formula> SB_INLINE void map(const sb_cuda_map &ca
     sb_quad x = sb_load_first(call.x + at.row * shape.x_stride + at.column, at.count), y = x;
     if (HAS_Y) {
       const float *row = call.y + at.row * shape.y_stride;
-      y = shape.y_repeats ? sb_quad{ {*row, *row, *row, *row} } : sb_load_first(row + at.column, at.count);
+      y = shape.y_repeats ? sb_repeat(*row) : sb_load_first(row + at.column, at.count);
     }
 #pragma unroll
     for (unsigned i = 0; i < SB_QUAD; i++) {

@@ -6,10 +6,10 @@
 #include "cuda/product.cuh"
 
 namespace {
-struct tile_96x64x32_by_row {
+struct tile_96x64x64_by_row {
   static constexpr unsigned ROWS = 96, COLUMNS = 64, LANES = 8, THREADS = 256;
-  static constexpr unsigned DEPTH = 32, STAGES = 3, STAGE_FLOATS = 6528;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 40, RESULT_PITCH = 68;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 11520;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 72, RESULT_PITCH = 68;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -215,19 +215,19 @@ struct tile_96x64x32_by_row {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 48) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 48) * 40 + sharer * 4;
-      const Weight *w = stage_w + (column * 40 + sharer * 4);
+      const float *share0 = stage_x + (row + sharer % 2 * 48) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 48) * 72 + sharer * 4;
+      const Weight *w = stage_w + (column * 72 + sharer * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 640);
-          const sb_floats<4> x2_0 = sb_load<4>(share0 + 1280);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 1152);
+          const sb_floats<4> x2_0 = sb_load<4>(share0 + 2304);
           const sb_floats<4> x3_0 = sb_load<4>(share1);
-          const sb_floats<4> x4_0 = sb_load<4>(share1 + 640);
-          const sb_floats<4> x5_0 = sb_load<4>(share1 + 1280);
+          const sb_floats<4> x4_0 = sb_load<4>(share1 + 1152);
+          const sb_floats<4> x5_0 = sb_load<4>(share1 + 2304);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -253,7 +253,7 @@ struct tile_96x64x32_by_row {
           x3w0_3 = vec_fma(x3_0[3], w0_0[3], x3w0_3);
           x4w0_3 = vec_fma(x4_0[3], w0_0[3], x4w0_3);
           x5w0_3 = vec_fma(x5_0[3], w0_0[3], x5w0_3);
-          const sb_floats<4> w1_0 = sb_load<4>(w + 320);
+          const sb_floats<4> w1_0 = sb_load<4>(w + 576);
           x0w1_0 = vec_fma(x0_0[0], w1_0[0], x0w1_0);
           x1w1_0 = vec_fma(x1_0[0], w1_0[0], x1w1_0);
           x2w1_0 = vec_fma(x2_0[0], w1_0[0], x2w1_0);
@@ -278,7 +278,7 @@ struct tile_96x64x32_by_row {
           x3w1_3 = vec_fma(x3_0[3], w1_0[3], x3w1_3);
           x4w1_3 = vec_fma(x4_0[3], w1_0[3], x4w1_3);
           x5w1_3 = vec_fma(x5_0[3], w1_0[3], x5w1_3);
-          const sb_floats<4> w2_0 = sb_load<4>(w + 640);
+          const sb_floats<4> w2_0 = sb_load<4>(w + 1152);
           x0w2_0 = vec_fma(x0_0[0], w2_0[0], x0w2_0);
           x1w2_0 = vec_fma(x1_0[0], w2_0[0], x1w2_0);
           x2w2_0 = vec_fma(x2_0[0], w2_0[0], x2w2_0);
@@ -303,7 +303,7 @@ struct tile_96x64x32_by_row {
           x3w2_3 = vec_fma(x3_0[3], w2_0[3], x3w2_3);
           x4w2_3 = vec_fma(x4_0[3], w2_0[3], x4w2_3);
           x5w2_3 = vec_fma(x5_0[3], w2_0[3], x5w2_3);
-          const sb_floats<4> w3_0 = sb_load<4>(w + 960);
+          const sb_floats<4> w3_0 = sb_load<4>(w + 1728);
           x0w3_0 = vec_fma(x0_0[0], w3_0[0], x0w3_0);
           x1w3_0 = vec_fma(x1_0[0], w3_0[0], x1w3_0);
           x2w3_0 = vec_fma(x2_0[0], w3_0[0], x2w3_0);
@@ -328,7 +328,7 @@ struct tile_96x64x32_by_row {
           x3w3_3 = vec_fma(x3_0[3], w3_0[3], x3w3_3);
           x4w3_3 = vec_fma(x4_0[3], w3_0[3], x4w3_3);
           x5w3_3 = vec_fma(x5_0[3], w3_0[3], x5w3_3);
-          const sb_floats<4> w4_0 = sb_load<4>(w + 1280);
+          const sb_floats<4> w4_0 = sb_load<4>(w + 2304);
           x0w4_0 = vec_fma(x0_0[0], w4_0[0], x0w4_0);
           x1w4_0 = vec_fma(x1_0[0], w4_0[0], x1w4_0);
           x2w4_0 = vec_fma(x2_0[0], w4_0[0], x2w4_0);
@@ -353,7 +353,7 @@ struct tile_96x64x32_by_row {
           x3w4_3 = vec_fma(x3_0[3], w4_0[3], x3w4_3);
           x4w4_3 = vec_fma(x4_0[3], w4_0[3], x4w4_3);
           x5w4_3 = vec_fma(x5_0[3], w4_0[3], x5w4_3);
-          const sb_floats<4> w5_0 = sb_load<4>(w + 1600);
+          const sb_floats<4> w5_0 = sb_load<4>(w + 2880);
           x0w5_0 = vec_fma(x0_0[0], w5_0[0], x0w5_0);
           x1w5_0 = vec_fma(x1_0[0], w5_0[0], x1w5_0);
           x2w5_0 = vec_fma(x2_0[0], w5_0[0], x2w5_0);
@@ -378,7 +378,7 @@ struct tile_96x64x32_by_row {
           x3w5_3 = vec_fma(x3_0[3], w5_0[3], x3w5_3);
           x4w5_3 = vec_fma(x4_0[3], w5_0[3], x4w5_3);
           x5w5_3 = vec_fma(x5_0[3], w5_0[3], x5w5_3);
-          const sb_floats<4> w6_0 = sb_load<4>(w + 1920);
+          const sb_floats<4> w6_0 = sb_load<4>(w + 3456);
           x0w6_0 = vec_fma(x0_0[0], w6_0[0], x0w6_0);
           x1w6_0 = vec_fma(x1_0[0], w6_0[0], x1w6_0);
           x2w6_0 = vec_fma(x2_0[0], w6_0[0], x2w6_0);
@@ -403,7 +403,7 @@ struct tile_96x64x32_by_row {
           x3w6_3 = vec_fma(x3_0[3], w6_0[3], x3w6_3);
           x4w6_3 = vec_fma(x4_0[3], w6_0[3], x4w6_3);
           x5w6_3 = vec_fma(x5_0[3], w6_0[3], x5w6_3);
-          const sb_floats<4> w7_0 = sb_load<4>(w + 2240);
+          const sb_floats<4> w7_0 = sb_load<4>(w + 4032);
           x0w7_0 = vec_fma(x0_0[0], w7_0[0], x0w7_0);
           x1w7_0 = vec_fma(x1_0[0], w7_0[0], x1w7_0);
           x2w7_0 = vec_fma(x2_0[0], w7_0[0], x2w7_0);
@@ -467,13 +467,13 @@ struct tile_96x64x32_by_row {
 };
 } // namespace
 
-SB_KERNEL(product_96x64x32_by_row_float32, sb_product, 256, 1) {
-  sb_multiply<sb_tile<tile_96x64x32_by_row, sb_float32, SB_W_BY_ROW>>(call);
+SB_KERNEL(product_96x64x64_by_row_float32, sb_product, 256, 1) {
+  sb_multiply<sb_tile<tile_96x64x64_by_row, sb_float32, SB_W_BY_ROW>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_96x64x32_by_row_float32 = {
-    {"96x64x32_by_row_float32", SB_ADDRESS_OF(product_96x64x32_by_row_float32), 256},
-    SB_W_BY_ROW, SAMEBITS_FLOAT32, 96, 64, 32, 3, 32, 1,
-    78336, 1648, 224, 8};
+extern "C" const sb_cuda_tile sb_tile_96x64x64_by_row_float32 = {
+    {"96x64x64_by_row_float32", SB_ADDRESS_OF(product_96x64x64_by_row_float32), 256},
+    SB_W_BY_ROW, SAMEBITS_FLOAT32, 96, 64, 64, 3, 32, 1,
+    138240, 1648, 224, 8};
 
 namespace {
 struct tile_64x64x64_by_row {
@@ -808,10 +808,10 @@ extern "C" const sb_cuda_tile sb_tile_64x64x64_by_row_float32 = {
     110592, 1120, 192, 8};
 
 namespace {
-struct tile_48x64x32_by_row {
+struct tile_48x64x64_by_row {
   static constexpr unsigned ROWS = 48, COLUMNS = 64, LANES = 8, THREADS = 128;
-  static constexpr unsigned DEPTH = 32, STAGES = 4, STAGE_FLOATS = 4480;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 40, RESULT_PITCH = 68;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 8064;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 72, RESULT_PITCH = 68;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -1017,19 +1017,19 @@ struct tile_48x64x32_by_row {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 24) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 24) * 40 + sharer * 4;
-      const Weight *w = stage_w + (column * 40 + sharer * 4);
+      const float *share0 = stage_x + (row + sharer % 2 * 24) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 24) * 72 + sharer * 4;
+      const Weight *w = stage_w + (column * 72 + sharer * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 320);
-          const sb_floats<4> x2_0 = sb_load<4>(share0 + 640);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 576);
+          const sb_floats<4> x2_0 = sb_load<4>(share0 + 1152);
           const sb_floats<4> x3_0 = sb_load<4>(share1);
-          const sb_floats<4> x4_0 = sb_load<4>(share1 + 320);
-          const sb_floats<4> x5_0 = sb_load<4>(share1 + 640);
+          const sb_floats<4> x4_0 = sb_load<4>(share1 + 576);
+          const sb_floats<4> x5_0 = sb_load<4>(share1 + 1152);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -1055,7 +1055,7 @@ struct tile_48x64x32_by_row {
           x3w0_3 = vec_fma(x3_0[3], w0_0[3], x3w0_3);
           x4w0_3 = vec_fma(x4_0[3], w0_0[3], x4w0_3);
           x5w0_3 = vec_fma(x5_0[3], w0_0[3], x5w0_3);
-          const sb_floats<4> w1_0 = sb_load<4>(w + 320);
+          const sb_floats<4> w1_0 = sb_load<4>(w + 576);
           x0w1_0 = vec_fma(x0_0[0], w1_0[0], x0w1_0);
           x1w1_0 = vec_fma(x1_0[0], w1_0[0], x1w1_0);
           x2w1_0 = vec_fma(x2_0[0], w1_0[0], x2w1_0);
@@ -1080,7 +1080,7 @@ struct tile_48x64x32_by_row {
           x3w1_3 = vec_fma(x3_0[3], w1_0[3], x3w1_3);
           x4w1_3 = vec_fma(x4_0[3], w1_0[3], x4w1_3);
           x5w1_3 = vec_fma(x5_0[3], w1_0[3], x5w1_3);
-          const sb_floats<4> w2_0 = sb_load<4>(w + 640);
+          const sb_floats<4> w2_0 = sb_load<4>(w + 1152);
           x0w2_0 = vec_fma(x0_0[0], w2_0[0], x0w2_0);
           x1w2_0 = vec_fma(x1_0[0], w2_0[0], x1w2_0);
           x2w2_0 = vec_fma(x2_0[0], w2_0[0], x2w2_0);
@@ -1105,7 +1105,7 @@ struct tile_48x64x32_by_row {
           x3w2_3 = vec_fma(x3_0[3], w2_0[3], x3w2_3);
           x4w2_3 = vec_fma(x4_0[3], w2_0[3], x4w2_3);
           x5w2_3 = vec_fma(x5_0[3], w2_0[3], x5w2_3);
-          const sb_floats<4> w3_0 = sb_load<4>(w + 960);
+          const sb_floats<4> w3_0 = sb_load<4>(w + 1728);
           x0w3_0 = vec_fma(x0_0[0], w3_0[0], x0w3_0);
           x1w3_0 = vec_fma(x1_0[0], w3_0[0], x1w3_0);
           x2w3_0 = vec_fma(x2_0[0], w3_0[0], x2w3_0);
@@ -1130,7 +1130,7 @@ struct tile_48x64x32_by_row {
           x3w3_3 = vec_fma(x3_0[3], w3_0[3], x3w3_3);
           x4w3_3 = vec_fma(x4_0[3], w3_0[3], x4w3_3);
           x5w3_3 = vec_fma(x5_0[3], w3_0[3], x5w3_3);
-          const sb_floats<4> w4_0 = sb_load<4>(w + 1280);
+          const sb_floats<4> w4_0 = sb_load<4>(w + 2304);
           x0w4_0 = vec_fma(x0_0[0], w4_0[0], x0w4_0);
           x1w4_0 = vec_fma(x1_0[0], w4_0[0], x1w4_0);
           x2w4_0 = vec_fma(x2_0[0], w4_0[0], x2w4_0);
@@ -1155,7 +1155,7 @@ struct tile_48x64x32_by_row {
           x3w4_3 = vec_fma(x3_0[3], w4_0[3], x3w4_3);
           x4w4_3 = vec_fma(x4_0[3], w4_0[3], x4w4_3);
           x5w4_3 = vec_fma(x5_0[3], w4_0[3], x5w4_3);
-          const sb_floats<4> w5_0 = sb_load<4>(w + 1600);
+          const sb_floats<4> w5_0 = sb_load<4>(w + 2880);
           x0w5_0 = vec_fma(x0_0[0], w5_0[0], x0w5_0);
           x1w5_0 = vec_fma(x1_0[0], w5_0[0], x1w5_0);
           x2w5_0 = vec_fma(x2_0[0], w5_0[0], x2w5_0);
@@ -1180,7 +1180,7 @@ struct tile_48x64x32_by_row {
           x3w5_3 = vec_fma(x3_0[3], w5_0[3], x3w5_3);
           x4w5_3 = vec_fma(x4_0[3], w5_0[3], x4w5_3);
           x5w5_3 = vec_fma(x5_0[3], w5_0[3], x5w5_3);
-          const sb_floats<4> w6_0 = sb_load<4>(w + 1920);
+          const sb_floats<4> w6_0 = sb_load<4>(w + 3456);
           x0w6_0 = vec_fma(x0_0[0], w6_0[0], x0w6_0);
           x1w6_0 = vec_fma(x1_0[0], w6_0[0], x1w6_0);
           x2w6_0 = vec_fma(x2_0[0], w6_0[0], x2w6_0);
@@ -1205,7 +1205,7 @@ struct tile_48x64x32_by_row {
           x3w6_3 = vec_fma(x3_0[3], w6_0[3], x3w6_3);
           x4w6_3 = vec_fma(x4_0[3], w6_0[3], x4w6_3);
           x5w6_3 = vec_fma(x5_0[3], w6_0[3], x5w6_3);
-          const sb_floats<4> w7_0 = sb_load<4>(w + 2240);
+          const sb_floats<4> w7_0 = sb_load<4>(w + 4032);
           x0w7_0 = vec_fma(x0_0[0], w7_0[0], x0w7_0);
           x1w7_0 = vec_fma(x1_0[0], w7_0[0], x1w7_0);
           x2w7_0 = vec_fma(x2_0[0], w7_0[0], x2w7_0);
@@ -1269,13 +1269,13 @@ struct tile_48x64x32_by_row {
 };
 } // namespace
 
-SB_KERNEL(product_48x64x32_by_row_float32, sb_product, 128, 2) {
-  sb_multiply<sb_tile<tile_48x64x32_by_row, sb_float32, SB_W_BY_ROW>>(call);
+SB_KERNEL(product_48x64x64_by_row_float32, sb_product, 128, 2) {
+  sb_multiply<sb_tile<tile_48x64x64_by_row, sb_float32, SB_W_BY_ROW>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_48x64x32_by_row_float32 = {
-    {"48x64x32_by_row_float32", SB_ADDRESS_OF(product_48x64x32_by_row_float32), 128},
-    SB_W_BY_ROW, SAMEBITS_FLOAT32, 48, 64, 32, 4, 32, 2,
-    71680, 824, 112, 4};
+extern "C" const sb_cuda_tile sb_tile_48x64x64_by_row_float32 = {
+    {"48x64x64_by_row_float32", SB_ADDRESS_OF(product_48x64x64_by_row_float32), 128},
+    SB_W_BY_ROW, SAMEBITS_FLOAT32, 48, 64, 64, 3, 32, 2,
+    96768, 824, 112, 4};
 
 namespace {
 struct tile_32x64x32_by_row {

@@ -6,10 +6,10 @@
 #include "cuda/product.cuh"
 
 namespace {
-struct tile_96x64x32_by_term {
+struct tile_96x64x64_by_term {
   static constexpr unsigned ROWS = 96, COLUMNS = 64, LANES = 8, THREADS = 256;
-  static constexpr unsigned DEPTH = 32, STAGES = 3, STAGE_FLOATS = 6528;
-  static constexpr unsigned X_PITCH = 40, W_PITCH = 68, RESULT_PITCH = 68;
+  static constexpr unsigned DEPTH = 64, STAGES = 3, STAGE_FLOATS = 11264;
+  static constexpr unsigned X_PITCH = 72, W_PITCH = 68, RESULT_PITCH = 68;
 
   template <typename Weight, typename Stages>
   static SB_MEMBER void sum_chains(Stages &stages, float *results) {
@@ -215,19 +215,19 @@ struct tile_96x64x32_by_term {
     while (stages.next()) {
       const float *stage_x = stages.current();
       const Weight *stage_w = Stages::weights(stages.current());
-      const float *share0 = stage_x + (row + sharer % 2 * 48) * 40 + sharer * 4;
-      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 48) * 40 + sharer * 4;
+      const float *share0 = stage_x + (row + sharer % 2 * 48) * 72 + sharer * 4;
+      const float *share1 = stage_x + (row + sb_xor(sharer % 2, 1) * 48) * 72 + sharer * 4;
       const Weight *w = stage_w + (sharer * 4 * 68 + column * 4);
 #pragma unroll 1
       for (unsigned done = 0; computes && done < stages.terms; done += 32) {
 #pragma unroll
         for (unsigned turn = 0; turn < 4; turn++) {
           const sb_floats<4> x0_0 = sb_load<4>(share0);
-          const sb_floats<4> x1_0 = sb_load<4>(share0 + 640);
-          const sb_floats<4> x2_0 = sb_load<4>(share0 + 1280);
+          const sb_floats<4> x1_0 = sb_load<4>(share0 + 1152);
+          const sb_floats<4> x2_0 = sb_load<4>(share0 + 2304);
           const sb_floats<4> x3_0 = sb_load<4>(share1);
-          const sb_floats<4> x4_0 = sb_load<4>(share1 + 640);
-          const sb_floats<4> x5_0 = sb_load<4>(share1 + 1280);
+          const sb_floats<4> x4_0 = sb_load<4>(share1 + 1152);
+          const sb_floats<4> x5_0 = sb_load<4>(share1 + 2304);
           const sb_floats<4> w0_0 = sb_load<4>(w);
           x0w0_0 = vec_fma(x0_0[0], w0_0[0], x0w0_0);
           x1w0_0 = vec_fma(x1_0[0], w0_0[0], x1w0_0);
@@ -467,21 +467,21 @@ struct tile_96x64x32_by_term {
 };
 } // namespace
 
-SB_KERNEL(product_96x64x32_by_term_float32, sb_product, 256, 1) {
-  sb_multiply<sb_tile<tile_96x64x32_by_term, sb_float32, SB_W_BY_TERM>>(call);
+SB_KERNEL(product_96x64x64_by_term_float32, sb_product, 256, 1) {
+  sb_multiply<sb_tile<tile_96x64x64_by_term, sb_float32, SB_W_BY_TERM>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_96x64x32_by_term_float32 = {
-    {"96x64x32_by_term_float32", SB_ADDRESS_OF(product_96x64x32_by_term_float32), 256},
-    SB_W_BY_TERM, SAMEBITS_FLOAT32, 96, 64, 32, 3, 32, 1,
-    78336, 1648, 224, 8};
+extern "C" const sb_cuda_tile sb_tile_96x64x64_by_term_float32 = {
+    {"96x64x64_by_term_float32", SB_ADDRESS_OF(product_96x64x64_by_term_float32), 256},
+    SB_W_BY_TERM, SAMEBITS_FLOAT32, 96, 64, 64, 3, 32, 1,
+    135168, 1648, 224, 8};
 
-SB_KERNEL(product_96x64x32_patches, sb_product, 256, 1) {
-  sb_multiply<sb_tile<tile_96x64x32_by_term, sb_float32, SB_W_PATCHES>>(call);
+SB_KERNEL(product_96x64x64_patches, sb_product, 256, 1) {
+  sb_multiply<sb_tile<tile_96x64x64_by_term, sb_float32, SB_W_PATCHES>>(call);
 }
-extern "C" const sb_cuda_tile sb_tile_96x64x32_patches = {
-    {"96x64x32_patches", SB_ADDRESS_OF(product_96x64x32_patches), 256},
-    SB_W_PATCHES, SAMEBITS_FLOAT32, 96, 64, 32, 3, 32, 1,
-    78336, 1648, 224, 8};
+extern "C" const sb_cuda_tile sb_tile_96x64x64_patches = {
+    {"96x64x64_patches", SB_ADDRESS_OF(product_96x64x64_patches), 256},
+    SB_W_PATCHES, SAMEBITS_FLOAT32, 96, 64, 64, 3, 32, 1,
+    135168, 1648, 224, 8};
 
 namespace {
 struct tile_64x64x64_by_term {

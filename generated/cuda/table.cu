@@ -4,9 +4,9 @@
 const char sb_cuda_order[] = "v1-8-fused-halving-ascending";
 const size_t sb_cuda_lanes = 8;
 
-extern "C" const sb_cuda_tile sb_tile_96x64x32_by_row_float32;
+extern "C" const sb_cuda_tile sb_tile_96x64x64_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_64x64x64_by_row_float32;
-extern "C" const sb_cuda_tile sb_tile_48x64x32_by_row_float32;
+extern "C" const sb_cuda_tile sb_tile_48x64x64_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_32x64x32_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_32x32x64_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_16x32x64_by_row_float32;
@@ -14,8 +14,8 @@ extern "C" const sb_cuda_tile sb_tile_8x32x128_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_8x16x128_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_4x16x128_by_row_float32;
 extern "C" const sb_cuda_tile sb_tile_1x8x256_by_row_float32;
-extern "C" const sb_cuda_tile sb_tile_96x64x32_by_term_float32;
-extern "C" const sb_cuda_tile sb_tile_96x64x32_patches;
+extern "C" const sb_cuda_tile sb_tile_96x64x64_by_term_float32;
+extern "C" const sb_cuda_tile sb_tile_96x64x64_patches;
 extern "C" const sb_cuda_tile sb_tile_64x64x64_by_term_float32;
 extern "C" const sb_cuda_tile sb_tile_64x64x64_patches;
 extern "C" const sb_cuda_tile sb_tile_32x64x64_by_term_float32;
@@ -42,9 +42,9 @@ extern "C" const sb_cuda_tile sb_tile_1x16x256_by_term_bfloat16;
 extern "C" const sb_cuda_tile sb_tile_1x16x256_by_term_float16;
 
 const sb_cuda_tile *const sb_cuda_tiles[] = {
-    &sb_tile_96x64x32_by_row_float32,
+    &sb_tile_96x64x64_by_row_float32,
     &sb_tile_64x64x64_by_row_float32,
-    &sb_tile_48x64x32_by_row_float32,
+    &sb_tile_48x64x64_by_row_float32,
     &sb_tile_32x64x32_by_row_float32,
     &sb_tile_32x32x64_by_row_float32,
     &sb_tile_16x32x64_by_row_float32,
@@ -52,8 +52,8 @@ const sb_cuda_tile *const sb_cuda_tiles[] = {
     &sb_tile_8x16x128_by_row_float32,
     &sb_tile_4x16x128_by_row_float32,
     &sb_tile_1x8x256_by_row_float32,
-    &sb_tile_96x64x32_by_term_float32,
-    &sb_tile_96x64x32_patches,
+    &sb_tile_96x64x64_by_term_float32,
+    &sb_tile_96x64x64_patches,
     &sb_tile_64x64x64_by_term_float32,
     &sb_tile_64x64x64_patches,
     &sb_tile_32x64x64_by_term_float32,

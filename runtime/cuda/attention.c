@@ -31,6 +31,9 @@ static samebits_status make_plan(const samebits_attention_desc *desc, plan *self
   if (self->shape.out.span == 0) {
     return SAMEBITS_OK;
   }
+  if (desc->keys > SB_MOST_TERMS || desc->heads > SB_MOST_TERMS) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "on a GPU, keys and heads must be below 2^31");
+  }
   const size_t everything = desc->keys + desc->queries;
   self->sharing = desc->heads / self->shape.kv_heads;
   self->window = desc->window ? sb_min(desc->window, everything) : everything;
@@ -105,8 +108,8 @@ static samebits_status attend(const sb_gpu *gpu, const plan *self, part first, p
   const sb_heads_layout scores = {heads * head_floats, head_floats, self->pitch, 0};
   sb_cuda_heads call = {
       .blocks = {.rows = rows, .n = keys},
-      .heads = heads,
-      .queries = count.queries,
+      .heads = sb_divisor_of(heads),
+      .queries = sb_divisor_of(count.queries),
       .pitch = self->pitch,
       .sharing = self->sharing,
       .head_size = desc->head_size,

@@ -2,31 +2,23 @@
 #ifndef SB_ATTENTION_CUH
 #define SB_ATTENTION_CUH
 
-/* One row of the scores. `Key` is an unsigned type that can count its keys. */
-template <typename Key> struct sb_query {
-  size_t batch, head, position;
-  Key first, reach;         /* the keys that the query may see */
-  Key first_stored, stored; /* the same with the margins */
+/* One row of the scores. It starts on a quad, and has room for its last one. */
+struct sb_query {
+  const sb_cuda_heads &call;
+  unsigned batch, head, position;
+  unsigned first, end; /* the keys in reach */
   float *scores, *total;
-  const float *bias;
-  const uint8_t *mask;
   vec scale;
 
-  SB_MEMBER sb_query(const sb_cuda_heads &call, size_t row) {
-    position = row % call.queries;
-    head = row / call.queries % call.heads;
-    batch = row / call.queries / call.heads;
-    const auto key = [&](ptrdiff_t distance) {
-      return (Key)min((size_t)max((ptrdiff_t)position + distance, (ptrdiff_t)0), call.blocks.n);
-    };
-    first = key(call.reach.first);
-    reach = key(call.reach.end) - first;
-    first_stored = key(call.reach.first - SB_BAND_MARGIN);
-    stored = key(call.reach.end + SB_BAND_MARGIN) - first_stored;
+  SB_MEMBER sb_query(const sb_cuda_heads &heads, unsigned row) : call(heads) {
+    const unsigned whole_heads = sb_divide(row, call.queries);
+    position = row - whole_heads * call.queries.value;
+    batch = sb_divide(whole_heads, call.heads);
+    head = whole_heads - batch * call.heads.value;
+    first = sb_clamp(position + call.reach.first, (unsigned)call.blocks.n);
+    end = sb_clamp(position + call.reach.end, (unsigned)call.blocks.n);
     scores = call.scores + row * call.pitch;
     total = call.totals + row;
-    bias = call.bias ? call.bias + offset(call.shape.bias) : nullptr;
-    mask = call.mask ? call.mask + offset(call.shape.mask) : nullptr;
     scale = apply_attention_scale(call.scale, (float)call.head_size);
   }
 
@@ -34,19 +26,39 @@ template <typename Key> struct sb_query {
     return batch * layout.batch + head * layout.head + position * layout.position;
   }
 
-  SB_MEMBER bool reaches(size_t key) const { return (Key)key - first < reach; }
+  SB_MEMBER bool reaches(unsigned key) const { return key - first < end - first; }
 
-  /* The dot products of keys out of reach may never have been written. */
-  SB_MEMBER vec score(size_t key) const {
-    const vec hidden = vec_bits(0xff800000);
-    const bool visible = reaches(key);
-    const vec added = !visible || (mask && !mask[key]) ? hidden : bias ? bias[key] : 0;
-    return apply_attention_score(visible ? scores[key] : 0, scale, added);
+  SB_MEMBER bool is_near(unsigned key, unsigned margin) const {
+    return key + SB_QUAD + margin > first && key < end + margin;
   }
 
-  SB_MEMBER void store_weight(size_t key, vec weight) const {
-    if ((Key)key - first_stored < stored) {
-      scores[key] = weight;
+  /* A key is hidden by a bias of -Inf, so its dot product may be anything, or never written. */
+  SB_MEMBER sb_quad scores_from(unsigned key, unsigned count) const {
+    const vec hidden = vec_bits(0xff800000);
+    if (!is_near(key, 0)) {
+      return sb_repeat(hidden);
+    }
+    sb_quad values = sb_load<SB_QUAD>(scores + key);
+    sb_quad bias =
+        call.bias ? sb_load_first(call.bias + offset(call.shape.bias) + key, count) : sb_repeat(0);
+    if (call.mask || key < first || key + SB_QUAD > end) {
+      const size_t mask_row = offset(call.shape.mask) + key;
+#pragma unroll
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        const bool visible = reaches(key + i) && (!call.mask || call.mask[mask_row + i]);
+        bias.each[i] = visible ? bias[i] : hidden;
+      }
+    }
+#pragma unroll
+    for (unsigned i = 0; i < SB_QUAD; i++) {
+      values.each[i] = apply_attention_score(values[i], scale, bias[i]);
+    }
+    return values;
+  }
+
+  SB_MEMBER void store_weights(unsigned key, const sb_quad &weights) const {
+    if (is_near(key, SB_BAND_MARGIN)) {
+      *(sb_quad *)(scores + key) = weights;
     }
   }
 };
@@ -60,7 +72,7 @@ SB_INLINE void sb_finish_attention(const sb_cuda_heads &call) {
   if (row >= call.blocks.rows) {
     return;
   }
-  const sb_query<size_t> query(call, row);
+  const sb_query query(call, (unsigned)row);
   float *out = call.out + query.offset(call.shape.out) + column;
   vec sum = *out;
   if (sum != sum) {
@@ -68,7 +80,9 @@ SB_INLINE void sb_finish_attention(const sb_cuda_heads &call) {
     const float *v =
         call.v + query.batch * layout.batch + query.head / call.sharing * layout.head + column;
     const size_t keys = call.blocks.n;
-    const auto weight = [&](size_t key) { return query.reaches(key) ? query.scores[key] : 0; };
+    const auto weight = [&](size_t key) {
+      return query.reaches((unsigned)key) ? query.scores[key] : 0;
+    };
     sum = sb_dot((keys + SB_LANES - 1) / SB_LANES * SB_LANES, weight,
                  [&](size_t key) { return weight(key) == 0 ? 0 : v[key * layout.position]; });
   }

@@ -106,7 +106,8 @@ samebits_status sb_launch_threads(const sb_gpu *gpu, const sb_cuda_kernel *kerne
 samebits_status sb_launch_rows(const sb_gpu *gpu, const sb_cuda_kernel forms[SB_ROW_FORMS],
                                sb_row_blocks *blocks, const void *call) {
   const size_t lanes = sb_cuda_lanes;
-  const size_t to_hold = sb_round_up(sb_divide_up(sb_max(blocks->n, 1), SB_ROW_ITEMS), lanes);
+  const size_t to_hold =
+      sb_round_up(sb_divide_up(sb_max(blocks->n, 1), SB_ROW_ITEMS), sb_max(lanes, SB_TEAM));
   /* A long row's chains keep one warp busy, so many such rows do better in many small blocks. */
   const bool few = blocks->rows <= 2 * gpu->cores;
   const bool held = to_hold <= (few ? SB_MOST_ROW_THREADS : SB_MOST_HOLDING_THREADS);
@@ -115,10 +116,10 @@ samebits_status sb_launch_rows(const sb_gpu *gpu, const sb_cuda_kernel forms[SB_
       sb_min(sb_max(SB_ROW_BLOCK_THREADS / threads, 1), sb_divide_up(blocks->rows, gpu->cores));
   blocks->threads = (unsigned)threads;
   blocks->block_rows = (unsigned)together;
-  blocks->pitch = (unsigned)(threads * SB_ROW_ITEMS / lanes + SB_QUAD);
+  blocks->pitch = (unsigned)(threads * SB_ROW_ITEMS + lanes); /* rows start in different banks */
   return sb_launch(gpu, &forms[held ? SB_HELD : SB_STREAMED], sb_divide_up(blocks->rows, together),
                    sb_round_up(together * threads, SB_WARP),
-                   together * (lanes * blocks->pitch + 1) * sizeof(float), call);
+                   together * (blocks->pitch + 1) * sizeof(float), call);
 }
 
 static samebits_status load_each(const sb_cuda_kernel *kernels, size_t count) {

@@ -24,6 +24,8 @@ typedef struct {
 
 /* ---- Products: matmul, convolution and both halves of attention */
 
+#define SB_MOST_TERMS ((size_t)INT32_MAX)
+
 /* Where a product finds term p of column j of w. */
 typedef enum {
   SB_W_BY_ROW,  /* w[j * w_stride + p] */
@@ -125,11 +127,11 @@ extern const sb_cuda_kernel sb_cuda_normalize; /* takes a samebits_batch_norm_de
 
 /* ---- Along rows */
 
-enum { SB_WARP = 32, SB_ROW_ITEMS = 16, SB_MOST_ROW_THREADS = 1024 };
+enum { SB_WARP = 32, SB_TEAM = 8, SB_ROW_ITEMS = 16, SB_MOST_ROW_THREADS = 1024 };
 
-/* A block takes `block_rows` rows, each with `threads` threads: a multiple of the lanes. A thread
- * holds SB_ROW_ITEMS elements at a time. Shared memory has `pitch` floats for each lane of each
- * row, and then one for each row. */
+/* A block takes `block_rows` rows, each with `threads` threads: a multiple of the lanes and of
+ * SB_TEAM. A thread holds SB_ROW_ITEMS elements at a time. Shared memory has `pitch` floats for
+ * each row, and then one more for each. */
 typedef struct {
   size_t rows, n;
   unsigned block_rows, threads, pitch;
@@ -157,7 +159,8 @@ const sb_cuda_kernel *sb_cuda_row_kernels(size_t op);
  * the first of those heads, queries and keys. */
 typedef struct {
   sb_row_blocks blocks;
-  size_t heads, queries, pitch;
+  sb_divisor heads, queries;
+  size_t pitch;
   size_t sharing; /* heads that have the same keys and values */
   size_t head_size;
   sb_band reach; /* of each query */

@@ -86,7 +86,7 @@ SB_INLINE float sb_patch_term(const float *group, const sb_patches &patches, con
  * to one column. A warp decodes each of its terms once, and shares the answer. */
 template <unsigned DEPTH, unsigned COLUMNS, unsigned PITCH, unsigned THREADS>
 SB_INLINE void sb_gather(float *box, const float *group, const sb_patches &patches,
-                         const sb_patch &patch, size_t first, unsigned count) {
+                         const sb_patch &patch, unsigned first, unsigned count) {
   constexpr unsigned EACH = DEPTH * COLUMNS / THREADS;
   static_assert(COLUMNS % SB_WARP == 0 && EACH <= SB_WARP, "a warp shares its terms");
   const unsigned own = threadIdx.x / COLUMNS * EACH;
@@ -95,7 +95,7 @@ SB_INLINE void sb_gather(float *box, const float *group, const sb_patches &patch
     /* No axis uses the top flag, so it can stand for a term past the end. */
     constexpr unsigned ABSENT = 1U << 31;
     const unsigned term = own + threadIdx.x % EACH, hidden = patch.padding | ABSENT;
-    const sb_tap tap = sb_find_tap(patches, (unsigned)first + term);
+    const sb_tap tap = sb_find_tap(patches, first + term);
     const unsigned flags = term < count ? tap.flags : ABSENT;
     const float *origin = group + patch.origin;
 #pragma unroll

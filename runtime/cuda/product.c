@@ -29,7 +29,9 @@ static void find_alignment(sb_product *call, sb_w_layout layout, size_t w_bytes)
   /* Copies past the last row read nothing, but their addresses must be aligned too. */
   call->x_stride = call->rows > 1 ? call->x_stride : 0;
   size_t x_steps = call->x_stride;
-  size_t w_steps = call->w_stride;
+  /* A tail starts where the body ends. */
+  size_t w_steps =
+      call->w_stride | (layout == SB_W_BY_ROW && call->body < call->k ? call->body : 0);
   w_steps |=
       layout == SB_W_BY_TERM && call->run < call->columns ? call->run | call->w_run_stride : 0;
   for (size_t i = 0; i < call->batch_rank; i++) {
@@ -91,6 +93,10 @@ static uint64_t estimate(const sb_gpu *gpu, const sb_product *call, const sb_cud
 
 samebits_status sb_plan_product(const sb_gpu *gpu, sb_product *call, sb_w_layout layout,
                                 samebits_dtype w_dtype, size_t tile, sb_product_plan *plan) {
+  if (call->k > SB_MOST_TERMS) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "a sum has %zu terms; on a GPU the most is 2^31 - 1",
+                   call->k);
+  }
   find_alignment(call, layout, sb_dtype_bytes(w_dtype));
   size_t items = 1;
   for (size_t i = 0; i < call->batch_rank; i++) {

@@ -9,25 +9,30 @@ SB_INLINE size_t sb_row_index(const sb_row_blocks &blocks) {
   return local < blocks.block_rows ? (size_t)blockIdx.x * blocks.block_rows + local : blocks.rows;
 }
 
-/* `Source` gives element p. A HELD row is read once, and any other once in each pass. */
+/* source(p, count) gives the quad at element p, of which `count` or all exist. A HELD row is read
+ * once, and any other once in each pass, a chunk at a time. */
 template <bool HELD, typename Source> class sb_row {
+  /* A team of threads takes a stretch of the row, and each of its loads is one cache line. */
+  static constexpr unsigned QUADS = SB_ROW_ITEMS / SB_QUAD, APART = SB_TEAM * SB_QUAD;
+
   const sb_row_blocks &blocks;
   const Source source;
   const unsigned local, place; /* the row within the block, and this thread within the row */
-  const size_t n;              /* 0 for a thread that has no row */
-  vec items[SB_ROW_ITEMS];
+  const bool exists;
+  sb_quad quads[QUADS];
+  int left; /* elements of the chunk from this thread's first on; it may be negative */
 
 public:
   SB_MEMBER sb_row(const sb_row_blocks &layout, Source elements)
       : blocks(layout), source(elements), local(threadIdx.x / layout.threads),
-        place(threadIdx.x % layout.threads), n(sb_row_index(layout) < layout.rows ? layout.n : 0) {
+        place(threadIdx.x % layout.threads), exists(sb_row_index(layout) < layout.rows) {
     if (HELD) {
       load(0);
     }
   }
 
   /* Whether this is the thread to store what a row has one of. */
-  SB_MEMBER bool leads() const { return place == 0 && sb_row_index(blocks) < blocks.rows; }
+  SB_MEMBER bool leads() const { return exists && place == 0; }
 
   template <typename Formula> SB_MEMBER vec sum(Formula formula) {
     return chains(formula, [](vec total, const float *at) { return sb_add_values(total, at); });
@@ -38,16 +43,24 @@ public:
   }
 
   template <typename Formula> SB_MEMBER vec largest(Formula formula) {
-    vec top = vec_bits(0xff800000);
-    each([&](vec x, size_t p) { top = apply_larger(top, formula(x, p)); });
+    const vec lowest = vec_bits(0xff800000);
+    vec top = lowest;
+    by_chunks([&](size_t) {
+#pragma unroll
+      for (unsigned q = 0; q < QUADS; q++) {
+        const sb_quad terms = terms_of(q, formula, lowest);
+        top = apply_larger(
+            top, apply_larger(apply_larger(terms[0], terms[1]), apply_larger(terms[2], terms[3])));
+      }
+    });
     if (local < blocks.block_rows) {
-      *own_slot() = top;
+      own_row()[place] = top;
     }
     __syncthreads();
     if (in_chain_warp()) {
-      top = chain_terms()[0];
-      for (unsigned turn = 1; turn < blocks.threads / SB_LANES; turn++) {
-        top = apply_larger(top, chain_terms()[turn]);
+      top = lowest;
+      for (unsigned at = 0; at < blocks.threads; at += SB_LANES) {
+        top = apply_larger(top, chain_terms()[at]);
       }
 #pragma unroll
       for (int mask = 1; mask < (int)SB_LANES; mask *= 2) {
@@ -57,60 +70,74 @@ public:
     return share(top);
   }
 
-  /* Calls visit(x, p) for each of this thread's elements. */
+  /* Calls visit(quad, p, count) for each of this thread's quads. */
   template <typename Visit> SB_MEMBER void each(Visit visit) {
-    by_chunks([&](size_t first, unsigned count) {
+    by_chunks([&](size_t first) {
 #pragma unroll
-      for (unsigned i = 0; i < SB_ROW_ITEMS; i++) {
-        if (offset(i) < count) {
-          visit(items[i], first + offset(i));
+      for (unsigned q = 0; q < QUADS; q++) {
+        if (count(q) > 0) {
+          visit(quads[q], first + start() + q * APART, (unsigned)count(q));
         }
       }
     });
   }
 
 private:
-  SB_MEMBER unsigned offset(unsigned item) const { return place + item * blocks.threads; }
+  SB_MEMBER unsigned start() const {
+    return place / SB_TEAM * SB_TEAM * SB_ROW_ITEMS + place % SB_TEAM * SB_QUAD;
+  }
+  SB_MEMBER int count(unsigned quad) const { return left - (int)(quad * APART); }
   SB_MEMBER unsigned chunk() const { return blocks.threads * SB_ROW_ITEMS; }
-
-  SB_MEMBER unsigned count_from(size_t first, size_t end) const {
-    return HELD ? (unsigned)end : first < end ? (unsigned)min(end - first, (size_t)chunk()) : 0;
+  SB_MEMBER unsigned length(size_t first) const {
+    return (unsigned)(HELD ? blocks.n : min(blocks.n - first, (size_t)chunk()));
   }
 
   SB_MEMBER void load(size_t first) {
-    const unsigned count = count_from(first, n);
+    left = exists ? (int)length(first) - (int)start() : 0;
 #pragma unroll
-    for (unsigned i = 0; i < SB_ROW_ITEMS; i++) {
-      items[i] = offset(i) < count ? source(first + offset(i)) : 0;
+    for (unsigned q = 0; q < QUADS; q++) {
+      quads[q] =
+          count(q) > 0 ? source(first + start() + q * APART, (unsigned)count(q)) : sb_repeat(0);
     }
   }
 
   template <typename Visit> SB_MEMBER void by_chunks(Visit visit) {
     if constexpr (HELD) {
-      visit(0, count_from(0, n));
+      visit(0);
     } else {
 #pragma unroll 1
       for (size_t first = 0; first < blocks.n; first += chunk()) {
         load(first);
-        visit(first, count_from(first, n));
+        visit(first);
       }
     }
   }
 
-  SB_MEMBER float *own_slot() const {
-    return sb_shared() + local * SB_LANES * blocks.pitch + sb_row_slot(place, blocks.pitch);
+  /* The formula of each element, and `absent` past the end of the row. */
+  template <typename Formula>
+  SB_MEMBER sb_quad terms_of(unsigned quad, Formula formula, vec absent) const {
+    sb_quad terms;
+#pragma unroll
+    for (unsigned i = 0; i < SB_QUAD; i++) {
+      const vec term = formula(quads[quad][i]);
+      terms.each[i] = (int)i < count(quad) ? term : absent;
+    }
+    return terms;
   }
+
+  SB_MEMBER float *own_row() const { return sb_shared() + local * blocks.pitch; }
 
   /* The block's first threads have one lane of one row each, so that their warps are full. */
   SB_MEMBER unsigned chain_count() const { return blocks.block_rows * SB_LANES; }
   SB_MEMBER bool in_chain_warp() const { return threadIdx.x / SB_WARP * SB_WARP < chain_count(); }
   SB_MEMBER const float *chain_terms() const {
-    return sb_shared() + min((unsigned)threadIdx.x, chain_count() - 1) * blocks.pitch;
+    const unsigned row = min(threadIdx.x / SB_LANES, blocks.block_rows - 1);
+    return sb_shared() + row * blocks.pitch + threadIdx.x % SB_LANES;
   }
 
   /* Gives a row's threads the value that the thread with its lane 0 has. */
   SB_MEMBER vec share(vec value) const {
-    float *values = sb_shared() + chain_count() * blocks.pitch;
+    float *values = sb_shared() + blocks.block_rows * blocks.pitch;
     if (threadIdx.x < chain_count() && threadIdx.x % SB_LANES == 0) {
       values[threadIdx.x / SB_LANES] = value;
     }
@@ -118,23 +145,23 @@ private:
     return values[min(local, blocks.block_rows - 1)];
   }
 
-  /* Zeros stand in for the elements past the end. */
   template <typename Formula, typename Add> SB_MEMBER vec chains(Formula formula, Add add) {
     vec total = vec_zero();
-    by_chunks([&](size_t first, unsigned count) {
+    by_chunks([&](size_t first) {
+      float *own = own_row() + start();
 #pragma unroll
-      for (unsigned i = 0; i < SB_ROW_ITEMS; i++) {
-        const vec term = formula(items[i], first + offset(i));
+      for (unsigned q = 0; q < QUADS; q++) {
+        const sb_quad terms = terms_of(q, formula, vec_zero());
         if (local < blocks.block_rows) {
-          own_slot()[i * (blocks.threads / SB_LANES)] = offset(i) < count ? term : 0;
+          *(sb_quad *)(own + q * APART) = terms;
         }
       }
       __syncthreads();
-      const unsigned turns =
-          in_chain_warp() ? (count_from(first, blocks.n) + SB_LANES - 1) / SB_LANES : 0;
+      const float *terms = chain_terms();
+      const unsigned end = in_chain_warp() ? length(first) : 0;
 #pragma unroll 2
-      for (unsigned turn = 0; turn < turns; turn += SB_ROW_TURNS) {
-        total = add(total, chain_terms() + turn);
+      for (unsigned done = 0; done < end; done += SB_ROW_TURNS * SB_LANES) {
+        total = add(total, terms + done);
       }
       if (!HELD) {
         __syncthreads();

@@ -9,58 +9,62 @@
 
 #include "cuda/patches.cuh"
 
-/* Fills a box of HEIGHT lines, each WIDTH elements long and PITCH apart, of which `lines` come from
- * memory and the rest are zeros. A thread keeps to one place across the lines, and copies PIECE
- * elements there. `valid` of those come from `source`, which is where they start in line 0. */
-template <unsigned HEIGHT, unsigned WIDTH, unsigned PITCH, unsigned THREADS, unsigned PIECE,
-          typename Element>
-SB_INLINE void sb_copy_down(Element *box, const Element *source, size_t stride, unsigned lines,
-                            unsigned valid) {
-  constexpr unsigned ACROSS = WIDTH / PIECE, DOWN = THREADS / ACROSS;
-  constexpr unsigned BYTES = PIECE * sizeof(Element), COUNT = (HEIGHT + DOWN - 1) / DOWN;
-  constexpr unsigned UNROLLED = BYTES == 16 ? COUNT : 4;
-  static_assert(THREADS % ACROSS == 0, "every line needs the same threads");
-  const unsigned first = threadIdx.x / ACROSS;
-  Element *target = box + first * PITCH + threadIdx.x % ACROSS * PIECE;
-  source += first * stride;
+/* Copies into a box of HEIGHT lines, each WIDTH elements long and PITCH apart. A thread copies the
+ * same piece of every few lines: 16 bytes if the lines are aligned, and otherwise one element. */
+template <unsigned HEIGHT, unsigned WIDTH, unsigned PITCH, unsigned THREADS, typename Element>
+struct sb_copier {
+  static constexpr unsigned WHOLE_PIECE = 16 / sizeof(Element);
+
+  template <unsigned PIECE>
+  static constexpr unsigned across = WIDTH / PIECE < THREADS ? WIDTH / PIECE : THREADS;
+
+  /* Where this thread's first piece is. */
+  static SB_MEMBER unsigned line(bool is_aligned) {
+    return is_aligned ? threadIdx.x / across<WHOLE_PIECE> : threadIdx.x / across<1>;
+  }
+  static SB_MEMBER unsigned element(bool is_aligned) {
+    return is_aligned ? threadIdx.x % across<WHOLE_PIECE> * WHOLE_PIECE : threadIdx.x % across<1>;
+  }
+
+  /* `source` is that piece. So many lines and elements come from memory, and the rest are zeros. */
+  static SB_MEMBER void copy(Element *box, const Element *source, size_t stride, unsigned lines,
+                             unsigned elements, bool is_aligned) {
+    if (is_aligned && lines == HEIGHT && elements == WIDTH) {
+      copy_pieces<WHOLE_PIECE, true>(box, source, stride, lines, elements);
+    } else if (is_aligned) {
+      copy_pieces<WHOLE_PIECE, false>(box, source, stride, lines, elements);
+    } else {
+      copy_pieces<1, false>(box, source, stride, lines, elements);
+    }
+  }
+
+  template <unsigned PIECE, bool IS_FULL>
+  static SB_MEMBER void copy_pieces(Element *box, const Element *source, size_t stride,
+                                    unsigned lines, unsigned elements) {
+    constexpr unsigned ACROSS = across<PIECE>, DOWN = THREADS / ACROSS;
+    constexpr unsigned COUNT = (HEIGHT + DOWN - 1) / DOWN, UNROLLED = PIECE > 1 ? COUNT : 2;
+    static_assert(THREADS % ACROSS == 0, "every line needs the same threads");
+    const unsigned first = threadIdx.x / ACROSS;
+#pragma unroll 1
+    for (unsigned done = 0; done < WIDTH; done += ACROSS * PIECE) {
+      const unsigned own = done + threadIdx.x % ACROSS * PIECE;
+      const unsigned bytes = min(max(elements, own) - own, PIECE) * (unsigned)sizeof(Element);
+      const Element *from = source + done;
+      Element *to = box + first * PITCH + own;
 #pragma unroll UNROLLED
-  for (unsigned i = 0; i < COUNT; i++, target += DOWN * PITCH, source += DOWN * stride) {
-    const unsigned line = first + i * DOWN;
-    if (HEIGHT % DOWN == 0 || line < HEIGHT) {
-      if constexpr (BYTES >= 4) {
-        sb_start_copy<BYTES>(target, source, line < lines ? valid * sizeof(Element) : 0);
-      } else {
-        *target = line < lines && valid ? *source : Element{};
+      for (unsigned i = 0; i < COUNT; i++, to += DOWN * PITCH, from += DOWN * stride) {
+        const unsigned valid = IS_FULL ? 16 : (int)(i * DOWN) < (int)(lines - first) ? bytes : 0;
+        if (HEIGHT % DOWN == 0 || first + i * DOWN < HEIGHT) {
+          if constexpr (PIECE * sizeof(Element) >= 4) {
+            sb_start_copy<PIECE * sizeof(Element)>(to, from, valid);
+          } else {
+            *to = valid ? *from : Element{};
+          }
+        }
       }
     }
   }
-}
-
-/* The same for rows of terms, of which `terms` are valid. */
-template <unsigned ROWS, unsigned DEPTH, unsigned PITCH, unsigned THREADS, unsigned PIECE,
-          typename Element>
-SB_INLINE void sb_copy_pieces(Element *box, const Element *source, size_t stride, unsigned rows,
-                              unsigned terms) {
-  constexpr unsigned WIDTH = DEPTH < THREADS * PIECE ? DEPTH : THREADS * PIECE;
-#pragma unroll 1
-  for (unsigned done = 0; done < DEPTH; done += WIDTH) {
-    const unsigned term = done + threadIdx.x % (WIDTH / PIECE) * PIECE;
-    const unsigned valid = term < terms ? min(terms - term, PIECE) : 0;
-    sb_copy_down<ROWS, WIDTH, PITCH, THREADS, PIECE>(box + done, source + term, stride, rows,
-                                                     valid);
-  }
-}
-
-template <unsigned ROWS, unsigned DEPTH, unsigned PITCH, unsigned THREADS, typename Element>
-SB_INLINE void sb_copy_rows(Element *box, const Element *source, size_t stride, unsigned rows,
-                            unsigned terms, bool is_aligned) {
-  if (is_aligned) {
-    sb_copy_pieces<ROWS, DEPTH, PITCH, THREADS, 16 / sizeof(Element)>(box, source, stride, rows,
-                                                                      terms);
-  } else {
-    sb_copy_pieces<ROWS, DEPTH, PITCH, THREADS, 1>(box, source, stride, rows, terms);
-  }
-}
+};
 
 /* Which outputs a block computes. */
 struct sb_place {
@@ -100,77 +104,78 @@ SB_INLINE size_t sb_column_offset(const sb_product &call, size_t column, size_t 
 /* `Tile` is a generated struct of constants. */
 template <typename Tile> class sb_stages {
   using Weight = typename Tile::Weight;
-  static constexpr unsigned PIECE = 16 / sizeof(Weight);
+  static constexpr unsigned DEPTH = Tile::DEPTH, STAGES = Tile::STAGES, COLUMNS = Tile::COLUMNS;
+  static constexpr bool BY_ROW = Tile::LAYOUT == SB_W_BY_ROW;
+  using x_copier = sb_copier<Tile::ROWS, DEPTH, Tile::X_PITCH, Tile::THREADS, float>;
+  using w_copier = sb_copier<BY_ROW ? COLUMNS : DEPTH, BY_ROW ? DEPTH : COLUMNS, Tile::W_PITCH,
+                             Tile::THREADS, Weight>;
 
   const sb_product &call;
-  const float *x_source;
+  const float *x_source; /* this thread's next piece */
   const Weight *w_source;
   sb_patch patch;
-  unsigned rows, columns; /* for w by term, the columns of this thread's piece */
-  size_t next_term;       /* to be copied */
-  size_t body_end;
-  unsigned slot; /* that was handed out last */
+  unsigned rows, columns;
+  unsigned next_term, body_end, end; /* the tail lies between the two ends */
+  unsigned slot;                     /* that was handed out last */
+  unsigned left;                     /* terms of the body that next() has yet to hand out */
 
 public:
-  size_t left;    /* terms of the body that next() has yet to hand out */
-  unsigned terms; /* those of the stage that it handed out last */
+  unsigned terms; /* in the stage that it handed out last */
 
   SB_MEMBER sb_stages(const sb_product &product, const sb_place &at) : call(product) {
     rows = (unsigned)min(call.rows - at.row, (size_t)Tile::ROWS);
-    columns = (unsigned)min(call.columns - at.column, (size_t)Tile::COLUMNS);
-    x_source = call.x + at.x + at.row * call.x_stride;
-    w_source = (const Weight *)call.w + at.w;
-    if constexpr (Tile::LAYOUT == SB_W_BY_ROW) {
-      w_source += at.column * call.w_stride;
-    } else {
-      const bool in_pieces = Tile::LAYOUT == SB_W_BY_TERM && call.w_is_aligned;
-      const unsigned piece = in_pieces ? PIECE : 1, own = threadIdx.x * piece % Tile::COLUMNS;
-      columns = own < columns ? min(columns - own, piece) : 0;
-      const size_t column = at.column + (columns ? own : 0);
-      if constexpr (Tile::LAYOUT == SB_W_BY_TERM) {
-        w_source += sb_column_offset(call, column, call.w_run_stride);
-      } else {
-        w_source += column / call.run * call.w_run_stride;
-        patch = sb_find_patch(call.patches, column % call.run);
-      }
-    }
+    columns = (unsigned)min(call.columns - at.column, (size_t)COLUMNS);
     next_term = 0;
-    body_end = call.body;
+    body_end = (unsigned)call.body;
+    end = (unsigned)call.k;
     if (call.band.kind == SB_BAND_OF_TERMS) {
-      const ptrdiff_t first = (ptrdiff_t)at.row + call.band.first;
-      const ptrdiff_t end = (ptrdiff_t)(at.row + rows - 1) + call.band.end;
-      body_end = min(body_end, end > 0 ? (size_t)end : 0);
-      next_term = min(body_end, first > 0 ? (size_t)first : 0) / Tile::LANES * Tile::LANES;
+      end = body_end = sb_clamp((ptrdiff_t)(at.row + rows - 1) + call.band.end, body_end);
+      next_term = sb_clamp((ptrdiff_t)at.row + call.band.first, end) / Tile::LANES * Tile::LANES;
     }
     left = body_end - next_term;
-    const unsigned used = (unsigned)((left + Tile::DEPTH - 1) / Tile::DEPTH % Tile::STAGES);
-    slot = (2 * Tile::STAGES - 2 - used) % Tile::STAGES;
+    slot = (2 * STAGES - 2 - (left + DEPTH - 1) / DEPTH % STAGES) % STAGES;
+
+    x_source = call.x + at.x + (at.row + x_copier::line(call.x_is_aligned)) * call.x_stride +
+               next_term + x_copier::element(call.x_is_aligned);
+    w_source = (const Weight *)call.w + at.w;
+    const bool in_pieces = Tile::LAYOUT != SB_W_PATCHES && call.w_is_aligned;
+    const unsigned line = w_copier::line(in_pieces), element = w_copier::element(in_pieces);
+    const size_t column = at.column + (element < columns ? element : 0);
+    if constexpr (BY_ROW) {
+      w_source += (at.column + line) * call.w_stride + next_term + element;
+    } else if constexpr (Tile::LAYOUT == SB_W_BY_TERM) {
+      w_source +=
+          (next_term + line) * call.w_stride + sb_column_offset(call, column, call.w_run_stride);
+    } else {
+      w_source += column / call.run * call.w_run_stride;
+      patch = sb_find_patch(call.patches, column % call.run);
+    }
   }
 
   /* Starts the first copies. */
   SB_MEMBER void start() {
 #pragma unroll 1
-    for (unsigned ahead = 1; ahead < Tile::STAGES; ahead++) {
-      fill((slot + ahead) % Tile::STAGES);
+    for (unsigned ahead = 1; ahead < STAGES; ahead++) {
+      fill((slot + ahead) % STAGES);
     }
   }
 
   /* Waits for the next stage. It returns false at the tail, when all other slots are free. */
   SB_MEMBER bool next() {
-    sb_await_copies<Tile::STAGES - 2>();
+    sb_await_copies<STAGES - 2>();
     __syncthreads();
     if (left == 0) {
       return false;
     }
     fill(slot);
-    slot = slot + 1 == Tile::STAGES ? 0 : slot + 1;
-    terms = (unsigned)min(left, (size_t)Tile::DEPTH);
+    slot = slot + 1 == STAGES ? 0 : slot + 1;
+    terms = min(left, DEPTH);
     left -= terms;
     return true;
   }
 
   SB_MEMBER float *current() const { return slot_at(slot); }
-  static SB_MEMBER float *tail() { return slot_at(Tile::STAGES - 1); }
+  static SB_MEMBER float *tail() { return slot_at(STAGES - 1); }
   static SB_MEMBER Weight *weights(float *stage) {
     return (Weight *)(stage + Tile::ROWS * Tile::X_PITCH);
   }
@@ -181,37 +186,22 @@ private:
   }
 
   SB_MEMBER void fill(unsigned index) {
-    const bool in_body = next_term < body_end;
-    const size_t first = in_body ? next_term : call.body;
-    const unsigned count =
-        (unsigned)min((in_body ? body_end : call.k) - first, (size_t)Tile::DEPTH);
-    if (count && (in_body || index == Tile::STAGES - 1)) {
-      copy(slot_at(index), first, count);
+    const unsigned count = min((next_term < body_end ? body_end : end) - next_term, DEPTH);
+    if (count) {
+      float *stage = slot_at(index);
+      x_copier::copy(stage, x_source, call.x_stride, rows, count, call.x_is_aligned);
+      x_source += count;
+      if constexpr (Tile::LAYOUT == SB_W_PATCHES) {
+        sb_gather<DEPTH, COLUMNS, Tile::W_PITCH, Tile::THREADS>(
+            weights(stage), w_source, call.patches, patch, next_term, count);
+      } else {
+        w_copier::copy(weights(stage), w_source, call.w_stride, BY_ROW ? columns : count,
+                       BY_ROW ? count : columns, call.w_is_aligned);
+        w_source += BY_ROW ? count : count * call.w_stride;
+      }
+      next_term += count;
     }
-    next_term += Tile::DEPTH;
     sb_group_copies();
-  }
-
-  SB_MEMBER void copy(float *stage, size_t first, unsigned count) const {
-    constexpr unsigned DEPTH = Tile::DEPTH, COLUMNS = Tile::COLUMNS, THREADS = Tile::THREADS;
-    /* With four lanes a tail of 16-bit weights can start within a piece. */
-    const bool whole_pieces = Tile::LANES % PIECE == 0 || first % PIECE == 0;
-    Weight *box = weights(stage);
-    sb_copy_rows<Tile::ROWS, DEPTH, Tile::X_PITCH, THREADS>(stage, x_source + first, call.x_stride,
-                                                            rows, count, call.x_is_aligned);
-    if constexpr (Tile::LAYOUT == SB_W_BY_ROW) {
-      sb_copy_rows<COLUMNS, DEPTH, Tile::W_PITCH, THREADS>(
-          box, w_source + first, call.w_stride, columns, count, call.w_is_aligned && whole_pieces);
-    } else if constexpr (Tile::LAYOUT == SB_W_PATCHES) {
-      sb_gather<DEPTH, COLUMNS, Tile::W_PITCH, THREADS>(box, w_source, call.patches, patch, first,
-                                                        count);
-    } else if (call.w_is_aligned) {
-      sb_copy_down<DEPTH, COLUMNS, Tile::W_PITCH, THREADS, PIECE>(
-          box, w_source + first * call.w_stride, call.w_stride, count, columns);
-    } else {
-      sb_copy_down<DEPTH, COLUMNS, Tile::W_PITCH, THREADS, 1>(box, w_source + first * call.w_stride,
-                                                              call.w_stride, count, columns);
-    }
   }
 };
 

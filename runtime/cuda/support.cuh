@@ -70,6 +70,8 @@ SB_INLINE sb_floats<COUNT> sb_load(const Element *aligned) {
   return widened;
 }
 
+SB_INLINE sb_quad sb_repeat(float value) { return {{value, value, value, value}}; }
+
 SB_INLINE bool sb_is_whole_quad(const float *address, size_t count) {
   return count >= SB_QUAD && (uintptr_t)address % sizeof(sb_quad) == 0;
 }
@@ -107,6 +109,10 @@ SB_INLINE void sb_store_if_zero(size_t test, float *target, vec v) {
 
 SB_INLINE unsigned sb_divide(unsigned n, const sb_divisor &by) {
   return (n + __umulhi(n, by.factor)) >> by.shift;
+}
+
+SB_INLINE unsigned sb_clamp(ptrdiff_t position, unsigned end) {
+  return position < 0 ? 0 : position < end ? (unsigned)position : end;
 }
 
 /* Through the whole grid. */

@@ -125,8 +125,7 @@ def prove_dot(spec, built_for):
 
 def prove_row(spec, built_for):
     turns = kernels.row_turns(built_for, squares=True)
-    slot, join = kernels.row_slot(built_for), kernels.row_join(built_for)
-    proof.prove_row_sum(spec, slot, turns, join, squares=True)
+    proof.prove_row_sum(spec, turns, kernels.row_join(built_for), squares=True)
 
 
 def prove_tiles(spec, built_for):
