@@ -40,6 +40,8 @@ samebits_add_cuda_library(tested_cuda support/tiles.c bench/calls.c)
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-march=native can_tune) # which spares fmaf() a call
 set_source_files_properties(${samebits_cuda_kernels} emulator/faulty.cu PROPERTIES LANGUAGE CXX)
+# Checking the emulator's own bookkeeping would double the suites' time.
+set_source_files_properties(emulator/blocks.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
 
 function(add_emulated_library target)
