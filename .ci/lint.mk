@@ -2,7 +2,7 @@
 
 sources = $(shell find $(wildcard .ci bindings examples include runtime tests) \
                        -name node_modules -prune -o -type f \( $(1) \) -print)
-C_SOURCES = $(call sources,-name '*.[ch]' -o -name '*.cc' -o -name '*.[ch]pp')
+C_SOURCES = $(call sources,-name '*.[ch]' -o -name '*.cc' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 SCRIPTS = $(call sources,-name '*.sh' -o -path .ci/run -o -path .ci/need)
 
 .PHONY: lint lint-c-format lint-c lint-python lint-shell format

@@ -36,13 +36,13 @@ test-cuda: ## Run the suites on a GPU, under compute-sanitizer too, and then the
 
 .PHONY: test-cuda-suites test-cuda-sanitizer build-cuda-device
 test-cuda-suites: build-cuda-device
-	SAMEBITS_TEST_EFFORT=$${SAMEBITS_TEST_EFFORT:-500} \
+	SAMEBITS_CUDA_EFFORT=$${SAMEBITS_CUDA_EFFORT:-500} \
 	  $(call cuda_test,$(CUDA_DEVICE)) ^device/ --parallel 4 --timeout 120
 
 test-cuda-sanitizer: build-cuda-device
 	@if compute-sanitizer $(CUDA_DEVICE)/device_suites --filter 'library/packed_*' | \
 	  grep 'ERROR SUMMARY: 0 errors'; then \
-	  SAMEBITS_TEST_EFFORT=25 $(call cuda_test,$(CUDA_DEVICE)) ^sanitizer/ --parallel 6 --timeout 120; \
+	  SAMEBITS_CUDA_EFFORT=25 $(call cuda_test,$(CUDA_DEVICE)) ^sanitizer/ --parallel 6 --timeout 120; \
 	else echo "SKIPPED: compute-sanitizer is missing, or fails here even with no kernel to run"; fi
 
 build-cuda-device: configure-cuda-device

@@ -10,7 +10,7 @@ enum { GUARD_BYTES = 256, MOST_REPORTS = 12 };
 static _Thread_local size_t compared, mismatched;
 
 size_t cases(size_t count) {
-  const char *effort = getenv("SAMEBITS_TEST_EFFORT");
+  const char *effort = getenv("SAMEBITS_CUDA_EFFORT");
   return (count * (effort ? strtoul(effort, NULL, 10) : 100) + 99) / 100;
 }
 
@@ -179,7 +179,7 @@ void free_trial(trial *self) {
 }
 
 static samebits_status launch(const trial *self, size_t tile) {
-  if (getenv("SAMEBITS_TEST_TRACE")) {
+  if (getenv("SAMEBITS_CUDA_TRACE")) {
     introduce(self, tile_name(tile));
     fflush(stdout);
   }

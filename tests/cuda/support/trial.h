@@ -74,7 +74,8 @@ void run(trial *self);
 /* Ends a test that ran trials. */
 void assert_all_matched(void);
 
-/* `count`, scaled by the percentage in SAMEBITS_TEST_EFFORT. */
+/* `count`, scaled by the percentage in SAMEBITS_CUDA_EFFORT. With SAMEBITS_CUDA_TRACE set, each
+ * trial is printed before it runs. */
 size_t cases(size_t count);
 
 #endif
