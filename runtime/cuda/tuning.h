@@ -1,5 +1,5 @@
 /* What the CUDA plans assume about a GPU. No value here can change a result. Times are in cycles of
- * one core (a streaming multiprocessor), measured on an H100. */
+ * one core (a streaming multiprocessor). */
 #ifndef SB_CUDA_TUNING_H
 #define SB_CUDA_TUNING_H
 
