@@ -8,6 +8,7 @@ import csv
 import itertools
 import statistics
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -149,6 +150,14 @@ SUITES = {
 }
 
 
+def run_suite(library: Library, suite: str) -> None:
+    try:
+        SUITES[suite](library)
+    except RuntimeError:
+        traceback.print_exc()
+        wrong_cases.append(f"all of {suite}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="libtested_cuda.so")
@@ -170,9 +179,9 @@ def main() -> None:
             time_tiles(library, options.suite, options.tiles)
         else:
             for suite in options.suite:
-                SUITES[suite](library)
+                run_suite(library, suite)
     if wrong_cases:
-        sys.exit("WRONG RESULTS, so these times mean nothing: " + ", ".join(wrong_cases))
+        sys.exit("These failed, so their times mean nothing: " + ", ".join(wrong_cases))
 
 
 if __name__ == "__main__":

@@ -52,15 +52,16 @@ static samebits_status run_chain(const samebits_matmul_desc *first, bool on_gpu,
                                  cudaStream_t stream) {
   samebits_matmul_desc product = *first;
   samebits_status status = SAMEBITS_OK;
-  for (size_t layer = 0; layer < 21 && !status; layer++) {
+  for (size_t layer = 0; layer < 21; layer++) {
     float *out = product.out;
-    const samebits_rowwise_desc norm = {SAMEBITS_LAYER_NORM, product.m, product.n, out, out};
-    const samebits_elementwise_desc sum = {SAMEBITS_ADD, product.m, product.n, out, product.x, out};
-    status = on_gpu
-                 ? samebits_cuda_matmul(stream, &product) | samebits_cuda_rowwise(stream, &norm) |
-                       samebits_cuda_elementwise(stream, &sum)
-                 : samebits_matmul(NULL, &product) | samebits_rowwise(NULL, &norm) |
-                       samebits_elementwise(NULL, &sum);
+    const call *calls[] = {&matmul_call, &rowwise_call, &elementwise_call};
+    const any_desc steps[] = {
+        {.matmul = product},
+        {.rowwise = {SAMEBITS_LAYER_NORM, product.m, product.n, out, out}},
+        {.elementwise = {SAMEBITS_ADD, product.m, product.n, out, product.x, out}}};
+    for (size_t i = 0; i < COUNT_OF(steps) && status == SAMEBITS_OK; i++) {
+      status = on_gpu ? calls[i]->on_gpu(stream, &steps[i], PLANNED) : calls[i]->on_cpu(&steps[i]);
+    }
     product.out = (float *)product.x;
     product.x = out;
   }
