@@ -10,18 +10,8 @@ import {
   widened,
 } from "./checks.js";
 import type { Heap } from "./heap.js";
-import {
-  describe,
-  describeMask,
-  describeOptional,
-  type Input,
-  type Mask,
-  type Operand,
-  type Output,
-  type OutputOptions,
-  produce,
-  stage,
-} from "./operand.js";
+import type { Input, Mask, Operand, Output, OutputOptions } from "./operand.js";
+import { describe, describeMask, describeOptional, produce, stage } from "./operand.js";
 
 export interface AttentionOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
   /** q's heads. With it, q, k, v and the result are [batch, positions, heads × size], as linear()

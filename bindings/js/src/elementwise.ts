@@ -1,14 +1,7 @@
 import { checkOp, checkOptions, countOf, type Shape, show, widened } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import {
-  describe,
-  describeOptional,
-  type Input,
-  type Output,
-  type OutputOptions,
-  produce,
-  stage,
-} from "./operand.js";
+import type { Input, Output, OutputOptions } from "./operand.js";
+import { describe, describeOptional, produce, stage } from "./operand.js";
 import { BINARY, UNARY } from "./operations.js";
 
 export interface ElementwiseOptions<O extends Output | undefined = Output>

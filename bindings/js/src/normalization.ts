@@ -10,16 +10,8 @@ import {
   floatBits,
 } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import {
-  describe,
-  describeOptional,
-  type Input,
-  type Operand,
-  type Output,
-  type OutputOptions,
-  produce,
-  stage,
-} from "./operand.js";
+import type { Input, Operand, Output, OutputOptions } from "./operand.js";
+import { describe, describeOptional, produce, stage } from "./operand.js";
 import { ROWWISE } from "./operations.js";
 
 export interface NormOptions<O extends Output | undefined = Output> extends OutputOptions<O> {

@@ -1,21 +1,10 @@
 import { checkFlag, checkOp, checkOptions, checkSize, expectRank } from "./checks.js";
 import type { Heap } from "./heap.js";
-import {
-  describe,
-  describeOptional,
-  type Output,
-  type OutputOptions,
-  produce,
-  stage,
-} from "./operand.js";
+import type { Output, OutputOptions } from "./operand.js";
+import { describe, describeOptional, produce, stage } from "./operand.js";
 import { POOLING } from "./operations.js";
-import {
-  type PerAxis,
-  positivePerAxis,
-  steps,
-  WINDOW_OPTIONS,
-  type WindowOptions,
-} from "./windows.js";
+import type { PerAxis, WindowOptions } from "./windows.js";
+import { positivePerAxis, steps, WINDOW_OPTIONS } from "./windows.js";
 
 export interface PoolingOptions<O extends Output | undefined = Output>
   extends WindowOptions,
