@@ -10,7 +10,7 @@ from gen.isa import Isa
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
 from gen.kernels.transpose import transpose_block
-from gen.order import sum_tree
+from gen.kernels.weights import HALVES, WeightType
 from gen.spec import Spec, Tile
 
 
@@ -53,17 +53,43 @@ def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
         | family("broadcast_b_panels", "b", isa.broadcast_tile)
         | family("broadcast_row", "", lone_row)
         | family("broadcast_row_b_panels", "b", lone_row),
-        "joins": broadcast.joins_after_chain(sum_tree(spec)),
+        "tables": broadcast.chain_tables(spec),
     }
 
 
 def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
     kernels = {}
-    for layout, tile in product(("tables", "direct"), paired.paired_tiles(isa)):
+    for layout, tile in product(("tables", "direct", "extended"), paired.paired_tiles(isa)):
+        options = {"direct": layout != "tables", "extended": layout == "extended"}
         with _proving(f"paired_{layout}_{tile.rows}x{tile.columns}", isa) as name:
-            kernels[name] = paired.paired_kernel(spec, isa, tile, direct=layout == "direct")
-            proof.prove_paired(spec, isa, tile, kernels[name], direct=layout == "direct")
+            kernels[name] = paired.paired_kernel(spec, isa, tile, **options)
+            proof.prove_paired(spec, isa, tile, kernels[name], **options)
     return {"kernels": kernels}
+
+
+def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
+    def dots(weights: WeightType) -> dict[int, tuple[str, proof.Kernel]]:
+        kernels: dict[int, tuple[str, proof.Kernel]] = {}
+        for tile in Tile(dot.LONE_ROW_STREAMS, 1), Tile(1, 1):
+            with _proving(f"dot_{weights.name}_{tile.columns}x1", isa) as name:
+                kernels[tile.columns] = name, dot.dot_kernel(spec, isa, tile, weights)
+                proof.prove_dot(spec, isa, tile, kernels[tile.columns][1], weights)
+        return kernels
+
+    def broadcasts(weights: WeightType) -> dict[str, proof.Kernel]:
+        kernels: dict[str, proof.Kernel] = {}
+        for tile in Tile(isa.width, 1), broadcast.lone_row_tile(isa):
+            with _proving(f"broadcast_{weights.name}_1x{tile.columns}", isa) as name:
+                kernel = broadcast.broadcast_kernel(spec, isa, tile, in_panels="b", weights=weights)
+                proof.prove_broadcast(spec, isa, tile, kernel, in_panels="b", weights=weights)
+                kernels[name] = kernel
+        return kernels
+
+    has_dots = dot.lone_row_isa(spec, isa) == isa.name
+    return {
+        "tiles": {w.name: (dots(w) if has_dots else {}, broadcasts(w)) for w in HALVES},
+        "tables": broadcast.chain_tables(spec),
+    }
 
 
 def _stencil(spec: Spec, isa: Isa) -> dict[str, object]:
@@ -100,6 +126,7 @@ PROVEN_FILES: dict[str, Callable[[Spec, Isa], dict[str, object]]] = {
     "dot.c": _dot,
     "broadcast.c": _broadcast,
     "paired.c": _paired,
+    "halves.c": _halves,
     "stencil.c": _stencil,
     "transpose.c": _transpose,
     "sums.h": _sums,

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from gen import statements as tree
 from gen import terms
 from gen.errors import ProofError
-from gen.indices import Index, Polynomial, divide, less, split, unknown, unsigned, within
+from gen.indices import Index, Polynomial, divide, less, positive, split, unknown, unsigned, within
 from gen.statements import Operand, Statement, Variable
 
 
@@ -29,6 +29,25 @@ class _Partial:
 
 
 Place: TypeAlias = Index | _Partial
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """A float near the end of a row of unknown length. It is there only if `exists` is 1."""
+
+    exists: Index
+    term: terms.Term
+
+
+def _masked(cells: Callable[[Index], Any], place: _Partial) -> Any:
+    """What a partial load gives, if it takes the element in just the cases where that exists."""
+    taken = positive(place.count - place.element)
+    if taken == 0:
+        return terms.zero
+    found = cells(place.start + place.element)
+    if isinstance(found, Maybe):
+        return terms.when(taken, found.term) if found.exists == taken else None
+    return found if taken == 1 else None
 
 
 @dataclass(frozen=True)
@@ -53,9 +72,11 @@ class Pointer:
         for place in places(self.address, count, width):
             if isinstance(self.cells, dict):
                 values.append(self.cells.get(place))
+            elif isinstance(place, _Partial):
+                values.append(_masked(self.cells, place))
             else:
-                values.append(None if isinstance(place, _Partial) else self.cells(place))
-            if values[-1] is None:
+                values.append(self.cells(place))
+            if values[-1] is None or isinstance(values[-1], Maybe):
                 raise ProofError(f"reads {self.name}[{place}], which is not its to read")
         return values
 
@@ -171,7 +192,11 @@ class Evaluator:
     def loop(self, loop: tree.For) -> None:
         start, stop = unsigned(self.value(loop.start)), self.value(loop.stop)
         self.declare(loop.index, start)
-        if isinstance(stop - start, int) or within(stop, start + 1):
+        short = within(stop - start + loop.step - 1, 2 * loop.step)  # it has one turn at most
+        if short and isinstance(turns := positive(stop - start), Polynomial):
+            unsigned(stop)
+            self.induce(loop, turns)
+        elif short or isinstance(stop - start, int) or within(stop, start + 1):
             while less(self.value(loop.index), self.value(loop.stop)):
                 self.block(loop.body)
                 self.scope[loop.index.name] += loop.step

@@ -126,6 +126,13 @@ def less(a: Index, b: Index) -> bool:
     raise ProofError(f"cannot decide whether {a} < {b}")
 
 
+def positive(index: Index) -> Index:
+    """1 if index > 0, or else 0. It is an unknown of its own if it can be either."""
+    if _never_negative(index - 1) or _never_negative(-1 * index):
+        return int(_never_negative(index - 1))
+    return unknown(f"({index} > 0)", 2)
+
+
 def minimum(a: Index, b: Index) -> Index:
     return a if within(a, b + 1) or less(a, b) else b
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar
 
-from gen.indices import Index, divide, less
+from gen.indices import Index, divide, less, positive
 from gen.spec import Spec
 
 # A lane, or the sum of two subtrees.
@@ -69,8 +69,11 @@ def dot_product(
     w: Callable[[Any], Value],
     bias: Value | None,
     repeat: Callable[..., Value] = _repeat,
+    *,
+    extended: bool = False,
 ) -> Value:
-    """The definition that every kernel must equal. The proof's `repeat` takes an unknown count."""
+    """The definition that every kernel must equal. The proof's `repeat` takes an unknown count.
+    A zero-`extended` product has no tail: those terms go to their lanes as well."""
 
     def chain(total: Value, first: Index, stride: int, count: Index) -> Value:
         def step(total: Value, i: Index) -> Value:
@@ -81,6 +84,10 @@ def dot_product(
 
     turns, tail = divide(k, spec.lanes)
     lanes = [chain(math.zero, lane, spec.lanes, turns) for lane in range(spec.lanes)]
+    if extended:
+        for lane, total in enumerate(lanes):
+            lanes[lane] = chain(total, k - tail + lane, spec.lanes, positive(tail - lane))
+        tail = 0
     first, stride = (k - tail, 1) if spec.tail == "ascending" else (k - 1, -1)
     total = chain(join(math, sum_tree(spec), lanes), first, stride, tail)
     return math.canonical(total if bias is None else math.add(total, bias))

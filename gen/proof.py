@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 
 from gen import order, terms
 from gen.errors import ProofError
-from gen.evaluator import NULL, Evaluator, Place, Pointer, places, turn_of
-from gen.indices import Index, constant_of, divide, split, unknown, within
+from gen.evaluator import NULL, Evaluator, Maybe, Place, Pointer, places, turn_of
+from gen.indices import Index, constant_of, divide, positive, split, unknown, within
 from gen.isa import Isa
 from gen.kernels import broadcast, dot, paired
 from gen.kernels.sequence_sum import TOTAL
-from gen.kernels.steps import LINE_FLOATS
+from gen.kernels.weights import FLOAT32, WeightType
 from gen.spec import Spec, Tile
 from gen.statements import Statement
 from gen.terms import Term, at
@@ -27,6 +27,8 @@ Kernel: TypeAlias = Sequence[Statement]
 Layout: TypeAlias = Callable[[Index], tuple[Index | None, Index]]
 STRIDES = {name: unknown(name) for name in ("x_stride", "w_stride", "out_stride", "bias_step")}
 X_STRIDE, W_STRIDE, OUT_STRIDE, BIAS_STEP = STRIDES.values()
+# These products are run with one kind of bias only, which is added after all that differs.
+_EXTENDED_K = "zero-extended k"
 
 
 def lengths(spec: Spec, period: int = 0) -> list[Index]:
@@ -34,6 +36,14 @@ def lengths(spec: Spec, period: int = 0) -> list[Index]:
     that divides k by a multiple of the lanes needs the turns told apart up to that `period`."""
     period, r = period or spec.lanes, unknown("r", spec.lanes)
     return [r, *(period * unknown("T") + k + r for k in range(spec.lanes, period + 1, spec.lanes))]
+
+
+def extended_lengths(spec: Spec, span: int, period: int = 0) -> list[Index]:
+    """Every k that leaves terms over, told apart by how many vectors of `span` those reach into."""
+    period, lanes = period or spec.lanes, spec.lanes
+    counts = {first: min(span, lanes - 1 - first) for first in range(0, lanes - 1, span)}
+    rests = [first + 1 + (unknown("more", n) if n > 1 else 0) for first, n in counts.items()]
+    return [period * unknown("T") + k + r for k in range(0, period, lanes) for r in rests]
 
 
 def for_each(
@@ -56,9 +66,11 @@ def compare(what: str, found: Term | None, wanted: Term) -> None:
 
 
 @cache
-def output(spec: Spec, k: Index, row: int, column: int, bias: Term | None) -> Term:
+def output(
+    spec: Spec, k: Index, row: int, column: int, bias: Term | None, extended: bool = False
+) -> Term:
     x, w = partial(at, f"x{row}"), partial(at, f"w{column}")
-    return order.dot_product(spec, terms, k, x, w, bias, terms.repeat)
+    return order.dot_product(spec, terms, k, x, w, bias, terms.repeat, extended=extended)
 
 
 def _check(
@@ -67,31 +79,40 @@ def _check(
     kernel: Kernel,
     outputs: dict[Place, tuple[int, int, Term | None]],
     scope: dict[str, Any],
+    extended: bool = False,
     **fields: Any,
 ) -> None:
     """`outputs` has the row, column and bias of each place, and `fields` are the tile's."""
     cells: dict[Place, Term | None] = dict.fromkeys(outputs)
     fields |= {"out": Pointer("out", cells), "ahead.next": 0, "ahead.step": unknown("step")}
+    fields["extended"] = divide(fields["k"], spec.lanes)[1] if extended else 0
     scope = scope | {f"tile->{name}": value for name, value in (STRIDES | fields).items()}
     if "count" in scope:  # a stencil, whose template moves `out` over the plane
         scope["out"] = scope.pop("tile->out")
     Evaluator(scope, isa.width, spec.lanes).run(kernel)
     for place, (row, column, bias) in outputs.items():
-        wanted = output(spec, fields["k"], row, column, bias)
+        wanted = output(spec, fields["k"], row, column, bias, extended)
         compare(f"output ({row}, {column})", cells[place], wanted)
 
 
 def _operand(
-    name: str, layout: Layout, groups: int = 1, size: int = 1, first: Index = 0
+    name: str,
+    layout: Layout,
+    groups: int = 1,
+    size: int = 1,
+    first: Index = 0,
+    k: Index | None = None,
 ) -> Pointer:
-    """Rows x0, x1 ... or w0, w1 ..., in groups of `size` that are a stride apart."""
+    """Rows x0, x1 ... or w0, w1 ..., in groups of `size` that are a stride apart. Given a k,
+    they end there, which may be before the layout does."""
 
-    def element(address: Index) -> Term | None:
+    def element(address: Index) -> Term | Maybe | None:
         group, offset = split(address, STRIDES[f"{name}_stride"])
         p, member = layout(offset)
         if p is None or group - first not in range(groups) or member not in range(size):
             return None
-        return at(f"{name}{(group - first) * size + member}", p)
+        term = at(f"{name}{(group - first) * size + member}", p)
+        return term if k is None or within(p, k) else Maybe(positive(k - p), term)
 
     return Pointer(name, cache(element))
 
@@ -131,43 +152,63 @@ def _edge(isa: Isa) -> Index:
     return 1 + unknown("edge", isa.width) if isa.width > 1 else 1
 
 
-def prove_dot(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel) -> None:
+def prove_dot(
+    spec: Spec, isa: Isa, tile: Tile, kernel: Kernel, weights: WeightType = FLOAT32
+) -> None:
     lone = tile.rows == 1
     group = 1 if lone else dot.rows_per_vector(spec, isa)
     whole_rows = tile.rows + -tile.rows % group
     out_step, bias_step = (OUT_STRIDE, BIAS_STEP) if lone else (1, 1)
     biases, bias = _biases(column * bias_step for column in range(tile.columns))
 
-    def trial(k: Index) -> None:
+    def trial(k: Index, extended: bool = False) -> None:
+        most = spec.lanes * (divide(k, spec.lanes)[0] + 1)
+
         def interleaved(offset: Index) -> tuple[Index | None, Index]:
             piece, lane = divide(offset, spec.lanes)
             turn, row = divide(piece, whole_rows)
-            return _term(k, turn * spec.lanes + lane), row
+            return _term(most, turn * spec.lanes + lane), row
 
-        x = _operand("x", _in_rows(k), tile.rows)
+        x = _operand("x", _in_rows(most), tile.rows, k=k)
         if group > 1:
-            x = _operand("x", interleaved, size=whole_rows)
-        w = _operand("w", _in_rows(k), tile.columns)
-        for given in (NULL, biases):
+            x = _operand("x", interleaved, size=whole_rows, k=k)
+        w = {f"w{weights.suffix}": _operand("w", _in_rows(most), tile.columns, k=k)}
+        for given in (NULL, biases)[extended:]:
             outputs: dict[Place, tuple[int, int, Term | None]] = {
                 row * OUT_STRIDE + c * out_step: (row, c, None if given is NULL else bias[c])
                 for row, c in product(range(tile.rows), range(tile.columns))
             }
-            _check(spec, isa, kernel, outputs, {}, k=k, x=x, w=w, bias=given)
+            _check(spec, isa, kernel, outputs, {}, extended, k=k, x=x, bias=given, **w)
 
-    for_each(spec, lengths(spec, max(LINE_FLOATS, spec.lanes) if lone else 0), trial)
+    streams = lone and tile.columns <= dot.LONE_ROW_STREAMS
+    period = max(weights.in_line, spec.lanes) if streams else 0
+    for_each(spec, lengths(spec, period), trial)
+    for_each(
+        spec, extended_lengths(spec, isa.width, period), partial(trial, extended=True), _EXTENDED_K
+    )
 
 
 def _term_in_slot(spec: Spec, k: Index, slot: Index) -> Index | None:
     """Undoes the expression that fills the offset tables."""
-    turns, tail = divide(k, spec.lanes)
+    turns = divide(k, spec.lanes)[0]
     chains = Pointer("chain_of_lane", dict(enumerate(broadcast.chain_of_lane(spec))))
     for lane in range(spec.lanes):
         scope = {"chain_of_lane": chains, "lane": lane, "turns": turns}
         turn = slot - Evaluator(scope | {"turn": 0}).value(broadcast.SLOT)
         if within(turn, turns) and Evaluator(scope | {"turn": turn}).value(broadcast.SLOT) == slot:
             return spec.lanes * turn + lane  # type: ignore[no-any-return]
-    return slot if within(slot - (k - tail), tail) else None
+    return _last_term(spec, k, slot)
+
+
+def _last_term(spec: Spec, k: Index, p: Index) -> Index | None:
+    """p, if it is past the whole turns and below k. A loop that runs only if so shows that too."""
+    tail = divide(k, spec.lanes)[1]
+    if within(past := p - (k - tail), tail):
+        return p
+    if not within(past, 2 * spec.lanes):
+        return None
+    turn, lane = divide(past, spec.lanes)
+    return p if isinstance(lane, int) and within(turn, positive(tail - lane)) else None
 
 
 def prove_broadcast(
@@ -179,12 +220,14 @@ def prove_broadcast(
     in_panels: str = "",
     direct: bool = False,
     strips: Index = 1,
+    weights: WeightType = FLOAT32,
+    extensions: Sequence[bool] = (False, True),
 ) -> None:
     """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
     lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
     strip = 0 if strips == 1 else turn_of(paired.STRIP, strips)
     vectors, last = tile.columns // isa.width, _edge(isa)
-    joins = dict(enumerate(broadcast.joins_after_chain(order.sum_tree(spec))))
+    scope = {n: Pointer(n, dict(enumerate(v))) for n, v in broadcast.chain_tables(spec).items()}
 
     def columns(start: Index) -> list[Place]:
         start, whole = start + strip * tile.columns, tile.columns - isa.width
@@ -194,34 +237,54 @@ def prove_broadcast(
     column_biases, column_bias = _biases(columns(0))
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 
-    def trial(k: Index) -> None:
+    def trial(k: Index, extended: bool = False) -> None:
         term = cache(partial(_term_in_slot, spec, k))
         fields: dict[str, Any] = {"k": k, "last_columns": last, "strips": strips}
         layouts = dict.fromkeys(in_panels, _in_panels(term, isa.width))
         for name in {"a", "b"} - set(in_panels) - {"a" * direct}:
             fields[f"{name}_offsets"], layouts[name] = _by_table(f"{name}_offsets", term)
         if direct:
-            fields |= {"a": _operand("x", _in_rows(k), tile.rows), "a_stride": X_STRIDE}
+            rows = _operand(
+                "x", lambda p: (p if within(p, k) else _last_term(spec, k, p), 0), tile.rows
+            )
+            fields |= {"a": rows, "a_stride": X_STRIDE}
         else:
             fields["a"] = _operand("x", layouts["a"], size=tile.rows)
         b = _operand("w", layouts["b"], vectors, isa.width, strip * vectors)
-        scope = {"joins_after_chain": Pointer("joins_after_chain", dict(joins.items()))}
-        for by_row, by_column in (NULL, NULL), (row_biases, NULL), (NULL, column_biases):
+        fields |= {f"b{weights.suffix}": b, "b_stride": W_STRIDE}
+        biases = (NULL, NULL), (row_biases, NULL), (NULL, column_biases)
+        for by_row, by_column in biases[-1:] if extended else biases:
             outputs = {
                 place: (row, c, row_bias[row] if by_row is not NULL else bias)
                 for row in range(tile.rows)
                 for c, place in enumerate(out[row])
                 for bias in [None if by_column is NULL else column_bias[c]]
             }
-            fields |= {"b": b, "b_stride": W_STRIDE, "row_bias": by_row, "column_bias": by_column}
-            _check(spec, isa, kernel, outputs, scope, **fields)
+            fields |= {"row_bias": by_row, "column_bias": by_column}
+            _check(spec, isa, kernel, outputs, scope, extended, **fields)
 
-    for_each(spec, lengths(spec), trial)
+    if False in extensions:
+        for_each(spec, lengths(spec), trial)
+    if True in extensions:
+        for_each(
+            spec, extended_lengths(spec, spec.lanes), partial(trial, extended=True), _EXTENDED_K
+        )
 
 
-def prove_paired(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel, *, direct: bool) -> None:
+def prove_paired(
+    spec: Spec, isa: Isa, tile: Tile, kernel: Kernel, *, direct: bool, extended: bool = False
+) -> None:
     panels, strips = "b" if direct else "a", unknown("strips")
-    prove_broadcast(spec, isa, tile, kernel, in_panels=panels, direct=direct, strips=strips)
+    prove_broadcast(
+        spec,
+        isa,
+        tile,
+        kernel,
+        in_panels=panels,
+        direct=direct,
+        strips=strips,
+        extensions=[extended],
+    )
 
 
 def prove_stencil(spec: Spec, isa: Isa, kernel: Kernel, channels: int, only_k: int = 0) -> None:

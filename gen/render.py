@@ -14,8 +14,9 @@ from gen.functions.formulas import ELEMENTWISE, FORMULAS
 from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
-from gen.kernels import broadcast
+from gen.kernels import broadcast, dot
 from gen.kernels.rows import row_kernels
+from gen.kernels.weights import HALVES
 from gen.printer import to_c
 from gen.self_test.checks import all_checks
 from gen.spec import Spec
@@ -41,17 +42,24 @@ ENVIRONMENT.globals.update(absent=layers.ABSENT, epilogue=layers.epilogue)
 
 
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
+    halves = [weights.name for weights in HALVES]
     files: dict[str, dict[str, object]] = {
         "vector.h": {},
+        "halves.h": {"types": halves},
         **{name: values(spec, isa) for name, values in PROVEN_FILES.items()},
         "copy.c": {},
+        "convert.c": {"types": halves},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
         "rows.c": {"kernels": row_kernels(spec)},
         "planes.c": {
             "batch_norm": steps(layers.batch_norm, per_element=["x"]),
             "spell": partial(to_expression, spec),
         },
-        "table.c": {"lone_row": broadcast.lone_row_tile(isa)},
+        "table.c": {
+            "lone_row": broadcast.lone_row_tile(isa),
+            "lone_row_isa": dot.lone_row_isa(spec, isa),
+            "halves": halves,
+        },
     }
     return {
         f"{isa.name}/{name}": render_template(name, spec=spec, isa=isa, **v)

@@ -1,8 +1,8 @@
 """Floats that the proof does not know, as the expressions that give them.
 
 Expressions are numbered. Two get one number only if they differ by commutativity, by where a chain
-is cut into loops, or by adding +0. That can change only the sign of a zero,
-which `canonical` drops.
+is cut into loops, or by adding +0, alone or as +0 times +0. That can change only the sign of a
+zero: `canonical` drops it.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from gen.errors import ProofError
-from gen.indices import Index, Polynomial, split, unknown
+from gen.indices import Index, Polynomial, split, unknown, within
 
 Term: TypeAlias = int
 _NODES: list[tuple[Any, ...]] = []
@@ -34,6 +34,13 @@ def at(sequence: str, p: Index) -> Term:
 zero = symbol("+0")
 
 
+def when(condition: Index, a: Term) -> Term:
+    """`a` if the condition is 1, and +0 if it is 0."""
+    if isinstance(condition, int):
+        return a if condition else zero
+    return _number("when", a, condition)
+
+
 def add(a: Term, b: Term) -> Term:
     if zero in (a, b):
         return b if a == zero else a
@@ -49,6 +56,8 @@ def _exact_product(a: Term, b: Term) -> Term:
     match _NODES[min(a, b)], _NODES[max(a, b)]:
         case ("at", x, p), ("at", w, q) if p == q:
             return at(f"({min(x, w)} * {max(x, w)})", p)
+        case ("when", x, condition), ("when", w, other) if condition == other:
+            return when(condition, _exact_product(x, w))
     return _number("product", min(a, b), max(a, b))
 
 
@@ -56,16 +65,20 @@ def apply(function: str, a: Term) -> Term:
     match _NODES[a]:
         case "at", sequence, p:
             return at(f"{function}({sequence})", p)
+        case "when", term, condition if function == "round":
+            return when(condition, apply(function, term))
     return _number(function, a)
 
 
 @cache
 def multiply(a: Term, b: Term) -> Term:
-    return apply("round", _exact_product(a, b))
+    return zero if a == b == zero else apply("round", _exact_product(a, b))
 
 
 @cache
 def fma(a: Term, b: Term, c: Term) -> Term:
+    if a == b == zero:
+        return c
     return multiply(a, b) if c == zero else add(_exact_product(a, b), c)
 
 
@@ -100,6 +113,8 @@ def fold(before: Term, after: Term, turn: Polynomial, turns: Index, initial: Ter
     stride, count = advance // len(added), turns * len(added)
     if added != [(sequence, p + i * stride) for i in range(len(added))]:
         raise refusal
+    if within(count, 2):
+        return add(when(count, at(sequence, first)), initial)
     earlier = at(sequence, first - stride)
     if initial in (earlier, apply("round", earlier)):  # the first term came before the loop
         initial, first, count = zero, first - stride, count + 1
@@ -122,6 +137,8 @@ def show(term: Term, depth: int = 6) -> str:
             return str(name)
         case "at", sequence, p:
             return f"{sequence}[{p}]"
+        case "when", a, condition:
+            return f"{show(a, depth)} if {condition}"
         case "chain", sequence, first, stride, count, initial:
             onto = "" if initial == zero else f", onto {show(initial, depth - 1)}"
             return f"chain({sequence}[{first}, {first + stride} ...], {count} terms{onto})"

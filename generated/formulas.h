@@ -388,4 +388,29 @@ SB_INLINE vec apply_sampling_mass(vec x, vec top, vec temperature) {
   return vec_multiply(vec_if_equal(x, top, vec_broadcast(1.0F), apply_exp(vec_if_less(power, vec_broadcast(-28.0F), vec_broadcast(-28.0F), power))), vec_broadcast(1099511600000.0F));
 }
 
+SB_INLINE vec apply_to_float32(vec x) {
+  return vec_if_equal(x, x, x, vec_bits(0x7fc00000));
+}
+
+SB_INLINE vec apply_to_bfloat16(vec x) {
+  const vec carry = vec_add_bits(vec_bits(0x7fff), vec_and(vec_shift_right(x, 16), vec_bits(0x1)));
+  return vec_if_equal(x, x, vec_add_bits(x, carry), vec_bits(0x7fc00000));
+}
+
+SB_INLINE vec apply_to_float16(vec x) {
+  const vec magnitude = vec_and(x, vec_bits(0x7fffffff));
+  const vec size = vec_if_less(magnitude, vec_broadcast(65536.0F), magnitude, vec_broadcast(65536.0F));
+  const vec power = vec_and(vec_if_less(size, vec_broadcast(6.1035156e-05F), vec_broadcast(6.1035156e-05F), size), vec_bits(0x7f800000));
+  const vec rounder = vec_add_bits(power, vec_bits(0x6800000));
+  const vec places = vec_xor(vec_add(size, rounder), rounder);
+  const vec half = vec_add_bits(vec_shift_left(vec_add_bits(power, vec_bits(0xc7800000)), 3), vec_shift_left(places, 16));
+  return vec_if_equal(x, x, vec_xor(half, vec_and(x, vec_bits(0x80000000))), vec_bits(0x7e000000));
+}
+
+SB_INLINE vec apply_from_float16(vec x) {
+  const vec normal = vec_add_bits(vec_shift_right(vec_and(x, vec_bits(0x7fffffff)), 3), vec_bits(0x38000000));
+  const vec large = vec_if_less(normal, vec_broadcast(65536.0F), normal, vec_add_bits(normal, vec_bits(0x38000000)));
+  return vec_xor(vec_if_less(normal, vec_broadcast(6.1035156e-05F), vec_subtract(vec_add(normal, normal), vec_broadcast(6.1035156e-05F)), large), vec_and(x, vec_bits(0x80000000)));
+}
+
 #endif

@@ -550,6 +550,130 @@ static samebits_status run_11_0(const sb_device_calls *calls, void *context, flo
   return SAMEBITS_OK;
 }
 
+/* zero-extended products */
+static void fill_12(float *arena) {
+  sb_self_test_inputs(arena + 0, 55, 120);
+  sb_self_test_inputs(arena + 55, 187, 0);
+  sb_self_test_inputs(arena + 242, 187, 120);
+  sb_self_test_inputs(arena + 429, 187, 241);
+  sb_self_test_inputs(arena + 616, 187, 0);
+  sb_self_test_inputs(arena + 803, 187, 120);
+  sb_self_test_inputs(arena + 990, 187, 241);
+}
+
+static samebits_status run_12_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 1177;
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w = inputs + 55, .m = 1, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w = inputs + 242, .m = 1, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 17,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w = inputs + 429, .m = 1, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 34,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w = inputs + 616, .m = 5, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 51,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w = inputs + 803, .m = 5, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 136,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w = inputs + 990, .m = 5, .n = 17, .k = 11,
+      .zero_extended = 1, .out = results + 221,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* bfloat16 weights */
+static void fill_13(float *arena) {
+  sb_self_test_inputs(arena + 0, 55, 120);
+  sb_self_test_inputs(arena + 55, 187, 0);
+  sb_self_test_inputs(arena + 242, 187, 120);
+  sb_self_test_inputs(arena + 429, 187, 241);
+  sb_self_test_inputs(arena + 616, 187, 0);
+  sb_self_test_inputs(arena + 803, 187, 120);
+  sb_self_test_inputs(arena + 990, 187, 241);
+  sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
+}
+
+static samebits_status run_13_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 1177;
+  const uint16_t *halves = (const uint16_t *)(inputs + 1483);
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 55, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 242, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 17,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 429, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 34,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 616, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 51,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 803, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 136,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 990, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 221,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* float16 weights */
+static void fill_14(float *arena) {
+  sb_self_test_inputs(arena + 0, 55, 120);
+  sb_self_test_inputs(arena + 55, 187, 0);
+  sb_self_test_inputs(arena + 242, 187, 120);
+  sb_self_test_inputs(arena + 429, 187, 241);
+  sb_self_test_inputs(arena + 616, 187, 0);
+  sb_self_test_inputs(arena + 803, 187, 120);
+  sb_self_test_inputs(arena + 990, 187, 241);
+  sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
+}
+
+static samebits_status run_14_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 1177;
+  const uint16_t *halves = (const uint16_t *)(inputs + 1483);
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 55, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 242, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 17,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 429, .m = 1, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 34,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 616, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 51,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 803, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 0, .out = results + 136,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 990, .m = 5, .n = 17,
+      .k = 11, .zero_extended = 1, .out = results + 221,
+  }));
+  return SAMEBITS_OK;
+}
+
 const sb_pinned_check sb_pinned_checks[] = {
     {.pin = {"product (13, 77, 53, 1, 1, 1, 1, 1, 0, 120, 1)", UINT64_C(0x52c559e326f78c95)},
      .in_hash = true, .every_form = true,
@@ -599,5 +723,17 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = false, .every_form = false,
      .inputs = 450, .results = 120, .mask_bytes = 0,
      .fill = fill_11, .ways = {run_11_0}},
+    {.pin = {"zero-extended products", UINT64_C(0xf25125510aaca6bf)},
+     .in_hash = false, .every_form = true,
+     .inputs = 1177, .results = 306, .mask_bytes = 0,
+     .fill = fill_12, .ways = {run_12_0}},
+    {.pin = {"bfloat16 weights", UINT64_C(0x39ba19ea79d2e98a)},
+     .in_hash = false, .every_form = true,
+     .inputs = 1177, .results = 306, .mask_bytes = 2354,
+     .fill = fill_13, .ways = {run_13_0}},
+    {.pin = {"float16 weights", UINT64_C(0x578baf9456114cd5)},
+     .in_hash = false, .every_form = true,
+     .inputs = 1177, .results = 306, .mask_bytes = 2354,
+     .fill = fill_14, .ways = {run_14_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;

@@ -72,7 +72,7 @@ SAMEBITS_API void samebits_context_free(samebits_context *context);
 SAMEBITS_API size_t samebits_context_threads(const samebits_context *context);
 SAMEBITS_API const char *samebits_context_isa(const samebits_context *context);
 
-/* ---- Element types. A 16-bit value is its bits in a uint16_t, and widens exactly. ---- */
+/* ---- Types and tensors. A 16-bit value is its bits in a uint16_t, and widens exactly. ---- */
 
 typedef enum samebits_dtype {
   SAMEBITS_FLOAT32 = 0,
@@ -93,13 +93,24 @@ typedef struct samebits_tensor {
   ptrdiff_t strides[SAMEBITS_MAX_RANK];
 } samebits_tensor;
 
+typedef struct samebits_convert_desc {
+  size_t size; /* sizeof(samebits_convert_desc), which later releases may raise */
+  const samebits_tensor *x, *out; /* floating-point, of one shape; they do not overlap */
+} samebits_convert_desc;
+
+/* Copies x to out, rounding to nearest even where out's dtype cannot hold a value. Here a zero
+ * keeps its sign. A NaN is stored as 0x7fc00000, as 0x7fc0 in bfloat16 or as 0x7e00 in float16. */
+SAMEBITS_API samebits_status samebits_convert(samebits_context *context,
+                                              const samebits_convert_desc *desc);
+
 /* ---- Packed weights: an immutable copy in the layout that one ISA's kernels read fastest.
  * Any thread and any context on that ISA may use them. They are not a file format. ---- */
 
 typedef struct samebits_weights samebits_weights;
 
 /* Writes the weights back to `w`, which holds `count` floats: dense [n, k] after
- * samebits_matmul_pack(), the convolution's own layout after samebits_conv_pack(). */
+ * samebits_matmul_pack(), the convolution's own layout after samebits_conv_pack(). 16-bit weights,
+ * which stay 16-bit while packed, are widened. */
 SAMEBITS_API samebits_status samebits_weights_unpack(const samebits_weights *weights, float *w,
                                                      size_t count);
 /* NULL is ignored. */

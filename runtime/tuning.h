@@ -24,6 +24,9 @@
 #define SB_PAIRED_W_BYTES (32 * SB_KIB)      /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
+#define SB_WIDENED_BYTES (16 * SB_KIB)       /* 16-bit weights, once widened for dot tiles */
+#define SB_WIDENED_TERMS 64                  /* of each row of them, on their way to a panel */
+#define SB_GATHERED_ELEMENTS 256 /* of a strided row, on their way through a conversion */
 
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */

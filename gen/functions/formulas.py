@@ -2,9 +2,11 @@
 
 from typing import cast
 
-from gen.functions import layers
+from gen.functions import halves, layers
 from gen.functions.expression import Formula
 from gen.operations import of_kind
 
 ELEMENTWISE = {op.name: cast(Formula, op.recipe) for op in of_kind("unary", "binary")}
-FORMULAS: dict[str, Formula] = ELEMENTWISE | {f.__name__: f for f in layers.HELPERS}
+FORMULAS: dict[str, Formula] = ELEMENTWISE | {
+    f.__name__: f for f in (*layers.HELPERS, *halves.CONVERSIONS)
+}

@@ -61,6 +61,12 @@ class Isa:
     shuffles: Mapping[int, tuple[str, str]]
     every_other: str  # a, b: elements 0, 2, 4 ... of a, then those of b
 
+    # Here `p` points to a vector's worth of uint16_t.
+    load_high: str  # p: each becomes the high half of an element, whose low half is 0
+    store_high: str  # p, v: the high half of each element
+    load_float16: str = ""  # p, where instructions widen them; subnormals too
+    half_features: str = "0"  # what these need beyond cpu_features
+
 
 def all_isas() -> list[Isa]:
     """Fastest first, which is the order of preference at run time."""

@@ -5,7 +5,7 @@ ISA = Isa(
     name="avx2",
     architecture="x86_64",
     cpu_features="SB_CPU_AVX2_FMA",
-    flags="-mavx2 -mfma",
+    flags="-mavx2 -mfma -mf16c",
     msvc_flags="/arch:AVX2",
     width=8,
     registers=16,
@@ -63,4 +63,13 @@ ISA = Isa(
     every_other="""
         const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0x88));
         return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, 0xd8));""",
+    load_high="""
+        const __m256i low = _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)p));
+        return _mm256_castsi256_ps(_mm256_slli_epi32(low, 16));""",
+    store_high="""
+        const __m256i low = _mm256_srli_epi32(_mm256_castps_si256(v), 16);
+        _mm_storeu_si128((void *)p, _mm_packus_epi32(_mm256_castsi256_si128(low),
+                                                     _mm256_extracti128_si256(low, 1)));""",
+    load_float16="_mm256_cvtph_ps(_mm_loadu_si128((const void *)p))",
+    half_features="SB_CPU_F16C",
 )

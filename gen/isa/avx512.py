@@ -59,4 +59,12 @@ ISA = Isa(
         const __m512i even =
             _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
         return _mm512_permutex2var_ps(a, even, b);""",
+    load_high="""
+        const __m512i low = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)p));
+        return _mm512_castsi512_ps(_mm512_slli_epi32(low, 16));""",
+    store_high="""
+        const __m512i low = _mm512_srli_epi32(_mm512_castps_si512(v), 16);
+        _mm256_storeu_si256((void *)p, _mm512_cvtepi32_epi16(low));""",
+    load_float16="_mm512_cvtph_ps(_mm256_loadu_si256((const void *)p))",
+    half_features="SB_CPU_F16C",  # for the narrower ISA's tiles
 )

@@ -59,4 +59,7 @@ ISA = Isa(
         ),
     },
     every_other="vuzp1q_f32(a, b)",
+    load_high="FLOATS(vshll_n_u16(vld1_u16(p), 16))",
+    store_high="vst1_u16(p, vshrn_n_u32(BITS(v), 16))",
+    load_float16="vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p)))",
 )

@@ -57,4 +57,7 @@ ISA = Isa(
     canonical="v != v ? sb_float(0x7fc00000) : v == 0 ? 0.0F : v",
     shuffles={},
     every_other="((void)b, a)",
+    load_high="sb_widen_bfloat16(*p)",
+    store_high="*p = (uint16_t)(sb_bits(v) >> 16)",
+    load_float16="sb_widen_float16(*p)",
 )

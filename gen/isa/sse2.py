@@ -97,4 +97,10 @@ ISA = Isa(
         2: ("_mm_movelh_ps(a, b)", "_mm_movehl_ps(b, a)"),
     },
     every_other="_mm_shuffle_ps(a, b, 0x88)",
+    load_high="""
+        const __m128i halves = _mm_loadl_epi64((const void *)p);
+        return _mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), halves));""",
+    store_high="""
+        const __m128i low = _mm_srai_epi32(_mm_castps_si128(v), 16);
+        _mm_storel_epi64((void *)p, _mm_packs_epi32(low, low));""",
 )

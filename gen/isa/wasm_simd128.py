@@ -91,4 +91,6 @@ ISA = Isa(
         2: ("wasm_i64x2_shuffle(a, b, 0, 2)", "wasm_i64x2_shuffle(a, b, 1, 3)"),
     },
     every_other="wasm_i32x4_shuffle(a, b, 0, 2, 4, 6)",
+    load_high="wasm_i32x4_shl(wasm_u32x4_load16x4(p), 16)",
+    store_high="wasm_v128_store64_lane(p, wasm_i16x8_shuffle(v, v, 1, 3, 5, 7, 1, 3, 5, 7), 0)",
 )

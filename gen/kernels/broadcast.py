@@ -4,6 +4,8 @@ from itertools import product
 
 from gen.isa import Isa
 from gen.kernels.steps import (
+    BODY,
+    EXTENDED,
     LINE_FLOATS,
     PREFETCH,
     START_PREFETCH,
@@ -14,10 +16,12 @@ from gen.kernels.steps import (
     cleared,
     field,
     from_tile,
+    last_term,
     multiply_add,
     split_k,
     tail,
 )
+from gen.kernels.weights import FLOAT32, WeightType
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import (
     sb_fetch,
@@ -72,6 +76,12 @@ def joins_after_chain(tree: Tree) -> list[int]:
     return [*earlier, last + 1]
 
 
+def chain_tables(spec: Spec) -> dict[str, list[int]]:
+    """The constant arrays that the tiles read."""
+    tree = sum_tree(spec)
+    return {"lane_of_chain": leaves(tree), "joins_after_chain": joins_after_chain(tree)}
+
+
 def _most_saved(tree: Tree) -> int:
     return 0 if isinstance(tree, int) else max(_most_saved(tree[0]), 1 + _most_saved(tree[1]))
 
@@ -94,12 +104,15 @@ def sum_of(row: int, v: int, prefix: str = "") -> Variable:
     return vector(f"{prefix}a{row}b{v}")
 
 
-def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: str) -> list[Statement]:
+def _term(
+    spec: Spec, isa: Isa, rows: range, b: list[Variable], in_panels: str, weights: WeightType
+) -> list[Statement]:
+    vectors = range(len(b))
     a_at, b_at = (P * isa.width if x in in_panels else TABLES[x][P] for x in "ab")
     a_term, b_offset = floats("a_term"), index("b_offset")
     av, bv = [vector(f"av{row}") for row in rows], [vector(f"bv{v}") for v in vectors]
     term: list[Statement] = [Let(a_term, A + a_at), Let(b_offset, b_at)]
-    loads = [vec_load(floats(f"b{v}") + b_offset) for v in vectors]
+    loads = [weights.load(start + b_offset) for start in b]
     if len(rows) == 1:  # no vector is used twice, so none need hold a register
         term.append(Let(av[0], vec_broadcast(a_term[0])))
         return term + [multiply_add(spec, sum_of(0, v), av[0], loads[v]) for v in vectors]
@@ -116,7 +129,9 @@ def _term(spec: Spec, isa: Isa, rows: range, vectors: range, in_panels: str) -> 
     return term
 
 
-def _chains(spec: Spec, width: int, sums: list[Variable], term: list[Statement]) -> list[Statement]:
+def _chains(
+    spec: Spec, width: int, sums: list[Variable], term: list[Statement], fetch: list[Statement]
+) -> list[Statement]:
     tree, size = sum_tree(spec), len(sums) * width
     saved, top = Variable("saved", OUTPUT), Variable("top", OUTPUT)
     chain, first = index("chain"), index("first")
@@ -130,9 +145,11 @@ def _chains(spec: Spec, width: int, sums: list[Variable], term: list[Statement])
         Assign(top, top - size),
         *(Assign(total, vec_add(vec_load(slot), total)) for total, slot in slots.items()),
     ]
+    lane = Variable("lane_of_chain", OFFSETS)[chain]
     one_chain: list[Statement] = [
-        If(first > 0, save),
-        For(P, first, first + STEPS, term),
+        If(chain > 0, save),
+        For(P, first, first + STEPS, term + fetch),
+        last_term(spec, lane, term),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
         For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[chain], join),
         Assign(first, first + STEPS),
@@ -144,7 +161,7 @@ def _chains(spec: Spec, width: int, sums: list[Variable], term: list[Statement])
         Declare(top, saved),
         Let(STEPS, K // spec.lanes),
         Declare(first, 0),
-        If(STEPS > 0, [For(chain, 0, spec.lanes, one_chain)]),
+        If(STEPS + EXTENDED > 0, [For(chain, 0, spec.lanes, one_chain)]),
     ]
 
 
@@ -185,20 +202,25 @@ def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> l
     ]
 
 
-def broadcast_kernel(spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "") -> list[Statement]:
+def broadcast_kernel(
+    spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "", weights: WeightType = FLOAT32
+) -> list[Statement]:
     """`in_panels` names the operands whose terms follow one another, and so need no table."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
-    term = _term(spec, isa, rows, vectors, in_panels)
+    b = [Variable(f"b{v}", weights.pointer) for v in vectors]
+    first_b = field(f"b{weights.suffix}", weights.pointer)
+    term = _term(spec, isa, rows, b, in_panels, weights)
     sums = [sum_of(row, v) for row, v in product(rows, vectors)]
     # With few rows there is no time to fetch the next strip as well.
-    fetches = 2 * tile.rows > isa.broadcast_tile.rows
+    fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
     return [
         *split_k(spec),
+        from_tile(EXTENDED),
         from_tile(A),
-        *(Let(floats(f"b{v}"), field("b", FLOATS) + v * field("b_stride")) for v in vectors),
+        *(Let(b[v], first_b + v * field("b_stride")) for v in vectors),
         *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
         *([START_PREFETCH, *_fetch_outputs(tile)] if fetches else []),
-        *_chains(spec, isa.width, sums, term + PREFETCH if fetches else term),
-        *tail(spec, term),
+        *_chains(spec, isa.width, sums, term, PREFETCH if fetches else []),
+        *tail(spec, term, BODY + EXTENDED),
         *store_sums(isa.width, rows, vectors),
     ]

@@ -9,7 +9,7 @@ from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
 from gen.kernels.steps import (
     BODY,
-    LINE_FLOATS,
+    EXTENDED,
     PREFETCH,
     START_PREFETCH,
     K,
@@ -21,14 +21,17 @@ from gen.kernels.steps import (
     split_k,
     tail,
 )
+from gen.kernels.weights import FLOAT32, WeightType
 from gen.order import describe, sum_tree
 from gen.primitives import (
     sb_copy,
-    sb_stream,
+    sb_min,
+    shuffle,
     vec_add,
     vec_broadcast,
     vec_canonical,
     vec_load,
+    vec_load_first,
     vec_load_repeated,
     vec_set,
     vec_store,
@@ -55,7 +58,7 @@ from gen.statements import (
 # As in runtime/tuning.h: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
 _OUT, _OUT_STRIDE = Variable("out", OUTPUT), index("out_stride")
-_RESULTS = Variable("results", OUTPUT)
+_RESULTS, _COUNT = Variable("results", OUTPUT), index("count")
 
 
 def rows_per_vector(spec: Spec, isa: Isa) -> int:
@@ -75,6 +78,11 @@ def dot_strips(spec: Spec, isa: Isa) -> list[Tile]:
     return strips
 
 
+def lone_row_isa(spec: Spec, isa: Isa) -> str:
+    """Whose dot tiles serve one row of x."""
+    return isa.narrower if isa.narrower and isa.width > spec.lanes else isa.name
+
+
 class _Chains(NamedTuple):
     """One vector of lanes, for one group of rows and one column."""
 
@@ -88,6 +96,7 @@ class _Builder:
     spec: Spec
     isa: Isa
     tile: Tile
+    weights: WeightType
 
     @property
     def span(self) -> int:
@@ -113,12 +122,15 @@ class _Builder:
     def accumulator(self, chains: _Chains) -> Variable:
         return self.part(f"x{chains.group}w{chains.column}", chains.part)
 
+    def w(self, column: int) -> Variable:
+        return Variable(f"w{column}", self.weights.pointer)
+
     def pointers(self) -> list[Statement]:
         x_rows = self.groups if self.interleaved == 1 else [0]
-        rows = [("x", row) for row in x_rows] + [("w", c) for c in range(self.tile.columns)]
+        x, w = field("x", FLOATS), field(f"w{self.weights.suffix}", self.weights.pointer)
         return [
-            Let(floats(f"{name}{i}"), field(name, FLOATS) + i * field(f"{name}_stride"))
-            for name, i in rows
+            *(Let(floats(f"x{row}"), x + row * field("x_stride")) for row in x_rows),
+            *(Let(self.w(c), w + c * field("w_stride")) for c in range(self.tile.columns)),
         ]
 
     def passes(self) -> list[list[_Chains]]:
@@ -135,35 +147,55 @@ class _Builder:
             return floats(f"x{group}") + P
         return floats("x0") + len(self.groups) * self.interleaved * P + group * self.isa.width
 
-    def step(self, chains: Sequence[_Chains]) -> list[Statement]:
-        narrow = vec_load_repeated if self.isa.width > self.spec.lanes else vec_load
-        load_x = vec_load if self.interleaved > 1 else narrow
+    def operands(self, group: int, column: int, first: int) -> tuple[Expression, Expression]:
+        """The vectors of x and of w for the lanes from `first` on, in the turn at P."""
+        repeats = self.isa.width > self.spec.lanes
+        load_x = vec_load_repeated if repeats and self.interleaved == 1 else vec_load
+        load_w = vec_load_repeated if repeats else self.weights.load
+        return load_x(self.x_vector(group) + first), load_w(self.w(column) + P + first)
+
+    def last_operands(self, group: int, column: int, first: int) -> tuple[Expression, Expression]:
+        """The same for the rows' last terms, with zeros after them."""
+        x, lanes = self.x_vector(group) + first, self.spec.lanes
+        copies = range(rows_per_vector(self.spec, self.isa))
+        xs = [vec_load_first(x + i % self.interleaved * lanes, _COUNT) for i in copies]
+        ws = [self.weights.load_first(self.w(column) + P + first, _COUNT) for _ in copies]
+        return _side_by_side(xs, lanes), _side_by_side(ws, lanes)
+
+    def step(self, chains: Sequence[_Chains], *, last: bool = False) -> list[Statement]:
+        operands = self.last_operands if last else self.operands
         step: list[Statement] = []
         for part in sorted({c.part for c in chains}):
             here, first = [c for c in chains if c.part == part], part * self.span
             xv = {group: self.part(f"xv{group}", part) for group in sorted({c.group for c in here})}
-            step += [Let(x, load_x(self.x_vector(group) + first)) for group, x in xv.items()]
+            turn: list[Statement] = [
+                Let(x, operands(group, 0, first)[0]) for group, x in xv.items()
+            ]
             for column in sorted({c.column for c in here}):
                 wv = self.part(f"wv{column}", part)
-                step.append(Let(wv, narrow(floats(f"w{column}") + P + first)))
-                step += [
+                turn.append(Let(wv, operands(0, column, first)[1]))
+                turn += [
                     multiply_add(self.spec, self.accumulator(c), xv[c.group], wv)
                     for c in here
                     if c.column == column
                 ]
+            if last:
+                count = sb_min(EXTENDED - first if first else EXTENDED, self.span)
+                turn = [If(EXTENDED > first, [Let(P, BODY), Let(_COUNT, count), *turn])]  # noqa: SIM300
+            step += turn
         return step
 
     def loops(self, step: list[Statement], *, fetches: bool) -> list[Statement]:
-        lanes = self.spec.lanes
+        lanes, in_line = self.spec.lanes, self.weights.in_line
         if not (fetches and self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS):
             fetch = PREFETCH if fetches and len(self.groups) > 1 else []
             return [For(P, 0, BODY, fetch + step, lanes)]
-        line, at, lines = index("line"), index("at"), K - K % LINE_FLOATS
+        line, at, lines = index("line"), index("at"), K - K % in_line
         one_line: list[Statement] = [
-            *(sb_stream(floats(f"w{column}") + line) for column in range(self.tile.columns)),
-            For(at, 0, LINE_FLOATS, [Let(P, line + at), *step], lanes),
+            *(self.weights.stream(self.w(column) + line) for column in range(self.tile.columns)),
+            For(at, 0, in_line, [Let(P, line + at), *step], lanes),
         ]
-        return [For(line, 0, lines, one_line, LINE_FLOATS), For(P, lines, BODY, step, lanes)]
+        return [For(line, 0, lines, one_line, in_line), For(P, lines, BODY, step, lanes)]
 
     def chains(self) -> list[Statement]:
         passes = self.passes()
@@ -175,6 +207,7 @@ class _Builder:
         for chains in passes:
             statements += cleared([self.accumulator(c) for c in chains])
             statements += self.loops(self.step(chains), fetches=chains is passes[0])
+            statements += self.step(chains, last=True)
         return statements
 
     def totals(self) -> dict[Variable, list[tuple[int, int]]]:
@@ -208,7 +241,7 @@ class _Builder:
         sums: list[Statement] = [Comment(f"Horizontal sum: {describe(tree)}.")]
         term: list[Statement] = [
             *(Let(x, self.x_term(row)) for row, x in enumerate(xp)),
-            *(Let(w, floats(f"w{column}")[P]) for column, w in enumerate(wp)),
+            *(Let(w, self.weights.widen(self.w(c)[P])) for c, w in enumerate(wp)),
         ]
         add_bias: list[Statement] = []
         stores: list[Statement] = [Buffer(_RESULTS, self.isa.width)]
@@ -225,7 +258,7 @@ class _Builder:
             stores += [vec_store(_RESULTS, vec_canonical(total)), *_copies(outputs, lone)]
         return [
             *sums,
-            *tail(self.spec, term),
+            *tail(self.spec, term, BODY + EXTENDED),
             Comment("Bias, then the store."),
             from_tile(bias),
             If(bias, add_bias),
@@ -233,6 +266,14 @@ class _Builder:
             *([from_tile(_OUT_STRIDE)] if self.tile != (1, 1) else []),
             *stores,
         ]
+
+
+def _side_by_side(vectors: Sequence[Expression], size: int) -> Expression:
+    """A vector of the first `size` floats of each."""
+    if len(vectors) == 1:
+        return vectors[0]
+    pairs = [shuffle(size, False)(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
+    return _side_by_side(pairs, 2 * size)
 
 
 def _gather(
@@ -258,6 +299,7 @@ def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[State
     return copies
 
 
-def dot_kernel(spec: Spec, isa: Isa, tile: Tile) -> list[Statement]:
-    builder = _Builder(spec, isa, tile)
-    return [*split_k(spec), *builder.pointers(), *builder.chains(), *builder.finish()]
+def dot_kernel(spec: Spec, isa: Isa, tile: Tile, weights: WeightType = FLOAT32) -> list[Statement]:
+    builder = _Builder(spec, isa, tile, weights)
+    start = *split_k(spec), from_tile(EXTENDED), *builder.pointers()
+    return [*start, *builder.chains(), *builder.finish()]

@@ -9,7 +9,19 @@ from itertools import product
 
 from gen.isa import Isa
 from gen.kernels.broadcast import TABLES, A, chain_of_lane, store_sums, sum_of
-from gen.kernels.steps import STEPS, K, P, cleared, field, from_tile, multiply_add, split_k, tail
+from gen.kernels.steps import (
+    EXTENDED,
+    STEPS,
+    K,
+    P,
+    cleared,
+    field,
+    from_tile,
+    last_term,
+    multiply_add,
+    split_k,
+    tail,
+)
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
@@ -45,6 +57,7 @@ class _Builder:
     rows: range
     vectors: range
     direct: bool
+    extended: bool
 
     def sums(self, lane: int) -> list[Variable]:
         return [sum_of(row, v, _prefix(lane)) for row, v in product(self.rows, self.vectors)]
@@ -73,11 +86,16 @@ class _Builder:
         step = index("step")
         first: list[Statement] = []
         turn: list[Statement] = []
+        last: list[Statement] = []
         for lane in lanes:
             start = chain_of_lane(self.spec)[lane] * STEPS
             first += self.term(lane, lane, start, first=True)
             turn += self.term(lane, self.spec.lanes * step + lane, step + start)
+            last.append(last_term(self.spec, lane, self.term(lane, P, P)))
         comment = Comment(f"Chains: {' beside '.join(map(str, lanes))}.")
+        if self.extended:  # a chain may have no terms, or only the last
+            first = cleared([total for lane in lanes if lane for total in self.sums(lane)])
+            return [comment, *first, For(step, 0, STEPS, turn), *last]
         return [comment, *first, For(step, 1, STEPS, turn)]
 
     def subtree(self, tree: Tree) -> list[Statement]:
@@ -101,24 +119,28 @@ def _prefix(lane: int) -> str:
     return f"lane{lane}_" if lane else ""
 
 
-def paired_kernel(spec: Spec, isa: Isa, tile: Tile, *, direct: bool) -> list[Statement]:
+def paired_kernel(
+    spec: Spec, isa: Isa, tile: Tile, *, direct: bool, extended: bool = False
+) -> list[Statement]:
     """A direct tile's a is unpacked rows, and its b is in panels. The other's a is in panels,
-    and its b goes by a table."""
+    and its b goes by a table. Zero-`extended` products have tiles of their own, since at so short a
+    k a test for each chain would slow the others."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
-    builder = _Builder(spec, isa.width, rows, vectors, direct)
+    builder = _Builder(spec, isa.width, rows, vectors, direct, extended)
+    chains = builder.subtree(sum_tree(spec))
     a_rows = [Let(floats(f"a{i}"), field("a", FLOATS) + i * field("a_stride")) for i in rows]
     b0, b_stride = floats("b0"), field("b_stride")
     strip: list[Statement] = [
         Let(b0, field("b", FLOATS) + STRIP * len(vectors) * b_stride),
         *(Let(floats(f"b{v}"), b0 + v * b_stride) for v in vectors[1:]),
         *cleared(builder.sums(0)),
-        If(STEPS > 0, builder.subtree(sum_tree(spec))),
-        *tail(spec, builder.term(0, P, P)),
+        *(chains if extended else [If(STEPS > 0, chains), *tail(spec, builder.term(0, P, P))]),
         *store_sums(isa.width, rows, vectors, STRIP * tile.columns),
     ]
     return [
         *split_k(spec),
         Let(STEPS, K // spec.lanes),
+        *([from_tile(EXTENDED)] if extended else []),
         *(a_rows if direct else [from_tile(A), from_tile(TABLES["b"])]),
         For(STRIP, 0, field("strips"), strip),
     ]

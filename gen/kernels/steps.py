@@ -14,6 +14,7 @@ from gen.statements import (
     Expression,
     For,
     Let,
+    Operand,
     Statement,
     Type,
     Variable,
@@ -24,6 +25,8 @@ LINE_FLOATS = 16  # in a cache line
 
 # `BODY` of the K terms go to the chains, `STEPS` to each. P is the term that a loop is at.
 K, BODY, STEPS, P = map(index, ("k", "body", "steps", "p"))
+# How many of the terms past BODY go to the lanes too: none, or in a zero-extended product all.
+EXTENDED = index("extended")
 _AHEAD = Variable("ahead", ADDRESS)
 
 
@@ -56,10 +59,15 @@ def split_k(spec: Spec) -> list[Statement]:
     return [from_tile(K), Let(BODY, K - K % spec.lanes)]
 
 
-def tail(spec: Spec, term: Sequence[Statement]) -> list[Statement]:
-    """Runs `term` for each P past the chains."""
+def last_term(spec: Spec, lane: Operand, term: Sequence[Statement]) -> For:
+    """Runs `term` for the P past BODY that a zero-extended product gives this lane, if any."""
+    return For(P, BODY + lane, BODY + EXTENDED, term, spec.lanes)
+
+
+def tail(spec: Spec, term: Sequence[Statement], first: Expression = BODY) -> list[Statement]:
+    """Runs `term` for each P from `first` on."""
     comment = Comment(f"Tail: the last k mod {spec.lanes} terms, {spec.tail}.")
     if spec.tail == "ascending":
-        return [comment, For(P, BODY, K, term)]
+        return [comment, For(P, first, K, term)]
     done = index("done")
-    return [comment, For(done, 0, K - BODY, [Let(P, K - 1 - done), *term])]
+    return [comment, For(done, 0, K - first, [Let(P, K - 1 - done), *term])]

@@ -1,6 +1,7 @@
 """Records calls of the public functions for C to repeat, and works out their results exactly."""
 
 import math
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
@@ -23,9 +24,16 @@ def _split(values: Values, size: int) -> list[Values]:
     return [values[first : first + size] for first in range(0, len(values), size)]
 
 
+def _high_half(dtype: str, value: float) -> float:
+    half = float32.to_bits(value) >> 16
+    if dtype == "bfloat16":
+        return float32.from_bits(half << 16)
+    return float(struct.unpack("<e", half.to_bytes(2, "little"))[0])
+
+
 @dataclass(frozen=True)
 class Array:
-    region: str  # "inputs", "results" or "mask"
+    region: str  # "inputs", "results", "mask" or "halves"
     offset: int
     values: Values
 
@@ -104,6 +112,7 @@ class Chain:
         self.input_floats = 0
         self.runs: dict[int, int] = {}  # the exponent of each run of inputs, by its start
         self.mask = b""
+        self.has_halves = False  # the high half of each input, in place of a mask
         self.restart_inputs(exponent)
 
     def restart_inputs(self, exponent: int) -> None:
@@ -162,6 +171,23 @@ class Chain:
         values = [output(self.spec, MATH, row, *column) for row in rows for column in columns]
         fields |= {"m": len(rows), "n": n, "k": k, "x": x}
         return self._product("matmul", values, activation, residual, **fields)
+
+    def matmul_of(self, dtype: str, x: Array, w: Array, k: int, *, extended: bool) -> Array:
+        """For a 16-bit dtype, the weights are the high halves of w's floats."""
+        fields: dict[str, object] = {"w": w}
+        weights = w.values
+        if dtype != "float32":
+            self.has_halves = True
+            weights = [_high_half(dtype, value) for value in weights]
+            fields = {"w_dtype": dtype, "w16": Array("halves", w.offset, weights)}
+        rows, columns = _split(x.values, k), _split(weights, k)
+        fields |= {"m": len(rows), "n": len(columns), "k": k, "zero_extended": int(extended)}
+        if extended:
+            rows, columns = (
+                [zero_extended(self.spec, MATH, r) for r in s] for s in (rows, columns)
+            )
+        values = [output(self.spec, MATH, row, column, None) for row in rows for column in columns]
+        return self._call("matmul", values, x=x, **fields)
 
     def conv(
         self, x: Array, in_channels: int, out_channels: int, window: Window, groups: int = 1,

@@ -1,12 +1,13 @@
-"""The list of checks: the released ones, then one for each op that those do not call."""
+"""The list of checks: the released ones, then those of later ops and options."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from gen.operations import OPERATIONS, Operation
 from gen.self_test import released
 from gen.self_test.chain import Chain, Window
-from gen.self_test.data import samebits_hash
+from gen.self_test.data import USUAL_EXPONENT, samebits_hash
 from gen.spec import Spec
 
 
@@ -48,6 +49,20 @@ def _sampling(spec: Spec) -> Check:
     return Check("sampling", [chain], in_hash=False)
 
 
+def _products(spec: Spec, dtype: str) -> Check:
+    """One row and several, against weights from subnormal to infinite or NaN as float16. Products
+    of float32 are all zero-extended, and the others in turn."""
+    chain = Chain(spec)
+    x = chain.take(5 * 11)
+    for number, (rows, exponent) in enumerate(product((1, 5), (0, USUAL_EXPONENT, 241))):
+        chain.restart_inputs(exponent)
+        w = chain.take(17 * 11)
+        extended = dtype == "float32" or number % 2 == 1
+        chain.matmul_of(dtype, x.after((5 - rows) * 11), w, 11, extended=extended)
+    name = "zero-extended products" if dtype == "float32" else f"{dtype} weights"
+    return Check(name, [chain], in_hash=False, every_form=True)
+
+
 def all_checks(spec: Spec) -> Iterator[Check]:
     for case in released.CASES:
         name = f"product {tuple(map(int, case))}"
@@ -62,3 +77,4 @@ def all_checks(spec: Spec) -> Iterator[Check]:
         _later(spec, op) for op in OPERATIONS if f"SAMEBITS_{op.name.upper()}" not in called
     )
     yield _sampling(spec)
+    yield from (_products(spec, dtype) for dtype in ("float32", "bfloat16", "float16"))

@@ -3,11 +3,13 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 
 static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -19,14 +21,20 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         top = top + 8;
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -43,7 +51,7 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -67,6 +75,7 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -80,9 +89,9 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         top = top + 16;
@@ -90,6 +99,13 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -108,7 +124,7 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -137,6 +153,7 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -152,9 +169,9 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -164,6 +181,14 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -184,7 +209,7 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -218,6 +243,7 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -230,9 +256,9 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a1b0);
         top = top + 16;
@@ -240,6 +266,15 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -260,7 +295,7 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -292,6 +327,7 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -307,9 +343,9 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a1b0);
@@ -321,6 +357,18 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -346,7 +394,7 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -388,6 +436,7 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -406,9 +455,9 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -424,6 +473,21 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -454,7 +518,7 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -506,6 +570,7 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -523,9 +588,9 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a1b0);
         vec_store(top + 16, a2b0);
@@ -547,6 +612,17 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -560,7 +636,7 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -599,6 +675,7 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -620,9 +697,9 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a1b0);
@@ -654,6 +731,21 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -670,7 +762,7 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -723,6 +815,7 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -751,9 +844,9 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -795,6 +888,25 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -814,7 +926,7 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -881,6 +993,7 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -900,9 +1013,9 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a1b0);
         vec_store(top + 16, a2b0);
@@ -928,6 +1041,19 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -942,7 +1068,7 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -988,6 +1114,7 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1012,9 +1139,9 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a1b0);
@@ -1053,6 +1180,24 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1071,7 +1216,7 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1135,6 +1280,7 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1168,9 +1314,9 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -1222,6 +1368,29 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1244,7 +1413,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1326,6 +1495,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1357,9 +1527,9 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -1411,6 +1581,29 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + p * 8;
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1433,7 +1626,7 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + p * 8;
     const size_t b_offset = p * 8;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1515,6 +1708,7 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1547,9 +1741,9 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -1601,6 +1795,29 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1623,7 +1840,7 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 8;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1705,6 +1922,7 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1726,9 +1944,9 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -1744,6 +1962,17 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1770,7 +1999,7 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1819,6 +2048,7 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
 static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1839,9 +2069,9 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 8, a0b1);
         vec_store(top + 16, a0b2);
@@ -1857,6 +2087,17 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1883,7 +2124,7 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 8;
     const vec av0 = vec_broadcast(a_term[0]);

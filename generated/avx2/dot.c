@@ -6,6 +6,7 @@
 static void dot_4x1_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -46,6 +47,19 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
     const vec wv3 = vec_load(w3 + p);
     x0w3 = vec_fma(xv0, wv3, x0w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    const vec wv1 = vec_load_first(w1 + p, count);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    const vec wv2 = vec_load_first(w2 + p, count);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    const vec wv3 = vec_load_first(w3 + p, count);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -57,7 +71,7 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
@@ -84,6 +98,7 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
 static void dot_4x2_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -119,6 +134,24 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec xv1 = vec_load_first(x1 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    const vec wv1 = vec_load_first(w1 + p, count);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    const vec wv2 = vec_load_first(w2 + p, count);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    const vec wv3 = vec_load_first(w3 + p, count);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -130,7 +163,7 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];
@@ -156,6 +189,7 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
 static void dot_4x3_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *x2 = tile->x + 2 * tile->x_stride;
@@ -201,6 +235,29 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec xv1 = vec_load_first(x1 + p, count);
+    const vec xv2 = vec_load_first(x2 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    const vec wv1 = vec_load_first(w1 + p, count);
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    const vec wv2 = vec_load_first(w2 + p, count);
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    const vec wv3 = vec_load_first(w3 + p, count);
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -219,7 +276,7 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float xp2 = x2[p];
@@ -250,6 +307,7 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
 static void dot_1x1_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -269,6 +327,13 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
     const vec wv0 = vec_load(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -276,7 +341,7 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_1, sum0_1), vec_odds1(sum0_1, sum0_1));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_broadcast(xp0), vec_broadcast(wp0), sum0);
@@ -296,6 +361,7 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
 static void dot_1x2_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -313,6 +379,15 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec xv1 = vec_load_first(x1 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -322,7 +397,7 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_2, sum0_3), vec_odds1(sum0_2, sum0_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];
@@ -345,6 +420,7 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
 static void dot_1x3_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *x2 = tile->x + 2 * tile->x_stride;
@@ -366,6 +442,17 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_load_first(x0 + p, count);
+    const vec xv1 = vec_load_first(x1 + p, count);
+    const vec xv2 = vec_load_first(x2 + p, count);
+    const vec wv0 = vec_load_first(w0 + p, count);
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -376,7 +463,7 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_3, sum0_4), vec_odds1(sum0_3, sum0_4));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float xp2 = x2[p];

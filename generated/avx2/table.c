@@ -6,6 +6,13 @@ extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx2[];
 extern sb_broadcast_kernel *const sb_special_kernels_avx2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx2[];
+extern const sb_dot_strip sb_bfloat16_strips_avx2[];
+extern sb_broadcast_kernel *const sb_bfloat16_rows_avx2[];
+sb_widen_kernel sb_widen_rows_bfloat16_avx2;
+extern const sb_dot_strip sb_float16_strips_avx2[];
+extern sb_broadcast_kernel *const sb_float16_rows_avx2[];
+sb_widen_kernel sb_widen_rows_float16_avx2;
+sb_convert_kernel sb_convert_avx2;
 sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
@@ -34,6 +41,11 @@ const sb_kernels sb_kernels_avx2 = {
     .paired_rows = 2,
     .paired_vectors = 3,
     .paired = sb_paired_kernels_avx2,
+    .half_features = SB_CPU_F16C,
+    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_avx2,
+        sb_bfloat16_strips_avx2, sb_bfloat16_rows_avx2},
+    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_avx2,
+        sb_float16_strips_avx2, sb_float16_rows_avx2},
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,
     .pooling = sb_pooling_kernels_avx2,
@@ -42,6 +54,7 @@ const sb_kernels sb_kernels_avx2 = {
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
     .interleave = sb_interleave_avx2,
+    .convert = sb_convert_avx2,
     .attention_scores = sb_attention_scores_avx2,
     .attention_weights = sb_attention_weights_avx2,
     .attention_outputs = sb_attention_outputs_avx2,

@@ -3,11 +3,13 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 
 static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -19,14 +21,20 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         top = top + 16;
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -43,7 +51,7 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -67,6 +75,7 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -80,9 +89,9 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         top = top + 32;
@@ -90,6 +99,13 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -108,7 +124,7 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -137,6 +153,7 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -152,9 +169,9 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -164,6 +181,14 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -184,7 +209,7 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -218,6 +243,7 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -230,9 +256,9 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         top = top + 32;
@@ -240,6 +266,15 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -260,7 +295,7 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -292,6 +327,7 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -307,9 +343,9 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -321,6 +357,18 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -346,7 +394,7 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -388,6 +436,7 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -406,9 +455,9 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -424,6 +473,21 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -454,7 +518,7 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -506,6 +570,7 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -519,9 +584,9 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -531,6 +596,17 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -554,7 +630,7 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -593,6 +669,7 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -610,9 +687,9 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -628,6 +705,21 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         a2b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -658,7 +750,7 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -711,6 +803,7 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -732,9 +825,9 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -774,6 +867,25 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -793,7 +905,7 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -860,6 +972,7 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -874,9 +987,9 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -888,6 +1001,19 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -914,7 +1040,7 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -960,6 +1086,7 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -979,9 +1106,9 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -1018,6 +1145,24 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1036,7 +1181,7 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1100,6 +1245,7 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1124,9 +1270,9 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -1176,6 +1322,29 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1198,7 +1367,7 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1280,6 +1449,7 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -1301,9 +1471,9 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -1333,6 +1503,21 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1348,7 +1533,7 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1401,6 +1586,7 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1433,9 +1619,9 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -1481,6 +1667,27 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1501,7 +1708,7 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1576,6 +1783,7 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1619,9 +1827,9 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -1683,6 +1891,33 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1708,7 +1943,7 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1805,6 +2040,7 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -1828,9 +2064,9 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -1864,6 +2100,23 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1880,7 +2133,7 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1940,6 +2193,7 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1976,9 +2230,9 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -2031,6 +2285,30 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2053,7 +2331,7 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2139,6 +2417,7 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2188,9 +2467,9 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -2262,6 +2541,37 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2290,7 +2600,7 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2402,6 +2712,7 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -2427,9 +2738,9 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -2467,6 +2778,25 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2484,7 +2814,7 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2551,6 +2881,7 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2591,9 +2922,9 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -2653,6 +2984,33 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2677,7 +3035,7 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2774,6 +3132,7 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2829,9 +3188,9 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -2913,6 +3272,41 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2944,7 +3338,7 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3071,6 +3465,7 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -3098,9 +3493,9 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a1b0);
         vec_store(top + 32, a2b0);
@@ -3142,6 +3537,27 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3160,7 +3576,7 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3234,6 +3650,7 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3278,9 +3695,9 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a1b0);
@@ -3347,6 +3764,36 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3373,7 +3820,7 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3481,6 +3928,7 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3542,9 +3990,9 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -3636,6 +4084,45 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3670,7 +4157,7 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3812,6 +4299,7 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3871,9 +4359,9 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -3965,6 +4453,45 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + p * 16;
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3999,7 +4526,7 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + p * 16;
     const size_t b_offset = p * 16;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -4141,6 +4668,7 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -4201,9 +4729,9 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -4295,6 +4823,45 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -4329,7 +4896,7 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 16;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -4471,6 +5038,7 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -4488,9 +5056,9 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -4502,6 +5070,15 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -4524,7 +5101,7 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -4563,6 +5140,7 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
 static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -4579,9 +5157,9 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 16, a0b1);
         vec_store(top + 32, a0b2);
@@ -4593,6 +5171,15 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -4615,7 +5202,7 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 16;
     const vec av0 = vec_broadcast(a_term[0]);

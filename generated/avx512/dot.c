@@ -6,6 +6,7 @@
 static void dot_6x1_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -36,6 +37,23 @@ static void dot_6x1_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + p, count), vec_load_first(x0 + p, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -47,7 +65,7 @@ static void dot_6x1_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
@@ -78,6 +96,7 @@ static void dot_6x1_avx512(const sb_dot_tile *tile) {
 static void dot_6x2_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -108,6 +127,23 @@ static void dot_6x2_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_load_repeated(w5 + p);
     x0w5 = vec_fma(xv0, wv5, x0w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 2 * p, count), vec_load_first(x0 + 2 * p + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -119,7 +155,7 @@ static void dot_6x2_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + body];
     const float xp1 = x0[p + body + 8];
     const float wp0 = w0[p];
@@ -147,6 +183,7 @@ static void dot_6x2_avx512(const sb_dot_tile *tile) {
 static void dot_6x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -193,6 +230,30 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -211,7 +272,7 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -245,6 +306,7 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
 static void dot_6x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -291,6 +353,30 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -309,7 +395,7 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -346,6 +432,7 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
 static void dot_6x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -405,6 +492,37 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -428,7 +546,7 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
   vec sum2 = vec_add(vec_evens1(sum2_2, sum2_3), vec_odds1(sum2_2, sum2_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -471,6 +589,7 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
 static void dot_6x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -530,6 +649,37 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -553,7 +703,7 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
   vec sum2 = vec_add(vec_evens1(sum2_2, sum2_3), vec_odds1(sum2_2, sum2_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -599,6 +749,7 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
 static void dot_6x7_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -671,6 +822,44 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
     x2w5 = vec_fma(xv2, wv5, x2w5);
     x3w5 = vec_fma(xv3, wv5, x3w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    x3w4 = vec_fma(xv3, wv4, x3w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+    x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -696,7 +885,7 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
   vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];
@@ -744,6 +933,7 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
 static void dot_6x8_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -816,6 +1006,44 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
     x2w5 = vec_fma(xv2, wv5, x2w5);
     x3w5 = vec_fma(xv3, wv5, x3w5);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+    const vec wv4 = vec_evens8(vec_load_first(w4 + p, count), vec_load_first(w4 + p, count));
+    x0w4 = vec_fma(xv0, wv4, x0w4);
+    x1w4 = vec_fma(xv1, wv4, x1w4);
+    x2w4 = vec_fma(xv2, wv4, x2w4);
+    x3w4 = vec_fma(xv3, wv4, x3w4);
+    const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
+    x0w5 = vec_fma(xv0, wv5, x0w5);
+    x1w5 = vec_fma(xv1, wv5, x1w5);
+    x2w5 = vec_fma(xv2, wv5, x2w5);
+    x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w4), vec_odds4(x0w0, x0w4));
@@ -841,7 +1069,7 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
   vec sum2 = vec_add(vec_evens1(sum2_4, sum2_5), vec_odds1(sum2_4, sum2_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];
@@ -891,6 +1119,7 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
 static void dot_4x1_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -931,6 +1160,19 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
     const vec wv3 = vec_load_repeated(w3 + p);
     x0w3 = vec_fma(xv0, wv3, x0w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + p, count), vec_load_first(x0 + p, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -942,7 +1184,7 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
@@ -969,6 +1211,7 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
 static void dot_4x2_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -991,6 +1234,19 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
     const vec wv3 = vec_load_repeated(w3 + p);
     x0w3 = vec_fma(xv0, wv3, x0w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 2 * p, count), vec_load_first(x0 + 2 * p + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1002,7 +1258,7 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + body];
     const float xp1 = x0[p + body + 8];
     const float wp0 = w0[p];
@@ -1028,6 +1284,7 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
 static void dot_4x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1062,6 +1319,24 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1073,7 +1348,7 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -1101,6 +1376,7 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
 static void dot_4x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1135,6 +1411,24 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1146,7 +1440,7 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -1176,6 +1470,7 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
 static void dot_4x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1219,6 +1514,29 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1237,7 +1555,7 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -1272,6 +1590,7 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
 static void dot_4x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1315,6 +1634,29 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1333,7 +1675,7 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -1370,6 +1712,7 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
 static void dot_4x7_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1422,6 +1765,34 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
     x2w3 = vec_fma(xv2, wv3, x2w3);
     x3w3 = vec_fma(xv3, wv3, x3w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1440,7 +1811,7 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];
@@ -1479,6 +1850,7 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
 static void dot_4x8_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -1531,6 +1903,34 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
     x2w3 = vec_fma(xv2, wv3, x2w3);
     x3w3 = vec_fma(xv3, wv3, x3w3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+    const vec wv1 = vec_evens8(vec_load_first(w1 + p, count), vec_load_first(w1 + p, count));
+    x0w1 = vec_fma(xv0, wv1, x0w1);
+    x1w1 = vec_fma(xv1, wv1, x1w1);
+    x2w1 = vec_fma(xv2, wv1, x2w1);
+    x3w1 = vec_fma(xv3, wv1, x3w1);
+    const vec wv2 = vec_evens8(vec_load_first(w2 + p, count), vec_load_first(w2 + p, count));
+    x0w2 = vec_fma(xv0, wv2, x0w2);
+    x1w2 = vec_fma(xv1, wv2, x1w2);
+    x2w2 = vec_fma(xv2, wv2, x2w2);
+    x3w2 = vec_fma(xv3, wv2, x3w2);
+    const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
+    x0w3 = vec_fma(xv0, wv3, x0w3);
+    x1w3 = vec_fma(xv1, wv3, x1w3);
+    x2w3 = vec_fma(xv2, wv3, x2w3);
+    x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x1w0), vec_odds4(x0w0, x1w0));
@@ -1549,7 +1949,7 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];
@@ -1590,6 +1990,7 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
 static void dot_1x1_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1609,6 +2010,13 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + p, count), vec_load_first(x0 + p, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1616,7 +2024,7 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_1, sum0_1), vec_odds1(sum0_1, sum0_1));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_broadcast(xp0), vec_broadcast(wp0), sum0);
@@ -1636,6 +2044,7 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
 static void dot_1x2_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1646,6 +2055,13 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
     const vec wv0 = vec_load_repeated(w0 + p);
     x0w0 = vec_fma(xv0, wv0, x0w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 2 * p, count), vec_load_first(x0 + 2 * p + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1653,7 +2069,7 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_1, sum0_1), vec_odds1(sum0_1, sum0_1));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + body];
     const float xp1 = x0[p + body + 8];
     const float wp0 = w0[p];
@@ -1676,6 +2092,7 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
 static void dot_1x3_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1692,6 +2109,15 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1701,7 +2127,7 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_2, sum0_3), vec_odds1(sum0_2, sum0_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -1726,6 +2152,7 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
 static void dot_1x4_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1742,6 +2169,15 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 4 * p, count), vec_load_first(x0 + 4 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 4 * p + 16, count), vec_load_first(x0 + 4 * p + 16 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1751,7 +2187,7 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_2, sum0_3), vec_odds1(sum0_2, sum0_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 3 * body];
     const float xp1 = x0[p + 3 * body + 8];
     const float xp2 = x0[p + 3 * body + 16];
@@ -1778,6 +2214,7 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
 static void dot_1x5_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1797,6 +2234,17 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1807,7 +2255,7 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_3, sum0_4), vec_odds1(sum0_3, sum0_4));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -1836,6 +2284,7 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
 static void dot_1x6_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1855,6 +2304,17 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 6 * p, count), vec_load_first(x0 + 6 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 6 * p + 16, count), vec_load_first(x0 + 6 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 6 * p + 32, count), vec_load_first(x0 + 6 * p + 32 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1865,7 +2325,7 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_3, sum0_4), vec_odds1(sum0_3, sum0_4));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 5 * body];
     const float xp1 = x0[p + 5 * body + 8];
     const float xp2 = x0[p + 5 * body + 16];
@@ -1896,6 +2356,7 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
 static void dot_1x7_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1918,6 +2379,19 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
     x2w0 = vec_fma(xv2, wv0, x2w0);
     x3w0 = vec_fma(xv3, wv0, x3w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1929,7 +2403,7 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];
@@ -1962,6 +2436,7 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
 static void dot_1x8_avx512(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -1984,6 +2459,19 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
     x2w0 = vec_fma(xv2, wv0, x2w0);
     x3w0 = vec_fma(xv3, wv0, x3w0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 8);
+    const vec xv0 = vec_evens8(vec_load_first(x0 + 8 * p, count), vec_load_first(x0 + 8 * p + 8, count));
+    const vec xv1 = vec_evens8(vec_load_first(x0 + 8 * p + 16, count), vec_load_first(x0 + 8 * p + 16 + 8, count));
+    const vec xv2 = vec_evens8(vec_load_first(x0 + 8 * p + 32, count), vec_load_first(x0 + 8 * p + 32 + 8, count));
+    const vec xv3 = vec_evens8(vec_load_first(x0 + 8 * p + 48, count), vec_load_first(x0 + 8 * p + 48 + 8, count));
+    const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
+    x0w0 = vec_fma(xv0, wv0, x0w0);
+    x1w0 = vec_fma(xv1, wv0, x1w0);
+    x2w0 = vec_fma(xv2, wv0, x2w0);
+    x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(vec_evens4(x0w0, x0w0), vec_odds4(x0w0, x0w0));
@@ -1995,7 +2483,7 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p + 7 * body];
     const float xp1 = x0[p + 7 * body + 8];
     const float xp2 = x0[p + 7 * body + 16];

@@ -1441,9 +1441,813 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
   }
 }
 
+static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const size_t extended = tile->extended;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * tile->b_stride;
+    vec a0b0 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a3b0 = vec_zero();
+
+    /* Chains: 0 beside 4. */
+    vec lane4_a0b0 = vec_zero();
+    vec lane4_a1b0 = vec_zero();
+    vec lane4_a2b0 = vec_zero();
+    vec lane4_a3b0 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t a_at = 8 * step;
+      const size_t b_at = step * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      const size_t lane4_a_at = 8 * step + 4;
+      const size_t lane4_b_at = (step + steps) * 16;
+      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+      lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+      const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+      lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+    }
+    for (size_t p = body; p < body + extended; p += 8) {
+      const size_t a_at = p;
+      const size_t b_at = p * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+    }
+    for (size_t p = body + 4; p < body + extended; p += 8) {
+      const size_t lane4_a_at = p;
+      const size_t lane4_b_at = p * 16;
+      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+      lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+      const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+      lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+    }
+
+    /* Horizontal sum: (0 + 4). */
+    a0b0 = vec_add(a0b0, lane4_a0b0);
+    a1b0 = vec_add(a1b0, lane4_a1b0);
+    a2b0 = vec_add(a2b0, lane4_a2b0);
+    a3b0 = vec_add(a3b0, lane4_a3b0);
+
+    /* Chains: 2 beside 6. */
+    vec lane2_a0b0 = vec_zero();
+    vec lane2_a1b0 = vec_zero();
+    vec lane2_a2b0 = vec_zero();
+    vec lane2_a3b0 = vec_zero();
+    vec lane6_a0b0 = vec_zero();
+    vec lane6_a1b0 = vec_zero();
+    vec lane6_a2b0 = vec_zero();
+    vec lane6_a3b0 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane2_a_at = 8 * step + 2;
+      const size_t lane2_b_at = (step + 2 * steps) * 16;
+      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+      lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+      const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+      lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+      const size_t lane6_a_at = 8 * step + 6;
+      const size_t lane6_b_at = (step + 3 * steps) * 16;
+      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+      lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+      const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+      lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+    }
+    for (size_t p = body + 2; p < body + extended; p += 8) {
+      const size_t lane2_a_at = p;
+      const size_t lane2_b_at = p * 16;
+      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+      lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+      const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+      lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+    }
+    for (size_t p = body + 6; p < body + extended; p += 8) {
+      const size_t lane6_a_at = p;
+      const size_t lane6_b_at = p * 16;
+      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+      lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+      const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+      lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+    }
+
+    /* Horizontal sum: (2 + 6). */
+    lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+    lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+    lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+    lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+
+    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+    a0b0 = vec_add(a0b0, lane2_a0b0);
+    a1b0 = vec_add(a1b0, lane2_a1b0);
+    a2b0 = vec_add(a2b0, lane2_a2b0);
+    a3b0 = vec_add(a3b0, lane2_a3b0);
+
+    /* Chains: 1 beside 5. */
+    vec lane1_a0b0 = vec_zero();
+    vec lane1_a1b0 = vec_zero();
+    vec lane1_a2b0 = vec_zero();
+    vec lane1_a3b0 = vec_zero();
+    vec lane5_a0b0 = vec_zero();
+    vec lane5_a1b0 = vec_zero();
+    vec lane5_a2b0 = vec_zero();
+    vec lane5_a3b0 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane1_a_at = 8 * step + 1;
+      const size_t lane1_b_at = (step + 4 * steps) * 16;
+      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+      lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+      const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+      lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+      const size_t lane5_a_at = 8 * step + 5;
+      const size_t lane5_b_at = (step + 5 * steps) * 16;
+      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+      lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+      const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+      lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+    }
+    for (size_t p = body + 1; p < body + extended; p += 8) {
+      const size_t lane1_a_at = p;
+      const size_t lane1_b_at = p * 16;
+      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+      lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+      const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+      lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+    }
+    for (size_t p = body + 5; p < body + extended; p += 8) {
+      const size_t lane5_a_at = p;
+      const size_t lane5_b_at = p * 16;
+      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+      lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+      const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+      lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+    }
+
+    /* Horizontal sum: (1 + 5). */
+    lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+    lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+    lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+    lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+
+    /* Chains: 3 beside 7. */
+    vec lane3_a0b0 = vec_zero();
+    vec lane3_a1b0 = vec_zero();
+    vec lane3_a2b0 = vec_zero();
+    vec lane3_a3b0 = vec_zero();
+    vec lane7_a0b0 = vec_zero();
+    vec lane7_a1b0 = vec_zero();
+    vec lane7_a2b0 = vec_zero();
+    vec lane7_a3b0 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane3_a_at = 8 * step + 3;
+      const size_t lane3_b_at = (step + 6 * steps) * 16;
+      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+      lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+      const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+      lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+      const size_t lane7_a_at = 8 * step + 7;
+      const size_t lane7_b_at = (step + 7 * steps) * 16;
+      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+      lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+      const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+      lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+    }
+    for (size_t p = body + 3; p < body + extended; p += 8) {
+      const size_t lane3_a_at = p;
+      const size_t lane3_b_at = p * 16;
+      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+      lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+      const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+      lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+    }
+    for (size_t p = body + 7; p < body + extended; p += 8) {
+      const size_t lane7_a_at = p;
+      const size_t lane7_b_at = p * 16;
+      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+      lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+      const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+      lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+    }
+
+    /* Horizontal sum: (3 + 7). */
+    lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+    lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+    lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+    lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+
+    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+    lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+    lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+    lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+    lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+
+    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+    a0b0 = vec_add(a0b0, lane1_a0b0);
+    a1b0 = vec_add(a1b0, lane1_a1b0);
+    a2b0 = vec_add(a2b0, lane1_a2b0);
+    a3b0 = vec_add(a3b0, lane1_a3b0);
+
+    /* Bias, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load_first(tile->column_bias + strip * 16, last);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+    }
+    float *out0 = tile->out + strip * 16;
+    float *out1 = tile->out + strip * 16 + tile->out_stride;
+    float *out2 = tile->out + strip * 16 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 16 + 3 * tile->out_stride;
+    vec_store_first(out0, vec_canonical(a0b0), last);
+    vec_store_first(out1, vec_canonical(a1b0), last);
+    vec_store_first(out2, vec_canonical(a2b0), last);
+    vec_store_first(out3, vec_canonical(a3b0), last);
+  }
+}
+
+static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const size_t extended = tile->extended;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 2 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+
+    /* Chains: 0 beside 4. */
+    vec lane4_a0b0 = vec_zero();
+    vec lane4_a0b1 = vec_zero();
+    vec lane4_a1b0 = vec_zero();
+    vec lane4_a1b1 = vec_zero();
+    vec lane4_a2b0 = vec_zero();
+    vec lane4_a2b1 = vec_zero();
+    vec lane4_a3b0 = vec_zero();
+    vec lane4_a3b1 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t a_at = 8 * step;
+      const size_t b_at = step * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      const size_t lane4_a_at = 8 * step + 4;
+      const size_t lane4_b_at = (step + steps) * 16;
+      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+      const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+      lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+      lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+      const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+      lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+      lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+    }
+    for (size_t p = body; p < body + extended; p += 8) {
+      const size_t a_at = p;
+      const size_t b_at = p * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+    }
+    for (size_t p = body + 4; p < body + extended; p += 8) {
+      const size_t lane4_a_at = p;
+      const size_t lane4_b_at = p * 16;
+      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+      const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+      lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+      lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+      const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+      lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+      lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+    }
+
+    /* Horizontal sum: (0 + 4). */
+    a0b0 = vec_add(a0b0, lane4_a0b0);
+    a0b1 = vec_add(a0b1, lane4_a0b1);
+    a1b0 = vec_add(a1b0, lane4_a1b0);
+    a1b1 = vec_add(a1b1, lane4_a1b1);
+    a2b0 = vec_add(a2b0, lane4_a2b0);
+    a2b1 = vec_add(a2b1, lane4_a2b1);
+    a3b0 = vec_add(a3b0, lane4_a3b0);
+    a3b1 = vec_add(a3b1, lane4_a3b1);
+
+    /* Chains: 2 beside 6. */
+    vec lane2_a0b0 = vec_zero();
+    vec lane2_a0b1 = vec_zero();
+    vec lane2_a1b0 = vec_zero();
+    vec lane2_a1b1 = vec_zero();
+    vec lane2_a2b0 = vec_zero();
+    vec lane2_a2b1 = vec_zero();
+    vec lane2_a3b0 = vec_zero();
+    vec lane2_a3b1 = vec_zero();
+    vec lane6_a0b0 = vec_zero();
+    vec lane6_a0b1 = vec_zero();
+    vec lane6_a1b0 = vec_zero();
+    vec lane6_a1b1 = vec_zero();
+    vec lane6_a2b0 = vec_zero();
+    vec lane6_a2b1 = vec_zero();
+    vec lane6_a3b0 = vec_zero();
+    vec lane6_a3b1 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane2_a_at = 8 * step + 2;
+      const size_t lane2_b_at = (step + 2 * steps) * 16;
+      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+      const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+      lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+      lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+      const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+      lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+      lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+      const size_t lane6_a_at = 8 * step + 6;
+      const size_t lane6_b_at = (step + 3 * steps) * 16;
+      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+      const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+      lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+      lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+      const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+      lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+      lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+    }
+    for (size_t p = body + 2; p < body + extended; p += 8) {
+      const size_t lane2_a_at = p;
+      const size_t lane2_b_at = p * 16;
+      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+      const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+      lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+      lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+      const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+      lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+      lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+    }
+    for (size_t p = body + 6; p < body + extended; p += 8) {
+      const size_t lane6_a_at = p;
+      const size_t lane6_b_at = p * 16;
+      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+      const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+      lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+      lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+      const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+      lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+      lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+    }
+
+    /* Horizontal sum: (2 + 6). */
+    lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+    lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+    lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+    lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+    lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+    lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+    lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+    lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+
+    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+    a0b0 = vec_add(a0b0, lane2_a0b0);
+    a0b1 = vec_add(a0b1, lane2_a0b1);
+    a1b0 = vec_add(a1b0, lane2_a1b0);
+    a1b1 = vec_add(a1b1, lane2_a1b1);
+    a2b0 = vec_add(a2b0, lane2_a2b0);
+    a2b1 = vec_add(a2b1, lane2_a2b1);
+    a3b0 = vec_add(a3b0, lane2_a3b0);
+    a3b1 = vec_add(a3b1, lane2_a3b1);
+
+    /* Chains: 1 beside 5. */
+    vec lane1_a0b0 = vec_zero();
+    vec lane1_a0b1 = vec_zero();
+    vec lane1_a1b0 = vec_zero();
+    vec lane1_a1b1 = vec_zero();
+    vec lane1_a2b0 = vec_zero();
+    vec lane1_a2b1 = vec_zero();
+    vec lane1_a3b0 = vec_zero();
+    vec lane1_a3b1 = vec_zero();
+    vec lane5_a0b0 = vec_zero();
+    vec lane5_a0b1 = vec_zero();
+    vec lane5_a1b0 = vec_zero();
+    vec lane5_a1b1 = vec_zero();
+    vec lane5_a2b0 = vec_zero();
+    vec lane5_a2b1 = vec_zero();
+    vec lane5_a3b0 = vec_zero();
+    vec lane5_a3b1 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane1_a_at = 8 * step + 1;
+      const size_t lane1_b_at = (step + 4 * steps) * 16;
+      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+      const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+      lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+      lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+      const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+      lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+      lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+      const size_t lane5_a_at = 8 * step + 5;
+      const size_t lane5_b_at = (step + 5 * steps) * 16;
+      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+      lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+      lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+      const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+      lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+      lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+    }
+    for (size_t p = body + 1; p < body + extended; p += 8) {
+      const size_t lane1_a_at = p;
+      const size_t lane1_b_at = p * 16;
+      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+      const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+      lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+      lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+      const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+      lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+      lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+    }
+    for (size_t p = body + 5; p < body + extended; p += 8) {
+      const size_t lane5_a_at = p;
+      const size_t lane5_b_at = p * 16;
+      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+      lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+      lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+      const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+      lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+      lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+    }
+
+    /* Horizontal sum: (1 + 5). */
+    lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+    lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+    lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+    lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+    lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+    lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+    lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+    lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+
+    /* Chains: 3 beside 7. */
+    vec lane3_a0b0 = vec_zero();
+    vec lane3_a0b1 = vec_zero();
+    vec lane3_a1b0 = vec_zero();
+    vec lane3_a1b1 = vec_zero();
+    vec lane3_a2b0 = vec_zero();
+    vec lane3_a2b1 = vec_zero();
+    vec lane3_a3b0 = vec_zero();
+    vec lane3_a3b1 = vec_zero();
+    vec lane7_a0b0 = vec_zero();
+    vec lane7_a0b1 = vec_zero();
+    vec lane7_a1b0 = vec_zero();
+    vec lane7_a1b1 = vec_zero();
+    vec lane7_a2b0 = vec_zero();
+    vec lane7_a2b1 = vec_zero();
+    vec lane7_a3b0 = vec_zero();
+    vec lane7_a3b1 = vec_zero();
+    for (size_t step = 0; step < steps; step++) {
+      const size_t lane3_a_at = 8 * step + 3;
+      const size_t lane3_b_at = (step + 6 * steps) * 16;
+      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+      const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+      lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+      lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+      const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+      lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+      lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+      const size_t lane7_a_at = 8 * step + 7;
+      const size_t lane7_b_at = (step + 7 * steps) * 16;
+      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+      lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+      lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+      const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+      lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+      lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+    }
+    for (size_t p = body + 3; p < body + extended; p += 8) {
+      const size_t lane3_a_at = p;
+      const size_t lane3_b_at = p * 16;
+      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+      const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+      lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+      lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+      const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+      lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+      lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+    }
+    for (size_t p = body + 7; p < body + extended; p += 8) {
+      const size_t lane7_a_at = p;
+      const size_t lane7_b_at = p * 16;
+      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+      lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+      lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+      const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+      lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+      lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+    }
+
+    /* Horizontal sum: (3 + 7). */
+    lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+    lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+    lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+    lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+    lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+    lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+    lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+    lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+
+    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+    lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+    lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+    lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+    lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+    lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+    lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+    lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+    lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+
+    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+    a0b0 = vec_add(a0b0, lane1_a0b0);
+    a0b1 = vec_add(a0b1, lane1_a0b1);
+    a1b0 = vec_add(a1b0, lane1_a1b0);
+    a1b1 = vec_add(a1b1, lane1_a1b1);
+    a2b0 = vec_add(a2b0, lane1_a2b0);
+    a2b1 = vec_add(a2b1, lane1_a2b1);
+    a3b0 = vec_add(a3b0, lane1_a3b0);
+    a3b1 = vec_add(a3b1, lane1_a3b1);
+
+    /* Bias, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 32);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load_first(tile->column_bias + strip * 32 + 16, last);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+    }
+    float *out0 = tile->out + strip * 32;
+    float *out1 = tile->out + strip * 32 + tile->out_stride;
+    float *out2 = tile->out + strip * 32 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 32 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store_first(out0 + 16, vec_canonical(a0b1), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store_first(out1 + 16, vec_canonical(a1b1), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store_first(out2 + 16, vec_canonical(a2b1), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store_first(out3 + 16, vec_canonical(a3b1), last);
+  }
+}
+
 sb_broadcast_kernel *const sb_paired_kernels_avx512[] = {
     paired_tables_4x16_avx512,
     paired_tables_4x32_avx512,
     paired_direct_4x16_avx512,
     paired_direct_4x32_avx512,
+    paired_extended_4x16_avx512,
+    paired_extended_4x32_avx512,
 };

@@ -7,6 +7,13 @@ extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_special_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx512[];
+extern const sb_dot_strip sb_bfloat16_strips_avx2[];
+extern sb_broadcast_kernel *const sb_bfloat16_rows_avx512[];
+sb_widen_kernel sb_widen_rows_bfloat16_avx512;
+extern const sb_dot_strip sb_float16_strips_avx2[];
+extern sb_broadcast_kernel *const sb_float16_rows_avx512[];
+sb_widen_kernel sb_widen_rows_float16_avx512;
+sb_convert_kernel sb_convert_avx512;
 sb_stencil_kernel sb_stencil_avx512, sb_depthwise_avx512;
 sb_transpose_kernel sb_transpose_avx512;
 sb_copy_kernel sb_copy_avx512;
@@ -35,6 +42,11 @@ const sb_kernels sb_kernels_avx512 = {
     .paired_rows = 4,
     .paired_vectors = 2,
     .paired = sb_paired_kernels_avx512,
+    .half_features = SB_CPU_F16C,
+    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_avx512,
+        sb_bfloat16_strips_avx2, sb_bfloat16_rows_avx512},
+    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_avx512,
+        sb_float16_strips_avx2, sb_float16_rows_avx512},
     .map = sb_map_kernels_avx512,
     .row = sb_row_kernels_avx512,
     .pooling = sb_pooling_kernels_avx512,
@@ -43,6 +55,7 @@ const sb_kernels sb_kernels_avx512 = {
     .transpose = sb_transpose_avx512,
     .copy = sb_copy_avx512,
     .interleave = sb_interleave_avx512,
+    .convert = sb_convert_avx512,
     .attention_scores = sb_attention_scores_avx512,
     .attention_weights = sb_attention_weights_avx512,
     .attention_outputs = sb_attention_outputs_avx512,

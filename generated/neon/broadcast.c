@@ -3,11 +3,13 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 
 static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -19,14 +21,20 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         top = top + 4;
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -43,7 +51,7 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -67,6 +75,7 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
 static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -80,9 +89,9 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         top = top + 8;
@@ -90,6 +99,13 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -108,7 +124,7 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -137,6 +153,7 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
 static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -152,9 +169,9 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -164,6 +181,14 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
         a0b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -184,7 +209,7 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -218,6 +243,7 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
 static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -235,9 +261,9 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -249,6 +275,15 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         a0b3 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -271,7 +306,7 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -310,6 +345,7 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
 static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -329,9 +365,9 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -345,6 +381,16 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         a0b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -369,7 +415,7 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -413,6 +459,7 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
 static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -434,9 +481,9 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -452,6 +499,17 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b5 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -478,7 +536,7 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -527,6 +585,7 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -539,9 +598,9 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         top = top + 8;
@@ -549,6 +608,15 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -569,7 +637,7 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -601,6 +669,7 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -616,9 +685,9 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -630,6 +699,18 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -655,7 +736,7 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -697,6 +778,7 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -715,9 +797,9 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -733,6 +815,21 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -763,7 +860,7 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -815,6 +912,7 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -836,9 +934,9 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -875,6 +973,24 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_fma(av1, bv2, a1b2);
         a1b3 = vec_fma(av1, bv3, a1b3);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -893,7 +1009,7 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -955,6 +1071,7 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -979,9 +1096,9 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1025,6 +1142,27 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_fma(av1, bv3, a1b3);
         a1b4 = vec_fma(av1, bv4, a1b4);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b4 = vec_fma(av0, bv4, a0b4);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        a1b4 = vec_fma(av1, bv4, a1b4);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1045,7 +1183,7 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1117,6 +1255,7 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
 static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1144,9 +1283,9 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1197,6 +1336,30 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_fma(av1, bv4, a1b4);
         a1b5 = vec_fma(av1, bv5, a1b5);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b4 = vec_fma(av0, bv4, a0b4);
+        a0b5 = vec_fma(av0, bv5, a0b5);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        a1b4 = vec_fma(av1, bv4, a1b4);
+        a1b5 = vec_fma(av1, bv5, a1b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1219,7 +1382,7 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1301,6 +1464,7 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -1318,9 +1482,9 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         vec_store(top + 8, a2b0);
@@ -1342,6 +1506,17 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1355,7 +1530,7 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1394,6 +1569,7 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1415,9 +1591,9 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -1449,6 +1625,21 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1465,7 +1656,7 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1518,6 +1709,7 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1543,9 +1735,9 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1587,6 +1779,25 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1606,7 +1817,7 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1673,6 +1884,7 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1702,9 +1914,9 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1756,6 +1968,29 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1778,7 +2013,7 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1859,6 +2094,7 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1895,9 +2131,9 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1959,6 +2195,33 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b4 = vec_fma(av0, bv4, a0b4);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        a1b4 = vec_fma(av1, bv4, a1b4);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        a2b4 = vec_fma(av2, bv4, a2b4);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1984,7 +2247,7 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2079,6 +2342,7 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
 static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2119,9 +2383,9 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -2193,6 +2457,37 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        a0b4 = vec_fma(av0, bv4, a0b4);
+        a0b5 = vec_fma(av0, bv5, a0b5);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        a1b4 = vec_fma(av1, bv4, a1b4);
+        a1b5 = vec_fma(av1, bv5, a1b5);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        a2b4 = vec_fma(av2, bv4, a2b4);
+        a2b5 = vec_fma(av2, bv5, a2b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2221,7 +2516,7 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2330,6 +2625,7 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -2349,9 +2645,9 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         vec_store(top + 8, a2b0);
@@ -2374,6 +2670,16 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2388,7 +2694,7 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2431,6 +2737,7 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2455,9 +2762,9 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -2493,6 +2800,21 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2511,7 +2833,7 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2572,6 +2894,7 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2601,9 +2924,9 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -2652,6 +2975,26 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2674,7 +3017,7 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2753,6 +3096,7 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -2787,9 +3131,9 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -2851,6 +3195,31 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -2877,7 +3246,7 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -2974,6 +3343,7 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3017,9 +3387,9 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -3094,6 +3464,36 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3124,7 +3524,7 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3239,6 +3639,7 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
 static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3287,9 +3688,9 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -3377,6 +3778,41 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3411,7 +3847,7 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3544,6 +3980,7 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3590,9 +4027,9 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -3680,6 +4117,41 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + p * 4;
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -3714,7 +4186,7 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + p * 4;
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -3847,6 +4319,7 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -3894,9 +4367,9 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -3984,6 +4457,41 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -4018,7 +4526,7 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -4151,6 +4659,7 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
 static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -4176,9 +4685,9 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -4210,6 +4719,19 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+        a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -4228,7 +4750,7 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -4287,6 +4809,7 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
 static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -4311,9 +4834,9 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -4345,6 +4868,19 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+        a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+        a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -4363,7 +4899,7 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec av0 = vec_broadcast(a_term[0]);

@@ -6,6 +6,13 @@ extern const sb_dot_strip sb_dot_strips_neon[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_neon[];
 extern sb_broadcast_kernel *const sb_special_kernels_neon[];
 extern sb_broadcast_kernel *const sb_paired_kernels_neon[];
+extern const sb_dot_strip sb_bfloat16_strips_neon[];
+extern sb_broadcast_kernel *const sb_bfloat16_rows_neon[];
+sb_widen_kernel sb_widen_rows_bfloat16_neon;
+extern const sb_dot_strip sb_float16_strips_neon[];
+extern sb_broadcast_kernel *const sb_float16_rows_neon[];
+sb_widen_kernel sb_widen_rows_float16_neon;
+sb_convert_kernel sb_convert_neon;
 sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
 sb_transpose_kernel sb_transpose_neon;
 sb_copy_kernel sb_copy_neon;
@@ -31,6 +38,11 @@ const sb_kernels sb_kernels_neon = {
     .broadcast = sb_broadcast_kernels_neon,
     .lone_row_vectors = 8,
     .special = sb_special_kernels_neon,
+    .half_features = 0,
+    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_neon,
+        sb_bfloat16_strips_neon, sb_bfloat16_rows_neon},
+    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_neon,
+        sb_float16_strips_neon, sb_float16_rows_neon},
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
     .pooling = sb_pooling_kernels_neon,
@@ -39,6 +51,7 @@ const sb_kernels sb_kernels_neon = {
     .transpose = sb_transpose_neon,
     .copy = sb_copy_neon,
     .interleave = sb_interleave_neon,
+    .convert = sb_convert_neon,
     .attention_scores = sb_attention_scores_neon,
     .attention_weights = sb_attention_weights_neon,
     .attention_outputs = sb_attention_outputs_neon,

@@ -3,11 +3,13 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 
 static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -21,9 +23,9 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         top = top + 1;
         a0b0 = vec_zero();
@@ -36,6 +38,12 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -47,7 +55,7 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -71,6 +79,7 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -86,9 +95,9 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         top = top + 2;
@@ -104,6 +113,13 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -116,7 +132,7 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -145,6 +161,7 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -162,9 +179,9 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -183,6 +200,14 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -196,7 +221,7 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -230,6 +255,7 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -249,9 +275,9 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -273,6 +299,15 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -287,7 +322,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -326,6 +361,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -343,9 +379,9 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -367,6 +403,15 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + p;
+        const size_t b_offset = p;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -381,7 +426,7 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + p;
     const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);
@@ -420,6 +465,7 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -438,9 +484,9 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -462,6 +508,15 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -476,7 +531,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);
@@ -515,6 +570,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -538,9 +594,9 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -568,6 +624,17 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -584,7 +651,7 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -633,6 +700,7 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
 static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -655,9 +723,9 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 1, a0b1);
         vec_store(top + 2, a0b2);
@@ -685,6 +753,17 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+        a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -701,7 +780,7 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p;
     const vec av0 = vec_broadcast(a_term[0]);

@@ -6,6 +6,7 @@
 static void dot_4x1_scalar(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -80,6 +81,41 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
     const vec wv1_2 = vec_load(w1 + p + 2);
     x0w1_2 = vec_fma(xv0_2, wv1_2, x0w1_2);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 1);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    const vec wv1_0 = vec_load_first(w1 + p, count);
+    x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+    const vec wv2_0 = vec_load_first(w2 + p, count);
+    x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+    const vec wv3_0 = vec_load_first(w3 + p, count);
+    x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+  }
+  if (extended > 1) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 1, 1);
+    const vec xv0_1 = vec_load_first(x0 + p + 1, count);
+    const vec wv0_1 = vec_load_first(w0 + p + 1, count);
+    x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+    const vec wv1_1 = vec_load_first(w1 + p + 1, count);
+    x0w1_1 = vec_fma(xv0_1, wv1_1, x0w1_1);
+    const vec wv2_1 = vec_load_first(w2 + p + 1, count);
+    x0w2_1 = vec_fma(xv0_1, wv2_1, x0w2_1);
+    const vec wv3_1 = vec_load_first(w3 + p + 1, count);
+    x0w3_1 = vec_fma(xv0_1, wv3_1, x0w3_1);
+  }
+  if (extended > 2) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 2, 1);
+    const vec xv0_2 = vec_load_first(x0 + p + 2, count);
+    const vec wv0_2 = vec_load_first(w0 + p + 2, count);
+    x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+    const vec wv1_2 = vec_load_first(w1 + p + 2, count);
+    x0w1_2 = vec_fma(xv0_2, wv1_2, x0w1_2);
+  }
   vec x0w2_2 = vec_zero();
   vec x0w3_2 = vec_zero();
   vec x0w0_3 = vec_zero();
@@ -117,6 +153,48 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
     const vec xv0_5 = vec_load(x0 + p + 5);
     const vec wv0_5 = vec_load(w0 + p + 5);
+    x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
+  }
+  if (extended > 2) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 2, 1);
+    const vec xv0_2 = vec_load_first(x0 + p + 2, count);
+    const vec wv2_2 = vec_load_first(w2 + p + 2, count);
+    x0w2_2 = vec_fma(xv0_2, wv2_2, x0w2_2);
+    const vec wv3_2 = vec_load_first(w3 + p + 2, count);
+    x0w3_2 = vec_fma(xv0_2, wv3_2, x0w3_2);
+  }
+  if (extended > 3) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 3, 1);
+    const vec xv0_3 = vec_load_first(x0 + p + 3, count);
+    const vec wv0_3 = vec_load_first(w0 + p + 3, count);
+    x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
+    const vec wv1_3 = vec_load_first(w1 + p + 3, count);
+    x0w1_3 = vec_fma(xv0_3, wv1_3, x0w1_3);
+    const vec wv2_3 = vec_load_first(w2 + p + 3, count);
+    x0w2_3 = vec_fma(xv0_3, wv2_3, x0w2_3);
+    const vec wv3_3 = vec_load_first(w3 + p + 3, count);
+    x0w3_3 = vec_fma(xv0_3, wv3_3, x0w3_3);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 1);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    const vec wv1_4 = vec_load_first(w1 + p + 4, count);
+    x0w1_4 = vec_fma(xv0_4, wv1_4, x0w1_4);
+    const vec wv2_4 = vec_load_first(w2 + p + 4, count);
+    x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
+    const vec wv3_4 = vec_load_first(w3 + p + 4, count);
+    x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
+  }
+  if (extended > 5) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 5, 1);
+    const vec xv0_5 = vec_load_first(x0 + p + 5, count);
+    const vec wv0_5 = vec_load_first(w0 + p + 5, count);
     x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
   }
   vec x0w1_5 = vec_zero();
@@ -157,6 +235,43 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
     const vec wv3_7 = vec_load(w3 + p + 7);
     x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
   }
+  if (extended > 5) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 5, 1);
+    const vec xv0_5 = vec_load_first(x0 + p + 5, count);
+    const vec wv1_5 = vec_load_first(w1 + p + 5, count);
+    x0w1_5 = vec_fma(xv0_5, wv1_5, x0w1_5);
+    const vec wv2_5 = vec_load_first(w2 + p + 5, count);
+    x0w2_5 = vec_fma(xv0_5, wv2_5, x0w2_5);
+    const vec wv3_5 = vec_load_first(w3 + p + 5, count);
+    x0w3_5 = vec_fma(xv0_5, wv3_5, x0w3_5);
+  }
+  if (extended > 6) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 6, 1);
+    const vec xv0_6 = vec_load_first(x0 + p + 6, count);
+    const vec wv0_6 = vec_load_first(w0 + p + 6, count);
+    x0w0_6 = vec_fma(xv0_6, wv0_6, x0w0_6);
+    const vec wv1_6 = vec_load_first(w1 + p + 6, count);
+    x0w1_6 = vec_fma(xv0_6, wv1_6, x0w1_6);
+    const vec wv2_6 = vec_load_first(w2 + p + 6, count);
+    x0w2_6 = vec_fma(xv0_6, wv2_6, x0w2_6);
+    const vec wv3_6 = vec_load_first(w3 + p + 6, count);
+    x0w3_6 = vec_fma(xv0_6, wv3_6, x0w3_6);
+  }
+  if (extended > 7) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 7, 1);
+    const vec xv0_7 = vec_load_first(x0 + p + 7, count);
+    const vec wv0_7 = vec_load_first(w0 + p + 7, count);
+    x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
+    const vec wv1_7 = vec_load_first(w1 + p + 7, count);
+    x0w1_7 = vec_fma(xv0_7, wv1_7, x0w1_7);
+    const vec wv2_7 = vec_load_first(w2 + p + 7, count);
+    x0w2_7 = vec_fma(xv0_7, wv2_7, x0w2_7);
+    const vec wv3_7 = vec_load_first(w3 + p + 7, count);
+    x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
@@ -165,7 +280,7 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec sum3 = vec_add(vec_add(vec_add(x0w3_0, x0w3_4), vec_add(x0w3_2, x0w3_6)), vec_add(vec_add(x0w3_1, x0w3_5), vec_add(x0w3_3, x0w3_7)));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
@@ -201,6 +316,7 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
 static void dot_4x2_scalar(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -249,6 +365,37 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     const vec wv3_1 = vec_load(w3 + p + 1);
     x0w3_1 = vec_fma(xv0_1, wv3_1, x0w3_1);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 1);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec xv1_0 = vec_load_first(x1 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    x1w0_0 = vec_fma(xv1_0, wv0_0, x1w0_0);
+    const vec wv1_0 = vec_load_first(w1 + p, count);
+    x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+    x1w1_0 = vec_fma(xv1_0, wv1_0, x1w1_0);
+    const vec wv2_0 = vec_load_first(w2 + p, count);
+    x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+    x1w2_0 = vec_fma(xv1_0, wv2_0, x1w2_0);
+    const vec wv3_0 = vec_load_first(w3 + p, count);
+    x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+    x1w3_0 = vec_fma(xv1_0, wv3_0, x1w3_0);
+  }
+  if (extended > 1) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 1, 1);
+    const vec xv0_1 = vec_load_first(x0 + p + 1, count);
+    const vec wv0_1 = vec_load_first(w0 + p + 1, count);
+    x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+    const vec wv1_1 = vec_load_first(w1 + p + 1, count);
+    x0w1_1 = vec_fma(xv0_1, wv1_1, x0w1_1);
+    const vec wv2_1 = vec_load_first(w2 + p + 1, count);
+    x0w2_1 = vec_fma(xv0_1, wv2_1, x0w2_1);
+    const vec wv3_1 = vec_load_first(w3 + p + 1, count);
+    x0w3_1 = vec_fma(xv0_1, wv3_1, x0w3_1);
+  }
   vec x1w0_1 = vec_zero();
   vec x1w1_1 = vec_zero();
   vec x1w2_1 = vec_zero();
@@ -290,6 +437,44 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     const vec wv0_3 = vec_load(w0 + p + 3);
     x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
   }
+  if (extended > 1) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 1, 1);
+    const vec xv1_1 = vec_load_first(x1 + p + 1, count);
+    const vec wv0_1 = vec_load_first(w0 + p + 1, count);
+    x1w0_1 = vec_fma(xv1_1, wv0_1, x1w0_1);
+    const vec wv1_1 = vec_load_first(w1 + p + 1, count);
+    x1w1_1 = vec_fma(xv1_1, wv1_1, x1w1_1);
+    const vec wv2_1 = vec_load_first(w2 + p + 1, count);
+    x1w2_1 = vec_fma(xv1_1, wv2_1, x1w2_1);
+    const vec wv3_1 = vec_load_first(w3 + p + 1, count);
+    x1w3_1 = vec_fma(xv1_1, wv3_1, x1w3_1);
+  }
+  if (extended > 2) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 2, 1);
+    const vec xv0_2 = vec_load_first(x0 + p + 2, count);
+    const vec xv1_2 = vec_load_first(x1 + p + 2, count);
+    const vec wv0_2 = vec_load_first(w0 + p + 2, count);
+    x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+    x1w0_2 = vec_fma(xv1_2, wv0_2, x1w0_2);
+    const vec wv1_2 = vec_load_first(w1 + p + 2, count);
+    x0w1_2 = vec_fma(xv0_2, wv1_2, x0w1_2);
+    x1w1_2 = vec_fma(xv1_2, wv1_2, x1w1_2);
+    const vec wv2_2 = vec_load_first(w2 + p + 2, count);
+    x0w2_2 = vec_fma(xv0_2, wv2_2, x0w2_2);
+    x1w2_2 = vec_fma(xv1_2, wv2_2, x1w2_2);
+    const vec wv3_2 = vec_load_first(w3 + p + 2, count);
+    x0w3_2 = vec_fma(xv0_2, wv3_2, x0w3_2);
+    x1w3_2 = vec_fma(xv1_2, wv3_2, x1w3_2);
+  }
+  if (extended > 3) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 3, 1);
+    const vec xv0_3 = vec_load_first(x0 + p + 3, count);
+    const vec wv0_3 = vec_load_first(w0 + p + 3, count);
+    x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
+  }
   vec x0w1_3 = vec_zero();
   vec x0w2_3 = vec_zero();
   vec x0w3_3 = vec_zero();
@@ -328,6 +513,39 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     const vec wv2_4 = vec_load(w2 + p + 4);
     x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
     const vec wv3_4 = vec_load(w3 + p + 4);
+    x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
+  }
+  if (extended > 3) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 3, 1);
+    const vec xv0_3 = vec_load_first(x0 + p + 3, count);
+    const vec xv1_3 = vec_load_first(x1 + p + 3, count);
+    const vec wv0_3 = vec_load_first(w0 + p + 3, count);
+    x1w0_3 = vec_fma(xv1_3, wv0_3, x1w0_3);
+    const vec wv1_3 = vec_load_first(w1 + p + 3, count);
+    x0w1_3 = vec_fma(xv0_3, wv1_3, x0w1_3);
+    x1w1_3 = vec_fma(xv1_3, wv1_3, x1w1_3);
+    const vec wv2_3 = vec_load_first(w2 + p + 3, count);
+    x0w2_3 = vec_fma(xv0_3, wv2_3, x0w2_3);
+    x1w2_3 = vec_fma(xv1_3, wv2_3, x1w2_3);
+    const vec wv3_3 = vec_load_first(w3 + p + 3, count);
+    x0w3_3 = vec_fma(xv0_3, wv3_3, x0w3_3);
+    x1w3_3 = vec_fma(xv1_3, wv3_3, x1w3_3);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 1);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec xv1_4 = vec_load_first(x1 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
+    const vec wv1_4 = vec_load_first(w1 + p + 4, count);
+    x0w1_4 = vec_fma(xv0_4, wv1_4, x0w1_4);
+    x1w1_4 = vec_fma(xv1_4, wv1_4, x1w1_4);
+    const vec wv2_4 = vec_load_first(w2 + p + 4, count);
+    x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
+    const vec wv3_4 = vec_load_first(w3 + p + 4, count);
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
   }
   vec x1w2_4 = vec_zero();
@@ -371,6 +589,44 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     const vec wv2_6 = vec_load(w2 + p + 6);
     x0w2_6 = vec_fma(xv0_6, wv2_6, x0w2_6);
   }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 1);
+    const vec xv1_4 = vec_load_first(x1 + p + 4, count);
+    const vec wv2_4 = vec_load_first(w2 + p + 4, count);
+    x1w2_4 = vec_fma(xv1_4, wv2_4, x1w2_4);
+    const vec wv3_4 = vec_load_first(w3 + p + 4, count);
+    x1w3_4 = vec_fma(xv1_4, wv3_4, x1w3_4);
+  }
+  if (extended > 5) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 5, 1);
+    const vec xv0_5 = vec_load_first(x0 + p + 5, count);
+    const vec xv1_5 = vec_load_first(x1 + p + 5, count);
+    const vec wv0_5 = vec_load_first(w0 + p + 5, count);
+    x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
+    x1w0_5 = vec_fma(xv1_5, wv0_5, x1w0_5);
+    const vec wv1_5 = vec_load_first(w1 + p + 5, count);
+    x0w1_5 = vec_fma(xv0_5, wv1_5, x0w1_5);
+    x1w1_5 = vec_fma(xv1_5, wv1_5, x1w1_5);
+    const vec wv2_5 = vec_load_first(w2 + p + 5, count);
+    x0w2_5 = vec_fma(xv0_5, wv2_5, x0w2_5);
+    x1w2_5 = vec_fma(xv1_5, wv2_5, x1w2_5);
+    const vec wv3_5 = vec_load_first(w3 + p + 5, count);
+    x0w3_5 = vec_fma(xv0_5, wv3_5, x0w3_5);
+    x1w3_5 = vec_fma(xv1_5, wv3_5, x1w3_5);
+  }
+  if (extended > 6) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 6, 1);
+    const vec xv0_6 = vec_load_first(x0 + p + 6, count);
+    const vec wv0_6 = vec_load_first(w0 + p + 6, count);
+    x0w0_6 = vec_fma(xv0_6, wv0_6, x0w0_6);
+    const vec wv1_6 = vec_load_first(w1 + p + 6, count);
+    x0w1_6 = vec_fma(xv0_6, wv1_6, x0w1_6);
+    const vec wv2_6 = vec_load_first(w2 + p + 6, count);
+    x0w2_6 = vec_fma(xv0_6, wv2_6, x0w2_6);
+  }
   vec x0w3_6 = vec_zero();
   vec x1w0_6 = vec_zero();
   vec x1w1_6 = vec_zero();
@@ -411,6 +667,39 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
     x1w3_7 = vec_fma(xv1_7, wv3_7, x1w3_7);
   }
+  if (extended > 6) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 6, 1);
+    const vec xv0_6 = vec_load_first(x0 + p + 6, count);
+    const vec xv1_6 = vec_load_first(x1 + p + 6, count);
+    const vec wv0_6 = vec_load_first(w0 + p + 6, count);
+    x1w0_6 = vec_fma(xv1_6, wv0_6, x1w0_6);
+    const vec wv1_6 = vec_load_first(w1 + p + 6, count);
+    x1w1_6 = vec_fma(xv1_6, wv1_6, x1w1_6);
+    const vec wv2_6 = vec_load_first(w2 + p + 6, count);
+    x1w2_6 = vec_fma(xv1_6, wv2_6, x1w2_6);
+    const vec wv3_6 = vec_load_first(w3 + p + 6, count);
+    x0w3_6 = vec_fma(xv0_6, wv3_6, x0w3_6);
+    x1w3_6 = vec_fma(xv1_6, wv3_6, x1w3_6);
+  }
+  if (extended > 7) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 7, 1);
+    const vec xv0_7 = vec_load_first(x0 + p + 7, count);
+    const vec xv1_7 = vec_load_first(x1 + p + 7, count);
+    const vec wv0_7 = vec_load_first(w0 + p + 7, count);
+    x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
+    x1w0_7 = vec_fma(xv1_7, wv0_7, x1w0_7);
+    const vec wv1_7 = vec_load_first(w1 + p + 7, count);
+    x0w1_7 = vec_fma(xv0_7, wv1_7, x0w1_7);
+    x1w1_7 = vec_fma(xv1_7, wv1_7, x1w1_7);
+    const vec wv2_7 = vec_load_first(w2 + p + 7, count);
+    x0w2_7 = vec_fma(xv0_7, wv2_7, x0w2_7);
+    x1w2_7 = vec_fma(xv1_7, wv2_7, x1w2_7);
+    const vec wv3_7 = vec_load_first(w3 + p + 7, count);
+    x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
+    x1w3_7 = vec_fma(xv1_7, wv3_7, x1w3_7);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
@@ -423,7 +712,7 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec sum7 = vec_add(vec_add(vec_add(x1w3_0, x1w3_4), vec_add(x1w3_2, x1w3_6)), vec_add(vec_add(x1w3_1, x1w3_5), vec_add(x1w3_3, x1w3_7)));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];
@@ -476,6 +765,7 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
 static void dot_1x1_scalar(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -544,12 +834,68 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
     const vec wv0_7 = vec_load(w0 + p + 7);
     x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 1);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+  }
+  if (extended > 1) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 1, 1);
+    const vec xv0_1 = vec_load_first(x0 + p + 1, count);
+    const vec wv0_1 = vec_load_first(w0 + p + 1, count);
+    x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+  }
+  if (extended > 2) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 2, 1);
+    const vec xv0_2 = vec_load_first(x0 + p + 2, count);
+    const vec wv0_2 = vec_load_first(w0 + p + 2, count);
+    x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+  }
+  if (extended > 3) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 3, 1);
+    const vec xv0_3 = vec_load_first(x0 + p + 3, count);
+    const vec wv0_3 = vec_load_first(w0 + p + 3, count);
+    x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 1);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+  }
+  if (extended > 5) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 5, 1);
+    const vec xv0_5 = vec_load_first(x0 + p + 5, count);
+    const vec wv0_5 = vec_load_first(w0 + p + 5, count);
+    x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
+  }
+  if (extended > 6) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 6, 1);
+    const vec xv0_6 = vec_load_first(x0 + p + 6, count);
+    const vec wv0_6 = vec_load_first(w0 + p + 6, count);
+    x0w0_6 = vec_fma(xv0_6, wv0_6, x0w0_6);
+  }
+  if (extended > 7) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 7, 1);
+    const vec xv0_7 = vec_load_first(x0 + p + 7, count);
+    const vec wv0_7 = vec_load_first(w0 + p + 7, count);
+    x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_broadcast(xp0), vec_broadcast(wp0), sum0);
@@ -569,6 +915,7 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
 static void dot_1x2_scalar(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -607,6 +954,42 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
     x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
     x1w0_3 = vec_fma(xv1_3, wv0_3, x1w0_3);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 1);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec xv1_0 = vec_load_first(x1 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    x1w0_0 = vec_fma(xv1_0, wv0_0, x1w0_0);
+  }
+  if (extended > 1) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 1, 1);
+    const vec xv0_1 = vec_load_first(x0 + p + 1, count);
+    const vec xv1_1 = vec_load_first(x1 + p + 1, count);
+    const vec wv0_1 = vec_load_first(w0 + p + 1, count);
+    x0w0_1 = vec_fma(xv0_1, wv0_1, x0w0_1);
+    x1w0_1 = vec_fma(xv1_1, wv0_1, x1w0_1);
+  }
+  if (extended > 2) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 2, 1);
+    const vec xv0_2 = vec_load_first(x0 + p + 2, count);
+    const vec xv1_2 = vec_load_first(x1 + p + 2, count);
+    const vec wv0_2 = vec_load_first(w0 + p + 2, count);
+    x0w0_2 = vec_fma(xv0_2, wv0_2, x0w0_2);
+    x1w0_2 = vec_fma(xv1_2, wv0_2, x1w0_2);
+  }
+  if (extended > 3) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 3, 1);
+    const vec xv0_3 = vec_load_first(x0 + p + 3, count);
+    const vec xv1_3 = vec_load_first(x1 + p + 3, count);
+    const vec wv0_3 = vec_load_first(w0 + p + 3, count);
+    x0w0_3 = vec_fma(xv0_3, wv0_3, x0w0_3);
+    x1w0_3 = vec_fma(xv1_3, wv0_3, x1w0_3);
+  }
   vec x0w0_4 = vec_zero();
   vec x1w0_4 = vec_zero();
   vec x0w0_5 = vec_zero();
@@ -637,13 +1020,49 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
     x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
     x1w0_7 = vec_fma(xv1_7, wv0_7, x1w0_7);
   }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 1);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec xv1_4 = vec_load_first(x1 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
+  }
+  if (extended > 5) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 5, 1);
+    const vec xv0_5 = vec_load_first(x0 + p + 5, count);
+    const vec xv1_5 = vec_load_first(x1 + p + 5, count);
+    const vec wv0_5 = vec_load_first(w0 + p + 5, count);
+    x0w0_5 = vec_fma(xv0_5, wv0_5, x0w0_5);
+    x1w0_5 = vec_fma(xv1_5, wv0_5, x1w0_5);
+  }
+  if (extended > 6) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 6, 1);
+    const vec xv0_6 = vec_load_first(x0 + p + 6, count);
+    const vec xv1_6 = vec_load_first(x1 + p + 6, count);
+    const vec wv0_6 = vec_load_first(w0 + p + 6, count);
+    x0w0_6 = vec_fma(xv0_6, wv0_6, x0w0_6);
+    x1w0_6 = vec_fma(xv1_6, wv0_6, x1w0_6);
+  }
+  if (extended > 7) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 7, 1);
+    const vec xv0_7 = vec_load_first(x0 + p + 7, count);
+    const vec xv1_7 = vec_load_first(x1 + p + 7, count);
+    const vec wv0_7 = vec_load_first(w0 + p + 7, count);
+    x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
+    x1w0_7 = vec_fma(xv1_7, wv0_7, x1w0_7);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
   vec sum1 = vec_add(vec_add(vec_add(x1w0_0, x1w0_4), vec_add(x1w0_2, x1w0_6)), vec_add(vec_add(x1w0_1, x1w0_5), vec_add(x1w0_3, x1w0_7)));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];

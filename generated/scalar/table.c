@@ -6,6 +6,13 @@ extern const sb_dot_strip sb_dot_strips_scalar[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_special_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_paired_kernels_scalar[];
+extern const sb_dot_strip sb_bfloat16_strips_scalar[];
+extern sb_broadcast_kernel *const sb_bfloat16_rows_scalar[];
+sb_widen_kernel sb_widen_rows_bfloat16_scalar;
+extern const sb_dot_strip sb_float16_strips_scalar[];
+extern sb_broadcast_kernel *const sb_float16_rows_scalar[];
+sb_widen_kernel sb_widen_rows_float16_scalar;
+sb_convert_kernel sb_convert_scalar;
 sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
 sb_transpose_kernel sb_transpose_scalar;
 sb_copy_kernel sb_copy_scalar;
@@ -31,6 +38,11 @@ const sb_kernels sb_kernels_scalar = {
     .broadcast = sb_broadcast_kernels_scalar,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_scalar,
+    .half_features = 0,
+    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_scalar,
+        sb_bfloat16_strips_scalar, sb_bfloat16_rows_scalar},
+    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_scalar,
+        sb_float16_strips_scalar, sb_float16_rows_scalar},
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,
@@ -39,6 +51,7 @@ const sb_kernels sb_kernels_scalar = {
     .transpose = sb_transpose_scalar,
     .copy = sb_copy_scalar,
     .interleave = sb_interleave_scalar,
+    .convert = sb_convert_scalar,
     .attention_scores = sb_attention_scores_scalar,
     .attention_weights = sb_attention_weights_scalar,
     .attention_outputs = sb_attention_outputs_scalar,

@@ -3,11 +3,13 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 
 static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -19,14 +21,20 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         top = top + 4;
         a0b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -43,7 +51,7 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -67,6 +75,7 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -80,9 +89,9 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         top = top + 8;
@@ -90,6 +99,13 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -108,7 +124,7 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -137,6 +153,7 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -149,9 +166,9 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         top = top + 8;
@@ -159,6 +176,15 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         a1b0 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -179,7 +205,7 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -211,6 +237,7 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -226,9 +253,9 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -240,6 +267,18 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a1b1 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -265,7 +304,7 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -307,6 +346,7 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -324,9 +364,9 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         vec_store(top + 8, a2b0);
@@ -348,6 +388,17 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -361,7 +412,7 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -400,6 +451,7 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -421,9 +473,9 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -455,6 +507,21 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -471,7 +538,7 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -524,6 +591,7 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
@@ -543,9 +611,9 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a1b0);
         vec_store(top + 8, a2b0);
@@ -571,6 +639,19 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -585,7 +666,7 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -631,6 +712,7 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -655,9 +737,9 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -696,6 +778,24 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -714,7 +814,7 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec bv0 = vec_load(b0 + b_offset);
@@ -778,6 +878,7 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -800,9 +901,9 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -841,6 +942,24 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + p * 4;
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -859,7 +978,7 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + p * 4;
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -923,6 +1042,7 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
 static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -946,9 +1066,9 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a1b0);
@@ -987,6 +1107,24 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
@@ -1005,7 +1143,7 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec bv0 = vec_load(b0 + b_offset);
@@ -1069,6 +1207,7 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1088,9 +1227,9 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1104,6 +1243,16 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = b_offsets[p];
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1128,7 +1277,7 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = b_offsets[p];
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1172,6 +1321,7 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
 static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
@@ -1190,9 +1340,9 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
   float *top = saved;
   const size_t steps = k / 8;
   size_t first = 0;
-  if (steps > 0) {
+  if (steps + extended > 0) {
     for (size_t chain = 0; chain < 8; chain++) {
-      if (first > 0) {
+      if (chain > 0) {
         vec_store(top, a0b0);
         vec_store(top + 4, a0b1);
         vec_store(top + 8, a0b2);
@@ -1206,6 +1356,16 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
         a0b4 = vec_zero();
       }
       for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+      }
+      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1230,7 +1390,7 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float *a_term = a + a_offsets[p];
     const size_t b_offset = p * 4;
     const vec av0 = vec_broadcast(a_term[0]);

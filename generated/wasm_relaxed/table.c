@@ -6,6 +6,13 @@ extern const sb_dot_strip sb_dot_strips_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_special_kernels_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_relaxed[];
+extern const sb_dot_strip sb_bfloat16_strips_wasm_relaxed[];
+extern sb_broadcast_kernel *const sb_bfloat16_rows_wasm_relaxed[];
+sb_widen_kernel sb_widen_rows_bfloat16_wasm_relaxed;
+extern const sb_dot_strip sb_float16_strips_wasm_relaxed[];
+extern sb_broadcast_kernel *const sb_float16_rows_wasm_relaxed[];
+sb_widen_kernel sb_widen_rows_float16_wasm_relaxed;
+sb_convert_kernel sb_convert_wasm_relaxed;
 sb_stencil_kernel sb_stencil_wasm_relaxed, sb_depthwise_wasm_relaxed;
 sb_transpose_kernel sb_transpose_wasm_relaxed;
 sb_copy_kernel sb_copy_wasm_relaxed;
@@ -31,6 +38,11 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .broadcast = sb_broadcast_kernels_wasm_relaxed,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_relaxed,
+    .half_features = 0,
+    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_wasm_relaxed,
+        sb_bfloat16_strips_wasm_relaxed, sb_bfloat16_rows_wasm_relaxed},
+    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_wasm_relaxed,
+        sb_float16_strips_wasm_relaxed, sb_float16_rows_wasm_relaxed},
     .map = sb_map_kernels_wasm_relaxed,
     .row = sb_row_kernels_wasm_relaxed,
     .pooling = sb_pooling_kernels_wasm_relaxed,
@@ -39,6 +51,7 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .transpose = sb_transpose_wasm_relaxed,
     .copy = sb_copy_wasm_relaxed,
     .interleave = sb_interleave_wasm_relaxed,
+    .convert = sb_convert_wasm_relaxed,
     .attention_scores = sb_attention_scores_wasm_relaxed,
     .attention_weights = sb_attention_weights_wasm_relaxed,
     .attention_outputs = sb_attention_outputs_wasm_relaxed,

@@ -6,6 +6,7 @@
 static void dot_4x1_wasm_simd128(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
   const float *w1 = tile->w + tile->w_stride;
@@ -68,6 +69,32 @@ static void dot_4x1_wasm_simd128(const sb_dot_tile *tile) {
     const vec wv3_4 = vec_load(w3 + p + 4);
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 4);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    const vec wv1_0 = vec_load_first(w1 + p, count);
+    x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+    const vec wv2_0 = vec_load_first(w2 + p, count);
+    x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+    const vec wv3_0 = vec_load_first(w3 + p, count);
+    x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 4);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    const vec wv1_4 = vec_load_first(w1 + p + 4, count);
+    x0w1_4 = vec_fma(xv0_4, wv1_4, x0w1_4);
+    const vec wv2_4 = vec_load_first(w2 + p + 4, count);
+    x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
+    const vec wv3_4 = vec_load_first(w3 + p + 4, count);
+    x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(x0w0_0, x0w0_4);
@@ -79,7 +106,7 @@ static void dot_4x1_wasm_simd128(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_4, sum0_5), vec_odds1(sum0_4, sum0_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     const float wp1 = w1[p];
@@ -106,6 +133,7 @@ static void dot_4x1_wasm_simd128(const sb_dot_tile *tile) {
 static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -141,6 +169,24 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
     x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
     x1w3_0 = vec_fma(xv1_0, wv3_0, x1w3_0);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 4);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec xv1_0 = vec_load_first(x1 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    x1w0_0 = vec_fma(xv1_0, wv0_0, x1w0_0);
+    const vec wv1_0 = vec_load_first(w1 + p, count);
+    x0w1_0 = vec_fma(xv0_0, wv1_0, x0w1_0);
+    x1w1_0 = vec_fma(xv1_0, wv1_0, x1w1_0);
+    const vec wv2_0 = vec_load_first(w2 + p, count);
+    x0w2_0 = vec_fma(xv0_0, wv2_0, x0w2_0);
+    x1w2_0 = vec_fma(xv1_0, wv2_0, x1w2_0);
+    const vec wv3_0 = vec_load_first(w3 + p, count);
+    x0w3_0 = vec_fma(xv0_0, wv3_0, x0w3_0);
+    x1w3_0 = vec_fma(xv1_0, wv3_0, x1w3_0);
+  }
   vec x0w0_4 = vec_zero();
   vec x0w1_4 = vec_zero();
   vec x0w2_4 = vec_zero();
@@ -165,6 +211,24 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
     x1w3_4 = vec_fma(xv1_4, wv3_4, x1w3_4);
   }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 4);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec xv1_4 = vec_load_first(x1 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
+    const vec wv1_4 = vec_load_first(w1 + p + 4, count);
+    x0w1_4 = vec_fma(xv0_4, wv1_4, x0w1_4);
+    x1w1_4 = vec_fma(xv1_4, wv1_4, x1w1_4);
+    const vec wv2_4 = vec_load_first(w2 + p + 4, count);
+    x0w2_4 = vec_fma(xv0_4, wv2_4, x0w2_4);
+    x1w2_4 = vec_fma(xv1_4, wv2_4, x1w2_4);
+    const vec wv3_4 = vec_load_first(w3 + p + 4, count);
+    x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
+    x1w3_4 = vec_fma(xv1_4, wv3_4, x1w3_4);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(x0w0_0, x0w0_4);
@@ -183,7 +247,7 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
   vec sum1 = vec_add(vec_evens1(sum1_4, sum1_5), vec_odds1(sum1_4, sum1_5));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];
@@ -212,6 +276,7 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
 static void dot_1x1_wasm_simd128(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *w0 = tile->w;
 
@@ -238,6 +303,20 @@ static void dot_1x1_wasm_simd128(const sb_dot_tile *tile) {
     const vec wv0_4 = vec_load(w0 + p + 4);
     x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 4);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 4);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(x0w0_0, x0w0_4);
@@ -245,7 +324,7 @@ static void dot_1x1_wasm_simd128(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_1, sum0_1), vec_odds1(sum0_1, sum0_1));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float wp0 = w0[p];
     sum0 = vec_fma(vec_broadcast(xp0), vec_broadcast(wp0), sum0);
@@ -265,6 +344,7 @@ static void dot_1x1_wasm_simd128(const sb_dot_tile *tile) {
 static void dot_1x2_wasm_simd128(const sb_dot_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
   const float *x0 = tile->x;
   const float *x1 = tile->x + tile->x_stride;
   const float *w0 = tile->w;
@@ -289,6 +369,24 @@ static void dot_1x2_wasm_simd128(const sb_dot_tile *tile) {
     x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
     x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
   }
+  if (extended > 0) {
+    const size_t p = body;
+    const size_t count = sb_min(extended, 4);
+    const vec xv0_0 = vec_load_first(x0 + p, count);
+    const vec xv1_0 = vec_load_first(x1 + p, count);
+    const vec wv0_0 = vec_load_first(w0 + p, count);
+    x0w0_0 = vec_fma(xv0_0, wv0_0, x0w0_0);
+    x1w0_0 = vec_fma(xv1_0, wv0_0, x1w0_0);
+  }
+  if (extended > 4) {
+    const size_t p = body;
+    const size_t count = sb_min(extended - 4, 4);
+    const vec xv0_4 = vec_load_first(x0 + p + 4, count);
+    const vec xv1_4 = vec_load_first(x1 + p + 4, count);
+    const vec wv0_4 = vec_load_first(w0 + p + 4, count);
+    x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+    x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(x0w0_0, x0w0_4);
@@ -298,7 +396,7 @@ static void dot_1x2_wasm_simd128(const sb_dot_tile *tile) {
   vec sum0 = vec_add(vec_evens1(sum0_2, sum0_3), vec_odds1(sum0_2, sum0_3));
 
   /* Tail: the last k mod 8 terms, ascending. */
-  for (size_t p = body; p < k; p++) {
+  for (size_t p = body + extended; p < k; p++) {
     const float xp0 = x0[p];
     const float xp1 = x1[p];
     const float wp0 = w0[p];

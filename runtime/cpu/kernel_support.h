@@ -52,7 +52,7 @@ SB_INLINE void sb_prefetch(uintptr_t address) {
 }
 
 /* For a stream that is read once and as fast as memory allows. */
-SB_INLINE void sb_stream(const float *now) {
+SB_INLINE void sb_stream(const void *now) {
   sb_prefetch((uintptr_t)now + SB_STREAM_LINES * SB_CACHE_LINE);
 }
 

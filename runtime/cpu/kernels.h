@@ -2,7 +2,8 @@
  *
  * An output of a product sums k terms, as docs/order.md says: in sb_lanes partial sums, called
  * chains, and then a tail. A tile is a kernel that computes a few rows by a few columns of outputs
- * in registers. A vector is one register, of `width` floats. Strides and offsets count floats.
+ * in registers. A vector is one register, of `width` floats. Strides and offsets count elements.
+ * A tile's `extended` is 0, or k mod sb_lanes to put the tail's terms in their lanes instead.
  *
  * Every kernel expects the default floating-point state, checks nothing and cannot fail. Unless its
  * contract says otherwise, it needs no alignment, touches only the elements named, and writes to
@@ -27,8 +28,9 @@ typedef struct {
  * A tile of one row always reads a plain row of x, and computes out[j * out_stride] with
  * bias[j * bias_step]. Taller tiles need a bias_step of 1. */
 typedef struct {
-  size_t k;
+  size_t k, extended;
   const float *x, *w, *bias;
+  const uint16_t *w16; /* in place of w, for the tiles of sb_half_kernels */
   float *out;
   size_t x_stride, w_stride, out_stride, bias_step;
   sb_ahead ahead;
@@ -49,10 +51,12 @@ typedef struct {
  *
  * A panel is `width` rows of an operand, stored slot by slot, so that each offset is s * width.
  * A paired tile runs two chains at once, which is faster for a short k. Its a is a panel. A direct
- * paired tile instead has b in panels, and reads term p of row i at a[i * a_stride + p]. */
+ * paired tile instead has b in panels, and reads term p of row i at a[i * a_stride + p].
+ * An extended paired tile is a direct one whose `extended` is never 0; the others' always is. */
 typedef struct {
-  size_t k;
+  size_t k, extended;
   const float *a, *b, *row_bias, *column_bias;
+  const uint16_t *b16; /* in place of b, for the tiles of sb_half_kernels */
   const size_t *a_offsets, *b_offsets;
   float *out;
   size_t b_stride, out_stride, last_columns;
@@ -100,6 +104,21 @@ typedef void sb_copy_kernel(const sb_copy_box *box);
  * repeating the last if `rows` is fewer; `target` is where its first row starts. */
 typedef void sb_interleave_kernel(const float *x, size_t stride, size_t rows, size_t k,
                                   float *target, size_t tile_rows);
+
+/* Widens rows of 16-bit values. It keeps the sign of a zero, and a NaN stays some NaN. */
+typedef void sb_widen_kernel(const uint16_t *source, size_t stride, size_t rows, size_t columns,
+                             float *target, size_t target_stride);
+
+/* `count` contiguous elements, as samebits_convert() says. */
+typedef void sb_convert_kernel(const void *source, samebits_dtype from, void *target,
+                               samebits_dtype to, size_t count);
+
+/* For weights of one 16-bit type. The tiles have one row, and widen the weights as they load. */
+typedef struct {
+  sb_widen_kernel *widen;
+  const sb_dot_strip *lone_row_strips;
+  sb_broadcast_kernel *const *lone_row; /* of one vector, then lone_row_vectors; b is in panels */
+} sb_half_kernels;
 
 /* out[i * out_stride + j] = op(x[i * x_stride + j], y[i * y_stride + j]). With `y_repeats`, y's j
  * is always 0. An op of one operand ignores y. out may be exactly x, or y. */
@@ -159,6 +178,8 @@ enum {
   SB_TILE_LONE_ROW_B_IN_PANELS
 };
 
+enum { SB_PAIRED_TABLES, SB_PAIRED_DIRECT, SB_PAIRED_EXTENDED };
+
 /* One ISA's kernels, and the sizes of its largest tiles. */
 struct sb_kernels {
   sb_isa id;
@@ -172,11 +193,14 @@ struct sb_kernels {
   sb_broadcast_kernel *const *special;   /* by SB_TILE_* */
   size_t lone_row_vectors;
   size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
-  sb_broadcast_kernel *const *paired; /* [direct][vectors - 1] */
+  sb_broadcast_kernel *const *paired; /* [SB_PAIRED_*][vectors - 1] */
   sb_stencil_kernel *stencil, *depthwise;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
   sb_interleave_kernel *interleave;
+  unsigned half_features; /* that `halves` and `convert` need, beyond the ISA's own */
+  sb_half_kernels halves[SAMEBITS_FLOAT16 + 1]; /* by dtype */
+  sb_convert_kernel *convert;
   sb_map_kernel *const *map; /* by op, for the elementwise ones */
   sb_row_kernel *const *row; /* by op, for those along rows */
   sb_scores_kernel *attention_scores;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/checks.h"
+#include "core/float_bits.h"
 
 /* Where each term goes in a panel. The caller frees it. NULL if memory runs out. */
 static size_t *new_term_offsets(const sb_weights *self) {
@@ -13,50 +14,69 @@ static size_t *new_term_offsets(const sb_weights *self) {
   return by_term;
 }
 
-static samebits_status fill(sb_weights *self, sb_matrix source) {
-  const samebits_weights *shape = &self->shape;
-  if (!self->in_panels) {
-    sb_copy_rows(self->isa, source, shape->groups * shape->rows, shape->k, self->data, shape->k);
-    return SAMEBITS_OK;
-  }
-  size_t *by_term = new_term_offsets(self);
-  if (!by_term) {
+/* Room for weights of this shape. For panels it also gives `by_term`, which the caller frees. */
+static samebits_status allocate(const sb_kernels *isa, samebits_weights shape,
+                                samebits_weights **weights, size_t **by_term) {
+  SB_TRY(sb_check_given(weights, "weights"));
+  const bool in_panels = shape.rows >= SB_LEAST_PANEL_ROWS && shape.k > 0;
+  const size_t group_stride =
+      in_panels ? sb_panels_floats(isa, shape.rows, shape.k) : shape.rows * shape.k;
+  const size_t count = sb_multiply(shape.groups, group_stride);
+  SB_TRY(sb_check_count(count, "w", "once packed"));
+
+  sb_weights *self = malloc(sizeof *self + SB_CACHE_LINE + count * sb_dtype_bytes(shape.dtype));
+  if (!self) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
-  for (size_t group = 0; group < shape->groups; group++) {
-    sb_matrix rows = source;
-    rows.data += group * shape->rows * source.row_stride;
-    sb_pack_panels(self->isa, rows, shape->rows, shape->k, by_term,
-                   self->data + group * self->group_stride);
+  *self = (sb_weights){shape, isa, in_panels, group_stride, sb_align(self + 1)};
+  *by_term = in_panels ? new_term_offsets(self) : NULL;
+  if (in_panels && !*by_term) {
+    free(self);
+    return SAMEBITS_OUT_OF_MEMORY;
   }
-  free(by_term);
+  *weights = &self->shape;
   return SAMEBITS_OK;
 }
 
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
                                 size_t k, samebits_weights **weights) {
-  SB_TRY(sb_check_given(weights, "weights"));
-  const bool in_panels = rows >= SB_LEAST_PANEL_ROWS && k > 0;
-  const size_t group_stride = in_panels ? sb_panels_floats(isa, rows, k) : rows * k;
-  const size_t floats = sb_multiply(groups, group_stride);
-  SB_TRY(sb_check_count(floats, "w", "once packed"));
+  size_t *by_term = NULL;
+  const samebits_weights shape = {isa->id.name, groups, rows, k, SAMEBITS_FLOAT32};
+  SB_TRY(allocate(isa, shape, weights, &by_term));
+  const sb_weights *self = (const sb_weights *)*weights;
+  float *data = self->data;
+  if (!by_term) {
+    sb_copy_rows(isa, source, groups * rows, k, data, k);
+  }
+  for (size_t group = 0; by_term && group < groups; group++) {
+    sb_matrix own = source;
+    own.data += group * rows * source.row_stride;
+    sb_pack_panels(isa, own, rows, k, by_term, data + group * self->group_stride);
+  }
+  free(by_term);
+  return SAMEBITS_OK;
+}
 
-  sb_weights *self = malloc(sizeof *self + SB_CACHE_LINE + floats * sizeof(float));
-  if (!self) {
-    return SAMEBITS_OUT_OF_MEMORY;
+samebits_status sb_pack_halves(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
+                               samebits_weights **weights) {
+  size_t *by_term = NULL;
+  const samebits_weights shape = {isa->id.name, 1, rows, k, source.dtype};
+  SB_TRY(allocate(isa, shape, weights, &by_term));
+  uint16_t *data = ((const sb_weights *)*weights)->data;
+  if (by_term) {
+    sb_pack_half_panels(isa, source, rows, k, by_term, data);
   }
-  *self = (sb_weights){{isa->id.name, groups, rows, k, SAMEBITS_FLOAT32},
-                       isa,
-                       in_panels,
-                       group_stride,
-                       (float *)sb_align(self + 1)};
-  const samebits_status status = fill(self, source);
-  if (status == SAMEBITS_OK) {
-    *weights = &self->shape;
-  } else {
-    free(self);
+  for (size_t i = 0; !by_term && i < rows * k; i++) {
+    data[i] = source.data[i / k * source.row_stride + i % k * source.term_stride];
   }
-  return status;
+  free(by_term);
+  return SAMEBITS_OK;
+}
+
+static float weight_at(const sb_weights *self, size_t index) {
+  const samebits_dtype dtype = self->shape.dtype;
+  return dtype == SAMEBITS_FLOAT32 ? ((const float *)self->data)[index]
+                                   : sb_widen(dtype, ((const uint16_t *)self->data)[index]);
 }
 
 static samebits_status unpack_panels(const sb_weights *self, float *w) {
@@ -68,10 +88,9 @@ static samebits_status unpack_panels(const sb_weights *self, float *w) {
   const size_t stride = sb_panel_stride(self->isa, self->shape.k);
   for (size_t group = 0; group < self->shape.groups; group++) {
     for (size_t row = 0; row < self->shape.rows; row++) {
-      const float *terms =
-          self->data + group * self->group_stride + row / width * stride + row % width;
+      const size_t first = group * self->group_stride + row / width * stride + row % width;
       for (size_t p = 0; p < self->shape.k; p++) {
-        *w++ = terms[by_term[p]];
+        *w++ = weight_at(self, first + by_term[p]);
       }
     }
   }
@@ -89,7 +108,9 @@ samebits_status samebits_weights_unpack(const samebits_weights *weights, float *
   if (self->in_panels) {
     return unpack_panels(self, w);
   }
-  sb_copy_rows(self->isa, (sb_matrix){self->data, weights->k, 1}, rows, weights->k, w, weights->k);
+  for (size_t i = 0; i < count; i++) {
+    w[i] = weight_at(self, i);
+  }
   return SAMEBITS_OK;
 }
 

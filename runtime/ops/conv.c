@@ -96,6 +96,9 @@ samebits_status sb_describe_conv(const samebits_conv_desc *desc, const char *tar
   SB_TRY(sb_conv_whole_geometry(desc, conv));
   SB_TRY(
       sb_check_packed(desc->packed_w, desc->w, target, conv->groups, conv->group_outputs, conv->k));
+  if (desc->packed_w && desc->packed_w->dtype != SAMEBITS_FLOAT32) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "packed_w has 16 bits, but a convolution takes float32");
+  }
   return sb_check_activation(desc->activation);
 }
 

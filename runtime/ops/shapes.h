@@ -26,6 +26,22 @@ samebits_status sb_check_dtype(const char *name, size_t dtype);
 samebits_status sb_check_elements(const char *name, const void *data, size_t count,
                                   samebits_dtype dtype);
 
+/* ---- Conversion */
+
+typedef struct {
+  size_t size;
+  ptrdiff_t x, out; /* strides */
+} sb_convert_axis;
+
+typedef struct {
+  samebits_dtype from, to;
+  size_t rank;                             /* at least 1 */
+  sb_convert_axis axes[SAMEBITS_MAX_RANK]; /* innermost first, merged where they continue */
+} sb_convert_shape;
+
+/* This checks the pointers too, which are part of a tensor. */
+samebits_status sb_describe_convert(const samebits_convert_desc *desc, sb_convert_shape *shape);
+
 /* ---- What matmul and convolution share */
 
 /* The first member of any device's packed weights: `groups` matrices of `rows` by k. */

@@ -68,6 +68,7 @@ static bool saves_avx512(void) {
 
 static unsigned features(void) {
   const unsigned fma_osxsave_avx = 1U << 12 | 1U << 27 | 1U << 28;
+  const unsigned f16c = 1U << 29;
   const unsigned avx2 = 1U << 5;
   const unsigned avx512_f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
   const unsigned xmm_ymm_state = 0x06;
@@ -81,7 +82,8 @@ static unsigned features(void) {
     return 0;
   }
   const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) && saves_avx512();
-  return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0);
+  return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0) |
+         (has_all(cpuid(1).ecx, f16c) ? SB_CPU_F16C : 0);
 }
 
 static void probe(void) {

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 /* Each means that the CPU has the instructions and that the OS saves their registers. */
-enum { SB_CPU_AVX2_FMA = 1, SB_CPU_AVX512 = 2 };
+enum { SB_CPU_AVX2_FMA = 1, SB_CPU_AVX512 = 2, SB_CPU_F16C = 8 };
 /* The WebAssembly engine rounds its relaxed multiply-add once. */
 enum { SB_CPU_WASM_FMA = 4 };
 

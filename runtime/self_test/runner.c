@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/float_bits.h"
 #include "core/status.h"
 #include "self_test/self_test.h"
 
@@ -13,6 +14,12 @@ void sb_self_test_inputs(float *values, size_t count, uint32_t exponent) {
     const uint32_t fraction = state >> 4 & (state >> 27 & 1 ? 0x7ff800U : 0x7fffffU);
     const uint32_t bits = (state & 0x80000000U) | (exponent + (state >> 28 & 7)) << 23 | fraction;
     memcpy(&values[i], &bits, sizeof bits);
+  }
+}
+
+void sb_self_test_halves(const float *values, size_t count, uint16_t *halves) {
+  for (size_t i = 0; i < count; i++) {
+    halves[i] = (uint16_t)(sb_bits(values[i]) >> 16);
   }
 }
 

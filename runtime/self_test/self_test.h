@@ -1,5 +1,6 @@
 /* The self-test, for any device. Each check makes public calls on one arena of floats: its inputs,
- * then its results, then any mask. gen/self_test/ describes the checks and works out their pins. */
+ * then its results, then any mask or 16-bit weights. gen/self_test/ describes the checks and works
+ * out their pins. */
 #ifndef SB_SELF_TEST_H
 #define SB_SELF_TEST_H
 
@@ -61,6 +62,8 @@ samebits_status sb_run_self_test(const sb_tested_device *device, const sb_pinned
 
 /* `exponent` is their smallest, biased. */
 void sb_self_test_inputs(float *values, size_t count, uint32_t exponent);
+/* The high half of each. */
+void sb_self_test_halves(const float *values, size_t count, uint16_t *halves);
 
 #ifdef __cplusplus
 }

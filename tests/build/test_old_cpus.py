@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates
         ("Haswell,-fma", "sse2"),
         ("Haswell,-avx2", "sse2"),
         ("Haswell,-xsave", "sse2"),
+        ("Haswell,-f16c", "avx2"),
         ("Haswell", "avx2"),
     ],
 )

@@ -40,6 +40,52 @@ Test(forms, every_tile_of_both_forms_follows_the_spec) {
   }
 }
 
+Test(forms, every_tile_takes_the_last_terms_into_its_lanes) {
+  rng rng = {76};
+  const sb_kernels *widest = isa_context(0)->kernels;
+  const size_t most = (widest->lone_row_vectors + 1) * widest->width;
+  for (size_t m = 1; m <= widest->broadcast_rows + 1; m++) {
+    for (size_t n = 1; n <= most; n += n < 8 ? 1 : 5) {
+      const samebits_matmul_desc shape = {
+          .m = m, .n = n, .k = random_in(&rng, 1, 3 * sb_lanes), .zero_extended = 1};
+      check_every_form(randomise(new_matmul(shape, BEFORE_GUARD), &rng), 1);
+    }
+  }
+}
+
+Test(forms, every_form_widens_16_bit_weights_in_any_layout_and_slicing) {
+  rng rng = {77};
+  for (size_t i = 0; i < scaled(160); i++) {
+    samebits_matmul_desc shape = {.batch_rank = 1, .w_layout = i % 2, .w_dtype = 1 + i / 2 % 2};
+    shape.m = random_in(&rng, 1, i % 5 ? 20 : 1);
+    shape.n = random_in(&rng, 1, i % 7 ? 110 : 3);
+    shape.k = random_in(&rng, 0, i % 9 ? 40 : 150);
+    shape.w_stride = one_in(&rng, 2) ? 0 : (shape.w_layout ? shape.n : shape.k) + 1;
+    shape.x_batch[0] = random_in(&rng, 1, 2);
+    shape.w_batch[0] = one_in(&rng, 3) ? 2 : 1;
+    shape.zero_extended = one_in(&rng, 2);
+    check_every_form(randomise(new_matmul(shape, BEFORE_GUARD), &rng), 1 + i % 3);
+  }
+}
+
+/* As on an x86 CPU that has AVX2 but hides F16C. */
+Test(forms, another_isa_widens_where_the_cpu_lacks_the_instructions) {
+  rng rng = {78};
+  sb_kernels lacking = *isa_context(0)->kernels;
+  lacking.half_features = ~0U;
+  memset(lacking.halves, 0, sizeof lacking.halves);
+  samebits_context forced = *isa_context(0);
+  forced.kernels = &lacking;
+  for (size_t i = 0; i < 8; i++) {
+    const samebits_matmul_desc shape = {
+        .m = i % 2 ? 1 : 9, .n = 70, .k = 77, .w_layout = i / 2 % 2, .w_dtype = 1 + i / 4};
+    problem *p = randomise(new_matmul(shape, BEFORE_GUARD), &rng);
+    for (forced.form = SB_FORM_BY_SHAPE; forced.form <= SB_FORM_BROADCAST; forced.form++)
+      check_on(p, &forced);
+    free_problem(p);
+  }
+}
+
 Test(forms, a_matmul_may_be_sliced_for_any_number_of_threads) {
   rng rng = {71};
   for (size_t i = 0; i < scaled(120); i++) {

@@ -13,8 +13,9 @@ from gen.errors import ProofError
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
-from gen.kernels.steps import BODY, STEPS, K, P, field
+from gen.kernels.steps import BODY, EXTENDED, STEPS, K, P, field
 from gen.kernels.transpose import transpose_block
+from gen.kernels.weights import HALVES
 from gen.primitives import (
     MINUS_INFINITY,
     apply_exp,
@@ -29,6 +30,7 @@ from gen.primitives import (
     vec_store_first,
     vec_zero,
 )
+from gen.printer import to_c
 from gen.spec import CHOICES, Spec, Tile
 from gen.statements import (
     FLOATS,
@@ -40,6 +42,7 @@ from gen.statements import (
     Declare,
     For,
     If,
+    Let,
     Variable,
     floats,
     index,
@@ -93,6 +96,9 @@ BROADCAST = tiled("broadcast", broadcast.broadcast_kernel, proof.prove_broadcast
 PANELS = tiled("panels", broadcast.broadcast_kernel, proof.prove_broadcast, in_panels="ab")
 PAIRED = tiled("paired", paired.paired_kernel, proof.prove_paired, direct=False)
 DIRECT = tiled("direct", paired.paired_kernel, proof.prove_paired, direct=True)
+EXTENDED_PAIRED = tiled(
+    "extended", paired.paired_kernel, proof.prove_paired, direct=True, extended=True
+)
 STENCIL = stenciled("stencil", lambda _: 1)
 DEPTHWISE = stenciled("depthwise", lambda isa: isa.width)
 PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
@@ -242,6 +248,29 @@ def test_every_vector_statement_is_needed_for_the_proof(form):
             form.prove(SPEC, AVX2, kernel)
 
 
+@every_width
+@each(DOT, BROADCAST, EXTENDED_PAIRED)
+@pytest.mark.parametrize("error", [0, -1, 1], ids=["none", "one too few", "one too many"])
+def test_a_wrong_count_of_last_terms_in_the_lanes_is_caught(form, isa, error):
+    given = field("extended")
+    wrong = given + sb_min(given, 1) if error > 0 else given - sb_min(given, 1 if error else given)
+    refused(form, swap(Let(EXTENDED, given), Let(EXTENDED, wrong)), "zero-extended k", isa)
+
+
+@pytest.mark.parametrize("masked", ["x", "w"])
+def test_last_terms_that_are_not_masked_in_both_rows_are_caught(masked):
+    def unmasked(p, count):
+        return vec_load_first(p, count) if masked in to_c(p) else vec_load(p)
+
+    refused(DOT, calls(vec_load_first, unmasked), "zero-extended k.*reads")
+
+
+def test_a_load_of_one_16_bit_type_takes_no_pointer_to_another():
+    bfloat16, float16 = HALVES
+    with pytest.raises(TypeError):
+        bfloat16.load(Variable("w", float16.pointer))
+
+
 def test_a_wrong_shuffle_is_caught():
     isa, wrong = ISAS["avx512"], calls(shuffle(2, True), shuffle(1, True))
     refused(DOT, wrong, "but the spec says", isa)
@@ -279,7 +308,8 @@ def test_a_sequence_sum_with_wrong_terms_is_caught(isa, form, rule):
 
 def accumulations(loop):
     """The sums that a loop over the chains' terms adds to."""
-    if not isinstance(loop, For) or loop.stop in (K, SPEC.lanes) or loop.index == index("join"):
+    others = K, BODY + EXTENDED, SPEC.lanes
+    if not isinstance(loop, For) or loop.stop in others or loop.index == index("join"):
         return []
     return [s.variable for s in loop.body if type(s) is Assign and s.variable.type == VECTOR]
 
@@ -335,7 +365,8 @@ def test_a_fault_that_only_long_sums_reach_is_caught(form, fault):
 
 @each(BROADCAST, PANELS, PAIRED, DIRECT)
 def test_a_test_of_the_steps_is_caught(form):
-    refused(form, swap(STEPS > 0, STEPS % 1000 > 0), r"cannot divide T \+ 1 by 1000")
+    terms = STEPS + EXTENDED if form in (BROADCAST, PANELS) else STEPS
+    refused(form, swap(terms > 0, terms % 1000 > 0), r"cannot divide T \+ 1 by 1000")
     refused_once_planted(
         form,
         lambda s: [s, cleared_if(STEPS > 8, vector("a0b0"))] if accumulations(s) else None,

@@ -99,17 +99,23 @@ samebits_matmul_desc matmul_with_defaults(samebits_matmul_desc d) {
   return d;
 }
 
+/* A zero-extended product is the usual one, of rows with real zeros appended. */
 static void evaluate_matrix(const samebits_matmul_desc *d, size_t x, size_t w, size_t out) {
-  float *weights = allocate(d->k * sizeof *weights);
+  const size_t k = d->k + (d->zero_extended ? (0 - d->k) % spec_order.lanes : 0);
+  float *weights = allocate(k * sizeof *weights), *rows = allocate(d->m * k * sizeof *rows);
+  for (size_t i = 0; i < d->m; i++)
+    for (size_t p = 0; p < d->k; p++)
+      rows[i * k + p] = d->x[x + i * d->x_stride + p];
   for (size_t j = 0; j < d->n; j++) {
     for (size_t p = 0; p < d->k; p++)
       weights[p] =
           d->w[w + (d->w_layout == SAMEBITS_W_KN ? p * d->w_stride + j : j * d->w_stride + p)];
     for (size_t i = 0; i < d->m; i++)
-      d->out[out + i * d->out_stride + j] = evaluate_dot(&spec_order, d->x + x + i * d->x_stride,
-                                                         weights, d->k, d->bias ? d->bias[j] : 0);
+      d->out[out + i * d->out_stride + j] =
+          evaluate_dot(&spec_order, rows + i * k, weights, k, d->bias ? d->bias[j] : 0);
   }
   free(weights);
+  free(rows);
 }
 
 void evaluate_matmul(samebits_matmul_desc desc) {

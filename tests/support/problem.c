@@ -1,6 +1,7 @@
 #include "problem.h"
 
 #include "evaluator.h"
+#include "halves.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,8 +55,15 @@ problem *new_matmul(samebits_matmul_desc shape, placement placement) {
   p->matmul.w = p->w.values;
   p->matmul.bias = p->bias.values;
   p->matmul.out = p->out.values;
+  if (shape.w_dtype != SAMEBITS_FLOAT32) {
+    p->halves = new_buffer((p->w.count + 1) / 2, placement);
+    p->w16 = (uint16_t *)p->halves.values + (placement == AFTER_GUARD ? 0 : p->w.count % 2);
+    p->matmul.w16 = p->w16;
+    p->matmul.w = NULL;
+  }
 
   name_sizes(p, kn ? "matmul W_KN m,n,k=" : "matmul m,n,k=", (size_t[]){d.m, d.n, d.k}, 3);
+  name_sizes(p, " w_dtype,zero_extended=", (size_t[]){d.w_dtype, d.zero_extended}, 2);
   name_sizes(p, " strides=", (size_t[]){shape.x_stride, shape.w_stride, shape.out_stride}, 3);
   name_sizes(p, " x_batch=", shape.x_batch, rank);
   name_sizes(p, " w_batch=", shape.w_batch, rank);
@@ -93,6 +101,8 @@ problem *new_conv(samebits_conv_desc shape, placement placement) {
 void free_problem(problem *p) {
   free_buffer(p->x);
   free_buffer(p->w);
+  if (p->matmul.w_dtype != SAMEBITS_FLOAT32)
+    free_buffer(p->halves);
   free_buffer(p->bias);
   free_buffer(p->out);
   free(p->expected);
@@ -110,8 +120,10 @@ static call call_with(const problem *p, extras extras) {
   c.matmul.packed_w = c.conv.packed_w = extras.packed_w;
   c.matmul.scratch = c.conv.scratch = extras.scratch;
   c.matmul.scratch_bytes = c.conv.scratch_bytes = extras.scratch_bytes;
-  if (extras.packed_w)
+  if (extras.packed_w) {
     c.matmul.w = c.conv.w = NULL;
+    c.matmul.w16 = NULL;
+  }
   if (extras.out)
     c.matmul.out = c.conv.out = extras.out;
   return c;
@@ -119,6 +131,11 @@ static call call_with(const problem *p, extras extras) {
 
 void evaluate(problem *p) {
   call c = call_with(p, (extras){.out = p->expected});
+  if (p->w16) {
+    for (size_t i = 0; i < p->w.count; i++)
+      p->w.values[i] = value_of_half(c.matmul.w_dtype, p->w16[i]);
+    c.matmul.w = p->w.values;
+  }
   if (p->is_conv)
     evaluate_conv(c.conv);
   else
@@ -128,6 +145,8 @@ void evaluate(problem *p) {
 problem *randomise_as(problem *p, rng *rng, data_kind kind) {
   fill_random(p->x.values, p->x.count, rng, kind, p->k);
   fill_random(p->w.values, p->w.count, rng, kind, p->k);
+  for (size_t i = 0; p->w16 && i < p->w.count; i++)
+    p->w16[i] = nearest_half(p->matmul.w_dtype, p->w.values[i]);
   for (size_t i = 0; i < p->bias.count; i++) { /* the size of a product, so that it hides nothing */
     float factor = random_value(rng, kind, p->k);
     p->bias.values[i] = factor * random_value(rng, kind, p->k);
@@ -161,6 +180,7 @@ size_t scratch_bytes(const problem *p, const samebits_context *context,
   call c = call_with(p, (extras){.packed_w = packed_w});
   c.matmul.x = c.matmul.w = c.matmul.bias = c.conv.x = c.conv.w = c.conv.bias = NULL;
   c.matmul.out = c.conv.out = NULL;
+  c.matmul.w16 = NULL;
   size_t bytes = SIZE_MAX;
   assert_accepted(p, p->is_conv ? samebits_conv_scratch_bytes(context, &c.conv, &bytes)
                                 : samebits_matmul_scratch_bytes(context, &c.matmul, &bytes));

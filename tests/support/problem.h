@@ -13,6 +13,9 @@ typedef struct problem {
   samebits_conv_desc conv;
   size_t k;
   buffer x, w, bias, out;
+  /* Where matmul.w_dtype has 16 bits, the library gets these, and evaluate() widens them into w. */
+  uint16_t *w16;
+  buffer halves;
   float *expected; /* as long as `out`, with UNWRITTEN wherever no output belongs */
   char name[400];
 } problem;

@@ -131,7 +131,8 @@ static void by_channel_vectors(const task *self) {
     const size_t after = plan->conv.group_outputs - self->channels.first - done - block.columns;
     const size_t following = plan->w_in_panels ? sb_min(after, sb_strip_columns(isa)) : 0;
     sb_ahead ahead = sb_spread_prefetch(block.b.data + (following ? strip_floats : 0),
-                                        sb_panels_floats(isa, following, block.k), tiles * block.k);
+                                        sb_panels_floats(isa, following, block.k) * sizeof(float),
+                                        tiles * block.k);
     for (size_t plane = 0; plane < runs.planes; plane++) {
       for (size_t row = 0; row < runs.rows; row++, block.out += runs.length * block.out_stride) {
         block.a.data = input.data + sb_run_offset(&plan->stage, plane, row);

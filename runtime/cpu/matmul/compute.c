@@ -28,16 +28,67 @@ static corner locate(const sb_matmul_plan *plan, const sb_slice *slice) {
   return at;
 }
 
+static sb_halves halves_at(const sb_matmul_plan *plan, size_t offset) {
+  const sb_matmul_shape *shape = &plan->shape;
+  return (sb_halves){plan->w16 + offset, shape->w_row, shape->w_term, shape->w_dtype};
+}
+
+static void run_dot(const sb_matmul_plan *plan, const sb_dot_block *block) {
+  if (plan->shape.n > 1) {
+    sb_run_dot(plan->isa, block);
+    return;
+  }
+  /* Products commute, so x and the one row of weights can swap roles. */
+  const sb_dot_block swapped = {.rows = 1,
+                                .columns = block->rows,
+                                .k = block->k,
+                                .extended = block->extended,
+                                .x = block->w,
+                                .w = block->x,
+                                .bias = block->bias,
+                                .out = block->out,
+                                .w_stride = block->x_stride};
+  sb_run_lone_row(plan->isa, &swapped, block->out_stride, 0);
+}
+
+/* Widens a few rows of weights at a time into `copy`. Their tiles prefetch the next few. */
+static void run_dot_widened(const sb_matmul_plan *plan, const sb_dot_block *block, size_t w_at,
+                            float *copy) {
+  const sb_kernels *isa = plan->isa;
+  const size_t strip = isa->dot_strips->columns;
+  const size_t most = sb_widened_columns(plan);
+  const size_t turns = most / strip * sb_dot_turns(isa, block->rows, block->k);
+  const size_t bytes = block->w_stride == block->k ? most * block->k * sizeof(uint16_t) : 0;
+  const size_t step = sb_spread_prefetch(plan->w16, bytes, turns).step;
+  sb_dot_block piece = *block;
+  piece.w = copy;
+  piece.w_stride = block->k;
+  piece.more_columns = 0;
+  for (size_t done = 0; done < block->columns; done += piece.columns) {
+    const size_t left = block->columns - done;
+    const sb_halves w = halves_at(plan, w_at + done * block->w_stride);
+    piece.columns = left < most + strip ? left : most;
+    piece.bias = block->bias ? block->bias + done : NULL;
+    piece.out = block->out + done;
+    const bool more = left + block->more_columns >= piece.columns + most;
+    piece.ahead = (sb_ahead){(uintptr_t)(w.data + (more ? piece.columns * w.row_stride : 0)),
+                             more ? step : 0};
+    sb_widen_rows(isa, w, piece.columns, piece.k, copy);
+    run_dot(plan, &piece);
+  }
+}
+
 void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   const sb_matmul_plan *plan = (const sb_matmul_plan *)job;
   const sb_matmul_shape *shape = &plan->shape;
   const corner at = locate(plan, slice);
+  float *copy = (float *)(worker->scratch + plan->w_at);
   sb_dot_block block = {
       .rows = slice->rows.count,
       .columns = slice->columns.count,
       .k = shape->k,
+      .extended = plan->extended,
       .x = at.x,
-      .w = plan->w + at.w,
       .bias = at.bias,
       .more_columns =
           shape->w_term == 1 ? shape->n - slice->columns.first - slice->columns.count : 0,
@@ -50,26 +101,19 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
   if (shape->n > 1 && sb_needs_making(&worker->ready_rows, slice->row_block)) {
     sb_interleave(plan->isa, at.x, block.x_stride, block.rows, block.k, (float *)worker->scratch);
   }
-  if (shape->w_term != 1) {
-    float *rows = (float *)(worker->scratch + plan->w_at);
-    const sb_matrix w = {block.w, shape->w_row, shape->w_term};
-    sb_copy_rows(plan->isa, w, block.columns, block.k, rows, block.k);
-    block.w = rows;
-    block.w_stride = block.k;
-  }
-  if (shape->n > 1) {
-    sb_run_dot(plan->isa, &block);
+  if (plan->tiles_widen) {
+    sb_run_half_row(&plan->isa->halves[shape->w_dtype], &block, plan->w16 + at.w);
+  } else if (plan->w16) {
+    run_dot_widened(plan, &block, at.w, copy);
   } else {
-    /* Products commute, so x and the one row of weights can swap roles. */
-    const sb_dot_block swapped = {.rows = 1,
-                                  .columns = block.rows,
-                                  .k = block.k,
-                                  .x = block.w,
-                                  .w = block.x,
-                                  .bias = block.bias,
-                                  .out = block.out,
-                                  .w_stride = block.x_stride};
-    sb_run_lone_row(plan->isa, &swapped, block.out_stride, 0);
+    block.w = plan->w + at.w;
+    if (shape->w_term != 1) {
+      const sb_matrix w = {block.w, shape->w_row, shape->w_term};
+      sb_copy_rows(plan->isa, w, block.columns, block.k, copy, block.k);
+      block.w = copy;
+      block.w_stride = block.k;
+    }
+    run_dot(plan, &block);
   }
   sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);
 }
@@ -113,55 +157,84 @@ static sb_operand packed_x(const sb_matmul_plan *plan, sb_worker *worker, const 
                       isa->width};
 }
 
-/* The slice's weights in panels. `next` becomes the weights that most likely follow them. */
+/* Where the slice's own start among packed panels. */
+static size_t first_panel(const sb_matmul_plan *plan, const sb_slice *slice) {
+  return slice->columns.first / plan->isa->width * sb_panel_stride(plan->isa, plan->shape.k);
+}
+
+/* The slice's weights as floats in panels. */
 static const float *weight_panels(const sb_matmul_plan *plan, sb_worker *worker,
-                                  const sb_slice *slice, size_t w_at, sb_range *next) {
+                                  const sb_slice *slice, size_t w_at) {
+  const sb_matmul_shape *shape = &plan->shape;
+  const sb_kernels *isa = plan->isa;
+  if (plan->w_in_panels && !plan->w16) {
+    return plan->w + first_panel(plan, slice);
+  }
+  const size_t columns = slice->columns.count;
+  const size_t *by_term = (const size_t *)(worker->shared + plan->by_term_at);
+  float *panels = (float *)(worker->scratch + plan->w_at);
+  if (!sb_needs_making(&worker->ready_columns, slice->item * shape->n + slice->columns.first)) {
+    return panels;
+  }
+  if (plan->w_in_panels) {
+    sb_widen_rows(isa, halves_at(plan, first_panel(plan, slice)), 1,
+                  sb_panels_floats(isa, columns, shape->k), panels);
+  } else if (plan->w16) {
+    sb_widen_to_panels(isa, halves_at(plan, w_at), columns, shape->k, by_term, panels);
+  } else {
+    const sb_matrix w = {plan->w + w_at, shape->w_row, shape->w_term};
+    sb_pack_panels(isa, w, columns, shape->k, by_term, panels);
+  }
+  return panels;
+}
+
+/* Spreads the prefetch of the weights that most likely follow the slice's over its tiles. */
+static sb_ahead next_weights(const sb_matmul_plan *plan, const sb_slice *slice, size_t w_at) {
   const sb_matmul_shape *shape = &plan->shape;
   const sb_kernels *isa = plan->isa;
   const size_t columns = slice->columns.count;
   const size_t following = sb_min(columns, shape->n - slice->columns.first - columns);
+  sb_range next;
   if (plan->w_in_panels) {
-    const size_t first = slice->columns.first / isa->width * sb_panel_stride(isa, shape->k);
-    next->count = sb_panels_floats(isa, following, shape->k);
-    next->first = following ? first + sb_panels_floats(isa, columns, shape->k) : first;
-    return plan->w + first;
+    next.count = sb_panels_floats(isa, following, shape->k);
+    next.first =
+        first_panel(plan, slice) + (following ? sb_panels_floats(isa, columns, shape->k) : 0);
+  } else {
+    next.count = shape->w_row == shape->k ? following * shape->k : 0;
+    next.first = next.count ? w_at + columns * shape->k : w_at;
   }
-  float *panels = (float *)(worker->scratch + plan->w_at);
-  if (sb_needs_making(&worker->ready_columns, slice->item * shape->n + slice->columns.first)) {
-    const sb_matrix w = {plan->w + w_at, shape->w_row, shape->w_term};
-    sb_pack_panels(isa, w, columns, shape->k, (const size_t *)(worker->shared + plan->by_term_at),
-                   panels);
-  }
-  next->count = shape->w_row == shape->k ? following * shape->k : 0;
-  next->first = next->count ? w_at + columns * shape->k : w_at;
-  return panels;
+  const size_t turns = sb_divide_up(slice->rows.count, isa->broadcast_rows) *
+                       sb_divide_up(columns, sb_strip_columns(isa)) * shape->k;
+  const size_t bytes = next.count * sb_dtype_bytes(shape->w_dtype);
+  return plan->w16 ? sb_spread_prefetch(plan->w16 + next.first, bytes, turns)
+                   : sb_spread_prefetch(plan->w + next.first, bytes, turns);
 }
 
 void sb_matmul_by_broadcast(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   const sb_matmul_plan *plan = (const sb_matmul_plan *)job;
   const sb_matmul_shape *shape = &plan->shape;
   const sb_kernels *isa = plan->isa;
-  const size_t *by_slot = (const size_t *)worker->shared;
-  const size_t stride = sb_panel_stride(isa, shape->k);
   const corner at = locate(plan, slice);
   const bool direct = plan->form == SB_FORM_PAIRED;
-  sb_range next;
+  const bool tiles_widen = plan->tiles_widen && plan->w_in_panels;
   const sb_broadcast_block block = {
       .rows = slice->rows.count,
       .columns = slice->columns.count,
       .k = shape->k,
+      .extended = plan->extended,
       .a = direct ? (sb_operand){.data = at.x} : packed_x(plan, worker, slice, at.x),
-      .b = {weight_panels(plan, worker, slice, at.w, &next), by_slot, stride},
+      .b = {tiles_widen ? NULL : weight_panels(plan, worker, slice, at.w),
+            (const size_t *)worker->shared, sb_panel_stride(isa, shape->k)},
       .column_bias = at.bias,
       .out = at.out,
       .out_stride = shape->rows.out,
   };
-  if (direct) {
+  if (tiles_widen) {
+    sb_run_half_panels(isa, shape->w_dtype, &block, plan->w16 + first_panel(plan, slice));
+  } else if (direct) {
     sb_run_direct(isa, &block, shape->rows.x);
   } else {
-    const size_t turns = sb_divide_up(block.rows, isa->broadcast_rows) *
-                         sb_divide_up(block.columns, sb_strip_columns(isa)) * block.k;
-    sb_ahead ahead = sb_spread_prefetch(plan->w + next.first, next.count, turns);
+    sb_ahead ahead = next_weights(plan, slice, at.w);
     sb_run_broadcast(isa, &block, &ahead);
   }
   sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);

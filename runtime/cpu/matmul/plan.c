@@ -4,6 +4,16 @@
 #include "cpu/costs.h"
 #include "cpu/weights.h"
 
+/* Not `w16`, which a scratch query may leave NULL. */
+static bool has_halves(const sb_matmul_shape *shape) {
+  return shape->w_dtype != SAMEBITS_FLOAT32 && shape->k > 0;
+}
+
+/* Whether the broadcast and paired tiles read the weights from where they are. */
+static bool reads_panels(const sb_matmul_plan *plan) {
+  return plan->w_in_panels && (plan->tiles_widen || !has_halves(&plan->shape));
+}
+
 static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *shape) {
   const sb_kernels *isa = context->kernels;
   const size_t k = shape->k;
@@ -45,7 +55,7 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   const sb_kernels *isa = context->kernels;
   const sb_matmul_shape *shape = &plan->shape;
   const size_t k = shape->k;
-  const bool read_once = plan->w_in_panels && shape->rows.size < isa->broadcast_rows;
+  const bool read_once = reads_panels(plan) && shape->rows.size < isa->broadcast_rows;
   return (sb_side){
       .size = shape->n,
       .unit = strip_vectors(context, shape) * isa->width,
@@ -135,6 +145,15 @@ static sb_form tiny_form(const sb_matmul_plan *plan) {
   return can_serve(plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
 }
 
+/* How many of a slice's columns the dot form holds in scratch at once. */
+static size_t copied_columns(const sb_matmul_plan *plan, size_t columns) {
+  if (!has_halves(&plan->shape)) {
+    return plan->shape.w_term != 1 ? columns : 0;
+  }
+  const size_t strip = plan->isa->dot_strips->columns;
+  return plan->tiles_widen ? 0 : sb_min(columns, sb_widened_columns(plan) + strip);
+}
+
 static void lay_out_scratch(sb_matmul_plan *plan) {
   sb_job *job = &plan->job;
   const size_t k = plan->shape.k;
@@ -147,7 +166,7 @@ static void lay_out_scratch(sb_matmul_plan *plan) {
     job->prepare = NULL;
     job->compute = sb_matmul_by_dot;
     x_floats = plan->shape.n > 1 ? sb_interleaved_floats(plan->isa, rows, k) : 0;
-    w_floats = plan->shape.w_term != 1 ? sb_multiply(columns, k) : 0;
+    w_floats = sb_multiply(copied_columns(plan, columns), k);
   } else {
     job->prepare = sb_matmul_prepare_panels;
     job->compute = sb_matmul_by_broadcast;
@@ -159,27 +178,38 @@ static void lay_out_scratch(sb_matmul_plan *plan) {
     if (plan->form == SB_FORM_BROADCAST) {
       x_floats = plan->few_rows ? rows * k : sb_panels_floats(plan->isa, rows, k);
     }
-    w_floats = plan->w_in_panels ? 0 : sb_panels_floats(plan->isa, columns, k);
+    w_floats = reads_panels(plan) ? 0 : sb_panels_floats(plan->isa, columns, k);
   }
   sb_reserve(&job->worker_bytes, x_floats, sizeof(float));
   plan->w_at = sb_reserve(&job->worker_bytes, w_floats, sizeof(float));
+}
+
+static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan) {
+  const sb_matmul_shape *shape = &plan->shape;
+  const sb_weights *packed = (const sb_weights *)desc->packed_w;
+  plan->w_in_panels = packed && packed->in_panels;
+  plan->w = NULL;
+  plan->w16 = NULL;
+  if (!has_halves(shape)) {
+    plan->w = packed ? packed->data : sb_readable(desc->w, desc->k);
+  } else {
+    plan->w16 = packed ? packed->data : desc->w16;
+  }
+  plan->tiles_widen = has_halves(shape) && shape->rows.size == 1 && shape->w_term == 1 &&
+                      sb_isa_for_halves(plan->isa) == plan->isa;
 }
 
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
   SB_TRY(sb_describe_matmul(desc, context->kernels->id.name, &plan->shape));
-  if (shape->zero_extended || shape->w_dtype != SAMEBITS_FLOAT32) {
-    return SB_FAIL(SAMEBITS_UNSUPPORTED, "zero_extended and w_dtype are not supported on the CPU");
-  }
-  const sb_weights *packed = (const sb_weights *)desc->packed_w;
   plan->epilogue = sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out);
   plan->isa = context->kernels;
   plan->x = sb_readable(desc->x, desc->k);
-  plan->w = packed ? packed->data : sb_readable(desc->w, desc->k);
   plan->bias = desc->bias;
   plan->out = desc->out;
-  plan->w_in_panels = packed && packed->in_panels;
+  plan->extended = shape->zero_extended ? desc->k % sb_lanes : 0;
+  find_weights(desc, plan);
   if (shape->out_span == 0) {
     plan->job = (sb_job){0};
     return SAMEBITS_OK;
@@ -223,7 +253,8 @@ samebits_status samebits_matmul_pack(const samebits_context *context,
   sb_matmul_shape shape;
   SB_TRY(sb_describe_matmul_weights(desc, &shape));
   if (shape.w_dtype != SAMEBITS_FLOAT32) {
-    return SB_FAIL(SAMEBITS_UNSUPPORTED, "w_dtype is not supported on the CPU");
+    const sb_halves w16 = {desc->w16, shape.w_row, shape.w_term, shape.w_dtype};
+    return sb_pack_halves(sb_context(context)->kernels, w16, shape.n, shape.k, weights);
   }
   const sb_matrix w = {desc->w, shape.w_row, shape.w_term};
   return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, weights);

@@ -13,8 +13,8 @@ size_t sb_next_strip(const sb_kernels *isa, size_t left) {
   return sb_min(left, vectors * isa->width);
 }
 
-sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns) {
-  const size_t step = floats * sizeof(float) / sb_max(turns, 1);
+sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns) {
+  const size_t step = bytes / sb_max(turns, 1);
   return (sb_ahead){(uintptr_t)start, step <= SB_MOST_PREFETCH_LINES * SB_CACHE_LINE
                                           ? sb_min(step, SB_CACHE_LINE)
                                           : 0};
@@ -23,6 +23,7 @@ sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns) {
 static sb_broadcast_tile first_tile(const sb_broadcast_block *block) {
   return (sb_broadcast_tile){
       .k = block->k,
+      .extended = block->extended,
       .a_offsets = block->a.offsets,
       .b_offsets = block->b.offsets,
       .b_stride = block->b.panel_stride,
@@ -31,14 +32,20 @@ static sb_broadcast_tile first_tile(const sb_broadcast_block *block) {
 }
 
 /* Points the tile at these vectors of this row's outputs. */
-static void aim(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t width, size_t row,
-                size_t vector, size_t vectors) {
+static void aim_outputs(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t width,
+                        size_t row, size_t vector, size_t vectors) {
   const size_t column = vector * width;
-  tile->b = block->b.data + vector * tile->b_stride;
   tile->row_bias = block->row_bias ? block->row_bias + row : NULL;
   tile->column_bias = block->column_bias ? block->column_bias + column : NULL;
   tile->out = block->out + row * block->out_stride + column;
   tile->last_columns = sb_min(width, block->columns - column - (vectors - 1) * width);
+}
+
+/* The same, and at their weights. */
+static void aim(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t width, size_t row,
+                size_t vector, size_t vectors) {
+  tile->b = block->b.data + vector * tile->b_stride;
+  aim_outputs(tile, block, width, row, vector, vectors);
 }
 
 /* One row of paired tiles: a run of whole strips, and then one or two to finish. */
@@ -61,11 +68,12 @@ void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
   sb_broadcast_tile tile = first_tile(block);
   tile.a_stride = a_stride;
+  const size_t kind = block->extended ? SB_PAIRED_EXTENDED : SB_PAIRED_DIRECT;
   for (size_t done = 0; done < block->rows; done += isa->paired_rows) {
     /* The last tile repeats some rows rather than be short. */
     const size_t row = sb_min(done, block->rows - isa->paired_rows);
     tile.a = block->a.data + row * a_stride;
-    run_paired_row(isa, isa->paired + isa->paired_vectors, block, all_vectors, row, &tile);
+    run_paired_row(isa, isa->paired + kind * isa->paired_vectors, block, all_vectors, row, &tile);
   }
 }
 
@@ -92,7 +100,7 @@ void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb
   const size_t width = isa->width;
   const size_t all_vectors = sb_divide_up(block->columns, width);
   const bool a_in_panels = in_panels(isa, &block->a);
-  const bool pairs = a_in_panels && sb_pairs_chains(isa, block->k);
+  const bool pairs = a_in_panels && !block->extended && sb_pairs_chains(isa, block->k);
   sb_broadcast_tile tile = first_tile(block);
   tile.ahead = *ahead;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
@@ -114,4 +122,18 @@ void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb
     }
   }
   *ahead = tile.ahead;
+}
+
+void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
+                        const sb_broadcast_block *block, const uint16_t *b16) {
+  const size_t all_vectors = sb_divide_up(block->columns, isa->width);
+  sb_broadcast_tile tile = first_tile(block);
+  tile.a = block->a.data;
+  for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
+    const bool whole = all_vectors - vector >= isa->lone_row_vectors;
+    vectors = whole ? isa->lone_row_vectors : 1;
+    tile.b16 = b16 + vector * tile.b_stride;
+    aim_outputs(&tile, block, isa->width, 0, vector, vectors);
+    isa->halves[dtype].lone_row[whole](&tile);
+  }
 }

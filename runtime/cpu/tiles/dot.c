@@ -35,14 +35,10 @@ void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t 
   }
 }
 
-void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
-                     size_t bias_step) {
-  const bool streams = block->k >= SB_LONE_ROW_LEAST_K;
-  const sb_dot_strip *strip = streams ? isa->lone_row_strips : isa->dot_strips;
-  while (streams && strip->columns > SB_LONE_ROW_STREAMS) {
-    strip++;
-  }
-  sb_dot_tile tile = {.k = block->k, .x = block->x};
+/* By `strip` and the narrower ones after it. The weights are the block's, unless `w16` is set. */
+static void run_lone_row(const sb_dot_strip *strip, const sb_dot_block *block, const uint16_t *w16,
+                         size_t out_step, size_t bias_step) {
+  sb_dot_tile tile = {.k = block->k, .extended = block->extended, .x = block->x};
   for (size_t first = 0; first < block->columns; strip++) {
     /* A tile's weight rows are this far apart, so each continues where the last tile's ended. */
     const size_t tiles = (block->columns - first) / strip->columns;
@@ -50,7 +46,11 @@ void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t ou
     tile.out_stride = tiles * out_step;
     tile.bias_step = tiles * bias_step;
     for (size_t column = first; column < first + tiles; column++) {
-      tile.w = block->w + column * block->w_stride;
+      if (w16) {
+        tile.w16 = w16 + column * block->w_stride;
+      } else {
+        tile.w = block->w + column * block->w_stride;
+      }
       tile.bias = block->bias ? block->bias + column * bias_step : NULL;
       tile.out = block->out + column * out_step;
       strip->kernels[0](&tile);
@@ -59,10 +59,26 @@ void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t ou
   }
 }
 
+void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
+                     size_t bias_step) {
+  const bool streams = block->k >= SB_LONE_ROW_LEAST_K;
+  const sb_dot_strip *strip = streams ? isa->lone_row_strips : isa->dot_strips;
+  while (streams && strip->columns > SB_LONE_ROW_STREAMS) {
+    strip++;
+  }
+  run_lone_row(strip, block, NULL, out_step, bias_step);
+}
+
+void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
+                     const uint16_t *w16) {
+  run_lone_row(kernels->lone_row_strips, block, w16, 1, 1);
+}
+
 static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb_dot_strip *strip,
                       size_t column, size_t prefetch_step) {
   sb_dot_tile tile = {
       .k = block->k,
+      .extended = block->extended,
       .w = block->w + column * block->w_stride,
       .bias = block->bias ? block->bias + column : NULL,
       .x_stride = block->x_stride,
@@ -74,6 +90,11 @@ static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb
   tile.ahead =
       fetches ? (sb_ahead){(uintptr_t)(tile.w + strip->columns * block->w_stride), prefetch_step}
               : (sb_ahead){(uintptr_t)tile.w, 0};
+  if (block->ahead.step) {
+    const size_t turns =
+        column / isa->dot_strips->columns * sb_dot_turns(isa, block->rows, block->k);
+    tile.ahead = (sb_ahead){block->ahead.next + turns * block->ahead.step, block->ahead.step};
+  }
   const size_t tile_ahead = tile.ahead.step * block->k / sb_lanes;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
     rows = next_rows(isa, block->rows - row);

@@ -9,9 +9,10 @@
 
 /* out[i][j] = x row i · w row j + bias[j] */
 typedef struct {
-  size_t rows, columns, k;
+  size_t rows, columns, k, extended;
   size_t more_columns; /* rows of w that follow the block's, and are worth prefetching */
   const float *x, *w, *bias;
+  sb_ahead ahead;           /* if set, what to prefetch instead */
   const float *interleaved; /* x again, after sb_interleave() */
   float *out;
   size_t x_stride, w_stride, out_stride;
@@ -23,11 +24,20 @@ size_t sb_interleaved_floats(const sb_kernels *isa, size_t rows, size_t k);
 void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t rows, size_t k,
                    float *target);
 
+/* How many turns the tiles' loops make for each strip of columns. */
+static inline size_t sb_dot_turns(const sb_kernels *isa, size_t rows, size_t k) {
+  return sb_divide_up(rows, isa->dot_strips->rows) * (k / sb_lanes);
+}
+
 void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block);
 
 /* For a block of one row, whose outputs and biases are these steps apart. */
 void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
                      size_t bias_step);
+
+/* The same with the weights at `w16`, in place of the block's, and steps of 1. */
+void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
+                     const uint16_t *w16);
 
 /* ---- broadcast.c */
 
@@ -41,7 +51,7 @@ typedef struct {
 
 /* out[i][j] sums element i of a times element j of b. Whole vectors of b must be readable. */
 typedef struct {
-  size_t rows, columns, k;
+  size_t rows, columns, k, extended;
   sb_operand a, b;
   const float *row_bias, *column_bias;
   float *out;
@@ -60,14 +70,18 @@ static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
 /* The width of the next strip when `left` columns remain. */
 size_t sb_next_strip(const sb_kernels *isa, size_t left);
 
-/* Spreads the prefetch of some floats over that many turns of the tiles' loops. */
-sb_ahead sb_spread_prefetch(const float *start, size_t floats, size_t turns);
+/* Spreads the prefetch of some bytes over that many turns of the tiles' loops. */
+sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns);
 
 /* Moves `ahead` on by what the tiles prefetched. */
 void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
 
 /* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
 void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride);
+
+/* For a block of one row, with the panels at `b16` in place of b's data. */
+void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
+                        const sb_broadcast_block *block, const uint16_t *b16);
 
 /* ---- panels.c */
 
@@ -90,5 +104,28 @@ void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t
 /* Into rows of k that are `stride` apart. */
 void sb_copy_rows(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k, float *target,
                   size_t stride);
+
+/* ---- halves.c */
+
+/* As sb_matrix, of 16-bit values. */
+typedef struct {
+  const uint16_t *data;
+  size_t row_stride, term_stride;
+  samebits_dtype dtype;
+} sb_halves;
+
+/* `isa`, unless this CPU lacks its half_features. Then another, to widen and convert for it. */
+const sb_kernels *sb_isa_for_halves(const sb_kernels *isa);
+
+/* Into dense rows of k. */
+void sb_widen_rows(const sb_kernels *isa, sb_halves source, size_t rows, size_t k, float *target);
+
+/* As sb_pack_panels(). */
+void sb_widen_to_panels(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
+                        const size_t *by_term, float *panels);
+
+/* The same layout, element for element, but still in 16 bits. */
+void sb_pack_half_panels(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
+                         const size_t *by_term, uint16_t *panels);
 
 #endif

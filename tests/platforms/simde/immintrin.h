@@ -65,6 +65,30 @@ static __attribute__((noinline, unused)) __m512 fix_up(__m512 kept, __m512 v, __
   return _mm512_loadu_ps(fixed);
 }
 
+static __attribute__((noinline, unused)) __m512i extend_halves(__m256i v, int as_float16) {
+  uint16_t halves[16];
+  uint32_t elements[16];
+  memcpy(halves, &v, sizeof halves);
+  for (int i = 0; i < 16; i++)
+    elements[i] = as_float16 ? sb_bits(sb_widen_float16(halves[i])) : halves[i];
+  return _mm512_loadu_si512(elements);
+}
+
+static inline __m256i low_halves(__m512i v) {
+  uint32_t elements[16];
+  uint16_t halves[16];
+  _mm512_storeu_si512(elements, v);
+  for (int i = 0; i < 16; i++)
+    halves[i] = (uint16_t)elements[i];
+  return _mm256_loadu_si256((const void *)halves);
+}
+
+#undef _mm512_cvtepu16_epi32
+#undef _mm512_cvtepi32_epi16
+#undef _mm512_cvtph_ps
+#define _mm512_cvtepu16_epi32(v) extend_halves(v, 0)
+#define _mm512_cvtepi32_epi16 low_halves
+#define _mm512_cvtph_ps(v) _mm512_castsi512_ps(extend_halves(v, 1))
 #undef _mm512_fixupimm_ps
 #undef _mm512_shuffle_f32x4
 #undef _mm512_mask_shuffle_f32x4

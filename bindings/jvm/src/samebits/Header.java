@@ -22,6 +22,11 @@ abstract class Header {
       .field("shape", 24, 64)
       .field("strides", 88, 64);
 
+  static final Struct.Layout CONVERT = new Struct.Layout("samebits_convert_desc")
+      .field("size", 0, 8)
+      .field("x", 8, 8)
+      .field("out", 16, 8);
+
   static final Struct.Layout MATMUL = new Struct.Layout("samebits_matmul_desc")
       .field("m", 0, 8)
       .field("n", 8, 8)
@@ -168,5 +173,5 @@ abstract class Header {
       .field("temperature", 52, 4);
 
   static final List<Struct.Layout> LAYOUTS =
-      List.of(CONTEXT_OPTIONS, TENSOR, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
+      List.of(CONTEXT_OPTIONS, TENSOR, CONVERT, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
 }
