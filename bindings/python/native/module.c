@@ -55,6 +55,8 @@ static bool import_helpers(void) {
          import_from("numpy", "float32", &arrays.float32_scalar) &&
          import_from("numpy", "empty", &arrays.empty) &&
          import_from(ours, "FLOAT32", &arrays.float32) &&
+         import_from(ours, "FLOAT16", &arrays.float16) &&
+         import_from(ours, "as_weights", &arrays.as_weights) &&
          import_from(ours, "as_input", &arrays.as_input) &&
          import_from(ours, "as_output", &arrays.as_output) &&
          import_from(ours, "as_mask", &arrays.as_mask) &&

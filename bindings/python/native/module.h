@@ -16,7 +16,8 @@ typedef struct {
 
 /* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
 typedef struct {
-  PyObject *ndarray, *float32, *empty, *as_input, *as_mask, *as_output, *result_like;
+  PyObject *ndarray, *float32, *float16, *empty, *as_input, *as_weights, *as_mask, *as_output,
+      *result_like;
   PyObject *torch_exchange, *tensor_as_array, *integer_scalar, *float32_scalar;
   layout_helpers layouts;
 } array_helpers;

@@ -6,9 +6,10 @@
 #include "options.h"
 #include "tensor.h"
 
-static bool is_native_float(const char *format) {
+static bool has_native_format(const operand *self) {
+  const char *format = self->view.format;
   const bool has_prefix = *format == '=' || *format == (PY_LITTLE_ENDIAN ? '<' : '>');
-  return strcmp(format + has_prefix, "f") == 0;
+  return strcmp(format + has_prefix, element_format(self)) == 0;
 }
 
 static bool is_addressable(const operand *self) {
@@ -22,8 +23,7 @@ static bool is_addressable(const operand *self) {
       offsets |= (uintptr_t)view->strides[axis];
     }
   }
-  return self->kind == BOOLEANS ? strcmp(view->format, "?") == 0
-                                : offsets % sizeof(float) == 0 && is_native_float(view->format);
+  return offsets % element_bytes(self) == 0 && has_native_format(self);
 }
 
 /* Takes over the reference to `array`: an ndarray, a tensor on a GPU, or NULL after an error. */
@@ -58,7 +58,21 @@ static bool hold_number(operand *self, PyObject *given) {
   return read_float(self->name, given, &self->number);
 }
 
+static bool hold_weights(operand *self, PyObject *given) {
+  PyObject *found = PyObject_CallFunction(arrays.as_weights, "Os", given, self->name);
+  PyObject *array = NULL;
+  int dtype = SAMEBITS_FLOAT32;
+  const bool parsed = found && PyArg_ParseTuple(found, "Oi", &array, &dtype);
+  self->dtype = (samebits_dtype)dtype;
+  const bool held = parsed && hold(self, Py_NewRef(array));
+  Py_XDECREF(found);
+  return held;
+}
+
 bool open_input(operand *self, PyObject *given) {
+  if (self->kind == WEIGHTS) {
+    return hold_if_plain(self, given) || hold_weights(self, given);
+  }
   if (self->kind == FLOATS_OR_NUMBER && is_number(given)) {
     return hold_number(self, given);
   }
@@ -66,6 +80,8 @@ bool open_input(operand *self, PyObject *given) {
   return hold_if_plain(self, given) ||
          hold(self, PyObject_CallFunction(convert, "Os", given, self->name));
 }
+
+bool open_array(operand *self, PyObject *array) { return hold(self, Py_NewRef(array)); }
 
 bool open_output(operand *self, PyObject *given) {
   if (hold_if_plain(self, given) && !self->view.readonly && has_separate_rows(self)) {
@@ -76,8 +92,9 @@ bool open_output(operand *self, PyObject *given) {
 
 bool open_new(operand *self, int rank, const Py_ssize_t *shape) {
   PyObject *sizes = shape_tuple(rank, shape);
+  PyObject *type = self->dtype == SAMEBITS_FLOAT32 ? arrays.float32 : arrays.float16;
   const bool opened =
-      sizes && hold(self, PyObject_CallFunctionObjArgs(arrays.empty, sizes, arrays.float32, NULL));
+      sizes && hold(self, PyObject_CallFunctionObjArgs(arrays.empty, sizes, type, NULL));
   Py_XDECREF(sizes);
   return opened;
 }

@@ -6,22 +6,30 @@
 
 #define MAX_TENSOR_RANK 6 /* tensors of more axes are held through NumPy */
 
-typedef enum { FLOATS, FLOATS_OR_NUMBER, BOOLEANS } operand_kind;
+typedef enum {
+  FLOATS,
+  FLOATS_OR_NUMBER,
+  BOOLEANS,
+  WEIGHTS /* of any samebits_dtype */
+} operand_kind;
 
 /* Start from zero, with a name. An operand that was never opened has no data and closes safely. */
 typedef struct {
   const char *name;
-  operand_kind kind; /* what open_input() accepts */
-  float number;      /* view.buf points here for a number */
-  Py_buffer view;    /* of packed weights, only ndim and shape */
-  bool addressable;  /* aligned, in this CPU's byte order, with no negative stride */
-  bool on_gpu;       /* then view.obj is a tensor, and view.buf is not for the CPU */
+  operand_kind kind;    /* what open_input() accepts */
+  samebits_dtype dtype; /* NumPy has no bfloat16, so those bits are held as float16 too */
+  float number;         /* view.buf points here for a number */
+  Py_buffer view;       /* of packed weights, only ndim and shape */
+  bool addressable;     /* aligned, in this CPU's byte order, with no negative stride */
+  bool on_gpu;          /* then view.obj is a tensor, and view.buf is not for the CPU */
   int gpu_index;
   const samebits_weights *packed; /* in place of view.buf */
   Py_ssize_t tensor_shape[MAX_TENSOR_RANK], tensor_strides[MAX_TENSOR_RANK];
 } operand;
 
 bool open_input(operand *self, PyObject *given);
+/* An ndarray that is known to hold self->dtype. */
+bool open_array(operand *self, PyObject *array);
 bool open_output(operand *self, PyObject *given);
 bool open_new(operand *self, int rank, const Py_ssize_t *shape);
 /* The same, on the device of `other`. */
@@ -71,7 +79,14 @@ static inline bool is_number(PyObject *given) {
 }
 
 static inline size_t element_bytes(const operand *self) {
-  return self->kind == BOOLEANS ? 1 : sizeof(float);
+  return self->kind == BOOLEANS            ? 1
+         : self->dtype == SAMEBITS_FLOAT32 ? sizeof(float)
+                                           : sizeof(uint16_t);
+}
+
+/* As the buffer protocol spells it. */
+static inline char *element_format(const operand *self) {
+  return self->kind == BOOLEANS ? "?" : self->dtype == SAMEBITS_FLOAT32 ? "f" : "e";
 }
 
 /* The operand's axis under `axis` of a result with `rank` axes: they line up at their ends. */

@@ -5,7 +5,7 @@
 
 #define ABSENT (-1)
 
-enum { CONTEXT, X, W, ACTIVATION, RESIDUAL, OUT, BIAS };
+enum { CONTEXT, X, W, ACTIVATION, RESIDUAL, OUT, ZERO_EXTENDED, BIAS };
 
 /* Which of an operand's axes is which. A vector has no axis of rows. */
 typedef struct {
@@ -85,8 +85,7 @@ static bool describe_matrices(samebits_matmul_desc *desc, factor x, factor w) {
   const bool by_rows = runs_along(w.array, w.rows, w.terms);
   desc->x = x.array->view.buf;
   desc->x_stride = step_along(x.array, x.rows);
-  desc->w = w.array->view.buf;
-  desc->packed_w = w.array->packed;
+  point_at_weights(desc, w.array);
   desc->w_layout = by_rows ? SAMEBITS_W_NK : SAMEBITS_W_KN;
   desc->w_stride = step_along(w.array, by_rows ? w.rows : w.terms);
   return true;
@@ -132,6 +131,7 @@ static samebits_status run_loops(const device *where, const product *self, int d
     samebits_matmul_desc part = *desc;
     part.x += i * loop->x;
     part.w = part.w ? part.w + i * loop->w : NULL;
+    part.w16 = part.w16 ? part.w16 + i * loop->w : NULL;
     part.out += i * step_along(out, loop->axis);
     part.residual = part.residual ? part.residual + i * step_along(out, loop->axis) : NULL;
     status = run_loops(where, self, depth + 1, &part, out);
@@ -144,6 +144,7 @@ static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
   product plan;
   if (!find_shape(&plan, x, w) || !describe_matrices(&plan.desc, x, w) ||
       !read_activation(args[ACTIVATION], &plan.desc.activation) ||
+      !read_flag(args[ZERO_EXTENDED], &plan.desc.zero_extended) ||
       !open_residual(residual, args[RESIDUAL], plan.rank, plan.shape)) {
     return false;
   }
@@ -198,15 +199,18 @@ static bool matmul(call *self, PyObject *const *args) {
 }
 
 PyObject *py_linear(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}, {.name = "residual"}}};
+  call self = {
+      .inputs = {
+          {.name = "x"}, {.name = "w", .kind = WEIGHTS}, {.name = "bias"}, {.name = "residual"}}};
   return end_call(&self, has_arguments(count, BIAS + 1) &&
                              begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
                              linear(&self, args));
 }
 
 PyObject *py_matmul(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "a"}, {.name = "b"}, [3] = {.name = "residual"}}};
-  return end_call(&self, has_arguments(count, OUT + 1) &&
+  call self = {
+      .inputs = {{.name = "a"}, {.name = "b", .kind = WEIGHTS}, [3] = {.name = "residual"}}};
+  return end_call(&self, has_arguments(count, ZERO_EXTENDED + 1) &&
                              begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
                              matmul(&self, args));
 }

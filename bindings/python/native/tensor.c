@@ -1,7 +1,7 @@
 #include "tensor.h"
 
 /* The parts of DLPack's ABI, major version 1, that are read here. */
-enum { DL_MAJOR = 1, DL_CPU = 1, DL_FLOAT = 2, DL_BOOL = 6 };
+enum { DL_MAJOR = 1, DL_CPU = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
 
 typedef struct {
   void *data;
@@ -70,10 +70,14 @@ bool view_tensor(operand *self, PyObject *given) {
     PyErr_Clear();
     return false;
   }
+  if (self->kind == WEIGHTS && found.bits == 16) {
+    self->dtype = found.code == DL_BFLOAT ? SAMEBITS_BFLOAT16 : SAMEBITS_FLOAT16;
+  }
   const Py_ssize_t bytes = (Py_ssize_t)element_bytes(self);
-  const bool boolean = self->kind == BOOLEANS;
-  if (found.device_type != DL_CPU || found.code != (boolean ? DL_BOOL : DL_FLOAT) ||
-      found.bits != 8 * bytes || found.lanes != 1 || found.ndim > MAX_TENSOR_RANK || !found.data ||
+  const int number_code = self->dtype == SAMEBITS_BFLOAT16 ? DL_BFLOAT : DL_FLOAT;
+  if (found.device_type != DL_CPU ||
+      found.code != (self->kind == BOOLEANS ? DL_BOOL : number_code) || found.bits != 8 * bytes ||
+      found.lanes != 1 || found.ndim > MAX_TENSOR_RANK || !found.data ||
       (found.ndim > 0 && !found.strides)) {
     return false;
   }
@@ -81,7 +85,7 @@ bool view_tensor(operand *self, PyObject *given) {
                            .buf = (char *)found.data + found.byte_offset,
                            .len = bytes,
                            .itemsize = bytes,
-                           .format = boolean ? "?" : "f",
+                           .format = element_format(self),
                            .ndim = found.ndim,
                            .shape = self->tensor_shape,
                            .strides = self->tensor_strides};
@@ -107,7 +111,7 @@ bool view_on_gpu(operand *self, PyObject *tensor) {
                              .buf = PyLong_AsVoidPtr(address),
                              .len = bytes,
                              .itemsize = bytes,
-                             .format = self->kind == BOOLEANS ? "?" : "f",
+                             .format = element_format(self),
                              .ndim = rank,
                              .shape = sizes,
                              .strides = sizes + rank};

@@ -30,6 +30,13 @@ bool open_weights(operand *self, PyObject *given) {
   return true;
 }
 
+void point_at_weights(samebits_matmul_desc *desc, const operand *w) {
+  desc->w_dtype = w->dtype;
+  desc->w = w->dtype == SAMEBITS_FLOAT32 ? w->view.buf : NULL;
+  desc->w16 = w->dtype == SAMEBITS_FLOAT32 ? NULL : w->view.buf;
+  desc->packed_w = w->packed;
+}
+
 bool describe_conv_weights(const operand *w, samebits_conv_desc *desc) {
   desc->out_channels = size_along(w, 0);
   desc->in_channels = size_along(w, 1) * desc->groups;
@@ -46,10 +53,10 @@ bool describe_conv_weights(const operand *w, samebits_conv_desc *desc) {
 
 static bool pack_matrix(const samebits_context *context, const operand *w, bool transposed,
                         samebits_weights **weights) {
-  const samebits_matmul_desc desc = {.n = size_along(w, transposed),
-                                     .k = size_along(w, !transposed),
-                                     .w = w->view.buf,
-                                     .w_layout = transposed ? SAMEBITS_W_KN : SAMEBITS_W_NK};
+  samebits_matmul_desc desc = {.n = size_along(w, transposed),
+                               .k = size_along(w, !transposed),
+                               .w_layout = transposed ? SAMEBITS_W_KN : SAMEBITS_W_NK};
+  point_at_weights(&desc, w);
   samebits_status status = SAMEBITS_OK;
   WITHOUT_GIL(status = samebits_matmul_pack(context, &desc, weights));
   return succeeded(status);
@@ -72,6 +79,9 @@ static bool fill_layout(layout *self, const samebits_context *context, operand *
   if (self->rank < 2 || self->rank > MAX_RANK) {
     return shape_error(w, NULL, "only a matrix or a convolution's weights (3 to 5 axes) pack");
   }
+  if (self->rank > 2 && w->dtype != SAMEBITS_FLOAT32) {
+    return shape_error(w, NULL, "only a matrix packs in 16 bits; a convolution takes float32");
+  }
   if (self->rank == 2 && groups != 1) {
     return shape_error(w, NULL, "groups (%zu) must be 1 for a matrix", groups);
   }
@@ -92,13 +102,13 @@ static PyObject *new_capsule(void) {
 PyObject *py_pack(PyObject *Py_UNUSED(module), PyObject *args) {
   PyObject *given_context = NULL, *given = NULL;
   Py_ssize_t groups = 0;
-  int transposed = 0;
-  if (!PyArg_ParseTuple(args, "OOnp", &given_context, &given, &groups, &transposed)) {
+  int dtype = 0, transposed = 0;
+  if (!PyArg_ParseTuple(args, "OOinp", &given_context, &given, &dtype, &groups, &transposed)) {
     return NULL;
   }
   const samebits_context *context = context_of(given_context);
-  operand w = {.name = "w"};
-  PyObject *capsule = context && open_input(&w, given) ? new_capsule() : NULL;
+  operand w = {.name = "w", .dtype = (samebits_dtype)dtype};
+  PyObject *capsule = context && open_array(&w, given) ? new_capsule() : NULL;
   if (capsule && !fill_layout(PyCapsule_GetPointer(capsule, CAPSULE_NAME), context, &w,
                               (size_t)groups, transposed)) {
     Py_CLEAR(capsule);
@@ -107,19 +117,39 @@ PyObject *py_pack(PyObject *Py_UNUSED(module), PyObject *args) {
   return capsule;
 }
 
+static samebits_status narrow(const operand *wide, const operand *halves) {
+  const size_t count = float_count(wide);
+  const samebits_tensor x = {wide->view.buf, wide->dtype, 1, {count}, {1}};
+  const samebits_tensor out = {halves->view.buf, halves->dtype, 1, {count}, {1}};
+  return samebits_convert(NULL, &(samebits_convert_desc){sizeof(samebits_convert_desc), &x, &out});
+}
+
+static bool unpack(const layout *self, operand *wide, operand *halves) {
+  const bool narrows = halves->dtype != SAMEBITS_FLOAT32;
+  if (!open_new(wide, self->rank, self->shape) ||
+      (narrows && !open_new(halves, self->rank, self->shape))) {
+    return false;
+  }
+  samebits_status status = SAMEBITS_OK;
+  WITHOUT_GIL(status = samebits_weights_unpack(self->weights, wide->view.buf, float_count(wide)));
+  if (narrows && status == SAMEBITS_OK) {
+    WITHOUT_GIL(status = narrow(wide, halves));
+  }
+  return succeeded(status);
+}
+
 PyObject *py_unpack(PyObject *Py_UNUSED(module), PyObject *args) {
   PyObject *capsule = NULL;
-  if (!PyArg_ParseTuple(args, "O", &capsule)) {
+  int dtype = 0;
+  if (!PyArg_ParseTuple(args, "Oi", &capsule, &dtype)) {
     return NULL;
   }
   const layout *self = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
-  operand w = {.name = "w"};
-  PyObject *result = NULL;
-  if (self && open_new(&w, self->rank, self->shape)) {
-    samebits_status status = SAMEBITS_OK;
-    WITHOUT_GIL(status = samebits_weights_unpack(self->weights, w.view.buf, float_count(&w)));
-    result = succeeded(status) ? Py_NewRef(w.view.obj) : NULL;
-  }
-  close_operand(&w);
+  operand wide = {.name = "w"}, halves = {.name = "w", .dtype = (samebits_dtype)dtype};
+  PyObject *result = self && unpack(self, &wide, &halves)
+                         ? Py_NewRef(halves.view.obj ? halves.view.obj : wide.view.obj)
+                         : NULL;
+  close_operand(&wide);
+  close_operand(&halves);
   return result;
 }

@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from samebits import _gpu
 
 FLOAT32 = np.dtype(np.float32)
+FLOAT16 = np.dtype(np.float16)
+# By their numbers in samebits.h. NumPy has no bfloat16, so a float16 array holds those bits too.
+WEIGHT_DTYPES = "float32", "bfloat16", "float16"
 FloatArray = NDArray[np.float32]
 transpose = np.ndarray.transpose
 
@@ -58,13 +61,25 @@ def as_input(value: Any, name: str) -> Any:
     if not _is_tensor(value):
         return as_array(value, name)
     array = _tensor_view(value, name)
-    if _tracks_gradient(value):
-        warnings.warn(
-            f"{name} requires grad, but samebits computes no gradients and its result is "
-            f"detached; call it under torch.no_grad(), or pass {name}.detach()",
-            stacklevel=3,
-        )
+    _warn_of_gradient(value, name)
     return array
+
+
+def as_weights(value: Any, name: str, *, for_packing: bool = False) -> tuple[Any, int]:
+    """As `as_input`, or `as_array` for packing, but of any of WEIGHT_DTYPES. It says which."""
+    if not _is_tensor(value):
+        if isinstance(value, np.ndarray) and value.dtype.type is np.float16:
+            _refuse_masked(value, name)
+            return np.asarray(value), WEIGHT_DTYPES.index("float16")
+        return as_array(value, name), 0
+    if for_packing and not value.is_cpu:
+        raise _not_on_cpu(value, name)
+    dtype = str(value.dtype).removeprefix("torch.")
+    number = WEIGHT_DTYPES.index(dtype) if dtype in WEIGHT_DTYPES else 0
+    array = _tensor_values(value, name) if number else _tensor_view(value, name)
+    if not for_packing:
+        _warn_of_gradient(value, name)
+    return array, number
 
 
 def as_mask(value: Any, name: str) -> Any:
@@ -112,7 +127,7 @@ def as_output(out: Any) -> Any:
 
 def dense_copy(array: FloatArray) -> FloatArray:
     """An aligned copy in C order and this CPU's byte order."""
-    return np.array(array, FLOAT32, order="C")
+    return np.array(array, array.dtype.type, order="C")
 
 
 def expanded_copy(array: FloatArray, shape: tuple[int, ...]) -> FloatArray:
@@ -155,7 +170,10 @@ def torch_exchange() -> tuple[object, ...] | None:
 
 
 def tensor_as_array(tensor: Any) -> Any:
-    """A view of a tensor that native/tensor.c has accepted."""
+    """A view of a CPU tensor that has been accepted."""
+    torch = sys.modules["torch"]
+    if tensor.dtype is torch.bfloat16:
+        tensor = tensor.detach().resolve_neg().view(torch.float16)
     return tensor.numpy(force=True)
 
 
@@ -200,6 +218,15 @@ def _tracks_gradient(tensor: Any) -> bool:
     return bool(tensor.requires_grad and sys.modules["torch"].is_grad_enabled())
 
 
+def _warn_of_gradient(tensor: Any, name: str) -> None:
+    if _tracks_gradient(tensor):
+        warnings.warn(
+            f"{name} requires grad, but samebits computes no gradients and its result is "
+            f"detached; call it under torch.no_grad(), or pass {name}.detach()",
+            stacklevel=4,
+        )
+
+
 def _not_on_cpu(tensor: Any, name: str) -> TypeError:
     return TypeError(f"{name} is on {tensor.device}, but samebits needs {name}.cpu()")
 
@@ -210,17 +237,20 @@ def _tensor_view(tensor: Any, name: str) -> Any:
             return view
     except (RuntimeError, TypeError):
         pass
-    torch = sys.modules["torch"]
-    if tensor.dtype is not torch.float32:
+    if tensor.dtype is not sys.modules["torch"].float32:
         raise TypeError(
             f"{name} has dtype {tensor.dtype}, but samebits takes only float32 and never converts; "
             f"pass {name}.float()"
         )
+    return _tensor_values(tensor, name)
+
+
+def _tensor_values(tensor: Any, name: str) -> Any:
     if not tensor.is_cpu and not _gpu.holds(tensor):
         raise _not_on_cpu(tensor, name)
-    if tensor.layout is not torch.strided:
+    if tensor.layout is not sys.modules["torch"].strided:
         raise TypeError(f"{name} has layout {tensor.layout}, but samebits needs {name}.to_dense()")
-    return tensor.numpy(force=True) if tensor.is_cpu else _gpu.plain(tensor, name)
+    return tensor_as_array(tensor) if tensor.is_cpu else _gpu.plain(tensor, name)
 
 
 def _announce_write(out: Any) -> None:

@@ -1,6 +1,8 @@
-from typing import NewType
+from typing import Any, NewType
 
-from samebits._arrays import Array, ArrayT, FloatArray
+from numpy.typing import NDArray
+
+from samebits._arrays import Array, ArrayT
 
 ContextHandle = NewType("ContextHandle", object)
 Layout = NewType("Layout", object)
@@ -18,6 +20,7 @@ def linear(
     activation: object,
     residual: object,
     out: object,
+    zero_extended: bool,
     bias: object,
     /,
 ) -> ArrayT: ...
@@ -28,6 +31,7 @@ def matmul(
     activation: object,
     residual: object,
     out: object,
+    zero_extended: bool,
     /,
 ) -> ArrayT: ...
 def conv(
@@ -97,8 +101,10 @@ def attention(
     /,
 ) -> ArrayT: ...
 def hash(values: object, /) -> int: ...
-def pack(context: ContextHandle, w: FloatArray, groups: int, transposed: bool, /) -> Layout: ...
-def unpack(layout: Layout, /) -> FloatArray: ...
+def pack(
+    context: ContextHandle, w: Array, dtype: int, groups: int, transposed: bool, /
+) -> Layout: ...
+def unpack(layout: Layout, dtype: int, /) -> NDArray[Any]: ...
 def new_context(threads: int, isa: str, /) -> tuple[ContextHandle, str]: ...
 def self_test(context: ContextHandle, gpu_index: int = -1, /) -> int: ...
 def isa_name(index: int, /) -> str | None: ...

@@ -26,6 +26,8 @@ def test_other_dtypes_are_refused_by_name(dtype):
         "b": lambda: matmul(good, bad),
         "out": lambda: linear(good, good, out=bad),
     }.items():
+        if dtype == "float16" and name in ("w", "b"):
+            continue
         with pytest.raises(TypeError, match=rf"^{name} .*{re.escape(str(bad.dtype))}.*float32"):
             call()
 

@@ -68,7 +68,7 @@ def test_every_isa_writes_the_same_pickle(isa):
 
 
 @pytest.mark.parametrize(
-    ("change", "text"), [({"format": 2}, "format 2.*upgrade"), ({"weights": b"abc"}, "damaged")]
+    ("change", "text"), [({"format": 3}, "format 3.*upgrade"), ({"weights": b"abc"}, "damaged")]
 )
 def test_a_newer_or_damaged_pickle_is_refused(change, text):
     state = samebits.pack(FORMAT_1_WEIGHTS).__getstate__() | change
