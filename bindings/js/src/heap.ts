@@ -102,11 +102,11 @@ export class Heap {
 
   /** A temporary samebits_`type`, zero but for `fields`. */
   struct(type: string, fields: Fields): number {
-    const bytes = this.#constant(type);
+    const bytes = this.constant(type);
     const pointer = this.temporary(bytes, type);
     const words = this.words(pointer, bytes / WORD).fill(0);
     for (const [name, value] of Object.entries(fields)) {
-      const index = this.#constant(`${type}.${name}`) / WORD;
+      const index = this.constant(`${type}.${name}`) / WORD;
       if (typeof value === "number") words[index] = value;
       else words.set(value, index);
     }
@@ -132,7 +132,7 @@ export class Heap {
   }
 
   /** An entry of module/fields.c. */
-  #constant(name: string): number {
+  constant(name: string): number {
     const value = this.#layout.get(name);
     if (value === undefined) throw new Error(`${name} is not in samebits.h`);
     return value;

@@ -1,4 +1,5 @@
 import {
+  checkFlag,
   checkOptions,
   checkSize,
   countOf,
@@ -9,6 +10,7 @@ import {
   widened,
 } from "./checks.js";
 import { describeEpilogue, EPILOGUE_OPTIONS, type EpilogueOptions } from "./epilogue.js";
+import { describeIfHalves, stageHalves } from "./halves.js";
 import type { Heap } from "./heap.js";
 import {
   describe,
@@ -24,8 +26,14 @@ import {
 
 const W_KN = 1;
 const MAX_BATCH_RANK = 4;
+const MATMUL_OPTIONS = [...EPILOGUE_OPTIONS, "zeroExtended"];
 
-export interface LinearOptions<O extends Output | undefined = Output> extends EpilogueOptions<O> {
+export interface MatmulOptions<O extends Output | undefined = Output> extends EpilogueOptions<O> {
+  /** Sums with no tail, so that zeros before or after a row's terms change nothing. */
+  zeroExtended?: boolean;
+}
+
+export interface LinearOptions<O extends Output | undefined = Output> extends MatmulOptions<O> {
   /** One value for each row of w. */
   bias?: Input | null;
 }
@@ -41,9 +49,11 @@ export function linear(
   weights: unknown,
   options: LinearOptions<Output | undefined>,
 ): Output {
-  checkOptions(options, ["bias", ...EPILOGUE_OPTIONS]);
+  checkOptions(options, ["bias", ...MATMUL_OPTIONS]);
+  const zero_extended = checkFlag("zeroExtended", options.zeroExtended);
   const x = describe(heap, "x", input);
-  const w = describeWeights(heap, weights);
+  const halves = describeIfHalves(heap, "w", weights);
+  const w = halves ?? describeWeights(heap, weights);
   const bias = describeOptional(heap, "bias", options.bias);
   const stageEpilogue = describeEpilogue(heap, options);
   const out = describeOptional(heap, "out", options.out);
@@ -61,7 +71,8 @@ export function linear(
       n,
       k,
       x: stage(heap, x),
-      ...stageWeights(heap, w),
+      ...(halves ? stageHalves(heap, halves) : stageWeights(heap, w)),
+      zero_extended,
       bias: stage(heap, bias),
       out: pointer,
     }),
@@ -77,11 +88,13 @@ export function matmul(
   heap: Heap,
   left: unknown,
   right: unknown,
-  options: EpilogueOptions<Output | undefined>,
+  options: MatmulOptions<Output | undefined>,
 ): Output {
-  checkOptions(options, EPILOGUE_OPTIONS);
+  checkOptions(options, MATMUL_OPTIONS);
+  const zero_extended = checkFlag("zeroExtended", options.zeroExtended);
   const a = describe(heap, "a", left);
-  const b = describe(heap, "b", right);
+  const halves = describeIfHalves(heap, "b", right);
+  const b = halves ?? describe(heap, "b", right);
   const stageEpilogue = describeEpilogue(heap, options);
   const out = describeOptional(heap, "out", options.out);
   for (const { name, shape } of [a, b]) expectRank(name, shape, 2, MAX_BATCH_RANK + 2);
@@ -102,7 +115,8 @@ export function matmul(
       ...sizes,
       ...stageEpilogue([...batch, m, n]),
       x: stage(heap, a),
-      w: stage(heap, b),
+      ...(halves ? stageHalves(heap, halves) : stageWeights(heap, b)),
+      zero_extended,
       out: pointer,
     }),
   );

@@ -34,7 +34,10 @@ export interface Operand {
 }
 
 /** A detached array would pass for an empty one. Only using it tells them apart everywhere. */
-function checkAttached<T extends Float32Array | Uint8Array>(name: string, data: T): T {
+export function checkAttached<T extends Float32Array | Uint16Array | Uint8Array>(
+  name: string,
+  data: T,
+): T {
   try {
     data.at(0);
     return data;
@@ -68,7 +71,7 @@ function asHostTensor(name: string, value: unknown): HostTensor {
   return { data: checkFloats(`${name}.data`, data, "a Float32Array"), shape };
 }
 
-function checkFilled(name: string, sizes: unknown, length: number): Shape {
+export function checkFilled(name: string, sizes: unknown, length: number): Shape {
   const shape = checkShape(name, sizes);
   if (length !== countOf(shape)) {
     throw new RangeError(`${name} has shape ${show(shape)} but ${length} values`);

@@ -1,20 +1,22 @@
 import { checkOptions, checkSize, expectRank } from "./checks.js";
+import { describeIfHalves, stageHalves } from "./halves.js";
 import type { Heap } from "./heap.js";
 import { describe, stage } from "./operand.js";
 import { Weights } from "./resident.js";
 
 export function pack(heap: Heap, weights: unknown, options: { groups?: number }): Weights {
   checkOptions(options, ["groups"]);
-  const source = describe(heap, "w", weights);
-  expectRank("w", source.shape, 2, 5);
+  const halves = describeIfHalves(heap, "w", weights);
+  const source = halves ?? describe(heap, "w", weights);
+  expectRank("w", source.shape, 2, halves ? 2 : 5);
   const [rows, columns, ...kernel] = source.shape;
   const rank = kernel.length;
   const groups = checkSize("groups", options.groups ?? 1, 1, rank ? undefined : 1);
   const in_channels = checkSize("the number of input channels", columns * groups);
-  const w = stage(heap, source);
+  const w = halves ? stageHalves(heap, halves) : { w: stage(heap, source) };
   const desc = rank
-    ? heap.struct("conv_desc", { rank, in_channels, out_channels: rows, groups, kernel, w })
-    : heap.struct("matmul_desc", { n: rows, k: columns, w });
+    ? heap.struct("conv_desc", { rank, in_channels, out_channels: rows, groups, kernel, ...w })
+    : heap.struct("matmul_desc", { n: rows, k: columns, ...w });
   const packer = rank ? heap.c.samebits_conv_pack : heap.c.samebits_matmul_pack;
   const [packed] = heap.receive(1, (pointer) => packer(heap.context, desc, pointer));
   return new Weights(heap, packed, source.shape, groups);

@@ -2,9 +2,9 @@ import { type AttentionOptions, attention } from "./attention.js";
 import { checkShape, countOf } from "./checks.js";
 import { type ConvOptions, conv } from "./conv.js";
 import { type ElementwiseOptions, elementwise } from "./elementwise.js";
-import type { EpilogueOptions } from "./epilogue.js";
+import { type HalfTensor, type HalfType, narrow, widen } from "./halves.js";
 import type { Heap } from "./heap.js";
-import { type LinearOptions, linear, matmul } from "./matmul.js";
+import { type LinearOptions, linear, type MatmulOptions, matmul } from "./matmul.js";
 import { type BatchNormOptions, batchNorm, type NormOptions, rowwise } from "./normalization.js";
 import {
   describe,
@@ -70,15 +70,24 @@ export class Samebits {
     return tensor;
   }
 
+  /** The values in 16 bits, rounded to nearest even. As weights, they act as widen()'s result. */
+  narrow(values: Input, dtype: HalfType): HalfTensor {
+    return this.#call((heap) => narrow(heap, values, dtype));
+  }
+
+  widen(values: HalfTensor): HostTensor {
+    return this.#call((heap) => widen(heap, values));
+  }
+
   /** A packed copy of w, for linear() if it is a matrix and otherwise for a convolution. */
-  pack(w: Input, options: { groups?: number } = {}): Weights {
+  pack(w: Input | HalfTensor, options: { groups?: number } = {}): Weights {
     return this.#call((heap) => pack(heap, w, options));
   }
 
   /** x·wᵀ + bias, for x [..., k] and w [n, k]. */
   linear<X extends Input, O extends Output | undefined = undefined>(
     x: X,
-    w: Input | Weights,
+    w: Input | HalfTensor | Weights,
     options: LinearOptions<O> = {},
   ): Result<X, O> {
     return this.#call((heap) => linear(heap, x, w, options));
@@ -87,8 +96,8 @@ export class Samebits {
   /** a·b, for a [..., m, k] and b [..., k, n]. Up to four batch axes broadcast as in NumPy. */
   matmul<X extends Input, O extends Output | undefined = undefined>(
     a: X,
-    b: Input,
-    options: EpilogueOptions<O> = {},
+    b: Input | HalfTensor,
+    options: MatmulOptions<O> = {},
   ): Result<X, O> {
     return this.#call((heap) => matmul(heap, a, b, options));
   }

@@ -37,6 +37,7 @@ final class HeapMatmul {
     Struct sizes = plan.descriptor;
     if (!onHeap || !usable || plan.packedWeights != null || sizes.get("batch_rank") > 0
         || sizes.get("w_layout") == Struct.W_KN || plan.out.span == 0
+        || sizes.get("w_dtype") != Dtype.FLOAT32.number || sizes.get("zero_extended") != 0
         || sizes.get("activation") != Op.IDENTITY.number || plan.find("residual") != null) {
       return false;
     }

@@ -130,6 +130,20 @@ public final class Samebits implements AutoCloseable {
     return new Attention(this, batch, heads, queries, keys, headSize);
   }
 
+  /**
+   * Converts all of x, rounding to nearest even. A zero keeps its sign.
+   *
+   * @param x the values
+   * @param from their type
+   * @param out receives them, and does not overlap x
+   * @param to its type
+   */
+  public void convert(MemorySegment x, Dtype from, MemorySegment out, Dtype to) {
+    Objects.requireNonNull(from, "from").check("x", x);
+    Objects.requireNonNull(to, "to").check("out", out);
+    Conversion.run(handle, x, from, out, to);
+  }
+
   /** {@return the name of the ISA in use} */
   public String isa() {
     return isa;

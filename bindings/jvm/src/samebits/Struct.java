@@ -76,7 +76,11 @@ final class Struct extends Header {
 
   /** Moves a pointer on by so many floats, unless it is NULL. */
   Struct advance(String pointer, long floats) {
-    return get(pointer) == 0 ? this : set(pointer, get(pointer) + floats * Float.BYTES);
+    return advance(pointer, floats, Float.BYTES);
+  }
+
+  Struct advance(String pointer, long elements, int elementBytes) {
+    return get(pointer) == 0 ? this : set(pointer, get(pointer) + elements * elementBytes);
   }
 
   /** Returns the address of a native copy. */

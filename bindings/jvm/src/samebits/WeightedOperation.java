@@ -12,6 +12,8 @@ import java.util.Objects;
  */
 public abstract class WeightedOperation<T extends WeightedOperation<T>> extends Transform<T> {
   private MemorySegment w;
+  /** Of plain weights. */
+  Dtype wDtype = Dtype.FLOAT32;
   private PackedWeights packed;
   private MemorySegment bias;
   private MemorySegment residual;
@@ -29,6 +31,7 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
    */
   public final T w(MemorySegment values) {
     w = Objects.requireNonNull(values, "w");
+    wDtype = Dtype.FLOAT32;
     packed = null;
     return self();
   }
@@ -51,6 +54,7 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
    */
   public final T w(PackedWeights weights) {
     packed = Objects.requireNonNull(weights, "w");
+    wDtype = Dtype.FLOAT32;
     w = null;
     return self();
   }
@@ -142,7 +146,7 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
     Operand weights = Operand.input(extent, w);
     try (Call call = new Call()) {
       long address = call.use(context.handle);
-      descriptor.set("w", call.read(weights));
+      descriptor.set(extent.name, call.read(weights));
       return new PackedWeights(
           function.result(call.held, address, descriptor.copyTo(call.arena)), packedShape());
     }

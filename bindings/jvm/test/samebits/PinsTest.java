@@ -100,6 +100,9 @@ class PinsTest {
     for (Op op : Op.values()) {
       facts.add("SAMEBITS_%s == %d".formatted(op, op.number));
     }
+    for (Dtype dtype : Dtype.values()) {
+      facts.add("SAMEBITS_%s == %d".formatted(dtype, dtype.number));
+    }
     for (Struct.Layout layout : Struct.LAYOUTS) {
       facts.add("sizeof(%s) == 8 * %d".formatted(layout.name, layout.size));
       layout.fields.forEach((name, field) -> {
