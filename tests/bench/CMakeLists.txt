@@ -15,8 +15,8 @@ add_compile_options(-Wall -Wextra -O3 -ffp-contract=fast)
 
 add_executable(bench
   allocations.cc catalogue.cc libraries.cc main.cc options.cc peak.cc race.cc report.cc
-  samebits_library.cc shape.cc suite.cc suite_drift.cc suites_alone.cc suites_versus.cc
-  workload.cc)
+  samebits_library.cc shape.cc suite.cc suite_drift.cc suites_alone.cc suites_options.cc
+  suites_versus.cc workload.cc)
 target_link_libraries(bench PRIVATE samebits::samebits Threads::Threads ${CMAKE_DL_LIBS})
 # conda's libraries need conda's C++ runtime, and a process has only the one that it starts with.
 set_target_properties(bench PROPERTIES

@@ -92,4 +92,15 @@ Shapes usual_sizes() {
 
 Shapes emulated_shapes() { return matmuls("63x256x1024 1x1024x1024") + convs("64:64:28x28:k3"); }
 
+// The lone rows' weights exceed 100 MB even in 16 bits.
+Shapes half_weight_shapes() {
+  return matmuls("1x14336x4096 1x50257x1024 2x14336x4096 8x14336x4096 4x1024x1024 16x1024x1024 "
+                 "63x1024x1024 63x4096x4096 183x1024x1024 512x3072x768");
+}
+
+Shapes shapes_with_tails() {
+  return matmuls("1x64x45 1x1024x1021 5x1024x1021 45x64x45 63x1024x1021 183x1024x257 197x64x197 "
+                 "1024x1024x9 1024x1024x31");
+}
+
 } // namespace bench

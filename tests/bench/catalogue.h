@@ -17,6 +17,8 @@ Shapes tiny_to_large();
 Shapes tiny_matmuls();
 Shapes usual_sizes();
 Shapes emulated_shapes();
+Shapes half_weight_shapes();
+Shapes shapes_with_tails();
 
 Shapes operator+(Shapes first, const Shapes &second);
 

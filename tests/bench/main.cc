@@ -8,9 +8,10 @@ namespace {
 using namespace bench;
 
 const std::pair<const char *, void (*)(Run &)> suites[]{
-    {"six", run_six},     {"sweep", run_sweep},         {"packed", run_packed},
-    {"conv", run_conv},   {"threads", run_threads},     {"small", run_small},
-    {"scale", run_scale}, {"emulation", run_emulation}, {"drift", run_drift}};
+    {"six", run_six},           {"sweep", run_sweep},         {"packed", run_packed},
+    {"conv", run_conv},         {"threads", run_threads},     {"small", run_small},
+    {"scale", run_scale},       {"emulation", run_emulation}, {"halves", run_halves},
+    {"extended", run_extended}, {"drift", run_drift}};
 
 Names chosen_suites(const Options &options) {
   Names known;

@@ -18,12 +18,15 @@ const char *const usage = R"(usage: bench [FLAG VALUE]...
                   small      the time and the allocations of a tiny call
                   scale      ten times the rows or pixels
                   emulation  sse2's exact multiply-add, against its unfused rate
+                  halves     bfloat16 and float16 weights, against float32
+                  extended   zero-extended products, against the default order
                   drift      the share of each library's outputs that change
                   The default is all of them, or `six` alone after --shape or --conv.
   --filter TEXTS  Only the shapes whose name holds one of these.
   --only NAMES    These contenders in place of a suite's own: samebits, samebits-packed, other,
                   other-packed, plain, highway, highway-dot, highway-tile, openblas, mkl, onednn,
-                  onnxruntime. threads, scale and emulation measure samebits alone.
+                  onnxruntime. threads, scale, emulation, halves and extended measure samebits
+                  alone.
   --shape MxNxK   This matmul in place of a suite's own shapes.
   --conv IN:OUT:SIZE[:kKERNEL][:sSTRIDE][:dDILATION][:pPADDING][:gGROUPS]
                   This convolution, as in 64:64:56x56:k3 or 3:64:16x112x112:k3x7x7:s1x2x2.

@@ -3,6 +3,8 @@
 #include "module.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <type_traits>
 
 namespace bench {
 namespace {
@@ -59,9 +61,28 @@ struct Samebits::Build {
       check(pack(context.get(), &desc, &weights));
       desc.packed_w = weights;
       desc.w = nullptr;
+      if constexpr (std::is_same_v<Desc, samebits_matmul_desc>)
+        desc.w16 = nullptr;
     }
     const std::shared_ptr<samebits_weights> owner(weights, API(weights_free));
     return [build = *this, owner, run, desc] { build.check(run(build.context.get(), &desc)); };
+  }
+
+  Call prepare_matmul(samebits_matmul_desc desc, Product product, bool packed) const {
+    desc.zero_extended = product.zero_extended;
+    if (product.w_dtype == SAMEBITS_FLOAT32)
+      return prepare(desc, API(matmul), API(matmul_pack), packed);
+    const size_t count = desc.n * desc.k, line = 64;
+    const std::shared_ptr<void> halves(std::aligned_alloc(line, (2 * count / line + 1) * line),
+                                       std::free);
+    const samebits_tensor wide{const_cast<float *>(desc.w), SAMEBITS_FLOAT32, 1, {count}, {1}};
+    const samebits_tensor narrow{halves.get(), product.w_dtype, 1, {count}, {1}};
+    const samebits_convert_desc conversion{sizeof conversion, &wide, &narrow};
+    check(API(convert)(context.get(), &conversion));
+    desc.w_dtype = product.w_dtype;
+    desc.w16 = static_cast<const uint16_t *>(halves.get());
+    desc.w = nullptr;
+    return [halves, call = prepare(desc, API(matmul), API(matmul_pack), packed)] { call(); };
   }
 };
 
@@ -97,12 +118,12 @@ size_t Samebits::scratch_bytes(const Shape &shape) const {
   return bytes;
 }
 
-Contender Samebits::contender(const std::string &name, bool packed) const {
-  return {name, [build = build, packed](const Shape &shape, const Operands &at) -> Calls {
+Contender Samebits::contender(const std::string &name, bool packed, Product product) const {
+  return {name, [build = build, packed, product](const Shape &shape, const Operands &at) -> Calls {
             void *module = build->module;
             if (shape.is_conv())
               return {build->prepare(conv_desc(shape, at), API(conv), API(conv_pack), packed)};
-            return {build->prepare(matmul_desc(shape, at), API(matmul), API(matmul_pack), packed)};
+            return {build->prepare_matmul(matmul_desc(shape, at), product, packed)};
           }};
 }
 

@@ -17,6 +17,12 @@ inline bool is_samebits(const Contender &contender) {
   return contender.name.rfind("samebits", 0) == 0;
 }
 
+// A matmul's options. 16-bit weights are converted beforehand.
+struct Product {
+  samebits_dtype w_dtype = SAMEBITS_FLOAT32;
+  bool zero_extended = false;
+};
+
 // A context on the build that the program is linked with, or on another build, given by path.
 class Samebits {
 public:
@@ -26,7 +32,7 @@ public:
   std::string order() const;
   size_t scratch_bytes(const Shape &shape) const;
   // Weights unpacked, or packed beforehand.
-  Contender contender(const std::string &name, bool packed) const;
+  Contender contender(const std::string &name, bool packed, Product product = {}) const;
   // With the contenders `name` and `name`-packed.
   Library library(const std::string &name) const;
 

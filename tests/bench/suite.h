@@ -8,6 +8,9 @@
 
 namespace bench {
 
+// Where two calls do the same work, the better can only tie.
+constexpr double tie_within_noise = 0.98;
+
 struct Run {
   explicit Run(const Options &options);
 
@@ -34,6 +37,8 @@ void run_threads(Run &run);
 void run_small(Run &run);
 void run_scale(Run &run);
 void run_emulation(Run &run);
+void run_halves(Run &run);
+void run_extended(Run &run);
 
 void run_drift(Run &run);
 // The drift suite's child process: writes every contender's outputs to stdout.

@@ -8,9 +8,6 @@
 namespace bench {
 namespace {
 
-// A call that stays on the caller runs the same code on either context, so it can only tie.
-constexpr double tie_within_noise = 0.98;
-
 double nanoseconds(const Shape &shape, double rate) { return shape.flops() / rate; }
 
 bool is_one_of(const Shape &shape, const Shapes &shapes) {

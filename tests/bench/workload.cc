@@ -49,6 +49,9 @@ Workload::Workload(const Shape &shape, Data data)
     std::generate(buffer->begin, buffer->end, draw);
   if (data == Data::bf16_weights)
     std::transform(w.begin, w.end, w.begin, round_to_bf16);
+  if (data == Data::short_weights)
+    std::transform(w.begin, w.end, w.begin,
+                   [](float value) { return float(int(value * 256)) / 256; });
   if (data == Data::relu_inputs)
     std::transform(x.begin, x.end, x.begin, [](float value) { return std::max(0.0F, value); });
 }

@@ -9,7 +9,8 @@
 namespace bench {
 
 // Short mantissas and zeros make exact ties common, which FMA emulation has to treat with care.
-enum class Data { uniform, bf16_weights, relu_inputs };
+// Short weights are exact in both 16-bit types.
+enum class Data { uniform, bf16_weights, relu_inputs, short_weights };
 
 class Workload {
 public:
