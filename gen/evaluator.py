@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 
 from gen import statements as tree
 from gen import terms
+from gen.c_types import ADDRESS, FLOAT, VECTOR, Type
 from gen.errors import ProofError
+from gen.expressions import Binary, Call, Element, Operand, Variable
 from gen.indices import Index, Polynomial, divide, less, positive, split, unknown, unsigned, within
-from gen.statements import Operand, Statement, Variable
+from gen.statements import Statement
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Evaluator:
 
     def __init__(self, scope: Mapping[str, Any], width: int = 1, lanes: int = 1) -> None:
         self.scope, self.width, self.lanes = dict(scope), width, lanes
-        self.types: dict[str, tree.Type] = {}
+        self.types: dict[str, Type] = {}
         self.assignable: dict[str, bool] = {}
         self.turns: list[Polynomial] = []  # of the loops of unknown length that are running
 
@@ -140,15 +142,15 @@ class Evaluator:
                 if name not in self.scope or self.types.setdefault(name, kind) is not kind:
                     raise ProofError(f"uses {name}, which is not declared as {kind.name}")
                 return self.scope[name]
-            case tree.Call(primitive, arguments):
+            case Call(primitive, arguments):
                 values = [self.value(argument) for argument in arguments]
                 for parameter, value in zip(primitive.parameters, values, strict=True):
                     if parameter.writable:
                         self.check_write(value)
                 return primitive.meaning(self, *values)
-            case tree.Binary(sign, left, right):
+            case Binary(sign, left, right):
                 return _OPERATORS[sign](self.value(left), self.value(right))
-            case tree.Element(pointer, offset):
+            case Element(pointer, offset):
                 return (self.value(pointer) + self.value(offset)).read(1)[0]
         return node
 
@@ -173,7 +175,7 @@ class Evaluator:
                     if not self.assignable.get(variable.name):
                         raise ProofError(f"assigns to the constant {variable.name}")
                     self.scope[variable.name] = self.value(value)
-                case tree.Call():
+                case Call():
                     self.value(node)
                 case tree.Buffer(Variable(name) as variable, size):
                     self.declare(variable, Pointer(name, dict.fromkeys(range(size))))
@@ -209,8 +211,8 @@ class Evaluator:
         turn = turn_of(loop.index, turns)
         carried = {}
         for variable in dict.fromkeys(_assigned(loop.body)):
-            if variable.name in self.scope and variable.type != tree.ADDRESS:
-                if variable.type not in (tree.FLOAT, tree.VECTOR):
+            if variable.name in self.scope and variable.type != ADDRESS:
+                if variable.type not in (FLOAT, VECTOR):
                     raise ProofError(f"changes {variable.name} in a loop of unknown length")
                 initial = self._floats(variable)
                 before = [terms.symbol(f"{variable.name}[{i}] {turn}") for i in range(len(initial))]
@@ -229,4 +231,4 @@ class Evaluator:
         return value if isinstance(value, list) else [value]
 
     def _set_floats(self, variable: Variable, values: list[terms.Term]) -> None:
-        self.scope[variable.name] = values if variable.type == tree.VECTOR else values[0]
+        self.scope[variable.name] = values if variable.type == VECTOR else values[0]

@@ -7,21 +7,11 @@ from collections.abc import Callable
 from functools import cache
 
 from gen import terms
+from gen.c_types import ADDRESS, FLOAT, FLOATS, INDEX, OUTPUT, VECTOR, VOID
 from gen.errors import ProofError
 from gen.evaluator import Evaluator, Pointer
+from gen.expressions import Call, Expression, Primitive
 from gen.indices import Index, minimum, within
-from gen.statements import (
-    ADDRESS,
-    FLOAT,
-    FLOATS,
-    INDEX,
-    OUTPUT,
-    VECTOR,
-    VOID,
-    Call,
-    Expression,
-    Primitive,
-)
 from gen.terms import Term
 
 MINUS_INFINITY = 0xFF800000

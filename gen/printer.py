@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from gen import statements as tree
-from gen.statements import Operand, Statement
+from gen.expressions import Binary, Call, Element, Expression, Operand, Variable
+from gen.statements import Statement
 
 _PRECEDENCE = {"<": 1, ">": 1, "+": 2, "-": 2, "*": 3, "/": 3, "%": 3}
 
@@ -16,15 +17,15 @@ class Printer:
         match node:
             case int():
                 return hex(node) if node > 0xFFFF else str(node)
-            case tree.Variable(name):
+            case Variable(name):
                 return name
-            case tree.Binary(operator, left, right):
+            case Binary(operator, left, right):
                 own = _PRECEDENCE[operator]
                 text = f"{self.expression(left, own)} {operator} {self.expression(right, own + 1)}"
                 return f"({text})" if own < precedence else text
-            case tree.Element(pointer, offset):
+            case Element(pointer, offset):
                 return f"{self.expression(pointer, 4)}[{self.expression(offset)}]"
-            case tree.Call(primitive, arguments):
+            case Call(primitive, arguments):
                 return f"{primitive.name}({', '.join(map(self.expression, arguments))})"
         raise TypeError(f"cannot print {node!r}")
 
@@ -33,7 +34,7 @@ class Printer:
         match node:
             case tree.Comment(words):
                 yield f"/* {words} */"
-            case tree.Declare(tree.Variable(name, kind), value):
+            case tree.Declare(Variable(name, kind), value):
                 const = "const " if isinstance(node, tree.Let) else ""
                 lead = kind.name if kind.element else f"{const}{kind.name} "
                 yield f"{lead}{name} = {text(value)};"
@@ -41,7 +42,7 @@ class Printer:
                 yield f"{variable.name} = {text(value)};"
             case tree.Buffer(variable, size):
                 yield f"_Alignas(vec) float {variable.name}[{size}];"
-            case tree.For(tree.Variable(name) as index, start, stop, body, step):
+            case tree.For(Variable(name) as index, start, stop, body, step):
                 advance = f"{name}++" if step == 1 else f"{name} += {step}"
                 head = f"for (size_t {name} = {text(start)}; {text(index < stop)}; {advance})"
                 yield from self.block(head, body)
@@ -62,7 +63,7 @@ class Printer:
             yield from self.statement(node)
 
 
-def to_c(code: Sequence[Statement] | tree.Expression) -> str:
-    if isinstance(code, tree.Expression):
+def to_c(code: Sequence[Statement] | Expression) -> str:
+    if isinstance(code, Expression):
         return Printer().expression(code)
     return "\n".join(Printer().lines(code))

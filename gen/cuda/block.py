@@ -9,14 +9,15 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from gen import statements as tree
+from gen.c_types import FLOAT, FLOATS, INDEX, OUTPUT, VECTOR, VOID, Type
 from gen.cuda.tiles import WARP
 from gen.errors import ProofError
 from gen.evaluator import Evaluator, Pointer
-from gen.statements import FLOATS, INDEX, OUTPUT, VECTOR, VOID, Operand, Primitive, Type
+from gen.expressions import Binary, Call, Operand, Primitive, index
 
 Value: TypeAlias = Hashable
-WEIGHTS = Type("const Weight *", tree.FLOAT)
-THREAD = tree.index("thread")
+WEIGHTS = Type("const Weight *", FLOAT)
+THREAD = index("thread")
 
 
 class Expressions:
@@ -66,12 +67,12 @@ class Block(Evaluator):
 
     def value(self, node: Operand) -> Any:
         match node:
-            case tree.Binary(sign, left, right):
+            case Binary(sign, left, right):
                 operands = self.each(self.value(left)), self.each(self.value(right))
                 return list(map(_OPERATORS[sign], *operands))
-            case tree.Call(primitive, arguments) if primitive.name in _ARITHMETIC:
+            case Call(primitive, arguments) if primitive.name in _ARITHMETIC:
                 return list(map(_ARITHMETIC[primitive.name], *map(self.value, arguments)))
-            case tree.Call(primitive) if primitive.name == "vec_zero":
+            case Call(primitive) if primitive.name == "vec_zero":
                 return [MATH.zero] * self.width
         return super().value(node)
 

@@ -7,29 +7,15 @@ from itertools import product
 from math import gcd
 from operator import and_
 
+from gen.c_types import INDEX, OUTPUT, VECTOR
 from gen.cuda.block import THREAD, WEIGHTS, exchange, floats_of, load, store_if_zero, xor
 from gen.cuda.tiles import QUAD, SHARER_STEP, WARP, Tile, is_symmetric
+from gen.expressions import Expression, Primitive, Variable, floats, index, vector
 from gen.kernels.steps import BODY, K, P, cleared, multiply_add, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_canonical
 from gen.spec import Spec
-from gen.statements import (
-    INDEX,
-    OUTPUT,
-    VECTOR,
-    Assign,
-    Comment,
-    Declare,
-    Expression,
-    For,
-    Let,
-    Primitive,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Comment, Declare, For, Let, Statement
 
 TOTAL = vector("total")
 RESULTS = Variable("results", OUTPUT)

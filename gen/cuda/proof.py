@@ -17,10 +17,11 @@ from gen.cuda.block import MATH, Block, Value
 from gen.cuda.tiles import WARP
 from gen.errors import ProofError
 from gen.evaluator import Evaluator, Pointer
+from gen.expressions import Expression
 from gen.indices import Index, within
 from gen.proof import compare, for_each, lengths, output
 from gen.spec import Spec
-from gen.statements import Expression, Statement
+from gen.statements import Statement
 
 
 def _require(holds: bool, otherwise: str) -> None:

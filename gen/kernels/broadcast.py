@@ -2,59 +2,16 @@
 
 from itertools import product
 
+from gen import primitives as fn
+from gen.c_types import FLOATS, OFFSETS, OUTPUT
+from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.isa import Isa
-from gen.kernels.steps import (
-    BODY,
-    EXTENDED,
-    LINE_FLOATS,
-    PREFETCH,
-    START_PREFETCH,
-    STEPS,
-    TILE_OUT,
-    K,
-    P,
-    cleared,
-    field,
-    from_tile,
-    last_term,
-    multiply_add,
-    split_k,
-    tail,
-)
+from gen.kernels import steps
+from gen.kernels.steps import BODY, EXTENDED, STEPS, TILE_OUT, K, P, field, from_tile, tail
 from gen.kernels.weights import FLOAT32, WeightType
 from gen.order import Tree, describe, leaves, sum_tree
-from gen.primitives import (
-    sb_fetch,
-    vec_add,
-    vec_broadcast,
-    vec_canonical,
-    vec_fma_element,
-    vec_load,
-    vec_load_first,
-    vec_store,
-    vec_store_first,
-    vec_zero,
-)
 from gen.spec import Spec, Tile
-from gen.statements import (
-    FLOATS,
-    OFFSETS,
-    OUTPUT,
-    Assign,
-    Buffer,
-    Comment,
-    Declare,
-    Expression,
-    For,
-    If,
-    Let,
-    Operand,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Buffer, Comment, Declare, For, If, Let, Statement
 
 # Where a lane's term for some turn stands in the offset tables. The tail's terms keep their places.
 SLOT = Variable("chain_of_lane", OFFSETS)[index("lane")] * index("turns") + index("turn")
@@ -114,18 +71,18 @@ def _term(
     term: list[Statement] = [Let(a_term, A + a_at), Let(b_offset, b_at)]
     loads = [weights.load(start + b_offset) for start in b]
     if len(rows) == 1:  # no vector is used twice, so none need hold a register
-        term.append(Let(av[0], vec_broadcast(a_term[0])))
-        return term + [multiply_add(spec, sum_of(0, v), av[0], loads[v]) for v in vectors]
+        term.append(Let(av[0], fn.vec_broadcast(a_term[0])))
+        return term + [steps.multiply_add(spec, sum_of(0, v), av[0], loads[v]) for v in vectors]
     term += map(Let, bv, loads)
     if isa.fma_element and spec.fused and len(rows) == isa.width:
-        term.append(Let(every_row := vector("av"), vec_load(a_term)))
+        term.append(Let(every_row := vector("av"), fn.vec_load(a_term)))
         return term + [
-            Assign(sum_of(row, v), vec_fma_element(every_row, row, bv[v], sum_of(row, v)))
+            Assign(sum_of(row, v), fn.vec_fma_element(every_row, row, bv[v], sum_of(row, v)))
             for v, row in product(vectors, rows)
         ]
     for row in rows:
-        term.append(Let(av[row], vec_broadcast(a_term[row])))
-        term += [multiply_add(spec, sum_of(row, v), av[row], bv[v]) for v in vectors]
+        term.append(Let(av[row], fn.vec_broadcast(a_term[row])))
+        term += [steps.multiply_add(spec, sum_of(row, v), av[row], bv[v]) for v in vectors]
     return term
 
 
@@ -137,26 +94,26 @@ def _chains(
     chain, first = index("chain"), index("first")
     slots = {total: top + i * width for i, total in enumerate(sums)}
     save: list[Statement] = [
-        *(vec_store(slot, total) for total, slot in slots.items()),
+        *(fn.vec_store(slot, total) for total, slot in slots.items()),
         Assign(top, top + size),
-        *(Assign(total, vec_zero()) for total in sums),
+        *(Assign(total, fn.vec_zero()) for total in sums),
     ]
     join: list[Statement] = [
         Assign(top, top - size),
-        *(Assign(total, vec_add(vec_load(slot), total)) for total, slot in slots.items()),
+        *(Assign(total, fn.vec_add(fn.vec_load(slot), total)) for total, slot in slots.items()),
     ]
     lane = Variable("lane_of_chain", OFFSETS)[chain]
     one_chain: list[Statement] = [
         If(chain > 0, save),
         For(P, first, first + STEPS, term + fetch),
-        last_term(spec, lane, term),
+        steps.last_term(spec, lane, term),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
         For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[chain], join),
         Assign(first, first + STEPS),
     ]
     return [
         Comment(f"Chains, one after another: {', '.join(map(str, leaves(tree)))}."),
-        *cleared(sums),
+        *steps.cleared(sums),
         Buffer(saved, _most_saved(tree) * size),
         Declare(top, saved),
         Let(STEPS, K // spec.lanes),
@@ -167,8 +124,8 @@ def _chains(
 
 def _fetch_outputs(tile: Tile) -> list[Statement]:
     """A store that missed the cache would hold up the next tile's saves behind it."""
-    places = product(range(tile.rows), range(0, tile.columns, LINE_FLOATS))
-    return [sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
+    places = product(range(tile.rows), range(0, tile.columns, steps.LINE_FLOATS))
+    return [fn.sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
 
 
 def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> list[Statement]:
@@ -178,20 +135,20 @@ def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> l
 
     def add(i: int, bias: Expression, sums: list[Variable]) -> list[Statement]:
         named = vector(f"bias{i}")
-        return [Let(named, bias), *(Assign(total, vec_add(total, named)) for total in sums)]
+        return [Let(named, bias), *(Assign(total, fn.vec_add(total, named)) for total in sums)]
 
     def store(row: int, v: int) -> Statement:
-        what = out[row] + v * width, vec_canonical(sum_of(row, v))
-        return vec_store_first(*what, last) if v == vectors[-1] else vec_store(*what)
+        what = out[row] + v * width, fn.vec_canonical(sum_of(row, v))
+        return fn.vec_store_first(*what, last) if v == vectors[-1] else fn.vec_store(*what)
 
     column_bias: list[Statement] = []
     for v in vectors:
         at = by_column + along + v * width
-        bias = vec_load_first(at, last) if v == vectors[-1] else vec_load(at)
+        bias = fn.vec_load_first(at, last) if v == vectors[-1] else fn.vec_load(at)
         column_bias += add(v, bias, [sum_of(row, v) for row in rows])
     row_bias: list[Statement] = []
     for row in rows:
-        row_bias += add(row, vec_broadcast(by_row[row]), [sum_of(row, v) for v in vectors])
+        row_bias += add(row, fn.vec_broadcast(by_row[row]), [sum_of(row, v) for v in vectors])
     return [
         Comment("Bias, then the store."),
         Let(last, field("last_columns")),
@@ -214,13 +171,13 @@ def broadcast_kernel(
     # With few rows there is no time to fetch the next strip as well.
     fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
     return [
-        *split_k(spec),
+        *steps.split_k(spec),
         from_tile(EXTENDED),
         from_tile(A),
         *(Let(b[v], first_b + v * field("b_stride")) for v in vectors),
         *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
-        *([START_PREFETCH, *_fetch_outputs(tile)] if fetches else []),
-        *_chains(spec, isa.width, sums, term, PREFETCH if fetches else []),
+        *([steps.START_PREFETCH, *_fetch_outputs(tile)] if fetches else []),
+        *_chains(spec, isa.width, sums, term, steps.PREFETCH if fetches else []),
         *tail(spec, term, BODY + EXTENDED),
         *store_sums(isa.width, rows, vectors),
     ]

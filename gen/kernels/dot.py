@@ -5,55 +5,17 @@ from dataclasses import dataclass
 from itertools import groupby, product
 from typing import NamedTuple
 
+from gen import primitives as fn
+from gen.c_types import FLOAT, FLOATS, OUTPUT
+from gen.expressions import Expression, Variable, floats, index, vector
 from gen.isa import Isa
+from gen.kernels import steps
 from gen.kernels.horizontal_sum import horizontal_sum
-from gen.kernels.steps import (
-    BODY,
-    EXTENDED,
-    PREFETCH,
-    START_PREFETCH,
-    K,
-    P,
-    cleared,
-    field,
-    from_tile,
-    multiply_add,
-    split_k,
-    tail,
-)
+from gen.kernels.steps import BODY, EXTENDED, K, P, field, from_tile, tail
 from gen.kernels.weights import FLOAT32, WeightType
 from gen.order import describe, sum_tree
-from gen.primitives import (
-    sb_copy,
-    sb_min,
-    shuffle,
-    vec_add,
-    vec_broadcast,
-    vec_canonical,
-    vec_load,
-    vec_load_first,
-    vec_load_repeated,
-    vec_set,
-    vec_store,
-)
 from gen.spec import Spec, Tile
-from gen.statements import (
-    FLOAT,
-    FLOATS,
-    OUTPUT,
-    Assign,
-    Buffer,
-    Comment,
-    Expression,
-    For,
-    If,
-    Let,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Buffer, Comment, For, If, Let, Statement
 
 # As in runtime/tuning.h: the widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
@@ -150,15 +112,15 @@ class _Builder:
     def operands(self, group: int, column: int, first: int) -> tuple[Expression, Expression]:
         """The vectors of x and of w for the lanes from `first` on, in the turn at P."""
         repeats = self.isa.width > self.spec.lanes
-        load_x = vec_load_repeated if repeats and self.interleaved == 1 else vec_load
-        load_w = vec_load_repeated if repeats else self.weights.load
+        load_x = fn.vec_load_repeated if repeats and self.interleaved == 1 else fn.vec_load
+        load_w = fn.vec_load_repeated if repeats else self.weights.load
         return load_x(self.x_vector(group) + first), load_w(self.w(column) + P + first)
 
     def last_operands(self, group: int, column: int, first: int) -> tuple[Expression, Expression]:
         """The same for the rows' last terms, with zeros after them."""
         x, lanes = self.x_vector(group) + first, self.spec.lanes
         copies = range(rows_per_vector(self.spec, self.isa))
-        xs = [vec_load_first(x + i % self.interleaved * lanes, _COUNT) for i in copies]
+        xs = [fn.vec_load_first(x + i % self.interleaved * lanes, _COUNT) for i in copies]
         ws = [self.weights.load_first(self.w(column) + P + first, _COUNT) for _ in copies]
         return _side_by_side(xs, lanes), _side_by_side(ws, lanes)
 
@@ -175,12 +137,12 @@ class _Builder:
                 wv = self.part(f"wv{column}", part)
                 turn.append(Let(wv, operands(0, column, first)[1]))
                 turn += [
-                    multiply_add(self.spec, self.accumulator(c), xv[c.group], wv)
+                    steps.multiply_add(self.spec, self.accumulator(c), xv[c.group], wv)
                     for c in here
                     if c.column == column
                 ]
             if last:
-                count = sb_min(EXTENDED - first if first else EXTENDED, self.span)
+                count = fn.sb_min(EXTENDED - first if first else EXTENDED, self.span)
                 turn = [If(EXTENDED > first, [Let(P, BODY), Let(_COUNT, count), *turn])]  # noqa: SIM300
             step += turn
         return step
@@ -188,7 +150,7 @@ class _Builder:
     def loops(self, step: list[Statement], *, fetches: bool) -> list[Statement]:
         lanes, in_line = self.spec.lanes, self.weights.in_line
         if not (fetches and self.tile.rows == 1 and self.tile.columns <= LONE_ROW_STREAMS):
-            fetch = PREFETCH if fetches and len(self.groups) > 1 else []
+            fetch = steps.PREFETCH if fetches and len(self.groups) > 1 else []
             return [For(P, 0, BODY, fetch + step, lanes)]
         line, at, lines = index("line"), index("at"), K - K % in_line
         one_line: list[Statement] = [
@@ -203,9 +165,9 @@ class _Builder:
         comment += f", in {len(passes)} passes to fit the registers." if passes[1:] else "."
         statements: list[Statement] = [Comment(comment)]
         if len(self.groups) > 1:
-            statements.append(START_PREFETCH)
+            statements.append(steps.START_PREFETCH)
         for chains in passes:
-            statements += cleared([self.accumulator(c) for c in chains])
+            statements += steps.cleared([self.accumulator(c) for c in chains])
             statements += self.loops(self.step(chains), fetches=chains is passes[0])
             statements += self.step(chains, last=True)
         return statements
@@ -252,10 +214,10 @@ class _Builder:
             sums += horizontal_sum(tree, accumulators, self.span, total)
             outputs = self.outputs(members)
             xs, ws = _gather(outputs, lambda row, _: xp[row]), _gather(outputs, lambda _, c: wp[c])
-            term.append(multiply_add(self.spec, total, xs, ws))
+            term.append(steps.multiply_add(self.spec, total, xs, ws))
             biases = _gather(outputs, lambda _, c: bias[c * field("bias_step") if lone else c])
-            add_bias.append(Assign(total, vec_add(total, biases)))
-            stores += [vec_store(_RESULTS, vec_canonical(total)), *_copies(outputs, lone)]
+            add_bias.append(Assign(total, fn.vec_add(total, biases)))
+            stores += [fn.vec_store(_RESULTS, fn.vec_canonical(total)), *_copies(outputs, lone)]
         return [
             *sums,
             *tail(self.spec, term, BODY + EXTENDED),
@@ -272,7 +234,9 @@ def _side_by_side(vectors: Sequence[Expression], size: int) -> Expression:
     """A vector of the first `size` floats of each."""
     if len(vectors) == 1:
         return vectors[0]
-    pairs = [shuffle(size, False)(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
+    pairs = [
+        fn.shuffle(size, False)(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+    ]
     return _side_by_side(pairs, 2 * size)
 
 
@@ -284,7 +248,7 @@ def _gather(
     for position, output in enumerate(outputs):
         mirror = position & ~(1 << position.bit_length() >> 1)
         elements.append(element(*output) if output else elements[mirror])
-    return vec_broadcast(elements[0]) if len(set(elements)) == 1 else vec_set(*elements)
+    return fn.vec_broadcast(elements[0]) if len(set(elements)) == 1 else fn.vec_set(*elements)
 
 
 def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[Statement]:
@@ -295,11 +259,11 @@ def _copies(outputs: Sequence[tuple[int, int] | None], lone: bool) -> list[State
         run = list(members)
         position, row, column = run[0]
         target = _OUT + column * _OUT_STRIDE if lone else _OUT + row * _OUT_STRIDE + column
-        copies.append(sb_copy(target, _RESULTS + position, len(run)))
+        copies.append(fn.sb_copy(target, _RESULTS + position, len(run)))
     return copies
 
 
 def dot_kernel(spec: Spec, isa: Isa, tile: Tile, weights: WeightType = FLOAT32) -> list[Statement]:
     builder = _Builder(spec, isa, tile, weights)
-    start = *split_k(spec), from_tile(EXTENDED), *builder.pointers()
+    start = *steps.split_k(spec), from_tile(EXTENDED), *builder.pointers()
     return [*start, *builder.chains(), *builder.finish()]

@@ -8,9 +8,10 @@ of accumulator i in element i.
 from collections.abc import Sequence
 from itertools import count
 
+from gen.expressions import Expression, Variable, vector
 from gen.order import Tree, leaves
 from gen.primitives import shuffle, vec_add
-from gen.statements import Declare, Expression, Let, Statement, Variable, vector
+from gen.statements import Declare, Let, Statement
 
 # Two subtrees to add, each named by its first lane.
 Join = tuple[int, int]

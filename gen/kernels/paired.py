@@ -7,39 +7,16 @@ written out. One call covers a run of strips.
 from dataclasses import dataclass
 from itertools import product
 
+from gen.c_types import FLOATS
+from gen.expressions import Operand, Variable, floats, index, vector
 from gen.isa import Isa
+from gen.kernels import steps
 from gen.kernels.broadcast import TABLES, A, chain_of_lane, store_sums, sum_of
-from gen.kernels.steps import (
-    EXTENDED,
-    STEPS,
-    K,
-    P,
-    cleared,
-    field,
-    from_tile,
-    last_term,
-    multiply_add,
-    split_k,
-    tail,
-)
+from gen.kernels.steps import EXTENDED, STEPS, K, P, field, from_tile, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
-from gen.statements import (
-    FLOATS,
-    Assign,
-    Comment,
-    Declare,
-    For,
-    If,
-    Let,
-    Operand,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Comment, Declare, For, If, Let, Statement
 
 STRIP = index("strip")
 
@@ -79,7 +56,7 @@ class _Builder:
             for v in self.vectors:
                 total = sum_of(row, v, _prefix(lane))
                 start = (Declare if lane else Assign)(total, vec_multiply(av, bv[v]))
-                term.append(start if first else multiply_add(self.spec, total, av, bv[v]))
+                term.append(start if first else steps.multiply_add(self.spec, total, av, bv[v]))
         return term
 
     def chains(self, lanes: list[int]) -> list[Statement]:
@@ -91,10 +68,10 @@ class _Builder:
             start = chain_of_lane(self.spec)[lane] * STEPS
             first += self.term(lane, lane, start, first=True)
             turn += self.term(lane, self.spec.lanes * step + lane, step + start)
-            last.append(last_term(self.spec, lane, self.term(lane, P, P)))
+            last.append(steps.last_term(self.spec, lane, self.term(lane, P, P)))
         comment = Comment(f"Chains: {' beside '.join(map(str, lanes))}.")
         if self.extended:  # a chain may have no terms, or only the last
-            first = cleared([total for lane in lanes if lane for total in self.sums(lane)])
+            first = steps.cleared([total for lane in lanes if lane for total in self.sums(lane)])
             return [comment, *first, For(step, 0, STEPS, turn), *last]
         return [comment, *first, For(step, 1, STEPS, turn)]
 
@@ -133,12 +110,12 @@ def paired_kernel(
     strip: list[Statement] = [
         Let(b0, field("b", FLOATS) + STRIP * len(vectors) * b_stride),
         *(Let(floats(f"b{v}"), b0 + v * b_stride) for v in vectors[1:]),
-        *cleared(builder.sums(0)),
+        *steps.cleared(builder.sums(0)),
         *(chains if extended else [If(STEPS > 0, chains), *tail(spec, builder.term(0, P, P))]),
         *store_sums(isa.width, rows, vectors, STRIP * tile.columns),
     ]
     return [
-        *split_k(spec),
+        *steps.split_k(spec),
         Let(STEPS, K // spec.lanes),
         *([from_tile(EXTENDED)] if extended else []),
         *(a_rows if direct else [from_tile(A), from_tile(TABLES["b"])]),

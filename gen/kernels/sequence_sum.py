@@ -1,39 +1,21 @@
 """Sums along a row, which is taken as zero-extended to whole turns of the chains."""
 
+from gen import primitives as fn
+from gen.c_types import OUTPUT
+from gen.expressions import Expression, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels.horizontal_sum import horizontal_sum
 from gen.kernels.steps import BODY, P, cleared, multiply_add
 from gen.order import describe, sum_tree
-from gen.primitives import (
-    MINUS_INFINITY,
-    apply_exp,
-    sb_copy,
-    vec_add,
-    vec_bits,
-    vec_load,
-    vec_load_repeated,
-    vec_store,
-    vec_zero,
-)
 from gen.spec import Spec
-from gen.statements import (
-    OUTPUT,
-    Assign,
-    Buffer,
-    Comment,
-    Expression,
-    For,
-    If,
-    Let,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Buffer, Comment, For, If, Let, Statement
 
 # What can be summed, and the input that adds a zero to it.
-SUMMANDS = {"values": vec_zero(), "squares": vec_zero(), "exponentials": vec_bits(MINUS_INFINITY)}
+SUMMANDS = {
+    "values": fn.vec_zero(),
+    "squares": fn.vec_zero(),
+    "exponentials": fn.vec_bits(fn.MINUS_INFINITY),
+}
 TOTAL = vector("total")
 
 
@@ -42,7 +24,7 @@ def sequence_sum_kernel(spec: Spec, isa: Isa, of: str) -> list[Statement]:
     x, n, last = floats("x"), index("n"), Variable("last", OUTPUT)
     span, size = sorted((isa.width, spec.lanes))
     chains = [vector(f"lanes{first}") for first in range(0, spec.lanes, span)]
-    load = vec_load_repeated if isa.width > spec.lanes else vec_load
+    load = fn.vec_load_repeated if isa.width > spec.lanes else fn.vec_load
 
     def turn(source: Expression) -> list[Statement]:
         statements: list[Statement] = []
@@ -52,14 +34,14 @@ def sequence_sum_kernel(spec: Spec, isa: Isa, of: str) -> list[Statement]:
             if of == "squares":
                 statements.append(multiply_add(spec, chain, terms, terms))
             else:
-                summand = apply_exp(terms) if of == "exponentials" else terms
-                statements.append(Assign(chain, vec_add(summand, chain)))
+                summand = fn.apply_exp(terms) if of == "exponentials" else terms
+                statements.append(Assign(chain, fn.vec_add(summand, chain)))
         return statements
 
     last_turn: list[Statement] = [
         Buffer(last, size),
-        *(vec_store(last + at, SUMMANDS[of]) for at in range(0, size, isa.width)),
-        sb_copy(last, x + BODY, n - BODY),
+        *(fn.vec_store(last + at, SUMMANDS[of]) for at in range(0, size, isa.width)),
+        fn.sb_copy(last, x + BODY, n - BODY),
         *turn(last),
     ]
     return [

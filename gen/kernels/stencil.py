@@ -6,26 +6,13 @@ neighbouring pixels, or one pixel of several channels, each with its own weights
 
 from typing import NamedTuple
 
+from gen.c_types import FLOATS, OFFSETS, OUTPUT
+from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.kernels.steps import BODY, P, cleared, field, from_tile, multiply_add, split_k, tail
 from gen.order import Tree, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_canonical, vec_load, vec_store_first
 from gen.spec import Spec
-from gen.statements import (
-    FLOATS,
-    OFFSETS,
-    OUTPUT,
-    Comment,
-    Declare,
-    Expression,
-    For,
-    Let,
-    Operand,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Comment, Declare, For, Let, Statement
 
 # A 3x3 kernel is the commonest by far, and its weights and offsets all fit in registers.
 UNROLLED_K = 9

@@ -2,24 +2,11 @@
 
 from collections.abc import Sequence
 
+from gen.c_types import ADDRESS, INDEX, OUTPUT, Type
+from gen.expressions import Expression, Operand, Variable, index
 from gen.primitives import sb_prefetch, vec_add, vec_fma, vec_multiply, vec_zero
 from gen.spec import Spec
-from gen.statements import (
-    ADDRESS,
-    INDEX,
-    OUTPUT,
-    Assign,
-    Comment,
-    Declare,
-    Expression,
-    For,
-    Let,
-    Operand,
-    Statement,
-    Type,
-    Variable,
-    index,
-)
+from gen.statements import Assign, Comment, Declare, For, Let, Statement
 
 LINE_FLOATS = 16  # in a cache line
 

@@ -1,19 +1,10 @@
 """Transposes one square of floats, for packing and for channels-first output."""
 
+from gen.c_types import OFFSETS, OUTPUT
+from gen.expressions import Variable, floats, index, vector
 from gen.isa import Isa
 from gen.primitives import sb_min, shuffle, vec_load_first, vec_store_first
-from gen.statements import (
-    OFFSETS,
-    OUTPUT,
-    Comment,
-    If,
-    Let,
-    Statement,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Comment, If, Let, Statement
 
 
 def transpose_block(isa: Isa) -> list[Statement]:

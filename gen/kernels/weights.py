@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from gen.c_types import FLOAT, FLOATS, INDEX, Type
+from gen.expressions import Expression, Primitive
 from gen.kernels.steps import LINE_FLOATS
 from gen.primitives import sb_stream, vec_load, vec_load_first
-from gen.statements import FLOAT, FLOATS, INDEX, Expression, Primitive, Type
 
 
 @dataclass(frozen=True)

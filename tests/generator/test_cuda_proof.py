@@ -9,10 +9,11 @@ from gen.cuda import kernels, proof
 from gen.cuda.block import THREAD, exchange
 from gen.cuda.tiles import Tile
 from gen.errors import ProofError
+from gen.expressions import Call
 from gen.kernels.steps import K
 from gen.primitives import vec_zero
 from gen.spec import CHOICES, Spec
-from gen.statements import Assign, Call, Declare, If, Let
+from gen.statements import Assign, Declare, If, Let
 
 SPEC = Spec(8, "fused", "halving", "ascending", ())
 SPECS = [Spec(*choice, ()) for choice in product(*CHOICES.values())]

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import pytest
 
 from gen import proof
+from gen.c_types import FLOATS, OFFSETS, VECTOR
 from gen.errors import ProofError
+from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, stencil
 from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
@@ -32,22 +34,7 @@ from gen.primitives import (
 )
 from gen.printer import to_c
 from gen.spec import CHOICES, Spec, Tile
-from gen.statements import (
-    FLOATS,
-    OFFSETS,
-    VECTOR,
-    Assign,
-    Call,
-    Comment,
-    Declare,
-    For,
-    If,
-    Let,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Comment, Declare, For, If, Let
 
 SPEC = Spec(8, "fused", "halving", "ascending", (Tile(4, 2),))
 ISAS = {isa.name: isa for isa in all_isas()}

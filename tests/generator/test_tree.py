@@ -8,24 +8,13 @@ from itertools import product
 import pytest
 
 from gen import indices, terms
+from gen.c_types import ADDRESS, FLOAT
 from gen.errors import ProofError
 from gen.evaluator import Evaluator, Pointer
+from gen.expressions import Primitive, Variable, floats, index, vector
 from gen.primitives import vec_add, vec_load, vec_store, vec_zero
 from gen.printer import to_c
-from gen.statements import (
-    ADDRESS,
-    FLOAT,
-    Assign,
-    Declare,
-    For,
-    If,
-    Let,
-    Primitive,
-    Variable,
-    floats,
-    index,
-    vector,
-)
+from gen.statements import Assign, Declare, For, If, Let
 
 K, P, V, X = index("k"), index("p"), vector("v"), floats("x")
 
