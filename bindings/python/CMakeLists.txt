@@ -13,7 +13,8 @@ endif()
 python_add_library(_native MODULE ${stable_abi} WITH_SOABI
   native/attention.c native/batch_norm.c native/call.c native/context.c native/conv.c
   native/device.c native/elementwise.c native/module.c native/operand.c native/options.c
-  native/pooling.c native/product.c native/rowwise.c native/tensor.c native/walk.c native/weights.c)
+  native/pooling.c native/product.c native/rowwise.c native/sampling.c native/tensor.c
+  native/walk.c native/weights.c)
 target_include_directories(_native PRIVATE ../../runtime) # for the table of operations
 target_link_libraries(_native PRIVATE samebits::static $<$<BOOL:${UNIX}>:m>) # m for <fenv.h>
 set_target_properties(_native PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)

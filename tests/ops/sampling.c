@@ -135,7 +135,7 @@ enum { TOKENS = 6, DRAWS = 6000 };
 
 typedef struct {
   float logits[TOKENS], temperature;
-  size_t top_k;
+  unsigned top_k;
   float top_p;
   double odds[TOKENS];
 } lottery;

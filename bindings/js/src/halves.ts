@@ -11,7 +11,7 @@ import {
   stage,
 } from "./operand.js";
 
-const FLOAT32 = 0;
+export const FLOAT32 = 0;
 const HALF_TYPES = { bfloat16: 1, float16: 2 };
 export type HalfType = keyof typeof HALF_TYPES;
 

@@ -12,4 +12,5 @@ export type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./operations.js";
 export type { PoolingOptions } from "./pooling.js";
 export { Tensor, Weights } from "./resident.js";
 export type { Result, Samebits } from "./samebits.js";
+export type { SampleOptions } from "./sampling.js";
 export type { PerAxis } from "./windows.js";

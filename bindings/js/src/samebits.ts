@@ -18,6 +18,7 @@ import type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./operations.js";
 import { pack } from "./pack.js";
 import { type PoolingOptions, pooling } from "./pooling.js";
 import { Tensor, type Weights } from "./resident.js";
+import { type SampleOptions, sample } from "./sampling.js";
 
 /** `out` if it is given. Otherwise the result is resident if the first argument is. */
 export type Result<X, O> = O extends Output ? O : X extends Tensor ? Tensor : HostTensor;
@@ -173,6 +174,12 @@ export class Samebits {
     options: AttentionOptions<O> = {},
   ): Result<X, O> {
     return this.#call((heap) => attention(heap, [q, k, v], options));
+  }
+
+  /** A token for each row of logits [..., tokens], by softmax(logits / temperature). A row that has
+   * a NaN, or nothing above -Infinity, gives -1. */
+  sample(logits: Input, options: SampleOptions): Int32Array {
+    return this.#call((heap) => sample(heap, logits, options));
   }
 
   /** What samebits_hash() gives in C, as 16 hexadecimal digits. */

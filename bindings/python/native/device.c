@@ -21,7 +21,7 @@ static bool load_cuda(void) {
   static bool loaded;
   if (!loaded && FIND(status_message) && FIND(matmul) && FIND(conv) && FIND(elementwise) &&
       FIND(rowwise) && FIND(batch_norm) && FIND(pooling) && FIND(attention) &&
-      FIND(attention_scratch_bytes) && FIND(self_test)) {
+      FIND(attention_scratch_bytes) && FIND(sample) && FIND(self_test)) {
     loaded = true;
   }
   return !PyErr_Occurred();

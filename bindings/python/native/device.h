@@ -22,6 +22,7 @@ typedef struct {
   samebits_status (*pooling)(samebits_cuda_stream, const samebits_pooling_desc *);
   samebits_status (*attention)(samebits_cuda_stream, const samebits_attention_desc *);
   samebits_status (*attention_scratch_bytes)(const samebits_attention_desc *, size_t *);
+  samebits_status (*sample)(samebits_cuda_stream, const samebits_sample_desc *);
   samebits_status (*self_test)(samebits_cuda_stream, uint64_t *);
 } cuda_library;
 extern cuda_library cuda;

@@ -78,6 +78,7 @@ static PyMethodDef functions[] = {
     {"batch_norm", FAST(py_batch_norm), NULL},
     {"pool", FAST(py_pool), NULL},
     {"attention", FAST(py_attention), NULL},
+    {"sample", FAST(py_sample), NULL},
     {"hash", FAST(py_hash), NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},

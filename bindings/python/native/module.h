@@ -48,7 +48,7 @@ bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
 samebits_context *context_of(PyObject *capsule);
 
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
-fast_function py_linear, py_matmul, py_conv, py_hash;
+fast_function py_linear, py_matmul, py_conv, py_sample, py_hash;
 fast_function py_unary, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_unpack(PyObject *module, PyObject *args);

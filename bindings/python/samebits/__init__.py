@@ -44,6 +44,7 @@ from samebits._rowwise import layer_norm
 from samebits._rowwise import rms_norm
 from samebits._rowwise import l2_normalize
 from samebits._rowwise import batch_norm
+from samebits._sampling import sample
 from samebits._settings import available_isas
 from samebits._settings import get_isa
 from samebits._settings import get_num_threads
@@ -90,6 +91,7 @@ __all__ = [
     "relu",
     "relu6",
     "rms_norm",
+    "sample",
     "self_test",
     "set_isa",
     "set_num_threads",

@@ -100,6 +100,17 @@ def attention(
     out: object,
     /,
 ) -> ArrayT: ...
+def sample(
+    context: ContextHandle,
+    logits: object,
+    seeds_address: int,
+    steps_address: int,
+    tokens_address: int,
+    temperature: float,
+    top_k: int,
+    top_p: float,
+    /,
+) -> None: ...
 def hash(values: object, /) -> int: ...
 def pack(
     context: ContextHandle, w: Array, dtype: int, groups: int, transposed: bool, /

@@ -13,7 +13,7 @@ final class Extent {
 
   /** The operand's field in the descriptor, and its name in messages. */
   final String name;
-  /** Floats, or the bytes of a mask. */
+  /** Floats, the bytes of a mask, or sampling's longs. */
   final ValueLayout element;
   final long[] shape;
   /** One for each axis but the last. */

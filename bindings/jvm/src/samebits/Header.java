@@ -7,6 +7,7 @@ import java.util.List;
 // clang-format off
 abstract class Header {
   static final int W_KN = 1;
+  static final int INT64 = 3;
 
   static final Struct.Layout CONTEXT_OPTIONS = new Struct.Layout("samebits_context_options")
       .field("threads", 0, 8)

@@ -144,6 +144,18 @@ public final class Samebits implements AutoCloseable {
     Conversion.run(handle, x, from, out, to);
   }
 
+  /**
+   * Starts to describe drawing a token from each row, by softmax(logits / temperature).
+   *
+   * @param rows the rows of logits
+   * @param columns the length of each row
+   * @param temperature 0 takes the largest logit
+   * @return the operation
+   */
+  public Sampling sampling(int rows, int columns, float temperature) {
+    return new Sampling(this, rows, columns, temperature);
+  }
+
   /** {@return the name of the ISA in use} */
   public String isa() {
     return isa;
