@@ -2,8 +2,10 @@
 cmake_minimum_required(VERSION 3.21)
 project(samebits_python LANGUAGES C)
 
-set(SAMEBITS_INSTALL OFF CACHE BOOL "")
-add_subdirectory(../.. library EXCLUDE_FROM_ALL)
+if(NOT TARGET samebits::static) # tests/cuda/ has the libraries already
+  set(SAMEBITS_INSTALL OFF CACHE BOOL "")
+  add_subdirectory(../.. library EXCLUDE_FROM_ALL)
+endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(SKBUILD_SABI_COMPONENT) # empty for interpreters that have no stable ABI
@@ -23,3 +25,10 @@ set_target_properties(_native PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidde
 target_link_options(_native PRIVATE $<TARGET_PROPERTY:samebits,LINK_OPTIONS>)
 
 install(TARGETS _native LIBRARY DESTINATION samebits)
+
+# Not linked: samebits/_gpu.py loads it, by its name without a version.
+if(TARGET samebits::cuda)
+  add_dependencies(_native samebits_cuda)
+  install(PROGRAMS $<TARGET_FILE:samebits::cuda> DESTINATION samebits
+    RENAME ${CMAKE_SHARED_LIBRARY_PREFIX}samebits_cuda${CMAKE_SHARED_LIBRARY_SUFFIX})
+endif()

@@ -22,6 +22,10 @@ add_subdirectory("${root}" samebits EXCLUDE_FROM_ALL)
 enable_language(CUDA)
 include("${root}/runtime/cmake/cuda_sources.cmake")
 
+if(Python_EXECUTABLE) # the package for that Python, with this tree's kernels
+  add_subdirectory("${root}/bindings/python" python)
+endif()
+
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   $<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${SAMEBITS_WERROR}>>:-Werror>)
 include_directories("${root}/include" "${root}/runtime" "${root}/tests" "${root}/tests/portable")

@@ -20,7 +20,9 @@ def array_hash(values: Array) -> int:
 def self_test(device: object = None) -> int:
     """Run fixed problems through every kernel form on the ISA in use, and return their hash.
 
-    With a CUDA `device`, they run there. Raises RuntimeError if a result differs from the one pinned
-    for `ORDER`.
+    With a CUDA `device`, they run there instead. Raises RuntimeError if a result differs from the
+    one pinned for `ORDER`.
     """
-    return _native.self_test(_settings.context.handle, -1 if device is None else _gpu.index_of(device))
+    return _native.self_test(
+        _settings.context.handle, -1 if device is None else _gpu.index_of(device)
+    )

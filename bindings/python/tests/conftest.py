@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import samebits
 
+collect_ignore = ["gpu"]  # it has make targets of its own
+
 
 @pytest.fixture(autouse=True)
 def _default_settings():

@@ -35,7 +35,7 @@ class Call:
     wrong: dict[str, str] = field(default_factory=dict)
     _plain_result: Any = None  # tells the types of the outs
 
-    def prepare(self, kind: str) -> Any:
+    def prepare(self, kind: str, converted: Any = lambda operands: operands) -> Any:
         """A function of no arguments, with operands of its own."""
         owner, *path = self.operation.split(".")
         function = reduce(getattr, path, (OWNERS | {"aten": torch.ops.aten})[owner])
@@ -47,6 +47,7 @@ class Call:
             like = self._plain_result
             like = like if isinstance(like, tuple) else (like,)
             kwargs |= dict(zip(self.outs, map(_empty_of_type, like), strict=True))
+        args, kwargs = converted((args, kwargs))
         return lambda: function(*args, **kwargs)
 
     def _operands(self, kind: str) -> tuple[list[Any], dict[str, Any]]:

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from torch import Tensor, from_numpy
+import torch
+from torch import Tensor
 
 import samebits
 from samebits.torch._reports import Unsupported
@@ -22,28 +23,29 @@ def attention(
 ) -> Tensor:
     if dropout_p:
         raise Unsupported("it has dropout; call model.eval()")
-    q, k, v = query.numpy(), key.numpy(), value.numpy()
-    mask = None if attn_mask is None else attn_mask.numpy()
-    if not q.ndim == k.ndim == v.ndim == 4 or not q.shape[0] == k.shape[0] == v.shape[0]:
-        return _broadcast_attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
-    if not enable_gqa and k.shape[1] not in (1, q.shape[1]):
+    q_shape, k_shape, v_shape, mask = query.shape, key.shape, value.shape, attn_mask
+    if not (
+        len(q_shape) == len(k_shape) == len(v_shape) == 4 and q_shape[0] == k_shape[0] == v_shape[0]
+    ):
+        return _broadcast_attention(query, key, value, mask, is_causal, scale, enable_gqa)
+    _, heads, queries, size = q_shape
+    if not enable_gqa and k_shape[1] not in (1, heads):
         raise ValueError("its heads differ, without enable_gqa")
-    bias = None
-    if mask is not None and mask.dtype != np.bool_:
+    bias = out = None
+    if mask is not None and mask.dtype is not torch.bool:
         mask, bias = None, mask
-    if is_causal and q.shape[2] != k.shape[2]:  # PyTorch's queries are the first positions
-        earlier = np.tri(q.shape[2], k.shape[2], dtype=np.bool_)
+    if is_causal and queries != k_shape[2]:  # PyTorch's queries are the first positions
+        earlier = query.new_ones((queries, k_shape[2]), dtype=torch.bool).tril_()
         mask, is_causal = earlier if mask is None else earlier & mask, False
     # With the heads in the queries' order in memory, joining them afterwards copies nothing.
-    batch, heads, queries, _ = q.shape
     # PyTorch's fused kernel does the same, but it takes only dense rows of one size.
-    dense = q.strides[3] == k.strides[3] == v.strides[3] == q.itemsize
-    if q.strides[1] < q.strides[2] and dense and q.shape[3] == v.shape[3]:
-        out = np.empty((batch, queries, heads, v.shape[3]), np.float32).transpose(0, 2, 1, 3)
-    else:
-        out = np.empty((batch, heads, queries, v.shape[3]), np.float32)
-    samebits.attention(q, k, v, mask, bias=bias, causal=is_causal, scale=scale, out=out)
-    return from_numpy(out)
+    strides = query.stride()
+    dense = strides[3] == key.stride(3) == value.stride(3) == 1
+    if strides[1] < strides[2] and dense and size == v_shape[3]:
+        out = query.new_empty_strided(q_shape, (queries * heads * size, size, heads * size, 1))
+    return samebits.attention(
+        query, key, value, mask, bias=bias, causal=is_causal, scale=scale, out=out
+    )
 
 
 def _broadcast_attention(

@@ -1,7 +1,7 @@
 """The mode that sees every ATen operation, and lets none through that is not known to be exact."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,13 +9,21 @@ from torch import Tensor
 from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from samebits import _gpu
 from samebits.torch import _exact
-from samebits.torch._kernels import KERNELS, Kernel, require_float32
-from samebits.torch._recipes import RECIPES, transposed_convolution
+from samebits.torch._kernels import KERNELS
+from samebits.torch._on_gpu import ADAPTERS, Args, Options, gpu_of, tensors
+from samebits.torch._precision import (
+    SHORT_TYPES,
+    Kernel,
+    in_float32,
+    refuse_gradients,
+    require_float32,
+)
+from samebits.torch._products import PRODUCTS
+from samebits.torch._recipes import RECIPES, ROUNDED_ONCE, transposed_convolution
 from samebits.torch._reports import Unsupported, report
 
-Args = tuple[Any, ...]
-Options = dict[str, Any]
 Route = Callable[["Dispatcher", OpOverload, Args, Options], Any]
 
 # TorchDispatchMode's own `with` also keeps flags that all threads share.
@@ -27,12 +35,14 @@ _COUNTING = torch._C.DispatchKey.ADInplaceOrView
 _PLAIN_DISPATCH = Tensor.__torch_dispatch__
 _IEEE_TYPES = torch.float32, torch.float64
 _RANGES = "arange", "linspace"
+_UNCHANGED = _exact.MOVEMENT | _exact.COMPARISONS | _exact.CHOICES | _exact.NEAREST
+_ARITHMETIC = _exact.ARITHMETIC | _exact.DIVISION | _exact.CHAINS
 
 
 class Dispatcher(TorchDispatchMode):
-    def __init__(self, strict: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.strict = strict
+        self.strict = self.pad_invariant = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -55,14 +65,23 @@ class Dispatcher(TorchDispatchMode):
             pop(None)
 
 
+def _is_composite(op: OpOverload) -> bool:
+    """PyTorch's own test also counts the compiler's decompositions, which cannot be called."""
+    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), _COMPOSITE)
+
+
 def _name(op: OpOverload) -> str:
     """Outside ATen, a name that is in no table."""
-    return op._opname.removesuffix("_") if op.namespace == "aten" else str(op)
+    if op.namespace != "aten":
+        return str(op)
+    return op._opname if op._opname.endswith("__") else op._opname.removesuffix("_")
 
 
 @functools.cache
 def _route(op: OpOverload) -> Route:
     route = _route_by_kind(op)
+    if _name(op) in ADAPTERS and not _is_composite(op):
+        route = functools.partial(_adapted_on_gpu, ADAPTERS[_name(op)], route)
     writes_or_views = any(each.alias_info for each in op._schema.arguments)
     if writes_or_views and not op.has_kernel_for_dispatch_key(_COUNTING):
         return functools.partial(_with_writes_counted, route)
@@ -75,33 +94,42 @@ def _with_writes_counted(route: Route, *call: Any) -> Any:
         return route(*call)
 
 
+def _adapted_on_gpu(
+    adapter: Kernel, route: Route, mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
+) -> Any:
+    if not gpu_of(args):
+        return route(mode, op, args, kwargs)
+    return adapter(lambda args, kwargs, op=op: route(mode, op, args, kwargs), op, args, kwargs)
+
+
 def _route_by_kind(op: OpOverload) -> Route:
     name = _name(op)
-    if name in _exact.MOVEMENT | _exact.COMPARISONS | _exact.RANDOM:
+    is_composite = _is_composite(op)
+    if name in _UNCHANGED and not (is_composite and name in ADAPTERS):
         return _unchanged
-    if name in KERNELS:
+    if name in _exact.RANDOM:
+        return _random
+    if name in KERNELS[False]:
         return _replaced
-    if op.has_kernel_for_dispatch_key(_COMPOSITE):
-        return _decomposed
+    if is_composite:
+        return _linear if op is torch.ops.aten.linear.default else _decomposed
     if op.is_view:
         return _unchanged
-    if name in _exact.EXTREMES:
+    if name in _exact.EXTREMES | _exact.POOLED_EXTREMES:
         return _with_positive_zeros
-    if name in _exact.ARITHMETIC:
+    if name in _ARITHMETIC:
         return _arithmetic
-    return _scatter if name in _exact.SCATTERS else _replaced
-
-
-def _tensors(*values: Any) -> Iterator[Tensor]:
-    for value in values:
-        if isinstance(value, Tensor):
-            yield value
-        elif isinstance(value, list | tuple):
-            yield from _tensors(*value)
+    if name in _exact.SCATTERS:
+        return _scatter
+    return _fmod if name == "fmod" else _replaced
 
 
 def _floats(*values: Any) -> list[Tensor]:
-    return [each for each in _tensors(*values) if each.is_floating_point() or each.is_complex()]
+    return [each for each in tensors(*values) if each.is_floating_point() or each.is_complex()]
+
+
+def _is_covered(tensor: Tensor) -> bool:
+    return tensor.is_cpu or _gpu.holds(tensor)
 
 
 def _unchanged(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
@@ -111,6 +139,27 @@ def _unchanged(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) ->
 def _decomposed(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     """Autograd does this before an operation gets here, except in inference mode."""
     return mode.inside(op._op_dk, _COMPOSITE, *args, **kwargs)
+
+
+def _linear(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """PyTorch's steps round a 16-bit product before its bias, but only in some layouts."""
+    if args[0].dtype in SHORT_TYPES and args[0].layout is torch.strided and args[1].ndim == 2:
+        return _replaced(mode, op, args, kwargs)
+    return _decomposed(mode, op, args, kwargs)
+
+
+def _random(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    result = op(*args, **kwargs)
+    if gpu_of(result):
+        report(op, "a GPU has another generator; draw on the CPU, and move the result", mode.strict)
+    return result
+
+
+def _fmod(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """CUDA's is C's, which is exact."""
+    if gpu_of(args) and all(each.dtype is torch.float32 for each in tensors(args)):
+        return op(*args, **kwargs)
+    return _replaced(mode, op, args, kwargs)
 
 
 def _with_positive_zeros(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
@@ -123,10 +172,10 @@ def _with_positive_zeros(mode: Dispatcher, op: OpOverload, args: Args, kwargs: O
 def _arithmetic(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     plain = (
         kwargs.get("alpha", 1) == 1
-        and (op._overloadname != "Scalar" or args[2:] in ((), (1,)))  # its alpha is positional
+        and (not op._overloadname.startswith("Scalar") or args[2:] in ((), (1,)))  # their alpha
         and kwargs.get("rounding_mode") != "floor"
         and not kwargs.get("decimals")
-        and all(each.dtype in _IEEE_TYPES and each.is_cpu for each in _floats(args))
+        and all(each.dtype in _IEEE_TYPES and _is_covered(each) for each in _floats(args))
     )
     return op(*args, **kwargs) if plain else _replaced(mode, op, args, kwargs)
 
@@ -159,11 +208,13 @@ def _from_integers(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
     """Only the result shows whether an operation with no floating-point input is one."""
     result = op(*args, **kwargs)
     floats = _floats(result)
+    if not floats and _name(op) not in _exact.OF_INTEGERS and gpu_of(args, result):
+        report(op, "it is not known to give the CPU's results on a GPU", mode.strict)
     if all(each.is_meta for each in floats):
         return result
     if _name(op) in _RANGES:
         return result.copy_(mode.inside(RECIPES[_name(op)], *args, like=result))
-    if _name(op) in RECIPES or _name(op) in KERNELS:
+    if _name(op) in RECIPES or _name(op) in KERNELS[False]:
         dtype = floats[0].dtype
         args = tuple(each.to(dtype) if isinstance(each, Tensor) else each for each in args)
         if _floats(args):
@@ -172,28 +223,54 @@ def _from_integers(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
     return result
 
 
+def _refuse_autocast(dtype: torch.dtype) -> None:
+    """PyTorch turns it off while it handles an operation, so this looks at the caller's state."""
+    with torch._C._RestorePythonTLSSnapshot():  # type: ignore[attr-defined]
+        if torch._C._is_any_autocast_enabled():
+            raise Unsupported(f"it has {dtype} under autocast, whose choices depend on the device")
+
+
+def _promoted(name: str, floats: list[Tensor]) -> torch.dtype:
+    """The result's dtype. A norm's weights may be wider than it, and so may a tensor of no axes."""
+    deciding = floats[:1] if name.startswith("native_") else [x for x in floats if x.ndim] or floats
+    return functools.reduce(torch.promote_types, (each.dtype for each in deciding))
+
+
 def _compute(
     mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options, floats: list[Tensor]
 ) -> Any:
-    name = _name(op)
+    name, short = _name(op), None
     for each in floats:
-        require_float32(each.dtype)
-        if not each.is_cpu or each.layout is not torch.strided or each.is_nested:
-            raise Unsupported("samebits takes only dense CPU tensors")
-    if name not in RECIPES and name not in KERNELS:
+        if each.dtype in SHORT_TYPES:
+            short = each.dtype
+        else:
+            require_float32(each.dtype)
+        if not _is_covered(each) or each.layout is not torch.strided or each.is_nested:
+            raise Unsupported("samebits takes only dense tensors, on the CPU or a CUDA device")
+    kernel = KERNELS[mode.pad_invariant].get(name)
+    recipe = RECIPES.get(name)
+    if short:
+        _refuse_autocast(short)
+        if name in _ARITHMETIC:
+            recipe = getattr(torch.ops.aten, name)
+        elif op is torch.ops.aten.linear.default:
+            kernel, recipe = PRODUCTS[mode.pad_invariant].linear, None
+    if not kernel and not recipe:
         raise Unsupported("samebits has no recipe for it")
-    if torch.is_grad_enabled() and any(each.requires_grad for each in floats):
-        raise Unsupported("it needs gradients; use torch.no_grad() or torch.inference_mode()")
+    refuse_gradients(*floats)
     options = dict(kwargs)
     out = options.pop("out", None)
     if name == "convolution" and args[6]:  # transposed
         result = mode.inside(transposed_convolution, *args[:6], *args[7:])
-    elif name in RECIPES:
-        result = mode.inside(RECIPES[name], *args, **options)
-    else:
+    elif recipe and short and name not in ROUNDED_ONCE:
+        dtype = _promoted(name, _floats(args, *options.values()) or floats)
+        result = in_float32(functools.partial(mode.inside, recipe), dtype, *args, **options)
+    elif recipe:
+        result = mode.inside(recipe, *args, **options)
+    elif kernel:
         # Under TorchScript the shortcuts are still on, and a weight's .numpy() would unpack it.
         with torch._C.DisableTorchFunction():
-            result = KERNELS[name](*args, **options)
+            result = kernel(*args, **options)
     if out is not None:
         return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
     return args[0].copy_(result) if op._opname.endswith("_") else result

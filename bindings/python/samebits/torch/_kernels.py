@@ -4,93 +4,24 @@ Parameters have the names and order of `torch.nn.functional`, so that its calls 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, get_args
 
-import numpy as np
 import torch
-from torch import Tensor, from_numpy
+from torch import Tensor
 
 import samebits
-from samebits._arrays import Array, FloatArray
 from samebits._elementwise import Activation
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of
-from samebits.torch._mixtures import redo_without_tail
 from samebits.torch._packing import packed
+from samebits.torch._precision import Kernel, for_inference, refuse_gradients, require_float32
+from samebits.torch._products import PRODUCTS
 from samebits.torch._reports import Unsupported
 
 Sizes = int | Sequence[int]
-Kernel = Callable[..., Any]
 
 _CONVOLUTIONS: dict[int, Kernel] = {3: samebits.conv1d, 4: samebits.conv2d, 5: samebits.conv3d}
-
-
-def _optional(tensor: Tensor | None) -> Any:
-    return None if tensor is None else tensor.numpy()
-
-
-def require_float32(dtype: torch.dtype | None) -> None:
-    if dtype is not None and dtype is not torch.float32:
-        raise Unsupported(f"it computes in {dtype}, and samebits only in torch.float32")
-
-
-def _rows(weight: Tensor, rows: FloatArray) -> Array:
-    """Dense [n, k] weights are read about as fast as packed ones, so they are not copied.
-
-    Misaligned ones, as a mapped safetensors file may hold, would be copied on every call.
-    """
-    flags = rows.flags
-    return rows if flags.c_contiguous and flags.aligned else packed(weight, rows)
-
-
-def _linear(input: Tensor, weight: Tensor, rows: FloatArray, bias: Tensor | None) -> Tensor:
-    x, shift = input.numpy(), _optional(bias)
-    product = samebits.linear(x, _rows(weight, rows), shift)
-    return from_numpy(redo_without_tail(product, x, rows.T, shift))
-
-
-def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return _linear(input, weight, weight.numpy(), bias)
-
-
-def matmul(input: Tensor, other: Tensor) -> Tensor:
-    if other.ndim == 2:
-        return _linear(input, other, other.numpy().T, None)
-    a, b = input.numpy(), other.numpy()
-    return from_numpy(redo_without_tail(np.asarray(samebits.matmul(a, b)), a, b))
-
-
-def matmul_of_ranks(*ranks: int) -> Kernel:
-    def kernel(a: Tensor, b: Tensor) -> Tensor:
-        if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
-            raise ValueError(f"its operands have shapes {a.shape} and {b.shape}")
-        return matmul(a, b)
-
-    return kernel
-
-
-def plus_product(product: Kernel) -> Kernel:
-    """beta·input + alpha·product(a, b), with each step rounded."""
-
-    def kernel(input: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-        result: Tensor = product(a, b)
-        if alpha != 1:
-            result.mul_(alpha)
-        return result.add_(input * beta) if beta else result
-
-    return kernel
-
-
-_any_addmm = plus_product(matmul_of_ranks(2, 2))
-
-
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Any:
-    if beta == alpha == 1 and mat1.ndim == mat2.ndim == 2 and input.shape == mat2.shape[1:]:
-        return _linear(mat1, mat2, mat2.numpy().T, input)
-    if input.dtype is not torch.float32 or (input.requires_grad and torch.is_grad_enabled()):
-        raise Unsupported("its addend is not a plain float32 tensor")
-    return _any_addmm(input, mat1, mat2, beta=beta, alpha=alpha)
 
 
 def _per_axis(sizes: Any) -> Any:
@@ -108,9 +39,8 @@ def convolution(
     groups: int = 1,
 ) -> Tensor:
     geometry = _per_axis(stride), _per_axis(padding), _per_axis(dilation), groups
-    weights = packed(weight, weight.numpy(), groups)
-    values = _CONVOLUTIONS[weight.ndim](input.numpy(), weights, _optional(bias), *geometry)
-    return in_format_of(from_numpy(values), input, weight)
+    weights = packed(weight, weight.numpy(), groups) if weight.is_cpu else weight
+    return in_format_of(_CONVOLUTIONS[weight.ndim](input, weights, bias, *geometry), input, weight)
 
 
 def aten_convolution(input: Tensor, weight: Tensor, *rest: Any) -> Tensor:
@@ -126,20 +56,27 @@ def convolution_of_rank(rank: int) -> Kernel:
             raise Unsupported("PyTorch adds the batch axis, or explains what is wrong")
         return convolution(input, weight, *args, **kwargs)
 
-    return kernel
+    return for_inference(kernel, alike=3)
 
 
 def elementwise(function: Kernel) -> Kernel:
-    def kernel(input: Tensor, inplace: bool = False, **options: Any) -> Tensor:
-        x = input.numpy()
-        if inplace:
-            function(x, out=input, **options)
-            return input
-        if x.flags.c_contiguous:
-            return from_numpy(np.asarray(function(x, **options)))
+    def out_of_place(input: Tensor, **options: Any) -> Any:
+        if input.is_contiguous():
+            return function(input, **options)
         # The result keeps the order of the axes in memory, as PyTorch's does.
-        order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
-        return from_numpy(function(x.transpose(order), **options).transpose(np.argsort(order)))
+        strides = input.stride()
+        order = sorted(range(input.ndim), key=lambda axis: -strides[axis])
+        result = function(input.permute(order), **options)
+        return result.permute(sorted(range(input.ndim), key=order.__getitem__))
+
+    in_any_precision = for_inference(out_of_place)
+
+    def kernel(input: Tensor, inplace: bool = False, **options: Any) -> Any:
+        if input.dtype is not torch.float32:
+            result = in_any_precision(input, **options)
+            return input.copy_(result) if inplace else result
+        refuse_gradients(input)
+        return function(input, out=input, **options) if inplace else out_of_place(input, **options)
 
     return kernel
 
@@ -151,12 +88,10 @@ def reduction(function: Kernel) -> Kernel:
         keepdim: bool = False,
         *,
         dtype: torch.dtype | None = None,
-    ) -> Tensor:
+    ) -> Any:
         require_float32(dtype)
         axes = dim if isinstance(dim, int) else tuple(dim or ()) or None
-        keepdims = keepdim and input.ndim > 0
-        result = function(np.atleast_1d(input.numpy()), axes, keepdims=keepdims)
-        return from_numpy(np.asarray(result))
+        return function(input, axes, keepdims=keepdim)
 
     return kernel
 
@@ -164,26 +99,26 @@ def reduction(function: Kernel) -> Kernel:
 def along_axis(function: Kernel) -> Kernel:
     def kernel(
         input: Tensor, dim: int, dtype: torch.dtype | None = None, *, _stacklevel: int = 0
-    ) -> Tensor:
+    ) -> Any:
         require_float32(dtype)
         if not isinstance(dim, int):
             raise Unsupported("PyTorch chooses the axis")
-        x = input.numpy()
-        return from_numpy(np.ascontiguousarray(function(np.atleast_1d(x), dim)).reshape(x.shape))
+        return function(input, dim)
 
     return kernel
 
 
-def _normalize(function: Kernel, input: Tensor, shape: Sizes, *affine: Any, eps: float) -> Tensor:
-    x, (weight, bias) = input.numpy(), map(_optional, affine)
+def _normalize(
+    function: Kernel, x: Tensor, shape: Sizes, weight: Any, bias: Any, eps: float
+) -> Any:
     shape = (shape,) if isinstance(shape, int) else tuple(shape)
     if shape == x.shape[-1:]:
-        return from_numpy(function(x, weight, bias, eps))
+        return function(x, weight, bias, eps)
     given = [each.shape for each in (weight, bias) if each is not None]
     if any(each != shape for each in (x.shape[-len(shape) :], *given)):
         raise ValueError(f"normalized_shape is {shape}")
     flat = (None if each is None else each.reshape(-1) for each in (weight, bias))
-    return from_numpy(function(x.reshape(-1, math.prod(shape)), *flat, eps).reshape(x.shape))
+    return function(x.reshape(-1, math.prod(shape)), *flat, eps).reshape(x.shape)
 
 
 def layer_norm(
@@ -193,15 +128,15 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
     cudnn_enable: bool = True,
-) -> Tensor:
-    return _normalize(samebits.layer_norm, input, normalized_shape, weight, bias, eps=eps)
+) -> Any:
+    return _normalize(samebits.layer_norm, input, normalized_shape, weight, bias, eps)
 
 
 def rms_norm(
     input: Tensor, normalized_shape: Sizes, weight: Tensor | None = None, eps: float | None = None
-) -> Tensor:
+) -> Any:
     eps = torch.finfo(torch.float32).eps if eps is None else eps
-    return _normalize(samebits.rms_norm, input, normalized_shape, weight, None, eps=eps)
+    return _normalize(samebits.rms_norm, input, normalized_shape, weight, None, eps)
 
 
 def batch_norm(
@@ -216,18 +151,17 @@ def batch_norm(
 ) -> Tensor:
     if training:
         raise Unsupported("it updates its running statistics; call model.eval()")
-    mean, variance, scale, shift = map(_optional, (running_mean, running_var, weight, bias))
-    values = samebits.batch_norm(input.numpy(), mean, variance, scale, shift, eps)
-    return in_format_of(from_numpy(values), input)
+    result = samebits.batch_norm(input, running_mean, running_var, weight, bias, eps)
+    return in_format_of(result, input)
 
 
 def native_batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Tensor, ...]:
     mean, variance, training, momentum, eps = rest
     if training and mean is None:  # instance normalisation, by the input's own statistics
         channels = x.transpose(0, 1).flatten(1)
-        mean = KERNELS["mean"](channels, 1)
+        mean = samebits.mean(channels, 1)
         deviations = channels - mean[:, None]
-        variance, training = KERNELS["mean"](deviations * deviations, 1), False
+        variance, training = samebits.mean(deviations * deviations, 1), False
     result = batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
     return result, x.new_empty(0), x.new_empty(0)  # as PyTorch's, outside training
 
@@ -238,7 +172,7 @@ def pooling(function: Kernel) -> Kernel:
             raise Unsupported("PyTorch finds the indices")
         # An empty stride is the default one.
         args = tuple(None if each in ([], ()) else _per_axis(each) for each in args)
-        return in_format_of(from_numpy(function(input.numpy(), *args, **kwargs)), input)
+        return in_format_of(function(input, *args, **kwargs), input)
 
     return kernel
 
@@ -247,27 +181,26 @@ def _by_aten_name() -> dict[str, Kernel]:
     # Each function of one operand stands in for the ATen operation of its name.
     functions = [name for name in get_args(Activation) if name in samebits.__all__]
     named = {name: elementwise(getattr(samebits, name)) for name in functions}
-    # avg_pool1d comes as avg_pool2d, whose memory format it has.
-    for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
-        named[name] = pooling(getattr(samebits, name))
-    for name, ranks in ("mm", (2, 2)), ("bmm", (3, 3)), ("mv", (2, 1)), ("dot", (1, 1)):
-        named[name] = matmul_of_ranks(*ranks)
-    return named | {
-        "addmm": addmm,
-        "addmv": plus_product(named["mv"]),
-        "baddbmm": plus_product(named["bmm"]),
+    in_float32: dict[str, Kernel] = {
         "rsqrt": lambda input: named["sqrt"](input).reciprocal_(),
-        "vdot": named["dot"],
         "sum": reduction(samebits.sum),
         "mean": reduction(samebits.mean),
         "softmax": along_axis(samebits.softmax),
         "log_softmax": along_axis(samebits.log_softmax),
-        "convolution": aten_convolution,
         "native_batch_norm": native_batch_norm,
         "layer_norm": layer_norm,
         "rms_norm": rms_norm,
-        "scaled_dot_product_attention": attention,
+    }
+    # avg_pool1d comes as avg_pool2d, whose memory format it has.
+    for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
+        in_float32[name] = pooling(getattr(samebits, name))
+    return {
+        **named,
+        **{name: for_inference(kernel) for name, kernel in in_float32.items()},
+        "convolution": for_inference(aten_convolution, alike=3),
+        "scaled_dot_product_attention": for_inference(attention, alike=3),
     }
 
 
-KERNELS = _by_aten_name()
+# Indexed by `pad_invariant`.
+KERNELS = tuple(_by_aten_name() | products.by_aten_name() for products in PRODUCTS)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import samebits
-from samebits._arrays import FloatArray
+from samebits._arrays import Array, FloatArray
 
-_LANES = int(samebits.ORDER.split("-")[1])
+LANES = int(samebits.ORDER.split("-")[1])
 # A softmax of 100,000 equal scores still sums to 1 within this.
 _TOLERANCE = 2.0**-12
 # Nearly every row of weights has a negative value this early, and need not be read further.
@@ -19,11 +19,11 @@ _FIRST_TERMS = 16
 
 
 def redo_without_tail(
-    product: FloatArray, a: FloatArray, b: FloatArray, bias: FloatArray | None = None
-) -> FloatArray:
+    product: FloatArray, a: FloatArray, b: FloatArray, bias: Array | None = None
+) -> None:
     """Given a @ b + bias, redoes the outputs that have such a vector, extended with zeros."""
-    if a.shape[-1] % _LANES == 0 or not product.size:
-        return product
+    if not product.size:
+        return
     rows, columns = np.atleast_2d(a), b.swapaxes(-1, -2) if b.ndim > 1 else b[None]
     chosen_rows, chosen_columns = _probabilities(rows), _probabilities(columns)
     if chosen_rows.any() or chosen_columns.any():
@@ -32,7 +32,6 @@ def redo_without_tail(
         shape = np.broadcast_shapes(rows[..., :1].shape, columns[..., None, :, 0].shape)
         chosen = chosen_rows[..., None] | chosen_columns[..., None, :]
         np.copyto(product.reshape(shape), again, where=chosen)
-    return product
 
 
 def _without_repeats(x: FloatArray) -> FloatArray:
@@ -51,4 +50,4 @@ def _probabilities(x: FloatArray) -> NDArray[np.bool_]:
 
 
 def _extended(x: FloatArray) -> FloatArray:
-    return np.pad(_without_repeats(x), [(0, 0)] * (x.ndim - 1) + [(0, -x.shape[-1] % _LANES)])
+    return np.pad(_without_repeats(x), [(0, 0)] * (x.ndim - 1) + [(0, -x.shape[-1] % LANES)])

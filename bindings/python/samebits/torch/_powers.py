@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from samebits.torch._on_gpu import float32_operands
+
 # Written out, since math.log is the platform's.
 _LN2, _LOG10_OF_2 = 0.6931471805599453, 0.3010299956639812
 # Each series is cut where its next term is below 1e-14 of the sum.
@@ -60,7 +62,7 @@ def pow(base: Any, exponent: Any) -> Any:
         if exponent in range(-_MOST_MULTIPLIED_POWER, _MOST_MULTIPLIED_POWER + 1):
             power = functools.reduce(torch.mul, [base] * abs(int(exponent)))
             return power if exponent > 0 else power.reciprocal()
-    x, y = (torch.as_tensor(each, dtype=torch.float32) for each in (base, exponent))
+    x, y = float32_operands(base, exponent)
     size = torch.where((y == 0) | (x.abs() == 1), 1.0, exp2(y.double() * _log2(x.abs())))
     whole = y.floor() == y
     signed = torch.where(x.signbit() & whole & ((y / 2).floor() * 2 != y), -size, size)

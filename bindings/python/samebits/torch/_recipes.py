@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from samebits.torch import _powers, _remainders
 from samebits.torch._formats import in_format_of
-from samebits.torch._kernels import Kernel, require_float32
+from samebits.torch._precision import Kernel, require_float32
 from samebits.torch._reports import Unsupported
 from samebits.torch._resampling import RESAMPLING
 
@@ -29,11 +29,6 @@ RECIPES: dict[str, Kernel] = {
     "rsub": lambda x, y, alpha=1: y - x * alpha,
     "addcmul": lambda x, a, b, value=1: x + value * a * b,
     "addcdiv": lambda x, a, b, value=1: x + value * a / b,
-    "lerp": lambda start, end, weight: torch.where(
-        torch.as_tensor(abs(weight) < 0.5),
-        start + weight * (end - start),
-        end - (end - start) * (1 - weight),
-    ),
     "div": lambda x, y, rounding_mode: _remainders.floor_divide(x, y),  # the other modes are exact
     "floor_divide": _remainders.floor_divide,
     "fmod": _remainders.fmod,
@@ -68,14 +63,41 @@ RECIPES: dict[str, Kernel] = {
         *args[:5], False, *args[5:]
     ),
     "_convolution": lambda *args: torch.convolution(*args[:9]),
-    "_softmax": lambda x, dim, half_to_float: torch.ops.aten.softmax(x, dim),
-    "_log_softmax": lambda x, dim, half_to_float: torch.ops.aten.log_softmax(x, dim),
+    "_softmax": lambda x, dim, widen: torch.ops.aten.softmax(x.float() if widen else x, dim),
+    "_log_softmax": lambda x, dim, widen: torch.ops.aten.log_softmax(
+        x.float() if widen else x, dim
+    ),
+    "cudnn_batch_norm": lambda x, *rest: (
+        *torch.ops.aten.native_batch_norm(x, *rest),
+        x.new_empty(0, dtype=torch.uint8),
+    ),
+    "cudnn_grid_sampler": lambda x, grid: torch.grid_sampler_2d(x, grid, 0, 0, True),
+}
+
+# Each of these has one step that rounds, so its 16-bit operands need not be widened for it.
+ROUNDED_ONCE = {
+    "_convolution",
+    "_grouped_mm",
+    "_log_softmax",
+    "_native_batch_norm_legit",
+    "_native_batch_norm_legit_no_training",
+    "_scaled_dot_product_flash_attention_for_cpu",
+    "_softmax",
+    "cudnn_batch_norm",
 }
 
 
 def _recipe(function: Callable[..., Any]) -> Kernel:
     RECIPES[function.__name__] = function
     return function
+
+
+@_recipe
+def lerp(start: Tensor, end: Tensor, weight: Any) -> Any:
+    near_start, near_end = start + weight * (end - start), end - (end - start) * (1 - weight)
+    if isinstance(weight, Tensor):
+        return torch.where(weight.abs() < 0.5, near_start, near_end)
+    return near_start if abs(weight) < 0.5 else near_end
 
 
 @_recipe
@@ -199,6 +221,8 @@ def _scaled_dot_product_flash_attention_for_cpu(
 
 @_recipe
 def _safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
+    if not x.is_cpu:  # only attention calls it, and the CPU's would have been fused
+        raise Unsupported("PyTorch has split attention into other steps than it takes on the CPU")
     return torch.where(x.isneginf().all(dim, True), 0.0, x.softmax(dim, dtype))
 
 
@@ -262,7 +286,8 @@ def _embedding_bag(
     """Each bag is added up in order. The modes are sum, mean and max."""
     if mode == 2:
         raise Unsupported("samebits has no recipe for its max mode")
-    bags = torch.bucketize(torch.arange(len(indices)), offsets, right=True) - 1
+    positions = torch.arange(len(indices), device=indices.device)
+    bags = torch.bucketize(positions, offsets, right=True) - 1
     count = len(offsets) - include_last_offset
     rows = table.index_select(0, indices)
     rows = rows if weights is None else rows * weights[:, None]
@@ -308,10 +333,10 @@ def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any)
 @_recipe
 def arange(*bounds: float, like: Tensor) -> Tensor:
     start, _, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    return (torch.arange(len(like)).double() * step + start).to(like.dtype)
+    return (torch.arange(len(like), device=like.device).double() * step + start).to(like.dtype)
 
 
 @_recipe
 def linspace(start: float, end: float, steps: int, *, like: Tensor) -> Tensor:
-    share = torch.arange(steps).double() / max(steps - 1, 1)
+    share = torch.arange(steps, device=like.device).double() / max(steps - 1, 1)
     return ((1 - share) * start + share * end).to(like.dtype)

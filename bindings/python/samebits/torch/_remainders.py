@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-
-def _operands(*values: Any) -> list[Tensor]:
-    return [torch.as_tensor(each, dtype=torch.float32) for each in values]
+from samebits.torch._on_gpu import float32_operands
 
 
 def fmod(x: Any, y: Any) -> Tensor:
-    """C's is exact. PyTorch's vector loops give NaN where the quotient overflows."""
-    x, y = _operands(x, y)
+    """C's is exact. PyTorch's CPU loops give NaN where the quotient overflows."""
+    x, y = float32_operands(x, y)
+    if not x.is_cpu:
+        return x.fmod(y)
     with np.errstate(all="ignore"):
         return torch.from_numpy(np.asarray(np.fmod(x.numpy(), y.numpy())))
 
@@ -23,13 +23,13 @@ def _has_other_sign(rest: Tensor, y: Tensor) -> Tensor:
 
 
 def remainder(x: Any, y: Any) -> Tensor:
-    x, y = _operands(x, y)
+    x, y = float32_operands(x, y)
     rest = fmod(x, y)
     return torch.where(_has_other_sign(rest, y), rest + y, rest)
 
 
 def floor_divide(x: Any, y: Any) -> Tensor:
-    x, y = _operands(x, y)
+    x, y = float32_operands(x, y)
     rest, quotient = fmod(x, y), x / y
     nearly_whole = (x - rest) / y - _has_other_sign(rest, y).float()
     whole = nearly_whole.floor()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from samebits.torch._formats import in_format_of
-from samebits.torch._kernels import Kernel
+from samebits.torch._precision import Kernel
 from samebits.torch._reports import Unsupported
 
 # For each output, a place in the input and its weight.
@@ -37,21 +37,24 @@ def _cubic(distance: Tensor, a: float) -> Tensor:
     return torch.where(distance <= 1, near, torch.where(distance <= 2, far, 0.0))
 
 
-def _taps(cubic: bool, length: int, size: int, step: float, corners: bool) -> list[Tap]:
-    index = torch.arange(size).double()
+def _taps(cubic: bool, length: int, index: Tensor, step: float, corners: bool) -> list[Tap]:
+    """`index` numbers the outputs."""
     source = index * step if corners else (index + 0.5) * step - 0.5
     if cubic:
         places = [source.floor() + offset for offset in range(-1, 3)]
         return [(place, _cubic((source - place).abs(), -0.75)) for place in places]
-    source = index if size == length else source.clamp(min=0)  # PyTorch copies, whatever the scale
+    # To the same size PyTorch copies, whatever the scale.
+    source = index if len(index) == length else source.clamp(min=0)
     places = [source.floor() + offset for offset in range(2)]
     return [(place, _linear((source - place).abs())) for place in places]
 
 
-def _antialiased_taps(cubic: bool, length: int, size: int, step: float, corners: bool) -> list[Tap]:
+def _antialiased_taps(
+    cubic: bool, length: int, index: Tensor, step: float, corners: bool
+) -> list[Tap]:
     """As in Pillow: the kernel widens with the step, and what falls outside is left out."""
-    step = 1 if size == length else step
-    centre, width = (torch.arange(size).double() + 0.5) * step, max(step, 1)
+    step = 1 if len(index) == length else step
+    centre, width = (index + 0.5) * step, max(step, 1)
     reach = width * (2 if cubic else 1)
     first, taps = (centre - reach + 0.5).floor(), []
     for offset in range(math.ceil(2 * reach) + 1):
@@ -74,10 +77,11 @@ def _interpolation(rank: int, taps: Callable[..., list[Tap]], cubic: bool = Fals
                 step = (length - 1) / (size - 1) if size > 1 else 0
             else:
                 step = 1 / scale if scale else length / size
+            index = torch.arange(size, device=x.device).double()
             terms = [
                 x.index_select(axis, place.long().clamp(0, length - 1))
                 * weight.float().reshape(-1, *[1] * (-axis - 1))
-                for place, weight in taps(cubic, length, size, step, corners)
+                for place, weight in taps(cubic, length, index, step, corners)
             ]
             x = functools.reduce(torch.add, terms)
         return in_format_of(x, image)

@@ -11,15 +11,15 @@ from torch import nn
 from torch.nn import functional as F
 
 
-def random(*shape, seed=0):
+def random(*shape, seed=0, divisor=1):
     """PyTorch's own random floats differ between its CPU capabilities."""
     generator = np.random.default_rng([seed, *shape])
-    return torch.from_numpy(generator.random(shape, dtype=np.float32) * 4 - 2)
+    return torch.as_tensor((generator.random(shape, dtype=np.float32) * 4 - 2) / divisor)
 
 
 def seeded(module):
     for seed, each in enumerate(module.parameters()):
-        each.data = random(*each.shape, seed=seed) / (each[0].numel() + 3)
+        each.data = random(*each.shape, seed=seed, divisor=each[0].numel() + 3)
     return module.eval()
 
 

@@ -112,6 +112,26 @@ def test_masked_keys_do_not_change_attention_that_is_written_out(name, padding):
     torch.testing.assert_close(expected, MIXTURES[name](scores.softmax(-1), v))
 
 
+@pytest.mark.parametrize("name", MIXTURES)
+def test_with_pad_invariant_zeros_change_no_product(name):
+    p, v, product = cases.random(3, 5, 21), cases.random(21, 7), MIXTURES[name]
+    with reproducible(strict=True, pad_invariant=True):
+        padded = product(F.pad(p, (5, 14)), F.pad(v, (0, 0, 5, 14), value=9))
+        assert_same_bits(padded, product(p, v))
+
+
+def test_the_innermost_block_decides_whether_products_are_extended():
+    a, b = cases.random(6, 37), cases.random(37, 70)
+    plain, extended = samebits.matmul(a, b), samebits.matmul(a, b, zero_extended=True)
+    assert not torch.equal(plain, extended)
+    with reproducible(pad_invariant=True):
+        with reproducible():
+            assert_same_bits(a @ b, plain)
+        assert_same_bits(a @ b, extended)
+        with torch._C.DisableTorchFunction():
+            assert_same_bits(a @ b, extended)
+
+
 def test_only_rows_of_probabilities_are_extended():
     rows, v = cases.random(6, 37).softmax(-1), cases.random(37, 70)
     rows[1] *= 1.001

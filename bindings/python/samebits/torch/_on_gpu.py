@@ -1,0 +1,174 @@
+"""The CPU's results on a GPU, for operations that only PyTorch's CPU kernels get right.
+
+Each function takes `call`, which does the operation as the mode does it on the CPU, and then the
+operation and its arguments. It runs with the mode out of the way.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch.utils._pytree import tree_map_only
+
+from samebits import _gpu
+from samebits.torch import _exact
+from samebits.torch._precision import Kernel
+
+Args = tuple[Any, ...]
+Options = dict[str, Any]
+
+
+def tensors(*values: Any) -> Iterator[Tensor]:
+    for value in values:
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from tensors(*value)
+
+
+def gpu_of(*values: Any) -> torch.device | None:
+    for each in tensors(*values):
+        if not each.is_cpu and _gpu.holds(each):
+            return each.device
+    return None
+
+
+def _beside(value: Any, dtype: torch.dtype, device: torch.device | None) -> Tensor:
+    """A tensor or number as a tensor of `dtype`, on `device` if there is one.
+
+    A number gets there without a copy from the host, which a CUDA graph could not capture.
+    """
+    tensor = (
+        value.to(dtype)
+        if isinstance(value, Tensor)
+        else torch.as_tensor(value, dtype=dtype, device="cpu")
+    )
+    if device is None or not tensor.is_cpu or tensor.ndim:
+        return tensor
+    return torch.full((), tensor.item(), dtype=dtype, device=device)
+
+
+def float32_operands(*values: Any) -> list[Tensor]:
+    """Tensors and numbers as float32 tensors on one device."""
+    device = gpu_of(values)
+    return [_beside(each, torch.float32, device) for each in values]
+
+
+def _by_host(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """This waits for the GPU, so a CUDA graph cannot capture it."""
+    device = gpu_of(args, *kwargs.values())
+    host_args, host_kwargs = tree_map_only(Tensor, Tensor.cpu, (args, kwargs))
+    result = call(host_args, host_kwargs)
+    copies = tensors(host_args, *host_kwargs.values())
+    given = dict(zip(map(id, copies), tensors(args, *kwargs.values()), strict=True))
+
+    def brought_back(each: Tensor) -> Tensor:
+        written = given.get(id(each))
+        if written is None:
+            return each.to(device)
+        return (written if written.shape == each.shape else written.resize_(each.shape)).copy_(each)
+
+    return tree_map_only(Tensor, brought_back, result)
+
+
+def _chain(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """Integers give the same sum or product in any order."""
+    dtypes = [each.dtype for each in tensors(args, *kwargs.values())] + [kwargs.get("dtype")]
+    rounds = any(each and (each.is_floating_point or each.is_complex) for each in dtypes)
+    if rounds or op._opname.removesuffix("_") not in _exact.OF_INTEGERS:
+        return _by_host(call, op, args, kwargs)
+    return call(args, kwargs)
+
+
+def _division(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """CUDA truly divides by a tensor that is on the GPU."""
+    x, y = args
+    if gpu_of(y):
+        return call(args, kwargs)
+    dtype = torch.result_type(x, y)
+    if not dtype.is_floating_point and not dtype.is_complex and not kwargs.get("rounding_mode"):
+        dtype = torch.get_default_dtype()
+    if dtype not in (torch.float32, torch.float64):  # integers are exact, and 16 bits come back
+        return call(args, kwargs)
+    return call((x, _beside(y, dtype, gpu_of(x))), kwargs, _BY_TENSOR.get(op, op))
+
+
+_BY_TENSOR = {
+    getattr(packet, overload): getattr(packet, by_tensor)
+    for packet in (torch.ops.aten.div, torch.ops.aten.div_)
+    for overload, by_tensor in (
+        ("Scalar", "Tensor"),
+        ("Scalar_mode", "Tensor_mode"),
+        ("Scalar_out", "out"),
+        ("Scalar_mode_out", "out_mode"),
+    )
+    if overload in packet.overloads()
+}
+
+
+def _nearest(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """An enlargement by a power of two rounds no position."""
+    image, sizes, *scales = args
+    scales += [None] * (len(sizes) - len(scales))
+    if all(
+        size in [length << shift for shift in range(8)] and (not scale or scale * length == size)
+        for length, size, scale in zip(image.shape[2:], sizes, scales, strict=False)
+    ):
+        return call(args, kwargs)
+    return _by_host(call, op, args, kwargs)
+
+
+def _last_writers(places: Tensor, count: int, axis: int) -> Tensor:
+    """For each of `places`, which are below `count`, where along the axis it is last named."""
+    shape = [1] * places.ndim
+    shape[axis] = -1
+    order = torch.arange(places.shape[axis], device=places.device).view(shape).expand_as(places)
+    shape = list(places.shape)
+    shape[axis] = count
+    places = places.long()
+    last = places.new_zeros(shape).scatter_reduce_(axis, places, order, "amax")
+    return last.gather(axis, places)
+
+
+# In these three, every write to a place is given the value of the last, which the CPU keeps.
+
+
+def _scatter(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    x, axis, places, values = args
+    if isinstance(values, Tensor) and places.numel() > 1 and "reduce" not in kwargs:
+        values = values.gather(axis, _last_writers(places, x.shape[axis], axis))
+    return call((x, axis, places, values), kwargs)
+
+
+def _index_copy(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    x, axis, places, values = args
+    if places.numel() > 1:
+        values = values.index_select(axis, _last_writers(places, x.shape[axis], 0))
+    return call((x, axis, places, values), kwargs)
+
+
+def _index_put(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    x, indices, values, *flags = args
+    given = list(tensors(indices))
+    distinct = all(each.numel() <= 1 or each.dtype is torch.bool for each in given)
+    if not distinct and values.numel() > 1 and not any(flags[:1]):
+        everywhere = torch.arange(x.numel(), device=x.device).view(x.shape)
+        places = torch.ops.aten.index.Tensor(everywhere, indices)
+        last = _last_writers(places.flatten(), x.numel(), 0)
+        values = values.expand(places.shape).take(last).view(places.shape)
+    return call((x, indices, values, *flags), kwargs)
+
+
+ADAPTERS: dict[str, Kernel] = {
+    **dict.fromkeys(_exact.DIVISION, _division),
+    **dict.fromkeys(_exact.CHAINS, _chain),
+    **dict.fromkeys(_exact.CHOICES | _exact.POOLED_EXTREMES, _by_host),
+    **dict.fromkeys(_exact.NEAREST, _nearest),
+    "scatter": _scatter,
+    "index_copy": _index_copy,
+    "index_put": _index_put,
+    "_index_put_impl": _index_put,
+    "put": _by_host,
+}
