@@ -41,6 +41,7 @@ def render_interfaces(root: Path) -> dict[str, str]:
     """The text of each file, by its path from `root`."""
     files = {path: _with_parts(root, path) for path in PARTS}
     values = {"structs": header.structs(files[HEADER]), "defined": header.constants(files[HEADER])}
-    return files | {
-        path: render_template(f"interfaces/{Path(path).name}", **values) for path in WHOLE_FILES
-    }
+    for path in map(Path, WHOLE_FILES):
+        name = f"interfaces/{path.name}"
+        files[path.as_posix()] = render_template(name, owner=path.stem, **values)
+    return files

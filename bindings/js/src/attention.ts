@@ -1,17 +1,9 @@
-import {
-  checkFlag,
-  checkOptions,
-  checkSize,
-  expectRank,
-  expectShape,
-  floatBits,
-  type Shape,
-  show,
-  widened,
-} from "./checks.js";
+import { checkFlag, checkOptions, checkSize, floatBits } from "./checks.js";
 import type { Heap } from "./heap.js";
 import type { Input, Mask, Operand, Output, OutputOptions } from "./operand.js";
-import { describe, describeMask, describeOptional, produce, stage } from "./operand.js";
+import { describe, describeMask, describeOptional } from "./operand.js";
+import { expectRank, expectShape, type Shape, show, widened } from "./shapes.js";
+import { produce, stage } from "./staging.js";
 
 export interface AttentionOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
   /** q's heads. With it, q, k, v and the result are [batch, positions, heads × size], as linear()

@@ -1,17 +1,10 @@
 // JavaScript turns any value into a 32-bit integer without complaint, so none reaches C unchecked.
 
-export type Shape = readonly number[];
-
 const MOST_SIZE = 2 ** 31 - 1;
-const MOST_FLOATS = 2 ** 29 - 17;
 
 /** "Float64Array", "Array", "Null" and so on, for values of any realm. */
 export function typeName(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
-}
-
-export function show(shape: Shape): string {
-  return `[${shape.join(", ")}]`;
 }
 
 function checkNumber(name: string, value: unknown): number {
@@ -40,41 +33,6 @@ export function checkFlag(name: string, given: unknown): number {
     throw new TypeError(`${name} must be a boolean, not ${typeName(value)}`);
   }
   return Number(value);
-}
-
-/** With ones in front, to make at least `rank` axes. */
-export function widened(shape: Shape, rank: number): Shape {
-  return [...Array(Math.max(rank - shape.length, 0)).fill(1), ...shape];
-}
-
-export function countOf(shape: Shape): number {
-  return shape.includes(0) ? 0 : shape.reduce((count, size) => count * size, 1);
-}
-
-/** Returns a frozen copy. */
-export function checkShape(name: string, value: unknown): Shape {
-  if (!Array.isArray(value)) {
-    throw new TypeError(`the shape of ${name} must be an array, not ${typeName(value)}`);
-  }
-  const shape = Array.from(value, (size, axis) => checkSize(`axis ${axis} of ${name}`, size));
-  if (countOf(shape) > MOST_FLOATS) {
-    throw new RangeError(`${name} has shape ${show(shape)}, but a tensor must be under 2 GiB`);
-  }
-  return Object.freeze(shape);
-}
-
-export function expectShape(name: string, actual: Shape, wanted: Shape): void {
-  if (actual.length !== wanted.length || actual.some((size, axis) => size !== wanted[axis])) {
-    throw new RangeError(`${name} has shape ${show(actual)}, but the call needs ${show(wanted)}`);
-  }
-}
-
-export function expectRank(name: string, shape: Shape, least: number, most: number): void {
-  if (shape.length < least || shape.length > most) {
-    const range = most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-    const wanted = least === most ? least : range;
-    throw new RangeError(`${name} has shape ${show(shape)}, but its rank must be ${wanted}`);
-  }
 }
 
 /** A misspelt option would otherwise give a plausible, wrong result. */

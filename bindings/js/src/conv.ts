@@ -1,17 +1,11 @@
-import { checkOptions, checkSize, expectRank, expectShape, show } from "./checks.js";
+import { checkOptions, checkSize } from "./checks.js";
 import { describeEpilogue, EPILOGUE_OPTIONS } from "./epilogue.js";
 import type { Heap } from "./heap.js";
 import type { LinearOptions } from "./matmul.js";
-import {
-  describe,
-  describeOptional,
-  describeWeights,
-  type Output,
-  produce,
-  stage,
-  stageWeights,
-} from "./operand.js";
+import { describe, describeOptional, describeWeights, type Output } from "./operand.js";
 import { Weights } from "./resident.js";
+import { expectRank, expectShape, show } from "./shapes.js";
+import { produce, stage, stageWeights } from "./staging.js";
 import { steps, WINDOW_OPTIONS, type WindowOptions } from "./windows.js";
 
 export interface ConvOptions<O extends Output | undefined = Output>

@@ -1,8 +1,10 @@
-import { checkOp, checkOptions, countOf, type Shape, show, widened } from "./checks.js";
+import { checkOp, checkOptions } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
 import type { Input, Output, OutputOptions } from "./operand.js";
-import { describe, describeOptional, produce, stage } from "./operand.js";
+import { describe, describeOptional } from "./operand.js";
 import { BINARY, UNARY } from "./operations.js";
+import { countOf, type Shape, show, widened } from "./shapes.js";
+import { produce, stage } from "./staging.js";
 
 export interface ElementwiseOptions<O extends Output | undefined = Output>
   extends OutputOptions<O> {

@@ -1,7 +1,9 @@
-import { checkOp, expectShape, type Shape } from "./checks.js";
+import { checkOp } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { describeOptional, type Input, type Output, type OutputOptions, stage } from "./operand.js";
+import { describeOptional, type Input, type Output, type OutputOptions } from "./operand.js";
 import { UNARY, type UnaryOp } from "./operations.js";
+import { expectShape, type Shape } from "./shapes.js";
+import { stage } from "./staging.js";
 
 /** activation(result + residual), with the bits of those separate calls. */
 export interface EpilogueOptions<O extends Output | undefined = Output> extends OutputOptions<O> {

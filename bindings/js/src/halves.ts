@@ -1,15 +1,10 @@
 // 16-bit values: as a product's weights, and converted to and from floats.
 
-import { checkOp, countOf, type Shape, typeName } from "./checks.js";
+import { checkOp, typeName } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import {
-  checkAttached,
-  checkFilled,
-  describe,
-  type HostTensor,
-  type Operand,
-  stage,
-} from "./operand.js";
+import { checkAttached, checkFilled, describe, type HostTensor, type Operand } from "./operand.js";
+import { countOf, type Shape } from "./shapes.js";
+import { stage } from "./staging.js";
 
 export const FLOAT32 = 0;
 const HALF_TYPES = { bfloat16: 1, float16: 2 };

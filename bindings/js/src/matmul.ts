@@ -1,28 +1,11 @@
-import {
-  checkFlag,
-  checkOptions,
-  checkSize,
-  countOf,
-  expectRank,
-  expectShape,
-  type Shape,
-  show,
-  widened,
-} from "./checks.js";
+import { checkFlag, checkOptions, checkSize } from "./checks.js";
 import { describeEpilogue, EPILOGUE_OPTIONS, type EpilogueOptions } from "./epilogue.js";
 import { describeIfHalves, stageHalves } from "./halves.js";
 import type { Heap } from "./heap.js";
-import {
-  describe,
-  describeOptional,
-  describeWeights,
-  type Input,
-  type Operand,
-  type Output,
-  produce,
-  stage,
-  stageWeights,
-} from "./operand.js";
+import type { Input, Operand, Output } from "./operand.js";
+import { describe, describeOptional, describeWeights } from "./operand.js";
+import { countOf, expectRank, expectShape, type Shape, show, widened } from "./shapes.js";
+import { produce, stage, stageWeights } from "./staging.js";
 
 const W_KN = 1;
 const MAX_BATCH_RANK = 4;

@@ -1,18 +1,12 @@
 // Operations along rows, and batch normalisation.
 
-import {
-  checkOp,
-  checkOptions,
-  checkSize,
-  countOf,
-  expectRank,
-  expectShape,
-  floatBits,
-} from "./checks.js";
+import { checkOp, checkOptions, checkSize, floatBits } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
 import type { Input, Operand, Output, OutputOptions } from "./operand.js";
-import { describe, describeOptional, produce, stage } from "./operand.js";
+import { describe, describeOptional } from "./operand.js";
 import { ROWWISE } from "./operations.js";
+import { countOf, expectRank, expectShape } from "./shapes.js";
+import { produce, stage } from "./staging.js";
 
 export interface NormOptions<O extends Output | undefined = Output> extends OutputOptions<O> {
   /** One factor for each column or channel. */

@@ -1,9 +1,9 @@
-// How arguments reach linear memory and results leave it. Every operation describes all of its
-// arguments first and allocates afterwards: growing the memory ends any argument that views it.
+// Describes arguments, before staging.ts takes them to linear memory.
 
-import { checkShape, countOf, expectShape, type Shape, show, typeName } from "./checks.js";
-import type { Fields, Heap } from "./heap.js";
+import { typeName } from "./checks.js";
+import type { Heap } from "./heap.js";
 import { Tensor, Weights } from "./resident.js";
+import { checkShape, countOf, type Shape, show } from "./shapes.js";
 
 /** Dense, row-major floats in JavaScript's own memory. */
 export interface HostTensor {
@@ -116,53 +116,4 @@ export function describeWeights(heap: Heap, value: unknown): Operand {
   return value instanceof Weights
     ? { name: "w", value, shape: value.shape, pointer: value.pointerIn(heap, "w") }
     : describe(heap, "w", value);
-}
-
-function room(heap: Heap, name: string, shape: Shape): number {
-  return heap.temporary(countOf(shape) * Float32Array.BYTES_PER_ELEMENT, name);
-}
-
-/** The operand's address until the heap's scope ends, or NULL for one that was not given. */
-export function stage(heap: Heap, operand: Operand | undefined): number {
-  if (!operand?.data) return operand?.pointer ?? 0;
-  const pointer = room(heap, operand.name, operand.shape);
-  heap.floats(pointer, operand.data.length).set(operand.data);
-  return pointer;
-}
-
-export function stageWeights(heap: Heap, w: Operand): Fields {
-  return { [w.value instanceof Weights ? "packed_w" : "w"]: stage(heap, w) };
-}
-
-/** A new tensor that `fill` writes, unless it throws. */
-export function filledTensor(heap: Heap, shape: Shape, fill: (pointer: number) => void): Tensor {
-  const tensor = Tensor.uninitialised(heap, shape, "the result");
-  try {
-    fill(tensor.pointerIn(heap, "the result"));
-    return tensor;
-  } catch (error) {
-    tensor.dispose();
-    throw error;
-  }
-}
-
-/** Has `call`, which returns a status, write to `out`, or else to a new result that lives where
- * `first` does. */
-export function produce(
-  heap: Heap,
-  first: Operand,
-  out: Operand | undefined,
-  sizes: Shape,
-  call: (pointer: number) => number,
-): Output {
-  const shape = checkShape("the result", sizes);
-  const compute = (pointer: number): void => heap.check(call(pointer));
-  if (out) expectShape("out", out.shape, shape);
-  else if (first.value instanceof Tensor) return filledTensor(heap, shape, compute);
-
-  const pointer = out?.pointer ?? room(heap, "the result", shape);
-  compute(pointer);
-  const values = heap.floats(pointer, countOf(shape));
-  out?.data?.set(values);
-  return out ? (out.value as Output) : { data: values.slice(), shape };
 }

@@ -1,8 +1,10 @@
-import { checkOptions, checkSize, expectRank } from "./checks.js";
+import { checkOptions, checkSize } from "./checks.js";
 import { describeIfHalves, stageHalves } from "./halves.js";
 import type { Heap } from "./heap.js";
-import { describe, stage } from "./operand.js";
+import { describe } from "./operand.js";
 import { Weights } from "./resident.js";
+import { expectRank } from "./shapes.js";
+import { stage } from "./staging.js";
 
 export function pack(heap: Heap, weights: unknown, options: { groups?: number }): Weights {
   checkOptions(options, ["groups"]);

@@ -1,8 +1,9 @@
-import { checkFlag, checkOp, checkOptions, checkSize, expectRank } from "./checks.js";
+import { checkFlag, checkOp, checkOptions, checkSize } from "./checks.js";
 import type { Heap } from "./heap.js";
-import type { Output, OutputOptions } from "./operand.js";
-import { describe, describeOptional, produce, stage } from "./operand.js";
+import { describe, describeOptional, type Output, type OutputOptions } from "./operand.js";
 import { POOLING } from "./operations.js";
+import { expectRank } from "./shapes.js";
+import { produce, stage } from "./staging.js";
 import type { PerAxis, WindowOptions } from "./windows.js";
 import { positivePerAxis, steps, WINDOW_OPTIONS } from "./windows.js";
 

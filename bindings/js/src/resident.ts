@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // What stays in linear memory between calls.
 
-import { countOf, type Shape } from "./checks.js";
 import { Heap } from "./heap.js";
+import { countOf, type Shape } from "./shapes.js";
 
 abstract class Resident {
   #pointer: number;

@@ -1,9 +1,11 @@
 // Drawing a token from each row of logits.
 
-import { checkOptions, checkSize, countOf, expectRank, floatBits, typeName } from "./checks.js";
+import { checkOptions, checkSize, floatBits, typeName } from "./checks.js";
 import { FLOAT32 } from "./halves.js";
 import type { Fields, Heap } from "./heap.js";
-import { describe, stage } from "./operand.js";
+import { describe } from "./operand.js";
+import { countOf, expectRank } from "./shapes.js";
+import { stage } from "./staging.js";
 
 /** Of 64 bits, signed or not. */
 export type Integer = number | bigint;

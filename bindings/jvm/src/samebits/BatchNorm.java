@@ -9,11 +9,11 @@ import java.util.Objects;
  * channels, pixels]. See {@link Samebits#batchNorm}.
  */
 public final class BatchNorm extends Normalization<BatchNorm> {
+  private MemorySegment mean;
+  private MemorySegment variance;
   private final long batch;
   private final long channels;
   private final long pixels;
-  private MemorySegment mean;
-  private MemorySegment variance;
 
   BatchNorm(Samebits context, int batch, int channels, int pixels) {
     super(context, Native.BATCH_NORM);

@@ -10,11 +10,11 @@ package samebits;
  * or one for all.
  */
 public final class Conv extends WeightedOperation<Conv> {
+  private long groups = 1;
+  private final Windows windows = new Windows(1);
   private final long batch;
   private final long inChannels;
   private final long outChannels;
-  private long groups = 1;
-  private final Windows windows = new Windows(1);
 
   Conv(Samebits context, int batch, int inChannels, int outChannels) {
     super(context, Native.CONV);

@@ -10,9 +10,6 @@ import java.util.concurrent.Executor;
 public final class Matmul extends WeightedOperation<Matmul> {
   private static final long[] NO_BATCH = {};
 
-  private final long m;
-  private final long n;
-  private final long k;
   private boolean kByN;
   private boolean zeroExtended;
   private long[] xBatch = NO_BATCH;
@@ -22,6 +19,9 @@ public final class Matmul extends WeightedOperation<Matmul> {
   private long[] outStrides = Extent.DENSE;
   private Executor executor;
   private int tasks;
+  private final long m;
+  private final long n;
+  private final long k;
 
   Matmul(Samebits context, int m, int n, int k) {
     super(context, Native.MATMUL);

@@ -10,11 +10,11 @@ public final class Pooling extends Transform<Pooling> {
   /** C takes this stride as the kernel's size. */
   private static final long SIDE_BY_SIDE = 0;
 
+  private final Windows windows = new Windows(SIDE_BY_SIDE);
+  private boolean ceilMode;
   private final Op op;
   private final long batch;
   private final long channels;
-  private final Windows windows = new Windows(SIDE_BY_SIDE);
-  private boolean ceilMode;
 
   Pooling(Samebits context, Op op, int batch, int channels) {
     super(context, Native.POOLING);

@@ -7,11 +7,11 @@ package samebits;
  * bias. See {@link Samebits#rowwise}.
  */
 public final class Rowwise extends Normalization<Rowwise> {
+  private long[] xStride = Extent.DENSE;
+  private long[] outStride = Extent.DENSE;
   private final Op op;
   private final long rows;
   private final long columns;
-  private long[] xStride = Extent.DENSE;
-  private long[] outStride = Extent.DENSE;
 
   Rowwise(Samebits context, Op op, int rows, int columns) {
     super(context, Native.ROWWISE);

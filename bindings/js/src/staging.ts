@@ -1,0 +1,56 @@
+// How arguments reach linear memory and results leave it. Every operation describes all of its
+// arguments first and allocates afterwards: growing the memory ends any argument that views it.
+
+import type { Fields, Heap } from "./heap.js";
+import type { Operand, Output } from "./operand.js";
+import { Tensor, Weights } from "./resident.js";
+import { checkShape, countOf, expectShape, type Shape } from "./shapes.js";
+
+function room(heap: Heap, name: string, shape: Shape): number {
+  return heap.temporary(countOf(shape) * Float32Array.BYTES_PER_ELEMENT, name);
+}
+
+/** The operand's address until the heap's scope ends, or NULL for one that was not given. */
+export function stage(heap: Heap, operand: Operand | undefined): number {
+  if (!operand?.data) return operand?.pointer ?? 0;
+  const pointer = room(heap, operand.name, operand.shape);
+  heap.floats(pointer, operand.data.length).set(operand.data);
+  return pointer;
+}
+
+export function stageWeights(heap: Heap, w: Operand): Fields {
+  return { [w.value instanceof Weights ? "packed_w" : "w"]: stage(heap, w) };
+}
+
+/** A new tensor that `fill` writes, unless it throws. */
+export function filledTensor(heap: Heap, shape: Shape, fill: (pointer: number) => void): Tensor {
+  const tensor = Tensor.uninitialised(heap, shape, "the result");
+  try {
+    fill(tensor.pointerIn(heap, "the result"));
+    return tensor;
+  } catch (error) {
+    tensor.dispose();
+    throw error;
+  }
+}
+
+/** Has `call`, which returns a status, write to `out`, or else to a new result that lives where
+ * `first` does. */
+export function produce(
+  heap: Heap,
+  first: Operand,
+  out: Operand | undefined,
+  sizes: Shape,
+  call: (pointer: number) => number,
+): Output {
+  const shape = checkShape("the result", sizes);
+  const compute = (pointer: number): void => heap.check(call(pointer));
+  if (out) expectShape("out", out.shape, shape);
+  else if (first.value instanceof Tensor) return filledTensor(heap, shape, compute);
+
+  const pointer = out?.pointer ?? room(heap, "the result", shape);
+  compute(pointer);
+  const values = heap.floats(pointer, countOf(shape));
+  out?.data?.set(values);
+  return out ? (out.value as Output) : { data: values.slice(), shape };
+}
