@@ -5,7 +5,7 @@
  * descriptor itself is ordinary memory, and is not needed after the call.
  *
  * A call only queues kernels on `stream`. It neither waits nor allocates, so a CUDA graph can
- * capture it. There are no packed weights: the kernels read `w` as it lies. Only attention uses
+ * capture it. There are no packed weights: the kernels read `w` where it is. Only attention uses
  * scratch. See docs/cuda.md. */
 #ifndef SAMEBITS_CUDA_H
 #define SAMEBITS_CUDA_H

@@ -7,7 +7,7 @@
 #include "ops/operations.h"
 
 static samebits_status refuse_packed(const samebits_weights *packed) {
-  return packed ? SB_INVALID("packed_w is for a CPU; on a GPU give w, which is read as it lies")
+  return packed ? SB_INVALID("packed_w is for a CPU; on a GPU give w, which needs no packing")
                 : SAMEBITS_OK;
 }
 

@@ -81,9 +81,9 @@ Test(convert, the_edges_have_their_known_values) {
                                0x8000, 0x8da2, 0x7fc0, 0x7f80};
   uint16_t out[COUNT_OF(values)];
   convert_row(NULL, values, SAMEBITS_FLOAT32, out, SAMEBITS_FLOAT16, COUNT_OF(values));
-  cr_assert(memcmp(out, float16, sizeof out) == 0);
+  cr_assert(memcmp(out, float16, sizeof out) == 0, "the rounded values differ");
   convert_row(NULL, values, SAMEBITS_FLOAT32, out, SAMEBITS_BFLOAT16, COUNT_OF(values));
-  cr_assert(memcmp(out, bfloat16, sizeof out) == 0);
+  cr_assert(memcmp(out, bfloat16, sizeof out) == 0, "the rounded values differ");
 }
 
 /* A tensor whose last element ends at a guard page. */

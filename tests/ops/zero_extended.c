@@ -51,7 +51,7 @@ Test(zero_extended, infinities_at_a_rows_end_and_nans_past_it_stay_in_their_plac
       }
       evaluate(p);
       for (size_t i = 0; i < m * n; i++)
-        cr_assert(!isnan(p->expected[i]));
+        cr_assert(!isnan(p->expected[i]), "output %zu is NaN", i);
       check_and_free(p);
     }
   }
@@ -66,7 +66,8 @@ Test(zero_extended, shares_packed_weights_with_the_default_and_differs_from_it) 
       check_with(p, context, (extras){.packed_w = weights});
       p->matmul.zero_extended = !p->matmul.zero_extended;
       evaluate(p);
-      cr_assert(memcmp(p->out.values, p->expected, p->out.count * sizeof(float)) != 0);
+      cr_assert(memcmp(p->out.values, p->expected, p->out.count * sizeof(float)) != 0,
+                "the two orders agree");
     }
     samebits_weights_free(weights);
   }
