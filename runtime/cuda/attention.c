@@ -41,10 +41,10 @@ static samebits_status make_plan(const samebits_attention_desc *desc, plan *self
   self->pitch = sb_round_up(keys_in_reach(self, queries), LINE_FLOATS);
   /* A row has its total too. */
   const size_t query_bytes = sb_multiply(self->sharing, (self->pitch + 1) * sizeof(float));
-  const size_t fitting = sb_max(SB_MOST_SCORE_MIB * SB_KIB * SB_KIB / query_bytes, 1);
+  const size_t fitting = sb_max(SB_MOST_SCORE_MIB * SB_KIB * SB_KIB / sb_max(query_bytes, 1), 1);
   part *most = &self->most;
-  most->queries = sb_min(queries, fitting);
-  most->kv_heads = sb_min(self->shape.kv_heads, fitting / most->queries);
+  most->queries = sb_max(sb_min(queries, fitting), 1);
+  most->kv_heads = sb_max(sb_min(self->shape.kv_heads, fitting / most->queries), 1);
   most->batch = sb_min(desc->batch, fitting / most->queries / most->kv_heads);
   self->bytes =
       sb_add(sb_multiply(most->batch * most->kv_heads * most->queries, query_bytes), SB_CACHE_LINE);

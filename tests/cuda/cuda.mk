@@ -5,6 +5,8 @@
 NVCC ?= $(or $(shell command -v nvcc),$(abspath $(TOOLS))/cuda/bin/nvcc)
 # The Python that has PyTorch for CUDA.
 CUDA_PYTHON ?= python3
+# PTX alone, since assembling it takes twice as long again. `make test-full` does both.
+EMULATED_ARCHITECTURES ?= 90-virtual
 CUDA_EMULATED := $(BUILD)/cuda-emulated
 CUDA_DEVICE := $(BUILD)/cuda-device
 CUDA_DROP_IN := $(CUDA_EMULATED)/drop-in/libsamebits_cuda.so
@@ -27,7 +29,7 @@ build-cuda-drop-in: configure-cuda-emulated
 	$(call cuda_build,$(CUDA_EMULATED)) emulated_cuda
 
 configure-cuda-emulated: need-compiler need-nvcc
-	$(call cuda_configure,$(CUDA_EMULATED),-DCMAKE_CUDA_ARCHITECTURES=90 \
+	$(call cuda_configure,$(CUDA_EMULATED),-DCMAKE_CUDA_ARCHITECTURES='$(EMULATED_ARCHITECTURES)' \
 	  -DSAMEBITS_CPU_LIBRARY=$(abspath $(RELEASE))/libsamebits.so)
 
 # Nothing from here to need-gpu installs anything, since GPU machines are often offline.
@@ -56,8 +58,8 @@ configure-cuda-device: need-gpu
 	$(call cuda_configure,$(CUDA_DEVICE),-DCMAKE_CUDA_ARCHITECTURES=native)
 
 need-gpu:
-	@nvidia-smi --list-gpus || { echo "This target needs an NVIDIA GPU, and nvidia-smi finds none." \
-	  "Without one, run make test-cuda-emulated." >&2; exit 1; }
+	@nvidia-smi --list-gpus 2>/dev/null || test -e /dev/nvidia0 || { \
+	  echo "No NVIDIA GPU was found. Without one, run make test-cuda-emulated." >&2; exit 1; }
 
 need-nvcc:
 	@$(NEED) apt g++

@@ -22,4 +22,4 @@ done
 
 nm --dynamic --defined-only "$library" | grep -v ' samebits_cuda_' && fail "$library exports those"
 readelf --dynamic "$library" | grep 'NEEDED.*\(libcuda\|libsamebits\)' && fail "$library needs those"
-echo "$(cat "$ptx"/*.ptx | grep -c '\.entry ') kernels have no forbidden instruction"
+echo "$(grep -h '\.entry ' "$ptx"/*.ptx | sort -u | wc -l) kernels have no forbidden instruction"

@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define TYPE_OF(member) _Generic((member), size_t: SIZES, size_t *: SIZES, float: NUMBER, default: POINTER)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are members' names */
 #define FIELD(kind, name) {#name, TYPE_OF(((any_desc *)0)->kind.name), offsetof(any_desc, kind.name), sizeof((any_desc *)0)->kind.name}
 
 #define F(name) FIELD(matmul, name)

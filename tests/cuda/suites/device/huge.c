@@ -7,7 +7,7 @@ static size_t data_bytes(const trial *self, const operand *each) {
 }
 
 static size_t count_repeats(const trial *self, size_t shared) {
-  size_t total = 0, longest = 0, free_bytes = 0, all_bytes = 0;
+  size_t total = 0, longest = 1, free_bytes = 0, all_bytes = 0;
   for (size_t i = shared; i < self->operand_count; i++) {
     const size_t bytes = data_bytes(self, &self->operands[i]);
     total += bytes;
