@@ -75,4 +75,4 @@ lint-cuda: configure-cuda-emulated need-python
 	run-clang-tidy -quiet -j $(JOBS) -p $(CUDA_EMULATED)/once \
 	  '^$(CURDIR)/(runtime/cuda/|tests/cuda/|examples/cuda_).*\.c$$'
 	$(DEV)/mypy --strict --python-version 3.12 --python-executable $(TORCH_ENV)/bin/python \
-	  --cache-dir $(BUILD)/torch-mypy tests/cuda/bench
+	  --untyped-calls-exclude torch.cuda --cache-dir $(BUILD)/torch-mypy tests/cuda/bench

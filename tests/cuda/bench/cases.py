@@ -103,9 +103,9 @@ def attention(library: Library, shape: tuple[int, ...]) -> Case:
     k, v = torch.randn(batch, kv_heads, keys, size), torch.randn(batch, kv_heads, keys, size)
     out, scratch = torch.empty_like(q), torch.empty(SCRATCH_BYTES, dtype=torch.uint8)
     # PyTorch's fused float32 kernel has no shared heads, so it gets copies of them for free.
-    copies = [each.repeat_interleave(heads // kv_heads, dim=1) for each in (k, v)]
+    all_k, all_v = (each.repeat_interleave(heads // kv_heads, dim=1) for each in (k, v))
     fused = functional.scaled_dot_product_attention
-    peers: list[Callable[[], Tensor]] = [partial(fused, q, *copies, is_causal=bool(causal))]
+    peers: list[Callable[[], Tensor]] = [partial(fused, q, all_k, all_v, is_causal=bool(causal))]
     if not causal:
         grouped = q.view(batch, kv_heads, -1, size)
         peers.append(partial(fused, grouped, k, v))

@@ -19,7 +19,7 @@ def _least_interval(work: Work, count: int) -> float:
         work()  # The first is not timed. It keeps the GPU busy while the next is queued.
         event.record()
     events[-1].synchronize()
-    return 1000 * min(start.elapsed_time(end) for start, end in itertools.pairwise(events))
+    return 1000 * min(float(start.elapsed_time(end)) for start, end in itertools.pairwise(events))
 
 
 def microseconds(work: Work) -> float:
