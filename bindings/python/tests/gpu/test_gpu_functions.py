@@ -137,6 +137,17 @@ def test_a_call_is_queued_on_the_current_stream_and_does_not_wait():
     assert_same(result, samebits.exp(x * 2))
 
 
+@pytest.mark.parametrize("options", [{}, {"top_k": 9, "top_p": 0.8}, {"temperature": 0}], ids=str)
+def test_sampling_draws_the_cpus_tokens_in_a_cuda_graph_too(options):
+    def draw(logits, seeds):
+        return samebits.sample(logits, seeds=seeds, steps=3, **{"temperature": 0.7} | options)
+
+    seeds = torch.arange(10).view(2, 5)
+    logits, seeds_there = moved((x, seeds))
+    assert_same(draw(logits, seeds_there), draw(x, seeds))
+    assert_same(replayed(lambda: draw(logits, seeds_there), logits.neg_), draw(-x, seeds))
+
+
 def test_a_new_thread_can_call():
     with ThreadPoolExecutor(1) as pool:
         result = pool.submit(samebits.linear, *moved((x, w))).result()
