@@ -12,7 +12,10 @@ from samebits._arrays import WEIGHT_DTYPES, Array, as_weights
 # Pickles last for good. To store anything else, add a format and go on reading these.
 _FLOAT32_FORMAT = 1
 _HALF_FORMAT = 2  # adds "dtype"
-_STORED = {_FLOAT32_FORMAT: np.dtype("<f4"), _HALF_FORMAT: np.dtype("<f2")}
+_STORED: dict[int, np.dtype[Any]] = {
+    _FLOAT32_FORMAT: np.dtype("<f4"),
+    _HALF_FORMAT: np.dtype("<f2"),
+}
 
 
 class PackedWeights:

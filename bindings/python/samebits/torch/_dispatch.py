@@ -67,7 +67,7 @@ class Dispatcher(TorchDispatchMode):
 
 def _is_composite(op: OpOverload) -> bool:
     """PyTorch's own test also counts the compiler's decompositions, which cannot be called."""
-    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), _COMPOSITE)
+    return torch._C._dispatch_has_kernel_for_dispatch_key(op._name, _COMPOSITE)
 
 
 def _name(op: OpOverload) -> str:
@@ -97,7 +97,7 @@ def _with_writes_counted(route: Route, *call: Any) -> Any:
 def _adapted_on_gpu(
     adapter: Kernel, route: Route, mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
 ) -> Any:
-    if not gpu_of(args):
+    if not gpu_of(*args):
         return route(mode, op, args, kwargs)
     return adapter(lambda args, kwargs, op=op: route(mode, op, args, kwargs), op, args, kwargs)
 
@@ -208,7 +208,7 @@ def _from_integers(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
     """Only the result shows whether an operation with no floating-point input is one."""
     result = op(*args, **kwargs)
     floats = _floats(result)
-    if not floats and _name(op) not in _exact.OF_INTEGERS and gpu_of(args, result):
+    if not floats and gpu_of(result, *args) and _name(op) not in _exact.OF_INTEGERS:
         report(op, "it is not known to give the CPU's results on a GPU", mode.strict)
     if all(each.is_meta for each in floats):
         return result

@@ -19,6 +19,14 @@ from samebits.torch._precision import Kernel
 Args = tuple[Any, ...]
 Options = dict[str, Any]
 
+# For each overload of div that takes a number, the one that takes a tensor.
+_BY_TENSOR = {
+    "Scalar": "Tensor",
+    "Scalar_mode": "Tensor_mode",
+    "Scalar_out": "out",
+    "Scalar_mode_out": "out_mode",
+}
+
 
 def tensors(*values: Any) -> Iterator[Tensor]:
     for value in values:
@@ -29,9 +37,13 @@ def tensors(*values: Any) -> Iterator[Tensor]:
 
 
 def gpu_of(*values: Any) -> torch.device | None:
-    for each in tensors(*values):
-        if not each.is_cpu and _gpu.holds(each):
-            return each.device
+    """Calls on the CPU pay for this too, so it does without the generator."""
+    for value in values:
+        if isinstance(value, Tensor):
+            if not value.is_cpu and _gpu.holds(value):
+                return value.device
+        elif isinstance(value, list | tuple) and (device := gpu_of(*value)):
+            return device
     return None
 
 
@@ -92,20 +104,8 @@ def _division(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
         dtype = torch.get_default_dtype()
     if dtype not in (torch.float32, torch.float64):  # integers are exact, and 16 bits come back
         return call(args, kwargs)
-    return call((x, _beside(y, dtype, gpu_of(x))), kwargs, _BY_TENSOR.get(op, op))
-
-
-_BY_TENSOR = {
-    getattr(packet, overload): getattr(packet, by_tensor)
-    for packet in (torch.ops.aten.div, torch.ops.aten.div_)
-    for overload, by_tensor in (
-        ("Scalar", "Tensor"),
-        ("Scalar_mode", "Tensor_mode"),
-        ("Scalar_out", "out"),
-        ("Scalar_mode_out", "out_mode"),
-    )
-    if overload in packet.overloads()
-}
+    by_tensor = getattr(op.overloadpacket, _BY_TENSOR.get(op._overloadname, op._overloadname))
+    return call((x, _beside(y, dtype, gpu_of(x))), kwargs, by_tensor)
 
 
 def _nearest(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:

@@ -13,7 +13,7 @@ def fmod(x: Any, y: Any) -> Tensor:
     """C's is exact. PyTorch's CPU loops give NaN where the quotient overflows."""
     x, y = float32_operands(x, y)
     if not x.is_cpu:
-        return x.fmod(y)
+        return torch.fmod(x, y)
     with np.errstate(all="ignore"):
         return torch.from_numpy(np.asarray(np.fmod(x.numpy(), y.numpy())))
 

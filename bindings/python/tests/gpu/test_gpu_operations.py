@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_map_only
 
 aten = torch.ops.aten
 PINS = read_pins()
-EFFORT = int(os.environ.get("EFFORT", "100"))  # the percentage of the operations to try
+EFFORT = int(os.environ.get("EFFORT", "100"))  # the percentage of operations, and of their trials
 KINDS = {
     torch.float32: ("ordinary", "round", "tiny", "large", "special"),
     torch.bfloat16: ("ordinary", "special"),
@@ -80,14 +80,15 @@ def fault_in(call, kind, dtype):
 def test_an_operation_has_the_cpus_bits(operation):
     # The in-place and out= forms share their kernels with the plain ones.
     writes = operation.startswith("aten.") and schema_of(operation).is_mutable
-    faults = [
-        f"sample {label}, {kind} {dtype}: {fault}"
+    trials = {
+        f"sample {label}, {kind} {dtype}": (call, kind, dtype)
         for label, call in calls_of(operation).items()
         for dtype, kinds in KINDS.items()
         for kind in kinds[: 1 if writes else None]
         if PINS[operation].get(label, {}).get(kind, REFUSED) != REFUSED
-        and (fault := fault_in(call, kind, dtype))
-    ]
+    }
+    chosen = dict.fromkeys([*list(trials)[:1], *sampled(trials)])
+    faults = [f"{name}: {fault}" for name in chosen if (fault := fault_in(*trials[name]))]
     assert not faults, "\n".join([f"{len(faults)} faults", *faults[:4]])
 
 
