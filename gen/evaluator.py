@@ -194,11 +194,12 @@ class Evaluator:
     def loop(self, loop: tree.For) -> None:
         start, stop = unsigned(self.value(loop.start)), self.value(loop.stop)
         self.declare(loop.index, start)
-        short = within(stop - start + loop.step - 1, 2 * loop.step)  # it has one turn at most
-        if short and isinstance(turns := positive(stop - start), Polynomial):
-            unsigned(stop)
+        once = within(stop, start + loop.step + 1)
+        if isinstance(loop, tree.Once) and not once:
+            raise ProofError(f"may go from {start} to {stop} in more than one turn")
+        if once and isinstance(turns := positive(stop - start), Polynomial):
             self.induce(loop, turns)
-        elif short or isinstance(stop - start, int) or within(stop, start + 1):
+        elif once or isinstance(stop - start, int) or within(stop, start + 1):
             while less(self.value(loop.index), self.value(loop.stop)):
                 self.block(loop.body)
                 self.scope[loop.index.name] += loop.step

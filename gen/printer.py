@@ -42,6 +42,9 @@ class Printer:
                 yield f"{variable.name} = {text(value)};"
             case tree.Buffer(variable, size):
                 yield f"_Alignas(vec) float {variable.name}[{size}];"
+            case tree.Once(index, start, stop, body):
+                test = text(Binary("<", start, stop))
+                yield from self.block(f"if ({test})", [tree.Let(index, start), *body])
             case tree.For(Variable(name) as index, start, stop, body, step):
                 advance = f"{name}++" if step == 1 else f"{name} += {step}"
                 head = f"for (size_t {name} = {text(start)}; {text(index < stop)}; {advance})"

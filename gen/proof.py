@@ -266,9 +266,10 @@ def prove_broadcast(
     if False in extensions:
         for_each(spec, lengths(spec), trial)
     if True in extensions:
-        for_each(
-            spec, extended_lengths(spec, spec.lanes), partial(trial, extended=True), _EXTENDED_K
-        )
+        (k,) = extended_lengths(spec, spec.lanes)
+        # A paired tile tells a k of no whole turn from the others.
+        ks = [divide(k, spec.lanes)[1], k + spec.lanes] if direct else [k]
+        for_each(spec, ks, partial(trial, extended=True), _EXTENDED_K)
 
 
 def prove_paired(

@@ -55,6 +55,10 @@ class For:
         require("for", INDEX, self.index, self.start, self.stop)
 
 
+class Once(For):
+    """A loop of one turn at most, which is printed as a test."""
+
+
 @dataclass(frozen=True)
 class If:
     """Tests a comparison, or that a pointer is not null."""

@@ -4,7 +4,7 @@ They are half as tall, so two sibling chains fit the registers side by side, and
 written out. One call covers a run of strips.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from gen.c_types import FLOATS
@@ -35,6 +35,7 @@ class _Builder:
     vectors: range
     direct: bool
     extended: bool
+    short: bool = False  # k is below the lanes, so that a chain has no term but a last one
 
     def sums(self, lane: int) -> list[Variable]:
         return [sum_of(row, v, _prefix(lane)) for row, v in product(self.rows, self.vectors)]
@@ -63,17 +64,18 @@ class _Builder:
         step = index("step")
         first: list[Statement] = []
         turn: list[Statement] = []
-        last: list[Statement] = []
+        last: list[For] = []
         for lane in lanes:
             start = chain_of_lane(self.spec)[lane] * STEPS
             first += self.term(lane, lane, start, first=True)
             turn += self.term(lane, self.spec.lanes * step + lane, step + start)
             last.append(steps.last_term(self.spec, lane, self.term(lane, P, P)))
         comment = Comment(f"Chains: {' beside '.join(map(str, lanes))}.")
-        if self.extended:  # a chain may have no terms, or only the last
-            first = steps.cleared([total for lane in lanes if lane for total in self.sums(lane)])
-            return [comment, *first, For(step, 0, STEPS, turn), *last]
-        return [comment, *first, For(step, 1, STEPS, turn)]
+        if self.short:  # as loops, which keep GCC from making a loop over strips of this case alone
+            loops = [For(each.index, each.start, each.stop, each.body, each.step) for each in last]
+            others = [total for lane in lanes if lane for total in self.sums(lane)]
+            return [comment, *steps.cleared(others), *loops]
+        return [comment, *first, For(step, 1, STEPS, turn), *(last if self.extended else [])]
 
     def subtree(self, tree: Tree) -> list[Statement]:
         """Leaves the total in the sums of the subtree's first lane."""
@@ -104,14 +106,20 @@ def paired_kernel(
     k a test for each chain would slow the others."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     builder = _Builder(spec, isa.width, rows, vectors, direct, extended)
-    chains = builder.subtree(sum_tree(spec))
+    if extended:
+        rest: list[Statement] = [
+            If(STEPS < 1, replace(builder, short=True).subtree(sum_tree(spec)))
+        ]
+    else:
+        rest = tail(spec, builder.term(0, P, P))
     a_rows = [Let(floats(f"a{i}"), field("a", FLOATS) + i * field("a_stride")) for i in rows]
     b0, b_stride = floats("b0"), field("b_stride")
     strip: list[Statement] = [
         Let(b0, field("b", FLOATS) + STRIP * len(vectors) * b_stride),
         *(Let(floats(f"b{v}"), b0 + v * b_stride) for v in vectors[1:]),
         *steps.cleared(builder.sums(0)),
-        *(chains if extended else [If(STEPS > 0, chains), *tail(spec, builder.term(0, P, P))]),
+        If(STEPS > 0, builder.subtree(sum_tree(spec))),
+        *rest,
         *store_sums(isa.width, rows, vectors, STRIP * tile.columns),
     ]
     return [

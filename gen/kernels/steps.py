@@ -6,7 +6,7 @@ from gen.c_types import ADDRESS, INDEX, OUTPUT, Type
 from gen.expressions import Expression, Operand, Variable, index
 from gen.primitives import sb_prefetch, vec_add, vec_fma, vec_multiply, vec_zero
 from gen.spec import Spec
-from gen.statements import Assign, Comment, Declare, For, Let, Statement
+from gen.statements import Assign, Comment, Declare, For, Let, Once, Statement
 
 LINE_FLOATS = 16  # in a cache line
 
@@ -46,9 +46,9 @@ def split_k(spec: Spec) -> list[Statement]:
     return [from_tile(K), Let(BODY, K - K % spec.lanes)]
 
 
-def last_term(spec: Spec, lane: Operand, term: Sequence[Statement]) -> For:
+def last_term(spec: Spec, lane: Operand, term: Sequence[Statement]) -> Once:
     """Runs `term` for the P past BODY that a zero-extended product gives this lane, if any."""
-    return For(P, BODY + lane, BODY + EXTENDED, term, spec.lanes)
+    return Once(P, BODY + lane, BODY + EXTENDED, term, spec.lanes)
 
 
 def tail(spec: Spec, term: Sequence[Statement], first: Expression = BODY) -> list[Statement]:

@@ -34,7 +34,8 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -105,7 +106,8 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -188,7 +190,8 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -274,7 +277,8 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -368,7 +372,8 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -487,7 +492,8 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -612,7 +618,8 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -731,7 +738,8 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -888,7 +896,8 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1041,7 +1050,8 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1180,7 +1190,8 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1368,7 +1379,8 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1581,7 +1593,8 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + p * 8;
         const size_t b_offset = p * 8;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1795,7 +1808,8 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1972,7 +1986,8 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -2097,7 +2112,8 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);

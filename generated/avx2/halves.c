@@ -179,7 +179,8 @@ static void broadcast_bfloat16_1x8_avx2(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -269,7 +270,8 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_bfloat16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_bfloat16(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -524,7 +526,8 @@ static void broadcast_float16_1x8_avx2(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -614,7 +617,8 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_float16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_float16(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -1658,192 +1658,374 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * tile->b_stride;
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0 beside 4. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 8;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      }
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      }
 
-    /* Chains: 0 beside 4. */
-    vec lane4_a0b0 = vec_zero();
-    vec lane4_a1b0 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = 8 * step;
-      const size_t b_at = step * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-      const size_t lane4_a_at = 8 * step + 4;
-      const size_t lane4_b_at = (step + steps) * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-    }
-    for (size_t p = body; p < body + extended; p += 8) {
-      const size_t a_at = p;
-      const size_t b_at = p * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-    }
-    for (size_t p = body + 4; p < body + extended; p += 8) {
-      const size_t lane4_a_at = p;
-      const size_t lane4_b_at = p * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-    }
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
 
-    /* Horizontal sum: (0 + 4). */
-    a0b0 = vec_add(a0b0, lane4_a0b0);
-    a1b0 = vec_add(a1b0, lane4_a1b0);
+      /* Chains: 2 beside 6. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 8;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 8;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      }
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      }
 
-    /* Chains: 2 beside 6. */
-    vec lane2_a0b0 = vec_zero();
-    vec lane2_a1b0 = vec_zero();
-    vec lane6_a0b0 = vec_zero();
-    vec lane6_a1b0 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = 8 * step + 2;
-      const size_t lane2_b_at = (step + 2 * steps) * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      const size_t lane6_a_at = 8 * step + 6;
-      const size_t lane6_b_at = (step + 3 * steps) * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-    }
-    for (size_t p = body + 2; p < body + extended; p += 8) {
-      const size_t lane2_a_at = p;
-      const size_t lane2_b_at = p * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-    }
-    for (size_t p = body + 6; p < body + extended; p += 8) {
-      const size_t lane6_a_at = p;
-      const size_t lane6_b_at = p * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-    }
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
 
-    /* Horizontal sum: (2 + 6). */
-    lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
-    lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
 
-    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
-    a0b0 = vec_add(a0b0, lane2_a0b0);
-    a1b0 = vec_add(a1b0, lane2_a1b0);
+      /* Chains: 1 beside 5. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 8;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 8;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      }
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      }
 
-    /* Chains: 1 beside 5. */
-    vec lane1_a0b0 = vec_zero();
-    vec lane1_a1b0 = vec_zero();
-    vec lane5_a0b0 = vec_zero();
-    vec lane5_a1b0 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = 8 * step + 1;
-      const size_t lane1_b_at = (step + 4 * steps) * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      const size_t lane5_a_at = 8 * step + 5;
-      const size_t lane5_b_at = (step + 5 * steps) * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+
+      /* Chains: 3 beside 7. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 8;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 8;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      }
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
     }
-    for (size_t p = body + 1; p < body + extended; p += 8) {
-      const size_t lane1_a_at = p;
-      const size_t lane1_b_at = p * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-    }
-    for (size_t p = body + 5; p < body + extended; p += 8) {
-      const size_t lane5_a_at = p;
-      const size_t lane5_b_at = p * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
-    }
+    if (steps < 1) {
+      /* Chains: 0 beside 4. */
+      vec lane4_a0b0 = vec_zero();
+      vec lane4_a1b0 = vec_zero();
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+      }
 
-    /* Horizontal sum: (1 + 5). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
 
-    /* Chains: 3 beside 7. */
-    vec lane3_a0b0 = vec_zero();
-    vec lane3_a1b0 = vec_zero();
-    vec lane7_a0b0 = vec_zero();
-    vec lane7_a1b0 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = 8 * step + 3;
-      const size_t lane3_b_at = (step + 6 * steps) * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      const size_t lane7_a_at = 8 * step + 7;
-      const size_t lane7_b_at = (step + 7 * steps) * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      /* Chains: 2 beside 6. */
+      vec lane2_a0b0 = vec_zero();
+      vec lane2_a1b0 = vec_zero();
+      vec lane6_a0b0 = vec_zero();
+      vec lane6_a1b0 = vec_zero();
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+
+      /* Chains: 1 beside 5. */
+      vec lane1_a0b0 = vec_zero();
+      vec lane1_a1b0 = vec_zero();
+      vec lane5_a0b0 = vec_zero();
+      vec lane5_a1b0 = vec_zero();
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+
+      /* Chains: 3 beside 7. */
+      vec lane3_a0b0 = vec_zero();
+      vec lane3_a1b0 = vec_zero();
+      vec lane7_a0b0 = vec_zero();
+      vec lane7_a1b0 = vec_zero();
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
     }
-    for (size_t p = body + 3; p < body + extended; p += 8) {
-      const size_t lane3_a_at = p;
-      const size_t lane3_b_at = p * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-    }
-    for (size_t p = body + 7; p < body + extended; p += 8) {
-      const size_t lane7_a_at = p;
-      const size_t lane7_b_at = p * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
-    }
-
-    /* Horizontal sum: (3 + 7). */
-    lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
-    lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
-
-    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
-
-    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
-    a0b0 = vec_add(a0b0, lane1_a0b0);
-    a1b0 = vec_add(a1b0, lane1_a1b0);
 
     /* Bias, then the store. */
     const size_t last = tile->last_columns;
@@ -1879,268 +2061,512 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
     vec a1b1 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0 beside 4. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 8;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+      }
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+      }
 
-    /* Chains: 0 beside 4. */
-    vec lane4_a0b0 = vec_zero();
-    vec lane4_a0b1 = vec_zero();
-    vec lane4_a1b0 = vec_zero();
-    vec lane4_a1b1 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = 8 * step;
-      const size_t b_at = step * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec bv1 = vec_load(b1 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      a0b1 = vec_fma(av0, bv1, a0b1);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-      a1b1 = vec_fma(av1, bv1, a1b1);
-      const size_t lane4_a_at = 8 * step + 4;
-      const size_t lane4_b_at = (step + steps) * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
-    }
-    for (size_t p = body; p < body + extended; p += 8) {
-      const size_t a_at = p;
-      const size_t b_at = p * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec bv1 = vec_load(b1 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      a0b1 = vec_fma(av0, bv1, a0b1);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-      a1b1 = vec_fma(av1, bv1, a1b1);
-    }
-    for (size_t p = body + 4; p < body + extended; p += 8) {
-      const size_t lane4_a_at = p;
-      const size_t lane4_b_at = p * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
-    }
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
 
-    /* Horizontal sum: (0 + 4). */
-    a0b0 = vec_add(a0b0, lane4_a0b0);
-    a0b1 = vec_add(a0b1, lane4_a0b1);
-    a1b0 = vec_add(a1b0, lane4_a1b0);
-    a1b1 = vec_add(a1b1, lane4_a1b1);
+      /* Chains: 2 beside 6. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 8;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 8;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+      }
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+      }
 
-    /* Chains: 2 beside 6. */
-    vec lane2_a0b0 = vec_zero();
-    vec lane2_a0b1 = vec_zero();
-    vec lane2_a1b0 = vec_zero();
-    vec lane2_a1b1 = vec_zero();
-    vec lane6_a0b0 = vec_zero();
-    vec lane6_a0b1 = vec_zero();
-    vec lane6_a1b0 = vec_zero();
-    vec lane6_a1b1 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = 8 * step + 2;
-      const size_t lane2_b_at = (step + 2 * steps) * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
-      const size_t lane6_a_at = 8 * step + 6;
-      const size_t lane6_b_at = (step + 3 * steps) * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
-    }
-    for (size_t p = body + 2; p < body + extended; p += 8) {
-      const size_t lane2_a_at = p;
-      const size_t lane2_b_at = p * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
-    }
-    for (size_t p = body + 6; p < body + extended; p += 8) {
-      const size_t lane6_a_at = p;
-      const size_t lane6_b_at = p * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
-    }
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
 
-    /* Horizontal sum: (2 + 6). */
-    lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
-    lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
-    lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
-    lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
 
-    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
-    a0b0 = vec_add(a0b0, lane2_a0b0);
-    a0b1 = vec_add(a0b1, lane2_a0b1);
-    a1b0 = vec_add(a1b0, lane2_a1b0);
-    a1b1 = vec_add(a1b1, lane2_a1b1);
+      /* Chains: 1 beside 5. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 8;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 8;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      }
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      }
 
-    /* Chains: 1 beside 5. */
-    vec lane1_a0b0 = vec_zero();
-    vec lane1_a0b1 = vec_zero();
-    vec lane1_a1b0 = vec_zero();
-    vec lane1_a1b1 = vec_zero();
-    vec lane5_a0b0 = vec_zero();
-    vec lane5_a0b1 = vec_zero();
-    vec lane5_a1b0 = vec_zero();
-    vec lane5_a1b1 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = 8 * step + 1;
-      const size_t lane1_b_at = (step + 4 * steps) * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
-      const size_t lane5_a_at = 8 * step + 5;
-      const size_t lane5_b_at = (step + 5 * steps) * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
-      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+
+      /* Chains: 3 beside 7. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 8;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 8;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      }
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
     }
-    for (size_t p = body + 1; p < body + extended; p += 8) {
-      const size_t lane1_a_at = p;
-      const size_t lane1_b_at = p * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
-    }
-    for (size_t p = body + 5; p < body + extended; p += 8) {
-      const size_t lane5_a_at = p;
-      const size_t lane5_b_at = p * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
-      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
-    }
+    if (steps < 1) {
+      /* Chains: 0 beside 4. */
+      vec lane4_a0b0 = vec_zero();
+      vec lane4_a0b1 = vec_zero();
+      vec lane4_a1b0 = vec_zero();
+      vec lane4_a1b1 = vec_zero();
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+      }
 
-    /* Horizontal sum: (1 + 5). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
-    lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
-    lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
 
-    /* Chains: 3 beside 7. */
-    vec lane3_a0b0 = vec_zero();
-    vec lane3_a0b1 = vec_zero();
-    vec lane3_a1b0 = vec_zero();
-    vec lane3_a1b1 = vec_zero();
-    vec lane7_a0b0 = vec_zero();
-    vec lane7_a0b1 = vec_zero();
-    vec lane7_a1b0 = vec_zero();
-    vec lane7_a1b1 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = 8 * step + 3;
-      const size_t lane3_b_at = (step + 6 * steps) * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
-      const size_t lane7_a_at = 8 * step + 7;
-      const size_t lane7_b_at = (step + 7 * steps) * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
-      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      /* Chains: 2 beside 6. */
+      vec lane2_a0b0 = vec_zero();
+      vec lane2_a0b1 = vec_zero();
+      vec lane2_a1b0 = vec_zero();
+      vec lane2_a1b1 = vec_zero();
+      vec lane6_a0b0 = vec_zero();
+      vec lane6_a0b1 = vec_zero();
+      vec lane6_a1b0 = vec_zero();
+      vec lane6_a1b1 = vec_zero();
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+
+      /* Chains: 1 beside 5. */
+      vec lane1_a0b0 = vec_zero();
+      vec lane1_a0b1 = vec_zero();
+      vec lane1_a1b0 = vec_zero();
+      vec lane1_a1b1 = vec_zero();
+      vec lane5_a0b0 = vec_zero();
+      vec lane5_a0b1 = vec_zero();
+      vec lane5_a1b0 = vec_zero();
+      vec lane5_a1b1 = vec_zero();
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+
+      /* Chains: 3 beside 7. */
+      vec lane3_a0b0 = vec_zero();
+      vec lane3_a0b1 = vec_zero();
+      vec lane3_a1b0 = vec_zero();
+      vec lane3_a1b1 = vec_zero();
+      vec lane7_a0b0 = vec_zero();
+      vec lane7_a0b1 = vec_zero();
+      vec lane7_a1b0 = vec_zero();
+      vec lane7_a1b1 = vec_zero();
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
     }
-    for (size_t p = body + 3; p < body + extended; p += 8) {
-      const size_t lane3_a_at = p;
-      const size_t lane3_b_at = p * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
-    }
-    for (size_t p = body + 7; p < body + extended; p += 8) {
-      const size_t lane7_a_at = p;
-      const size_t lane7_b_at = p * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
-      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
-    }
-
-    /* Horizontal sum: (3 + 7). */
-    lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
-    lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
-    lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
-    lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
-
-    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
-    lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
-    lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
-
-    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
-    a0b0 = vec_add(a0b0, lane1_a0b0);
-    a0b1 = vec_add(a0b1, lane1_a0b1);
-    a1b0 = vec_add(a1b0, lane1_a1b0);
-    a1b1 = vec_add(a1b1, lane1_a1b1);
 
     /* Bias, then the store. */
     const size_t last = tile->last_columns;
@@ -2186,344 +2612,650 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
     vec a1b0 = vec_zero();
     vec a1b1 = vec_zero();
     vec a1b2 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0 beside 4. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 8;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+      }
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+      }
 
-    /* Chains: 0 beside 4. */
-    vec lane4_a0b0 = vec_zero();
-    vec lane4_a0b1 = vec_zero();
-    vec lane4_a0b2 = vec_zero();
-    vec lane4_a1b0 = vec_zero();
-    vec lane4_a1b1 = vec_zero();
-    vec lane4_a1b2 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t a_at = 8 * step;
-      const size_t b_at = step * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec bv1 = vec_load(b1 + b_at);
-      const vec bv2 = vec_load(b2 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      a0b1 = vec_fma(av0, bv1, a0b1);
-      a0b2 = vec_fma(av0, bv2, a0b2);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-      a1b1 = vec_fma(av1, bv1, a1b1);
-      a1b2 = vec_fma(av1, bv2, a1b2);
-      const size_t lane4_a_at = 8 * step + 4;
-      const size_t lane4_b_at = (step + steps) * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
-      const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
-      lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
-      lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
-    }
-    for (size_t p = body; p < body + extended; p += 8) {
-      const size_t a_at = p;
-      const size_t b_at = p * 8;
-      const vec bv0 = vec_load(b0 + b_at);
-      const vec bv1 = vec_load(b1 + b_at);
-      const vec bv2 = vec_load(b2 + b_at);
-      const vec av0 = vec_broadcast(a0[a_at]);
-      a0b0 = vec_fma(av0, bv0, a0b0);
-      a0b1 = vec_fma(av0, bv1, a0b1);
-      a0b2 = vec_fma(av0, bv2, a0b2);
-      const vec av1 = vec_broadcast(a1[a_at]);
-      a1b0 = vec_fma(av1, bv0, a1b0);
-      a1b1 = vec_fma(av1, bv1, a1b1);
-      a1b2 = vec_fma(av1, bv2, a1b2);
-    }
-    for (size_t p = body + 4; p < body + extended; p += 8) {
-      const size_t lane4_a_at = p;
-      const size_t lane4_b_at = p * 8;
-      const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
-      const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
-      const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
-      const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
-      lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
-      lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
-      lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
-      const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
-      lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
-      lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
-      lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
-    }
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
 
-    /* Horizontal sum: (0 + 4). */
-    a0b0 = vec_add(a0b0, lane4_a0b0);
-    a0b1 = vec_add(a0b1, lane4_a0b1);
-    a0b2 = vec_add(a0b2, lane4_a0b2);
-    a1b0 = vec_add(a1b0, lane4_a1b0);
-    a1b1 = vec_add(a1b1, lane4_a1b1);
-    a1b2 = vec_add(a1b2, lane4_a1b2);
+      /* Chains: 2 beside 6. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 8;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 8;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+      }
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+      }
 
-    /* Chains: 2 beside 6. */
-    vec lane2_a0b0 = vec_zero();
-    vec lane2_a0b1 = vec_zero();
-    vec lane2_a0b2 = vec_zero();
-    vec lane2_a1b0 = vec_zero();
-    vec lane2_a1b1 = vec_zero();
-    vec lane2_a1b2 = vec_zero();
-    vec lane6_a0b0 = vec_zero();
-    vec lane6_a0b1 = vec_zero();
-    vec lane6_a0b2 = vec_zero();
-    vec lane6_a1b0 = vec_zero();
-    vec lane6_a1b1 = vec_zero();
-    vec lane6_a1b2 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane2_a_at = 8 * step + 2;
-      const size_t lane2_b_at = (step + 2 * steps) * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
-      const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
-      lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
-      lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
-      const size_t lane6_a_at = 8 * step + 6;
-      const size_t lane6_b_at = (step + 3 * steps) * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
-      const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
-      lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
-      lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
-    }
-    for (size_t p = body + 2; p < body + extended; p += 8) {
-      const size_t lane2_a_at = p;
-      const size_t lane2_b_at = p * 8;
-      const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
-      const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
-      const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
-      const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
-      lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
-      lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
-      lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
-      const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
-      lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
-      lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
-      lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
-    }
-    for (size_t p = body + 6; p < body + extended; p += 8) {
-      const size_t lane6_a_at = p;
-      const size_t lane6_b_at = p * 8;
-      const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
-      const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
-      const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
-      const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
-      lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
-      lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
-      lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
-      const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
-      lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
-      lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
-      lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
-    }
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
 
-    /* Horizontal sum: (2 + 6). */
-    lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
-    lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
-    lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
-    lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
-    lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
-    lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
 
-    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
-    a0b0 = vec_add(a0b0, lane2_a0b0);
-    a0b1 = vec_add(a0b1, lane2_a0b1);
-    a0b2 = vec_add(a0b2, lane2_a0b2);
-    a1b0 = vec_add(a1b0, lane2_a1b0);
-    a1b1 = vec_add(a1b1, lane2_a1b1);
-    a1b2 = vec_add(a1b2, lane2_a1b2);
+      /* Chains: 1 beside 5. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 8;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 8;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+      }
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+      }
 
-    /* Chains: 1 beside 5. */
-    vec lane1_a0b0 = vec_zero();
-    vec lane1_a0b1 = vec_zero();
-    vec lane1_a0b2 = vec_zero();
-    vec lane1_a1b0 = vec_zero();
-    vec lane1_a1b1 = vec_zero();
-    vec lane1_a1b2 = vec_zero();
-    vec lane5_a0b0 = vec_zero();
-    vec lane5_a0b1 = vec_zero();
-    vec lane5_a0b2 = vec_zero();
-    vec lane5_a1b0 = vec_zero();
-    vec lane5_a1b1 = vec_zero();
-    vec lane5_a1b2 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane1_a_at = 8 * step + 1;
-      const size_t lane1_b_at = (step + 4 * steps) * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
-      const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
-      lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
-      lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
-      const size_t lane5_a_at = 8 * step + 5;
-      const size_t lane5_b_at = (step + 5 * steps) * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
-      const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
-      lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
-      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
-      lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+
+      /* Chains: 3 beside 7. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 8;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 8;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+      }
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
     }
-    for (size_t p = body + 1; p < body + extended; p += 8) {
-      const size_t lane1_a_at = p;
-      const size_t lane1_b_at = p * 8;
-      const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
-      const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
-      const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
-      const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
-      lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
-      lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
-      lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
-      const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
-      lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
-      lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
-      lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
-    }
-    for (size_t p = body + 5; p < body + extended; p += 8) {
-      const size_t lane5_a_at = p;
-      const size_t lane5_b_at = p * 8;
-      const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
-      const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
-      const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
-      const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
-      lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
-      lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
-      lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
-      const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
-      lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
-      lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
-      lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
-    }
+    if (steps < 1) {
+      /* Chains: 0 beside 4. */
+      vec lane4_a0b0 = vec_zero();
+      vec lane4_a0b1 = vec_zero();
+      vec lane4_a0b2 = vec_zero();
+      vec lane4_a1b0 = vec_zero();
+      vec lane4_a1b1 = vec_zero();
+      vec lane4_a1b2 = vec_zero();
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 8;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 8;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+      }
 
-    /* Horizontal sum: (1 + 5). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
-    lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
-    lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
-    lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
-    lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
 
-    /* Chains: 3 beside 7. */
-    vec lane3_a0b0 = vec_zero();
-    vec lane3_a0b1 = vec_zero();
-    vec lane3_a0b2 = vec_zero();
-    vec lane3_a1b0 = vec_zero();
-    vec lane3_a1b1 = vec_zero();
-    vec lane3_a1b2 = vec_zero();
-    vec lane7_a0b0 = vec_zero();
-    vec lane7_a0b1 = vec_zero();
-    vec lane7_a0b2 = vec_zero();
-    vec lane7_a1b0 = vec_zero();
-    vec lane7_a1b1 = vec_zero();
-    vec lane7_a1b2 = vec_zero();
-    for (size_t step = 0; step < steps; step++) {
-      const size_t lane3_a_at = 8 * step + 3;
-      const size_t lane3_b_at = (step + 6 * steps) * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
-      const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
-      lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
-      lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
-      const size_t lane7_a_at = 8 * step + 7;
-      const size_t lane7_b_at = (step + 7 * steps) * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
-      const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
-      lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
-      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
-      lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+      /* Chains: 2 beside 6. */
+      vec lane2_a0b0 = vec_zero();
+      vec lane2_a0b1 = vec_zero();
+      vec lane2_a0b2 = vec_zero();
+      vec lane2_a1b0 = vec_zero();
+      vec lane2_a1b1 = vec_zero();
+      vec lane2_a1b2 = vec_zero();
+      vec lane6_a0b0 = vec_zero();
+      vec lane6_a0b1 = vec_zero();
+      vec lane6_a0b2 = vec_zero();
+      vec lane6_a1b0 = vec_zero();
+      vec lane6_a1b1 = vec_zero();
+      vec lane6_a1b2 = vec_zero();
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 8;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 8;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+
+      /* Chains: 1 beside 5. */
+      vec lane1_a0b0 = vec_zero();
+      vec lane1_a0b1 = vec_zero();
+      vec lane1_a0b2 = vec_zero();
+      vec lane1_a1b0 = vec_zero();
+      vec lane1_a1b1 = vec_zero();
+      vec lane1_a1b2 = vec_zero();
+      vec lane5_a0b0 = vec_zero();
+      vec lane5_a0b1 = vec_zero();
+      vec lane5_a0b2 = vec_zero();
+      vec lane5_a1b0 = vec_zero();
+      vec lane5_a1b1 = vec_zero();
+      vec lane5_a1b2 = vec_zero();
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 8;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 8;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+
+      /* Chains: 3 beside 7. */
+      vec lane3_a0b0 = vec_zero();
+      vec lane3_a0b1 = vec_zero();
+      vec lane3_a0b2 = vec_zero();
+      vec lane3_a1b0 = vec_zero();
+      vec lane3_a1b1 = vec_zero();
+      vec lane3_a1b2 = vec_zero();
+      vec lane7_a0b0 = vec_zero();
+      vec lane7_a0b1 = vec_zero();
+      vec lane7_a0b2 = vec_zero();
+      vec lane7_a1b0 = vec_zero();
+      vec lane7_a1b1 = vec_zero();
+      vec lane7_a1b2 = vec_zero();
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 8;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 8;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
     }
-    for (size_t p = body + 3; p < body + extended; p += 8) {
-      const size_t lane3_a_at = p;
-      const size_t lane3_b_at = p * 8;
-      const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
-      const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
-      const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
-      const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
-      lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
-      lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
-      lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
-      const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
-      lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
-      lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
-      lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
-    }
-    for (size_t p = body + 7; p < body + extended; p += 8) {
-      const size_t lane7_a_at = p;
-      const size_t lane7_b_at = p * 8;
-      const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
-      const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
-      const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
-      const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
-      lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
-      lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
-      lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
-      const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
-      lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
-      lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
-      lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
-    }
-
-    /* Horizontal sum: (3 + 7). */
-    lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
-    lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
-    lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
-    lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
-    lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
-    lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
-
-    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
-    lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
-    lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
-    lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
-    lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
-    lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
-    lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
-
-    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
-    a0b0 = vec_add(a0b0, lane1_a0b0);
-    a0b1 = vec_add(a0b1, lane1_a0b1);
-    a0b2 = vec_add(a0b2, lane1_a0b2);
-    a1b0 = vec_add(a1b0, lane1_a1b0);
-    a1b1 = vec_add(a1b1, lane1_a1b1);
-    a1b2 = vec_add(a1b2, lane1_a1b2);
 
     /* Bias, then the store. */
     const size_t last = tile->last_columns;

@@ -33,7 +33,8 @@ static void broadcast_bfloat16_1x16_avx512(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -113,7 +114,8 @@ static void broadcast_bfloat16_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load_bfloat16(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load_bfloat16(b3 + b_offset), a0b3);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -203,7 +205,8 @@ static void broadcast_float16_1x16_avx512(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -283,7 +286,8 @@ static void broadcast_float16_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load_float16(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load_float16(b3 + b_offset), a0b3);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -34,7 +34,8 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -105,7 +106,8 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -188,7 +190,8 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -283,7 +286,8 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -390,7 +394,8 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -509,7 +514,8 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -616,7 +622,8 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -710,7 +717,8 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -829,7 +837,8 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -973,7 +982,8 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_fma(av1, bv2, a1b2);
         a1b3 = vec_fma(av1, bv3, a1b3);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1142,7 +1152,8 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_fma(av1, bv3, a1b3);
         a1b4 = vec_fma(av1, bv4, a1b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1336,7 +1347,8 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_fma(av1, bv4, a1b4);
         a1b5 = vec_fma(av1, bv5, a1b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1506,7 +1518,8 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1625,7 +1638,8 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1779,7 +1793,8 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1968,7 +1983,8 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2195,7 +2211,8 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2457,7 +2474,8 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2670,7 +2688,8 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2800,7 +2819,8 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -2975,7 +2995,8 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3195,7 +3216,8 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3464,7 +3486,8 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -3778,7 +3801,8 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -4117,7 +4141,8 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -4457,7 +4482,8 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -4719,7 +4745,8 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -4868,7 +4895,8 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -228,7 +228,8 @@ static void broadcast_bfloat16_1x4_neon(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -328,7 +329,8 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load_bfloat16(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load_bfloat16(b7 + b_offset), a0b7);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -646,7 +648,8 @@ static void broadcast_float16_1x4_neon(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -746,7 +749,8 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load_float16(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load_float16(b7 + b_offset), a0b7);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -493,7 +493,8 @@ static void broadcast_bfloat16_1x1_scalar(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -583,7 +584,8 @@ static void broadcast_bfloat16_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_bfloat16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_bfloat16(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1152,7 +1154,8 @@ static void broadcast_float16_1x1_scalar(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1242,7 +1245,8 @@ static void broadcast_float16_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_float16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_float16(b5 + b_offset), a0b5);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -228,7 +228,8 @@ static void broadcast_bfloat16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -313,7 +314,8 @@ static void broadcast_bfloat16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) 
         a0b3 = vec_fma(av0, vec_load_bfloat16(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load_bfloat16(b4 + b_offset), a0b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -610,7 +612,8 @@ static void broadcast_float16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
@@ -695,7 +698,8 @@ static void broadcast_float16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load_float16(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load_float16(b4 + b_offset), a0b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -34,7 +34,8 @@ static void broadcast_1x4_wasm_simd128(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -105,7 +106,8 @@ static void broadcast_1x8_wasm_simd128(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -184,7 +186,8 @@ static void broadcast_2x4_wasm_simd128(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -278,7 +281,8 @@ static void broadcast_2x8_wasm_simd128(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -388,7 +392,8 @@ static void broadcast_3x4_wasm_simd128(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -507,7 +512,8 @@ static void broadcast_3x8_wasm_simd128(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -639,7 +645,8 @@ static void broadcast_4x4_wasm_simd128(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -778,7 +785,8 @@ static void broadcast_4x8_wasm_simd128(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
@@ -942,7 +950,8 @@ static void broadcast_ab_panels_4x8_wasm_simd128(const sb_broadcast_tile *tile) 
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1107,7 +1116,8 @@ static void broadcast_b_panels_4x8_wasm_simd128(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec bv0 = vec_load(b0 + b_offset);
@@ -1252,7 +1262,8 @@ static void broadcast_row_1x20_wasm_simd128(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1365,7 +1376,8 @@ static void broadcast_row_b_panels_1x20_wasm_simd128(const sb_broadcast_tile *ti
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
-      for (size_t p = body + lane_of_chain[chain]; p < body + extended; p += 8) {
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);

@@ -10,6 +10,7 @@ void sb_widen_rows_bfloat16_wasm_simd128(const uint16_t *source, size_t stride, 
     float *to = target + row * target_stride;
     size_t p = 0;
     for (; p + VEC_WIDTH <= columns; p += VEC_WIDTH) {
+      sb_stream(from + p);
       vec_store(to + p, vec_load_bfloat16(from + p));
     }
     if (p < columns) {
@@ -25,6 +26,7 @@ void sb_widen_rows_float16_wasm_simd128(const uint16_t *source, size_t stride, s
     float *to = target + row * target_stride;
     size_t p = 0;
     for (; p + VEC_WIDTH <= columns; p += VEC_WIDTH) {
+      sb_stream(from + p);
       vec_store(to + p, vec_load_float16(from + p));
     }
     if (p < columns) {

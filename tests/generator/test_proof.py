@@ -34,7 +34,7 @@ from gen.primitives import (
 )
 from gen.printer import to_c
 from gen.spec import CHOICES, Spec, Tile
-from gen.statements import Assign, Comment, Declare, For, If, Let
+from gen.statements import Assign, Comment, Declare, For, If, Let, Once
 
 SPEC = Spec(8, "fused", "halving", "ascending", (Tile(4, 2),))
 ISAS = {isa.name: isa for isa in all_isas()}
@@ -250,6 +250,14 @@ def test_last_terms_that_are_not_masked_in_both_rows_are_caught(masked):
         return vec_load_first(p, count) if masked in to_c(p) else vec_load(p)
 
     refused(DOT, calls(vec_load_first, unmasked), "zero-extended k.*reads")
+
+
+def test_a_loop_that_is_printed_as_a_test_must_have_one_turn_at_most():
+    def as_once(node):
+        is_chain = type(node) is For and node.stop == BODY
+        return Once(node.index, node.start, node.stop, node.body, node.step) if is_chain else node
+
+    refused(DOT, as_once, "more than one turn")
 
 
 def test_a_load_of_one_16_bit_type_takes_no_pointer_to_another():

@@ -40,9 +40,10 @@ static uint64_t packing_ticks(const sb_kernels *isa, size_t k) {
   return sb_transpose_ticks(isa, sb_round_up(k, isa->width));
 }
 
-static size_t strip_vectors(const samebits_context *context, const sb_matmul_shape *shape) {
+static size_t strip_vectors(const samebits_context *context, const sb_matmul_plan *plan) {
   const sb_kernels *isa = context->kernels;
-  if (shape->rows.size == 1) {
+  const sb_matmul_shape *shape = &plan->shape;
+  if (shape->rows.size == 1 || plan->tiles_widen) {
     return isa->lone_row_vectors;
   }
   const bool fits =
@@ -58,10 +59,10 @@ static sb_side panel_columns(const samebits_context *context, const sb_matmul_pl
   const bool read_once = reads_panels(plan) && shape->rows.size < isa->broadcast_rows;
   return (sb_side){
       .size = shape->n,
-      .unit = strip_vectors(context, shape) * isa->width,
+      .unit = strip_vectors(context, plan) * isa->width,
       .most = read_once ? SIZE_MAX : sb_rows_in(SB_W_BLOCK_BYTES(context->cache_bytes), k),
       .ticks = sb_copy_ticks(k) + (plan->w_in_panels ? 0 : packing_ticks(isa, k)),
-      .fine_unit = shape->rows.size == 1 ? 0 : isa->width,
+      .fine_unit = shape->rows.size == 1 || plan->tiles_widen ? 0 : isa->width,
   };
 }
 
@@ -105,7 +106,8 @@ static bool can_serve(const sb_matmul_plan *plan, sb_form form) {
   case SB_FORM_DOT:
     return !plan->w_in_panels;
   case SB_FORM_PAIRED:
-    return has_panels && plan->isa->paired_rows && shape->rows.size >= plan->isa->paired_rows;
+    return has_panels && !plan->tiles_widen && plan->isa->paired_rows &&
+           shape->rows.size >= plan->isa->paired_rows;
   default:
     return has_panels && form == SB_FORM_BROADCAST;
   }
@@ -195,8 +197,11 @@ static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan)
   } else {
     plan->w16 = packed ? packed->data : desc->w16;
   }
-  plan->tiles_widen = has_halves(shape) && shape->rows.size == 1 && shape->w_term == 1 &&
-                      sb_isa_for_halves(plan->isa) == plan->isa;
+  /* Widening panels into scratch costs more than a few passes over them. */
+  const size_t rows = shape->rows.size;
+  const bool few = rows == 1 || (plan->w_in_panels && 2 * rows <= plan->isa->broadcast_rows);
+  plan->tiles_widen =
+      has_halves(shape) && few && shape->w_term == 1 && sb_isa_for_halves(plan->isa) == plan->isa;
 }
 
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,

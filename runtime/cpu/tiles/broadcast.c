@@ -128,12 +128,14 @@ void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
                         const sb_broadcast_block *block, const uint16_t *b16) {
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
   sb_broadcast_tile tile = first_tile(block);
-  tile.a = block->a.data;
   for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
     const bool whole = all_vectors - vector >= isa->lone_row_vectors;
     vectors = whole ? isa->lone_row_vectors : 1;
     tile.b16 = b16 + vector * tile.b_stride;
-    aim_outputs(&tile, block, isa->width, 0, vector, vectors);
-    isa->halves[dtype].lone_row[whole](&tile);
+    for (size_t row = 0; row < block->rows; row++) {
+      tile.a = block->a.data + row;
+      aim_outputs(&tile, block, isa->width, row, vector, vectors);
+      isa->halves[dtype].lone_row[whole](&tile);
+    }
   }
 }

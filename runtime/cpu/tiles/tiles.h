@@ -79,7 +79,7 @@ void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb
 /* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
 void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride);
 
-/* For a block of one row, with the panels at `b16` in place of b's data. */
+/* A row at a time, with the panels at `b16` in place of b's data. a is not in panels. */
 void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
                         const sb_broadcast_block *block, const uint16_t *b16);
 
