@@ -33,21 +33,18 @@ static sb_halves halves_at(const sb_matmul_plan *plan, size_t offset) {
   return (sb_halves){plan->w16 + offset, shape->w_row, shape->w_term, shape->w_dtype};
 }
 
-static void run_dot(const sb_matmul_plan *plan, const sb_dot_block *block) {
+static inline void run_dot(const sb_matmul_plan *plan, const sb_dot_block *block, sb_ahead *other) {
   if (plan->shape.n > 1) {
-    sb_run_dot(plan->isa, block);
+    sb_run_dot_fetching(plan->isa, block, other);
     return;
   }
   /* Products commute, so x and the one row of weights can swap roles. */
-  const sb_dot_block swapped = {.rows = 1,
-                                .columns = block->rows,
-                                .k = block->k,
-                                .extended = block->extended,
-                                .x = block->w,
-                                .w = block->x,
-                                .bias = block->bias,
-                                .out = block->out,
-                                .w_stride = block->x_stride};
+  sb_dot_block swapped = *block;
+  swapped.rows = 1;
+  swapped.columns = block->rows;
+  swapped.x = block->w;
+  swapped.w = block->x;
+  swapped.w_stride = block->x_stride;
   sb_run_lone_row(plan->isa, &swapped, block->out_stride, 0);
 }
 
@@ -57,13 +54,13 @@ static void run_dot_widened(const sb_matmul_plan *plan, const sb_dot_block *bloc
   const sb_kernels *isa = plan->isa;
   const size_t strip = isa->dot_strips->columns;
   const size_t most = sb_widened_columns(plan);
-  const size_t turns = most / strip * sb_dot_turns(isa, block->rows, block->k);
+  const size_t turns =
+      most / strip * sb_divide_up(block->rows, isa->dot_strips->rows) * (block->k / sb_lanes);
   const size_t bytes = block->w_stride == block->k ? most * block->k * sizeof(uint16_t) : 0;
   const size_t step = sb_spread_prefetch(plan->w16, bytes, turns).step;
   sb_dot_block piece = *block;
   piece.w = copy;
   piece.w_stride = block->k;
-  piece.more_columns = 0;
   for (size_t done = 0; done < block->columns; done += piece.columns) {
     const size_t left = block->columns - done;
     const sb_halves w = halves_at(plan, w_at + done * block->w_stride);
@@ -71,10 +68,10 @@ static void run_dot_widened(const sb_matmul_plan *plan, const sb_dot_block *bloc
     piece.bias = block->bias ? block->bias + done : NULL;
     piece.out = block->out + done;
     const bool more = left + block->more_columns >= piece.columns + most;
-    piece.ahead = (sb_ahead){(uintptr_t)(w.data + (more ? piece.columns * w.row_stride : 0)),
-                             more ? step : 0};
+    sb_ahead ahead = {(uintptr_t)(w.data + (more ? piece.columns * w.row_stride : 0)),
+                      more ? step : 0};
     sb_widen_rows(isa, w, piece.columns, piece.k, copy);
-    run_dot(plan, &piece);
+    run_dot(plan, &piece, &ahead);
   }
 }
 
@@ -83,12 +80,14 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
   const sb_matmul_shape *shape = &plan->shape;
   const corner at = locate(plan, slice);
   float *copy = (float *)(worker->scratch + plan->w_at);
+  /* Every field is named, since clearing the struct first would show in a tiny call's time. */
   sb_dot_block block = {
       .rows = slice->rows.count,
       .columns = slice->columns.count,
       .k = shape->k,
       .extended = plan->extended,
       .x = at.x,
+      .w = plan->w16 ? NULL : plan->w + at.w,
       .bias = at.bias,
       .more_columns =
           shape->w_term == 1 ? shape->n - slice->columns.first - slice->columns.count : 0,
@@ -106,14 +105,13 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
   } else if (plan->w16) {
     run_dot_widened(plan, &block, at.w, copy);
   } else {
-    block.w = plan->w + at.w;
     if (shape->w_term != 1) {
       const sb_matrix w = {block.w, shape->w_row, shape->w_term};
       sb_copy_rows(plan->isa, w, block.columns, block.k, copy, block.k);
       block.w = copy;
       block.w_stride = block.k;
     }
-    run_dot(plan, &block);
+    run_dot(plan, &block, NULL);
   }
   sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);
 }

@@ -74,8 +74,9 @@ void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
   run_lone_row(kernels->lone_row_strips, block, w16, 1, 1);
 }
 
-static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb_dot_strip *strip,
-                      size_t column, size_t prefetch_step) {
+/* Moves `ahead` on by what the tiles prefetched. */
+static inline void run_strip(const sb_kernels *isa, const sb_dot_block *block,
+                             const sb_dot_strip *strip, size_t column, sb_ahead *ahead) {
   sb_dot_tile tile = {
       .k = block->k,
       .extended = block->extended,
@@ -84,18 +85,9 @@ static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb
       .x_stride = block->x_stride,
       .w_stride = block->w_stride,
       .bias_step = 1,
+      .ahead = *ahead,
   };
-  const bool fetches =
-      prefetch_step && column + 2 * strip->columns <= block->columns + block->more_columns;
-  tile.ahead =
-      fetches ? (sb_ahead){(uintptr_t)(tile.w + strip->columns * block->w_stride), prefetch_step}
-              : (sb_ahead){(uintptr_t)tile.w, 0};
-  if (block->ahead.step) {
-    const size_t turns =
-        column / isa->dot_strips->columns * sb_dot_turns(isa, block->rows, block->k);
-    tile.ahead = (sb_ahead){block->ahead.next + turns * block->ahead.step, block->ahead.step};
-  }
-  const size_t tile_ahead = tile.ahead.step * block->k / sb_lanes;
+  const size_t tile_ahead = ahead->step ? ahead->step * block->k / sb_lanes : 0;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
     rows = next_rows(isa, block->rows - row);
     tile.x = interleaves(isa, rows) ? block->interleaved + row * whole(block->k, sb_lanes)
@@ -105,11 +97,12 @@ static void run_strip(const sb_kernels *isa, const sb_dot_block *block, const sb
     strip->kernels[rows - 1](&tile);
     tile.ahead.next += tile_ahead;
   }
+  ahead->next = tile.ahead.next;
 }
 
 /* Each strip of w is multiplied by every row of x while it is in the first-level cache. The next
  * strip is prefetched evenly over that time. */
-void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block) {
+void sb_run_dot_fetching(const sb_kernels *isa, const sb_dot_block *block, sb_ahead *other) {
   if (block->rows == 1) {
     sb_run_lone_row(isa, block, 1, 1);
     return;
@@ -128,6 +121,10 @@ void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block) {
       strip = widest;
       column = block->columns - widest->columns;
     }
-    run_strip(isa, block, strip, column, step <= SB_CACHE_LINE ? step : 0);
+    const bool fetches = step <= SB_CACHE_LINE &&
+                         column + 2 * strip->columns <= block->columns + block->more_columns;
+    const float *next = block->w + (column + (fetches ? strip->columns : 0)) * block->w_stride;
+    sb_ahead own = {(uintptr_t)next, fetches ? step : 0};
+    run_strip(isa, block, strip, column, other ? other : &own);
   }
 }

@@ -12,7 +12,6 @@ typedef struct {
   size_t rows, columns, k, extended;
   size_t more_columns; /* rows of w that follow the block's, and are worth prefetching */
   const float *x, *w, *bias;
-  sb_ahead ahead;           /* if set, what to prefetch instead */
   const float *interleaved; /* x again, after sb_interleave() */
   float *out;
   size_t x_stride, w_stride, out_stride;
@@ -24,12 +23,12 @@ size_t sb_interleaved_floats(const sb_kernels *isa, size_t rows, size_t k);
 void sb_interleave(const sb_kernels *isa, const float *x, size_t stride, size_t rows, size_t k,
                    float *target);
 
-/* How many turns the tiles' loops make for each strip of columns. */
-static inline size_t sb_dot_turns(const sb_kernels *isa, size_t rows, size_t k) {
-  return sb_divide_up(rows, isa->dot_strips->rows) * (k / sb_lanes);
-}
+/* The tiles prefetch `other`, and move it on. If it is NULL, they prefetch the next rows of w. */
+void sb_run_dot_fetching(const sb_kernels *isa, const sb_dot_block *block, sb_ahead *other);
 
-void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block);
+static inline void sb_run_dot(const sb_kernels *isa, const sb_dot_block *block) {
+  sb_run_dot_fetching(isa, block, NULL);
+}
 
 /* For a block of one row, whose outputs and biases are these steps apart. */
 void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t out_step,
