@@ -1899,8 +1899,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       /* Chains: 0 beside 4. */
       vec lane4_a0b0 = vec_zero();
       vec lane4_a1b0 = vec_zero();
-      if (body < body + extended) {
-        const size_t p = body;
+      for (size_t p = body; p < body + extended; p += 8) {
         const size_t a_at = p;
         const size_t b_at = p * 8;
         const vec bv0 = vec_load(b0 + b_at);
@@ -1909,8 +1908,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a1[a_at]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
-      if (body + 4 < body + extended) {
-        const size_t p = body + 4;
+      for (size_t p = body + 4; p < body + extended; p += 8) {
         const size_t lane4_a_at = p;
         const size_t lane4_b_at = p * 8;
         const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
@@ -1929,8 +1927,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       vec lane2_a1b0 = vec_zero();
       vec lane6_a0b0 = vec_zero();
       vec lane6_a1b0 = vec_zero();
-      if (body + 2 < body + extended) {
-        const size_t p = body + 2;
+      for (size_t p = body + 2; p < body + extended; p += 8) {
         const size_t lane2_a_at = p;
         const size_t lane2_b_at = p * 8;
         const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
@@ -1939,8 +1936,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
         lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
       }
-      if (body + 6 < body + extended) {
-        const size_t p = body + 6;
+      for (size_t p = body + 6; p < body + extended; p += 8) {
         const size_t lane6_a_at = p;
         const size_t lane6_b_at = p * 8;
         const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
@@ -1963,8 +1959,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       vec lane1_a1b0 = vec_zero();
       vec lane5_a0b0 = vec_zero();
       vec lane5_a1b0 = vec_zero();
-      if (body + 1 < body + extended) {
-        const size_t p = body + 1;
+      for (size_t p = body + 1; p < body + extended; p += 8) {
         const size_t lane1_a_at = p;
         const size_t lane1_b_at = p * 8;
         const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
@@ -1973,8 +1968,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
         lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
       }
-      if (body + 5 < body + extended) {
-        const size_t p = body + 5;
+      for (size_t p = body + 5; p < body + extended; p += 8) {
         const size_t lane5_a_at = p;
         const size_t lane5_b_at = p * 8;
         const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
@@ -1993,8 +1987,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       vec lane3_a1b0 = vec_zero();
       vec lane7_a0b0 = vec_zero();
       vec lane7_a1b0 = vec_zero();
-      if (body + 3 < body + extended) {
-        const size_t p = body + 3;
+      for (size_t p = body + 3; p < body + extended; p += 8) {
         const size_t lane3_a_at = p;
         const size_t lane3_b_at = p * 8;
         const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
@@ -2003,8 +1996,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
         lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
       }
-      if (body + 7 < body + extended) {
-        const size_t p = body + 7;
+      for (size_t p = body + 7; p < body + extended; p += 8) {
         const size_t lane7_a_at = p;
         const size_t lane7_b_at = p * 8;
         const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
@@ -2390,8 +2382,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a0b1 = vec_zero();
       vec lane4_a1b0 = vec_zero();
       vec lane4_a1b1 = vec_zero();
-      if (body < body + extended) {
-        const size_t p = body;
+      for (size_t p = body; p < body + extended; p += 8) {
         const size_t a_at = p;
         const size_t b_at = p * 8;
         const vec bv0 = vec_load(b0 + b_at);
@@ -2403,8 +2394,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
-      if (body + 4 < body + extended) {
-        const size_t p = body + 4;
+      for (size_t p = body + 4; p < body + extended; p += 8) {
         const size_t lane4_a_at = p;
         const size_t lane4_b_at = p * 8;
         const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
@@ -2432,8 +2422,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane6_a0b1 = vec_zero();
       vec lane6_a1b0 = vec_zero();
       vec lane6_a1b1 = vec_zero();
-      if (body + 2 < body + extended) {
-        const size_t p = body + 2;
+      for (size_t p = body + 2; p < body + extended; p += 8) {
         const size_t lane2_a_at = p;
         const size_t lane2_b_at = p * 8;
         const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
@@ -2445,8 +2434,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
         lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
         lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
       }
-      if (body + 6 < body + extended) {
-        const size_t p = body + 6;
+      for (size_t p = body + 6; p < body + extended; p += 8) {
         const size_t lane6_a_at = p;
         const size_t lane6_b_at = p * 8;
         const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
@@ -2480,8 +2468,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane5_a0b1 = vec_zero();
       vec lane5_a1b0 = vec_zero();
       vec lane5_a1b1 = vec_zero();
-      if (body + 1 < body + extended) {
-        const size_t p = body + 1;
+      for (size_t p = body + 1; p < body + extended; p += 8) {
         const size_t lane1_a_at = p;
         const size_t lane1_b_at = p * 8;
         const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
@@ -2493,8 +2480,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
         lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
         lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
       }
-      if (body + 5 < body + extended) {
-        const size_t p = body + 5;
+      for (size_t p = body + 5; p < body + extended; p += 8) {
         const size_t lane5_a_at = p;
         const size_t lane5_b_at = p * 8;
         const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
@@ -2522,8 +2508,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       vec lane7_a0b1 = vec_zero();
       vec lane7_a1b0 = vec_zero();
       vec lane7_a1b1 = vec_zero();
-      if (body + 3 < body + extended) {
-        const size_t p = body + 3;
+      for (size_t p = body + 3; p < body + extended; p += 8) {
         const size_t lane3_a_at = p;
         const size_t lane3_b_at = p * 8;
         const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
@@ -2535,8 +2520,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
         lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
         lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
       }
-      if (body + 7 < body + extended) {
-        const size_t p = body + 7;
+      for (size_t p = body + 7; p < body + extended; p += 8) {
         const size_t lane7_a_at = p;
         const size_t lane7_b_at = p * 8;
         const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
@@ -3029,8 +3013,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane4_a1b0 = vec_zero();
       vec lane4_a1b1 = vec_zero();
       vec lane4_a1b2 = vec_zero();
-      if (body < body + extended) {
-        const size_t p = body;
+      for (size_t p = body; p < body + extended; p += 8) {
         const size_t a_at = p;
         const size_t b_at = p * 8;
         const vec bv0 = vec_load(b0 + b_at);
@@ -3045,8 +3028,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
-      if (body + 4 < body + extended) {
-        const size_t p = body + 4;
+      for (size_t p = body + 4; p < body + extended; p += 8) {
         const size_t lane4_a_at = p;
         const size_t lane4_b_at = p * 8;
         const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
@@ -3083,8 +3065,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane6_a1b0 = vec_zero();
       vec lane6_a1b1 = vec_zero();
       vec lane6_a1b2 = vec_zero();
-      if (body + 2 < body + extended) {
-        const size_t p = body + 2;
+      for (size_t p = body + 2; p < body + extended; p += 8) {
         const size_t lane2_a_at = p;
         const size_t lane2_b_at = p * 8;
         const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
@@ -3099,8 +3080,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
         lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
         lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
       }
-      if (body + 6 < body + extended) {
-        const size_t p = body + 6;
+      for (size_t p = body + 6; p < body + extended; p += 8) {
         const size_t lane6_a_at = p;
         const size_t lane6_b_at = p * 8;
         const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
@@ -3145,8 +3125,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane5_a1b0 = vec_zero();
       vec lane5_a1b1 = vec_zero();
       vec lane5_a1b2 = vec_zero();
-      if (body + 1 < body + extended) {
-        const size_t p = body + 1;
+      for (size_t p = body + 1; p < body + extended; p += 8) {
         const size_t lane1_a_at = p;
         const size_t lane1_b_at = p * 8;
         const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
@@ -3161,8 +3140,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
         lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
         lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
       }
-      if (body + 5 < body + extended) {
-        const size_t p = body + 5;
+      for (size_t p = body + 5; p < body + extended; p += 8) {
         const size_t lane5_a_at = p;
         const size_t lane5_b_at = p * 8;
         const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
@@ -3199,8 +3177,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       vec lane7_a1b0 = vec_zero();
       vec lane7_a1b1 = vec_zero();
       vec lane7_a1b2 = vec_zero();
-      if (body + 3 < body + extended) {
-        const size_t p = body + 3;
+      for (size_t p = body + 3; p < body + extended; p += 8) {
         const size_t lane3_a_at = p;
         const size_t lane3_b_at = p * 8;
         const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
@@ -3215,8 +3192,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
         lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
         lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
       }
-      if (body + 7 < body + extended) {
-        const size_t p = body + 7;
+      for (size_t p = body + 7; p < body + extended; p += 8) {
         const size_t lane7_a_at = p;
         const size_t lane7_b_at = p * 8;
         const vec lane7_bv0 = vec_load(b0 + lane7_b_at);

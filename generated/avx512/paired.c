@@ -1809,8 +1809,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane4_a1b0 = vec_zero();
       vec lane4_a2b0 = vec_zero();
       vec lane4_a3b0 = vec_zero();
-      if (body < body + extended) {
-        const size_t p = body;
+      for (size_t p = body; p < body + extended; p += 8) {
         const size_t a_at = p;
         const size_t b_at = p * 16;
         const vec bv0 = vec_load(b0 + b_at);
@@ -1823,8 +1822,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a3[a_at]);
         a3b0 = vec_fma(av3, bv0, a3b0);
       }
-      if (body + 4 < body + extended) {
-        const size_t p = body + 4;
+      for (size_t p = body + 4; p < body + extended; p += 8) {
         const size_t lane4_a_at = p;
         const size_t lane4_b_at = p * 16;
         const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
@@ -1853,8 +1851,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane6_a1b0 = vec_zero();
       vec lane6_a2b0 = vec_zero();
       vec lane6_a3b0 = vec_zero();
-      if (body + 2 < body + extended) {
-        const size_t p = body + 2;
+      for (size_t p = body + 2; p < body + extended; p += 8) {
         const size_t lane2_a_at = p;
         const size_t lane2_b_at = p * 16;
         const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
@@ -1867,8 +1864,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
         const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
         lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
       }
-      if (body + 6 < body + extended) {
-        const size_t p = body + 6;
+      for (size_t p = body + 6; p < body + extended; p += 8) {
         const size_t lane6_a_at = p;
         const size_t lane6_b_at = p * 16;
         const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
@@ -1903,8 +1899,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane5_a1b0 = vec_zero();
       vec lane5_a2b0 = vec_zero();
       vec lane5_a3b0 = vec_zero();
-      if (body + 1 < body + extended) {
-        const size_t p = body + 1;
+      for (size_t p = body + 1; p < body + extended; p += 8) {
         const size_t lane1_a_at = p;
         const size_t lane1_b_at = p * 16;
         const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
@@ -1917,8 +1912,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
         const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
         lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
       }
-      if (body + 5 < body + extended) {
-        const size_t p = body + 5;
+      for (size_t p = body + 5; p < body + extended; p += 8) {
         const size_t lane5_a_at = p;
         const size_t lane5_b_at = p * 16;
         const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
@@ -1947,8 +1941,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       vec lane7_a1b0 = vec_zero();
       vec lane7_a2b0 = vec_zero();
       vec lane7_a3b0 = vec_zero();
-      if (body + 3 < body + extended) {
-        const size_t p = body + 3;
+      for (size_t p = body + 3; p < body + extended; p += 8) {
         const size_t lane3_a_at = p;
         const size_t lane3_b_at = p * 16;
         const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
@@ -1961,8 +1954,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
         const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
         lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
       }
-      if (body + 7 < body + extended) {
-        const size_t p = body + 7;
+      for (size_t p = body + 7; p < body + extended; p += 8) {
         const size_t lane7_a_at = p;
         const size_t lane7_b_at = p * 16;
         const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
@@ -2550,8 +2542,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane4_a2b1 = vec_zero();
       vec lane4_a3b0 = vec_zero();
       vec lane4_a3b1 = vec_zero();
-      if (body < body + extended) {
-        const size_t p = body;
+      for (size_t p = body; p < body + extended; p += 8) {
         const size_t a_at = p;
         const size_t b_at = p * 16;
         const vec bv0 = vec_load(b0 + b_at);
@@ -2569,8 +2560,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
       }
-      if (body + 4 < body + extended) {
-        const size_t p = body + 4;
+      for (size_t p = body + 4; p < body + extended; p += 8) {
         const size_t lane4_a_at = p;
         const size_t lane4_b_at = p * 16;
         const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
@@ -2616,8 +2606,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane6_a2b1 = vec_zero();
       vec lane6_a3b0 = vec_zero();
       vec lane6_a3b1 = vec_zero();
-      if (body + 2 < body + extended) {
-        const size_t p = body + 2;
+      for (size_t p = body + 2; p < body + extended; p += 8) {
         const size_t lane2_a_at = p;
         const size_t lane2_b_at = p * 16;
         const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
@@ -2635,8 +2624,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
         lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
         lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
       }
-      if (body + 6 < body + extended) {
-        const size_t p = body + 6;
+      for (size_t p = body + 6; p < body + extended; p += 8) {
         const size_t lane6_a_at = p;
         const size_t lane6_b_at = p * 16;
         const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
@@ -2692,8 +2680,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane5_a2b1 = vec_zero();
       vec lane5_a3b0 = vec_zero();
       vec lane5_a3b1 = vec_zero();
-      if (body + 1 < body + extended) {
-        const size_t p = body + 1;
+      for (size_t p = body + 1; p < body + extended; p += 8) {
         const size_t lane1_a_at = p;
         const size_t lane1_b_at = p * 16;
         const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
@@ -2711,8 +2698,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
         lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
         lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
       }
-      if (body + 5 < body + extended) {
-        const size_t p = body + 5;
+      for (size_t p = body + 5; p < body + extended; p += 8) {
         const size_t lane5_a_at = p;
         const size_t lane5_b_at = p * 16;
         const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
@@ -2758,8 +2744,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       vec lane7_a2b1 = vec_zero();
       vec lane7_a3b0 = vec_zero();
       vec lane7_a3b1 = vec_zero();
-      if (body + 3 < body + extended) {
-        const size_t p = body + 3;
+      for (size_t p = body + 3; p < body + extended; p += 8) {
         const size_t lane3_a_at = p;
         const size_t lane3_b_at = p * 16;
         const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
@@ -2777,8 +2762,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
         lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
         lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
       }
-      if (body + 7 < body + extended) {
-        const size_t p = body + 7;
+      for (size_t p = body + 7; p < body + extended; p += 8) {
         const size_t lane7_a_at = p;
         const size_t lane7_b_at = p * 16;
         const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
