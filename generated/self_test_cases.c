@@ -606,27 +606,27 @@ static samebits_status run_13_0(const sb_device_calls *calls, void *context, flo
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 55, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 55, .m = 1, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 0,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 242, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 242, .m = 1, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 17,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 429, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 429, .m = 1, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 34,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 616, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 616, .m = 5, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 51,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 803, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 803, .m = 5, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 136,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w16 = halves + 990, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 990, .m = 5, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 221,
   }));
   return SAMEBITS_OK;
@@ -648,28 +648,92 @@ static samebits_status run_14_0(const sb_device_calls *calls, void *context, flo
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 55, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 55, .m = 1, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 0,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 242, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 242, .m = 1, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 17,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 429, .m = 1, .n = 17,
+      .x = inputs + 44, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 429, .m = 1, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 34,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 616, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 616, .m = 5, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 51,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 803, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 803, .m = 5, .n = 17,
       .k = 11, .zero_extended = 0, .out = results + 136,
   }));
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
-      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w16 = halves + 990, .m = 5, .n = 17,
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 990, .m = 5, .n = 17,
       .k = 11, .zero_extended = 1, .out = results + 221,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* long float32 products */
+static void fill_15(float *arena) {
+  sb_self_test_inputs(arena + 0, 10138, 120);
+}
+
+static samebits_status run_15_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 10138;
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w = inputs + 1048, .m = 1, .n = 8, .k = 1048,
+      .zero_extended = 0, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w = inputs + 1048, .w_layout = 1, .m = 1, .n = 8,
+      .k = 1048, .zero_extended = 0, .out = results + 8,
+  }));
+  SB_TRY(calls->conv(context, &(samebits_conv_desc){
+      .activation = SAMEBITS_IDENTITY, .w = inputs + 9560, .bias = inputs + 10136, .batch = 1, .in_channels = 32,
+      .out_channels = 2, .groups = 1, .x = inputs + 9432, .rank = 2, .input = {2, 2},
+      .kernel = {3, 3}, .stride = {1, 1}, .dilation = {1, 1}, .pad_before = {1, 1}, .pad_after = {1, 1},
+      .out = results + 16,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* long bfloat16 products */
+static void fill_16(float *arena) {
+  sb_self_test_inputs(arena + 0, 9432, 120);
+  sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
+}
+
+static samebits_status run_16_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 9432;
+  const uint16_t *halves = (const uint16_t *)(inputs + 9448);
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 1048, .m = 1, .n = 8,
+      .k = 1048, .zero_extended = 0, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_BFLOAT16, .w_data = halves + 1048, .w_layout = 1, .m = 1,
+      .n = 8, .k = 1048, .zero_extended = 0, .out = results + 8,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* long float16 products */
+static void fill_17(float *arena) {
+  sb_self_test_inputs(arena + 0, 9432, 120);
+  sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
+}
+
+static samebits_status run_17_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 9432;
+  const uint16_t *halves = (const uint16_t *)(inputs + 9448);
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 1048, .m = 1, .n = 8,
+      .k = 1048, .zero_extended = 0, .out = results + 0,
+  }));
+  SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
+      .x = inputs + 0, .w_dtype = SAMEBITS_FLOAT16, .w_data = halves + 1048, .w_layout = 1, .m = 1,
+      .n = 8, .k = 1048, .zero_extended = 0, .out = results + 8,
   }));
   return SAMEBITS_OK;
 }
@@ -735,5 +799,17 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 2354,
      .fill = fill_14, .ways = {run_14_0}},
+    {.pin = {"long float32 products", UINT64_C(0x0ac0efcfc7879b46)},
+     .in_hash = false, .every_form = true,
+     .inputs = 10138, .results = 24, .mask_bytes = 0,
+     .fill = fill_15, .ways = {run_15_0}},
+    {.pin = {"long bfloat16 products", UINT64_C(0x7c3c34fe1aa801b0)},
+     .in_hash = false, .every_form = true,
+     .inputs = 9432, .results = 16, .mask_bytes = 18864,
+     .fill = fill_16, .ways = {run_16_0}},
+    {.pin = {"long float16 products", UINT64_C(0x83d04563bacbc602)},
+     .in_hash = false, .every_form = true,
+     .inputs = 9432, .results = 16, .mask_bytes = 18864,
+     .fill = fill_17, .ways = {run_17_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;

@@ -98,7 +98,7 @@ typedef struct samebits_convert_desc {
   const samebits_tensor *x, *out; /* floating-point, of one shape; they do not overlap */
 } samebits_convert_desc;
 
-/* Copies x to out, rounding to nearest even where out's dtype cannot hold a value. Here a zero
+/* Copies x to out, rounding to nearest with ties to even. Overflow gives Inf, and here a zero
  * keeps its sign. A NaN is stored as 0x7fc00000, as 0x7fc0 in bfloat16 or as 0x7e00 in float16. */
 SAMEBITS_API samebits_status samebits_convert(samebits_context *context,
                                               const samebits_convert_desc *desc);
@@ -153,7 +153,7 @@ typedef enum samebits_op {
   /* Pooling */
   SAMEBITS_MAX_POOL = 96,            /* Each window's largest value */
   SAMEBITS_AVERAGE_POOL = 97,        /* Each window's average, with padding counted as zeros */
-  SAMEBITS_AVERAGE_POOL_INSIDE = 98, /* Each window's average, with padding not counted */
+  SAMEBITS_AVERAGE_POOL_INSIDE = 98  /* Each window's average, with padding not counted */
 } samebits_op;
 /* clang-format on */
 /* End of the generated part. */
@@ -194,24 +194,25 @@ typedef struct samebits_matmul_desc {
   size_t activation;     /* an op of one operand */
   const float *residual; /* laid out as out, which it does not overlap; or NULL */
 
-  /* If not 0, every term p goes to lane p mod 8 and there is no tail, so that zeros before or
-   * after a row's terms change nothing. The bits differ from the default's unless 8 divides k. */
+  /* If not 0, every term p goes to lane p mod 8 and there is no tail, so that terms of zero
+   * before or after a row's change nothing. The bits may differ from the default's unless 8 divides
+   * k. A term is zero only if its other factor is finite. */
   size_t zero_extended;
 
   /* 16-bit weights give the bits of their float32 copy. packed_w knows its own type. */
-  size_t w_dtype;      /* a samebits_dtype */
-  const uint16_t *w16; /* in place of w, and laid out as it is, if w_dtype has 16 bits */
+  size_t w_dtype;     /* a samebits_dtype */
+  const void *w_data; /* in place of w, and laid out as it is, unless w_dtype is float32 */
   size_t reserved[11];
 } samebits_matmul_desc;
 
 SAMEBITS_API samebits_status samebits_matmul(samebits_context *context,
                                              const samebits_matmul_desc *desc);
-/* The answer holds for this context, these sizes and strides, and this packed_w or none.
- * A smaller call can need more. The other pointers may still be NULL. */
+/* The answer holds for this context, these sizes, strides and options, and this packed_w or
+ * none. A smaller call can need more. The other pointers may still be NULL. */
 SAMEBITS_API samebits_status samebits_matmul_scratch_bytes(const samebits_context *context,
                                                            const samebits_matmul_desc *desc,
                                                            size_t *bytes);
-/* Reads n, k, w or w16, w_dtype, w_layout and w_stride. A batch of weights cannot be packed. */
+/* Reads n, k, w or w_data, w_dtype, w_layout and w_stride. A batch of weights cannot be packed. */
 SAMEBITS_API samebits_status samebits_matmul_pack(const samebits_context *context,
                                                   const samebits_matmul_desc *desc,
                                                   samebits_weights **weights);

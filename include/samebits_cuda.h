@@ -1,4 +1,5 @@
-/* libsamebits_cuda: the calls of samebits.h on an NVIDIA GPU (sm_80 or later), with the CPU's bits.
+/* libsamebits_cuda: the layers of samebits.h on an NVIDIA GPU (sm_80 or later), with the CPU's
+ * bits.
  *
  * Each call takes its namesake's descriptor and makes the same checks. The operands, scratch
  * included, must be memory of the calling thread's current device, or managed memory. The
@@ -59,7 +60,7 @@ samebits_cuda_attention_scratch_bytes(const samebits_attention_desc *desc, size_
 SAMEBITS_CUDA_API samebits_status samebits_cuda_sample(samebits_cuda_stream stream,
                                                        const samebits_sample_desc *desc);
 
-/* As samebits_self_test(), with the same hash. This call alone allocates, and waits for `stream`.
+/* As samebits_self_test(), with the same hash. This call alone allocates, and waits for the device.
  */
 SAMEBITS_CUDA_API samebits_status samebits_cuda_self_test(samebits_cuda_stream stream,
                                                           uint64_t *hash);

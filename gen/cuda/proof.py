@@ -51,11 +51,13 @@ def prove_product(kernel: kernels.Product) -> None:
         }
         block = Block(placed | stages | {name: before(name) for name in sums}, tile.computing, sums)
         block.run(kernel.aim)
+        for name in stages:  # a turn that read these would not move on
+            del block.scope[name]
         aimed = dict(block.scope)
         block.block(kernel.turn)
         for name in aimed.keys() - sums:
             wanted = aimed[name]
-            if name not in placed and name not in stages:
+            if name not in placed:
                 step = spec.lanes * (w_steps[1] if name == "w" else 1)
                 wanted = [pointer + step for pointer in wanted]
             _require(block.scope[name] == wanted, f"a turn leaves {name} in the wrong place")

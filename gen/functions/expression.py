@@ -38,6 +38,8 @@ class Node:
     def __mul__(self, other: "Operand") -> "Node":
         return node("multiply", self, other)
 
+    __radd__, __rmul__ = __add__, __mul__
+
     def __truediv__(self, other: "Operand") -> "Node":
         return node("divide", self, other)
 

@@ -172,15 +172,20 @@ class Chain:
         fields |= {"m": len(rows), "n": n, "k": k, "x": x}
         return self._product("matmul", values, activation, residual, **fields)
 
-    def matmul_of(self, dtype: str, x: Array, w: Array, k: int, *, extended: bool) -> Array:
+    def matmul_of(
+        self, dtype: str, x: Array, w: Array, k: int, *, extended: bool, by_term: bool = False
+    ) -> Array:
         """For a 16-bit dtype, the weights are the high halves of w's floats."""
         fields: dict[str, object] = {"w": w}
         weights = w.values
         if dtype != "float32":
             self.has_halves = True
             weights = [_high_half(dtype, value) for value in weights]
-            fields = {"w_dtype": dtype, "w16": Array("halves", w.offset, weights)}
+            fields = {"w_dtype": dtype, "w_data": Array("halves", w.offset, weights)}
         rows, columns = _split(x.values, k), _split(weights, k)
+        if by_term:
+            columns = [weights[j :: len(columns)] for j in range(len(columns))]
+            fields["w_layout"] = 1
         fields |= {"m": len(rows), "n": len(columns), "k": k, "zero_extended": int(extended)}
         if extended:
             rows, columns = (

@@ -63,6 +63,17 @@ def _products(spec: Spec, dtype: str) -> Check:
     return Check(name, [chain], in_hash=False, every_form=True)
 
 
+def _long_products(spec: Spec, dtype: str) -> Check:
+    """Aligned operands in both layouts, which a GPU copies in whole pieces and in many stages."""
+    chain, k = Chain(spec), 1048
+    x, w = chain.take(k), chain.take(8 * k)
+    for by_term in False, True:
+        chain.matmul_of(dtype, x, w, k, extended=False, by_term=by_term)
+    if dtype == "float32":
+        chain.conv(chain.take(32 * 2 * 2), 32, 2, Window(2, 3, pad=1))
+    return Check(f"long {dtype} products", [chain], in_hash=False, every_form=True)
+
+
 def all_checks(spec: Spec) -> Iterator[Check]:
     for case in released.CASES:
         name = f"product {tuple(map(int, case))}"
@@ -77,4 +88,5 @@ def all_checks(spec: Spec) -> Iterator[Check]:
         _later(spec, op) for op in OPERATIONS if f"SAMEBITS_{op.name.upper()}" not in called
     )
     yield _sampling(spec)
-    yield from (_products(spec, dtype) for dtype in ("float32", "bfloat16", "float16"))
+    for check, dtype in product((_products, _long_products), ("float32", "bfloat16", "float16")):
+        yield check(spec, dtype)

@@ -12,9 +12,6 @@ samebits_status sb_cuda_status(cudaError_t error, const char *action) {
     return SAMEBITS_OK;
   }
   (void)cudaGetLastError(); /* so that it is reported once */
-  if (error == cudaErrorMemoryAllocation) {
-    return SAMEBITS_OUT_OF_MEMORY;
-  }
   return SB_FAIL(SAMEBITS_DEVICE_FAILED, "CUDA failed to %s: %s (%s)", action,
                  cudaGetErrorString(error), cudaGetErrorName(error));
 }

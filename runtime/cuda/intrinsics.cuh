@@ -19,8 +19,9 @@ static __device__ __forceinline__ float *sb_shared() {
  * touches global memory. */
 static __device__ __forceinline__ void sb_await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
+  /* In this order, so that the next kernel never overlaps one before this. */
   asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

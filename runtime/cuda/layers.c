@@ -25,10 +25,10 @@ samebits_status sb_cuda_matmul_by(samebits_cuda_stream stream, const samebits_ma
   if (shape.out_span == 0) {
     return SAMEBITS_OK;
   }
-  const void *w = desc->w16 ? (const void *)desc->w16 : desc->w;
+  const void *w = desc->w_data ? desc->w_data : desc->w;
   const sb_gpu_operand operands[] = {
       {"x", shape.x_span ? desc->x : NULL},
-      {desc->w16 ? "w16" : "w", shape.w_span ? w : NULL},
+      {desc->w_data ? "w_data" : "w", shape.w_span ? w : NULL},
       {"bias", desc->bias},
       {"residual", desc->residual},
       {"out", desc->out},

@@ -17,10 +17,10 @@ static size_t add_axis(extent *self, size_t size, size_t given_stride) {
 
 static samebits_status check_weights_type(const samebits_matmul_desc *desc) {
   SB_TRY(sb_check_dtype("w_dtype", desc->w_dtype));
-  SB_REFUSE_IF(desc->w_dtype == SAMEBITS_FLOAT32 && desc->w16,
-               "w16 is set, but w_dtype is not SAMEBITS_BFLOAT16 or SAMEBITS_FLOAT16");
+  SB_REFUSE_IF(desc->w_dtype == SAMEBITS_FLOAT32 && desc->w_data,
+               "w_data is set, but w_dtype is not SAMEBITS_BFLOAT16 or SAMEBITS_FLOAT16");
   SB_REFUSE_IF(desc->w_dtype != SAMEBITS_FLOAT32 && desc->w,
-               "w is set, but w_dtype has 16 bits; give the weights as w16");
+               "w is set, but w_dtype has 16 bits; give the weights as w_data");
   return SAMEBITS_OK;
 }
 
@@ -64,7 +64,7 @@ samebits_status sb_describe_matmul_weights(const samebits_matmul_desc *desc,
   SB_TRY(check_one_matrix(desc));
   return shape->w_dtype == SAMEBITS_FLOAT32
              ? sb_check_elements("w", desc->w, shape->w_span, shape->w_dtype)
-             : sb_check_elements("w16", desc->w16, shape->w_span, shape->w_dtype);
+             : sb_check_elements("w_data", desc->w_data, shape->w_span, shape->w_dtype);
 }
 
 static bool outputs_collide(const sb_matmul_shape *shape) {
@@ -138,7 +138,7 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
                "out_batch_stride makes the batch's outputs overlap one another");
   shape->zero_extended = desc->zero_extended != 0;
   if (desc->packed_w) {
-    SB_REFUSE_IF(desc->w16, "w16 and packed_w are both set; give one");
+    SB_REFUSE_IF(desc->w_data, "w_data and packed_w are both set; give one");
     SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k));
     shape->w_dtype = desc->packed_w->dtype;
     shape->w_row = desc->k;
@@ -147,14 +147,14 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   return sb_check_activation(desc->activation);
 }
 
-static samebits_status check_w16_memory(const samebits_matmul_desc *desc,
-                                        const sb_matmul_shape *shape) {
-  SB_TRY(sb_check_elements("w16", desc->w16, shape->w_span, shape->w_dtype));
-  const size_t bytes = shape->w_span * sizeof *desc->w16;
-  SB_REFUSE_IF(sb_overlap(desc->w16, bytes, desc->out, shape->out_span * sizeof *desc->out),
-               "out overlaps w16, gaps between rows included");
-  SB_REFUSE_IF(sb_overlap(desc->w16, bytes, desc->scratch, desc->scratch_bytes),
-               "scratch overlaps w16");
+static samebits_status check_w_data_memory(const samebits_matmul_desc *desc,
+                                           const sb_matmul_shape *shape) {
+  SB_TRY(sb_check_elements("w_data", desc->w_data, shape->w_span, shape->w_dtype));
+  const size_t bytes = shape->w_span * sb_dtype_bytes(shape->w_dtype);
+  SB_REFUSE_IF(sb_overlap(desc->w_data, bytes, desc->out, shape->out_span * sizeof *desc->out),
+               "out overlaps w_data, gaps between rows included");
+  SB_REFUSE_IF(sb_overlap(desc->w_data, bytes, desc->scratch, desc->scratch_bytes),
+               "scratch overlaps w_data");
   return SAMEBITS_OK;
 }
 
@@ -172,5 +172,5 @@ samebits_status sb_check_matmul_memory(const samebits_matmul_desc *desc,
       {"residual", desc->residual, desc->residual ? shape->out_span : 0},
   };
   SB_TRY(sb_check_memory(spans, SB_COUNT(spans), desc->scratch, desc->scratch_bytes));
-  return float_weights ? SAMEBITS_OK : check_w16_memory(desc, shape);
+  return float_weights ? SAMEBITS_OK : check_w_data_memory(desc, shape);
 }

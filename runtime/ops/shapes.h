@@ -82,7 +82,7 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
 samebits_status sb_check_matmul_memory(const samebits_matmul_desc *desc,
                                        const sb_matmul_shape *shape);
 
-/* For packing. Checks w or w16, and fills only n, k, w_row, w_term, w_span and w_dtype. */
+/* For packing. Checks w or w_data, and fills only n, k, w_row, w_term, w_span and w_dtype. */
 samebits_status sb_describe_matmul_weights(const samebits_matmul_desc *desc,
                                            sb_matmul_shape *shape);
 

@@ -4,7 +4,9 @@
 
 #include "samebits.h"
 
-/* `known` is the descriptor's size in this release. Any later fields must be zero. */
+/* `known` is the descriptor's size in this release. Any later fields must be zero. A descriptor
+ * that grows must still accept each size that it has had: tests/released has programs with those.
+ */
 samebits_status sb_check_sized_desc(const void *desc, size_t known);
 
 /* It has that rank and dtype, and any elements that it has can be addressed. */

@@ -62,7 +62,7 @@ struct Samebits::Build {
       desc.packed_w = weights;
       desc.w = nullptr;
       if constexpr (std::is_same_v<Desc, samebits_matmul_desc>)
-        desc.w16 = nullptr;
+        desc.w_data = nullptr;
     }
     const std::shared_ptr<samebits_weights> owner(weights, API(weights_free));
     return [build = *this, owner, run, desc] { build.check(run(build.context.get(), &desc)); };
@@ -80,7 +80,7 @@ struct Samebits::Build {
     const samebits_convert_desc conversion{sizeof conversion, &wide, &narrow};
     check(API(convert)(context.get(), &conversion));
     desc.w_dtype = product.w_dtype;
-    desc.w16 = static_cast<const uint16_t *>(halves.get());
+    desc.w_data = halves.get();
     desc.w = nullptr;
     return [halves, call = prepare(desc, API(matmul), API(matmul_pack), packed)] { call(); };
   }

@@ -56,6 +56,12 @@ def reads_the_next_turn(kernel, turn):
     return turn
 
 
+def rereads_the_first_turn(kernel, turn):
+    address = kernel.aim[0].value
+    turn[0] = Let(turn[0].variable, replace(turn[0].value, arguments=(address,)))
+    return turn
+
+
 def skips_a_turn_of_w(kernel, turn):
     return [*turn, turn[-1]]
 
@@ -100,6 +106,7 @@ FAULTS = [
     ("turn", adds_a_term_twice),
     ("turn", continues_another_chain),
     ("turn", reads_the_next_turn),
+    ("turn", rereads_the_first_turn),
     ("turn", skips_a_turn_of_w),
     ("turn", clears_a_sum_late),
     ("turn", clears_a_sum_in_some_threads),

@@ -85,27 +85,27 @@ static samebits_matmul_desc valid_matmul(void) {
                                 .x = memory[1],
                                 .out = memory[5],
                                 .w_dtype = SAMEBITS_FLOAT16,
-                                .w16 = halves_at(3) + 1};
+                                .w_data = halves_at(3) + 1};
 }
 
 Test(half_weights, a_bad_call_is_refused_by_name) {
   REFUSES(matmul, INVALID, "w_dtype", d.w_dtype = SAMEBITS_INT64);
   REFUSES(matmul, INVALID, "w_dtype", d.w_dtype = SAMEBITS_FLOAT32);
-  REFUSES(matmul, INVALID, "w16", d.w = memory[3]);
-  REFUSES(matmul, INVALID, "w16", d.w16 = NULL);
-  REFUSES(matmul, INVALID, "w16", d.w16 = halves_at(5) - 34);
-  REFUSES(matmul, INVALID, "w16", d.w16 = halves_at(5) + 29);
-  REFUSES(matmul, INVALID, "w16", d.scratch = halves_at(3) + 35, d.scratch_bytes = ROOM);
+  REFUSES(matmul, INVALID, "w_data", d.w = memory[3]);
+  REFUSES(matmul, INVALID, "w_data", d.w_data = NULL);
+  REFUSES(matmul, INVALID, "w_data", d.w_data = halves_at(5) - 34);
+  REFUSES(matmul, INVALID, "w_data", d.w_data = halves_at(5) + 29);
+  REFUSES(matmul, INVALID, "w_data", d.scratch = halves_at(3) + 35, d.scratch_bytes = ROOM);
   samebits_matmul_desc touching = valid_matmul();
-  touching.w16 = halves_at(5) - 35;
+  touching.w_data = halves_at(5) - 35;
   assert_ok(samebits_matmul(NULL, &touching));
 }
 
-Test(half_weights, once_packed_serve_only_a_matmul_without_w16) {
+Test(half_weights, once_packed_serve_only_a_matmul_without_w_data) {
   const samebits_matmul_desc desc = valid_matmul();
   samebits_weights *weights = NULL;
   assert_ok(samebits_matmul_pack(NULL, &desc, &weights));
-  REFUSES(matmul, INVALID, "w16", d.packed_w = weights);
+  REFUSES(matmul, INVALID, "w_data", d.packed_w = weights);
   samebits_conv_desc conv = square_conv(7, 5, 1, 2, 1, 1, 0);
   conv.x = memory[1];
   conv.out = memory[5];

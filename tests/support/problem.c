@@ -58,7 +58,7 @@ problem *new_matmul(samebits_matmul_desc shape, placement placement) {
   if (shape.w_dtype != SAMEBITS_FLOAT32) {
     p->halves = new_buffer((p->w.count + 1) / 2, placement);
     p->w16 = (uint16_t *)p->halves.values + (placement == AFTER_GUARD ? 0 : p->w.count % 2);
-    p->matmul.w16 = p->w16;
+    p->matmul.w_data = p->w16;
     p->matmul.w = NULL;
   }
 
@@ -122,7 +122,7 @@ static call call_with(const problem *p, extras extras) {
   c.matmul.scratch_bytes = c.conv.scratch_bytes = extras.scratch_bytes;
   if (extras.packed_w) {
     c.matmul.w = c.conv.w = NULL;
-    c.matmul.w16 = NULL;
+    c.matmul.w_data = NULL;
   }
   if (extras.out)
     c.matmul.out = c.conv.out = extras.out;
@@ -180,7 +180,7 @@ size_t scratch_bytes(const problem *p, const samebits_context *context,
   call c = call_with(p, (extras){.packed_w = packed_w});
   c.matmul.x = c.matmul.w = c.matmul.bias = c.conv.x = c.conv.w = c.conv.bias = NULL;
   c.matmul.out = c.conv.out = NULL;
-  c.matmul.w16 = NULL;
+  c.matmul.w_data = NULL;
   size_t bytes = SIZE_MAX;
   assert_accepted(p, p->is_conv ? samebits_conv_scratch_bytes(context, &c.conv, &bytes)
                                 : samebits_matmul_scratch_bytes(context, &c.matmul, &bytes));

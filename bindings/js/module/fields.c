@@ -51,7 +51,7 @@ static const entry entries[] = {
     {"matmul_desc.residual", offsetof(samebits_matmul_desc, residual)},
     {"matmul_desc.zero_extended", offsetof(samebits_matmul_desc, zero_extended)},
     {"matmul_desc.w_dtype", offsetof(samebits_matmul_desc, w_dtype)},
-    {"matmul_desc.w16", offsetof(samebits_matmul_desc, w16)},
+    {"matmul_desc.w_data", offsetof(samebits_matmul_desc, w_data)},
     {"matmul_desc.reserved", offsetof(samebits_matmul_desc, reserved)},
     {"conv_desc", sizeof(samebits_conv_desc)},
     {"conv_desc.rank", offsetof(samebits_conv_desc, rank)},

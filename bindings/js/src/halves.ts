@@ -49,7 +49,7 @@ export function describeIfHalves(heap: Heap, name: string, value: unknown): Halv
 }
 
 export function stageHalves(heap: Heap, w: Halves): Fields {
-  return { w_dtype: w.dtype, w16: heap.temporaryBytes(w.bytes, w.name) };
+  return { w_dtype: w.dtype, w_data: heap.temporaryBytes(w.bytes, w.name) };
 }
 
 function convert(heap: Heap, shape: Shape, x: Fields, out: Fields): void {

@@ -131,7 +131,7 @@ static samebits_status run_loops(const device *where, const product *self, int d
     samebits_matmul_desc part = *desc;
     part.x += i * loop->x;
     part.w = part.w ? part.w + i * loop->w : NULL;
-    part.w16 = part.w16 ? part.w16 + i * loop->w : NULL;
+    part.w_data = part.w_data ? (const uint16_t *)part.w_data + i * loop->w : NULL;
     part.out += i * step_along(out, loop->axis);
     part.residual = part.residual ? part.residual + i * step_along(out, loop->axis) : NULL;
     status = run_loops(where, self, depth + 1, &part, out);

@@ -33,7 +33,7 @@ bool open_weights(operand *self, PyObject *given) {
 void point_at_weights(samebits_matmul_desc *desc, const operand *w) {
   desc->w_dtype = w->dtype;
   desc->w = w->dtype == SAMEBITS_FLOAT32 ? w->view.buf : NULL;
-  desc->w16 = w->dtype == SAMEBITS_FLOAT32 ? NULL : w->view.buf;
+  desc->w_data = w->dtype == SAMEBITS_FLOAT32 ? NULL : w->view.buf;
   desc->packed_w = w->packed;
 }
 

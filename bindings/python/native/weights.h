@@ -6,7 +6,7 @@
 /* As open_input(), but also takes a capsule from pack(), which the caller must keep alive. */
 bool open_weights(operand *self, PyObject *given);
 
-/* Sets w, w16, w_dtype and packed_w. */
+/* Sets w, w_data, w_dtype and packed_w. */
 void point_at_weights(samebits_matmul_desc *desc, const operand *w);
 
 /* Fills in what `w` says of a convolution, for desc->rank axes and desc->groups groups. */

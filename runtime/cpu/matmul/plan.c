@@ -195,7 +195,7 @@ static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan)
   if (!has_halves(shape)) {
     plan->w = packed ? packed->data : sb_readable(desc->w, desc->k);
   } else {
-    plan->w16 = packed ? packed->data : desc->w16;
+    plan->w16 = packed ? packed->data : desc->w_data;
   }
   /* Widening panels into scratch costs more than a few passes over them. */
   const size_t rows = shape->rows.size;
@@ -258,7 +258,7 @@ samebits_status samebits_matmul_pack(const samebits_context *context,
   sb_matmul_shape shape;
   SB_TRY(sb_describe_matmul_weights(desc, &shape));
   if (shape.w_dtype != SAMEBITS_FLOAT32) {
-    const sb_halves w16 = {desc->w16, shape.w_row, shape.w_term, shape.w_dtype};
+    const sb_halves w16 = {desc->w_data, shape.w_row, shape.w_term, shape.w_dtype};
     return sb_pack_halves(sb_context(context)->kernels, w16, shape.n, shape.k, weights);
   }
   const sb_matrix w = {desc->w, shape.w_row, shape.w_term};

@@ -12,7 +12,7 @@ samebits_status bench_matmul(samebits_cuda_stream stream, size_t tile, size_t m,
                                      .k = k,
                                      .x = x,
                                      .w = w_dtype == SAMEBITS_FLOAT32 ? w : NULL,
-                                     .w16 = w_dtype == SAMEBITS_FLOAT32 ? NULL : w,
+                                     .w_data = w_dtype == SAMEBITS_FLOAT32 ? NULL : w,
                                      .w_layout = w_layout,
                                      .w_dtype = w_dtype,
                                      .out = out};

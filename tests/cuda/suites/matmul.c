@@ -104,7 +104,7 @@ Test(matmul, every_16_bit_value_widens_exactly) {
     float *x = new_bytes(self, 1, sizeof *x);
     *x = 1;
     d->x = x;
-    d->w16 = w;
+    d->w_data = w;
     d->out = new_output(self, d->n);
     run(self);
   }

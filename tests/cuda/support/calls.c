@@ -10,7 +10,7 @@
 
 #define F(name) FIELD(matmul, name)
 static const field matmul_fields[] = {
-    F(m), F(n), F(k), F(x), F(w), F(w16), F(bias), F(out), F(w_layout), F(w_dtype), F(x_stride),
+    F(m), F(n), F(k), F(x), F(w), F(w_data), F(bias), F(out), F(w_layout), F(w_dtype), F(x_stride),
     F(w_stride), F(out_stride), F(batch_rank), F(x_batch), F(w_batch), F(x_batch_stride),
     F(w_batch_stride), F(out_batch_stride), F(activation), F(residual), F(zero_extended),
     F(reserved), {0}};

@@ -78,7 +78,7 @@ trial *matmul_trial(rng *random, samebits_matmul_desc sizes) {
     for (size_t i = 0; i < w.span; i++) {
       halves[i] = random_half(random, d->w_dtype, kind, d->k);
     }
-    d->w16 = halves;
+    d->w_data = halves;
   }
   d->bias = floats_or_none(self, d->n, kind);
   d->residual = one_in(random, 2) ? floats_or_none(self, out.span, kind) : NULL;

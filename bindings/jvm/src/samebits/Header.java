@@ -53,7 +53,7 @@ abstract class Header {
       .field("residual", 288, 8)
       .field("zero_extended", 296, 8)
       .field("w_dtype", 304, 8)
-      .field("w16", 312, 8)
+      .field("w_data", 312, 8)
       .field("reserved", 320, 88);
 
   static final Struct.Layout CONV = new Struct.Layout("samebits_conv_desc")

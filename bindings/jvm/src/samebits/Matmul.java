@@ -213,7 +213,7 @@ public final class Matmul extends WeightedOperation<Matmul> {
 
   private Extent weights(long[] batch) {
     long[] shape = kByN ? Sizes.join(batch, k, n) : Sizes.join(batch, n, k);
-    return new Extent(wDtype == Dtype.FLOAT32 ? "w" : "w16", wDtype.element, shape, wStrides);
+    return new Extent(wDtype == Dtype.FLOAT32 ? "w" : "w_data", wDtype.element, shape, wStrides);
   }
 
   /** Dense strides are spelt out too, so that a slice keeps those of the whole. */

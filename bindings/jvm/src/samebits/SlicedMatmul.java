@@ -38,7 +38,7 @@ final class SlicedMatmul {
 
   private static Struct rowsOfW(Struct whole, long first, long count) {
     long step = whole.get("w_layout") == Struct.W_KN ? 1 : whole.get("w_stride");
-    Struct slice = whole.copy().set("n", count).advance("w16", first * step, Short.BYTES);
+    Struct slice = whole.copy().set("n", count).advance("w_data", first * step, Short.BYTES);
     return advanceOutputs(slice.advance("w", first * step).advance("bias", first), first);
   }
 
