@@ -1,6 +1,7 @@
 """Building copies of samebits, and users' projects that link it."""
 
 import os
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,12 @@ JOBS = os.cpu_count()
 
 # What the caller's shell or an outer make set must not steer the builds under test.
 UNINHERITED = ("MAKE", "MFLAGS", "BUILD", "CMAKE_", "CFLAGS", "LDFLAGS", "DESTDIR", "SAMEBITS_")
+
+
+def sampled(cases, count):
+    """For cases that each build the library: a seeded few in CI, and otherwise all."""
+    in_full = int(os.environ.get("EFFORT", "100")) >= 100
+    return cases if in_full else random.Random(3).sample(cases, count)
 
 
 def attempt(*command, **variables):

@@ -63,5 +63,7 @@ def test_make_test_stops_and_asks_for_regen_after_an_edit(project):
 
 @pytest.mark.parametrize("edit", SINGLE_KEY_EDITS, ids=describe)
 def test_make_test_passes_after_a_single_key_changes(edit, project, default_report):
-    run("make", "-C", project, "regen", "test")
+    # The proof's own tests try every order, and never read the spec file.
+    options = "--ignore-glob=*/test_proof.py --ignore-glob=*/test_cuda_proof.py"
+    run("make", "-C", project, "regen", "test", PYTEST_ADDOPTS=options)
     assert_library_follows_spec(project, edit, default_report)

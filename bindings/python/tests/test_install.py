@@ -51,7 +51,11 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("route", [directory, wheel, sdist, git_url])
+# Each compiles the library, so CI takes the two that pack the files in different ways.
+IN_FULL = int(os.environ.get("EFFORT", "100")) >= 100
+
+
+@pytest.mark.parametrize("route", [wheel, sdist, *([directory, git_url] if IN_FULL else [])])
 def test_installing_gives_a_working_package_that_needs_only_numpy(route, source, tmp_path):
     options = {"cwd": tmp_path, "env": ENVIRONMENT}
     installed = tmp_path / "venv/bin/python"
