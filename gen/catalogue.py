@@ -85,6 +85,8 @@ def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
                 kernels[name] = kernel
         return kernels
 
+    if spec.fused and not isa.native_fma:  # arithmetic is the limit, so they would gain nothing
+        return {"tiles": {}, "tables": {}}
     has_dots = dot.lone_row_isa(spec, isa) == isa.name
     return {
         "tiles": {w.name: (dots(w) if has_dots else {}, broadcasts(w)) for w in HALVES},

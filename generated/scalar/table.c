@@ -6,11 +6,7 @@ extern const sb_dot_strip sb_dot_strips_scalar[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_special_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_paired_kernels_scalar[];
-extern const sb_dot_strip sb_bfloat16_strips_scalar[];
-extern sb_broadcast_kernel *const sb_bfloat16_rows_scalar[];
 sb_widen_kernel sb_widen_rows_bfloat16_scalar;
-extern const sb_dot_strip sb_float16_strips_scalar[];
-extern sb_broadcast_kernel *const sb_float16_rows_scalar[];
 sb_widen_kernel sb_widen_rows_float16_scalar;
 sb_convert_kernel sb_convert_scalar;
 sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
@@ -39,10 +35,12 @@ const sb_kernels sb_kernels_scalar = {
     .lone_row_vectors = 6,
     .special = sb_special_kernels_scalar,
     .half_features = 0,
-    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_scalar,
-        sb_bfloat16_strips_scalar, sb_bfloat16_rows_scalar},
-    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_scalar,
-        sb_float16_strips_scalar, sb_float16_rows_scalar},
+    .halves[SAMEBITS_BFLOAT16] = {
+        .widen = sb_widen_rows_bfloat16_scalar,
+    },
+    .halves[SAMEBITS_FLOAT16] = {
+        .widen = sb_widen_rows_float16_scalar,
+    },
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,

@@ -6,11 +6,7 @@ extern const sb_dot_strip sb_dot_strips_sse2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_special_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_sse2[];
-extern const sb_dot_strip sb_bfloat16_strips_sse2[];
-extern sb_broadcast_kernel *const sb_bfloat16_rows_sse2[];
 sb_widen_kernel sb_widen_rows_bfloat16_sse2;
-extern const sb_dot_strip sb_float16_strips_sse2[];
-extern sb_broadcast_kernel *const sb_float16_rows_sse2[];
 sb_widen_kernel sb_widen_rows_float16_sse2;
 sb_convert_kernel sb_convert_sse2;
 sb_stencil_kernel sb_stencil_sse2, sb_depthwise_sse2;
@@ -39,10 +35,12 @@ const sb_kernels sb_kernels_sse2 = {
     .lone_row_vectors = 6,
     .special = sb_special_kernels_sse2,
     .half_features = 0,
-    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_sse2,
-        sb_bfloat16_strips_sse2, sb_bfloat16_rows_sse2},
-    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_sse2,
-        sb_float16_strips_sse2, sb_float16_rows_sse2},
+    .halves[SAMEBITS_BFLOAT16] = {
+        .widen = sb_widen_rows_bfloat16_sse2,
+    },
+    .halves[SAMEBITS_FLOAT16] = {
+        .widen = sb_widen_rows_float16_sse2,
+    },
     .map = sb_map_kernels_sse2,
     .row = sb_row_kernels_sse2,
     .pooling = sb_pooling_kernels_sse2,

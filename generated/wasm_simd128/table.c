@@ -6,11 +6,7 @@ extern const sb_dot_strip sb_dot_strips_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_special_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_simd128[];
-extern const sb_dot_strip sb_bfloat16_strips_wasm_simd128[];
-extern sb_broadcast_kernel *const sb_bfloat16_rows_wasm_simd128[];
 sb_widen_kernel sb_widen_rows_bfloat16_wasm_simd128;
-extern const sb_dot_strip sb_float16_strips_wasm_simd128[];
-extern sb_broadcast_kernel *const sb_float16_rows_wasm_simd128[];
 sb_widen_kernel sb_widen_rows_float16_wasm_simd128;
 sb_convert_kernel sb_convert_wasm_simd128;
 sb_stencil_kernel sb_stencil_wasm_simd128, sb_depthwise_wasm_simd128;
@@ -39,10 +35,12 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_simd128,
     .half_features = 0,
-    .halves[SAMEBITS_BFLOAT16] = {sb_widen_rows_bfloat16_wasm_simd128,
-        sb_bfloat16_strips_wasm_simd128, sb_bfloat16_rows_wasm_simd128},
-    .halves[SAMEBITS_FLOAT16] = {sb_widen_rows_float16_wasm_simd128,
-        sb_float16_strips_wasm_simd128, sb_float16_rows_wasm_simd128},
+    .halves[SAMEBITS_BFLOAT16] = {
+        .widen = sb_widen_rows_bfloat16_wasm_simd128,
+    },
+    .halves[SAMEBITS_FLOAT16] = {
+        .widen = sb_widen_rows_float16_wasm_simd128,
+    },
     .map = sb_map_kernels_wasm_simd128,
     .row = sb_row_kernels_wasm_simd128,
     .pooling = sb_pooling_kernels_wasm_simd128,

@@ -113,7 +113,8 @@ typedef void sb_widen_kernel(const uint16_t *source, size_t stride, size_t rows,
 typedef void sb_convert_kernel(const void *source, samebits_dtype from, void *target,
                                samebits_dtype to, size_t count);
 
-/* For weights of one 16-bit type. The tiles have one row, and widen the weights as they load. */
+/* For weights of one 16-bit type. The tiles have one row, and widen the weights as they load.
+ * They are NULL where FMA is emulated, since memory is not the limit there. */
 typedef struct {
   sb_widen_kernel *widen;
   const sb_dot_strip *lone_row_strips;
