@@ -19,9 +19,9 @@ class Step(NamedTuple):
 
     The kinds are:
       one of REDUCTIONS  a pass: name = that reduction of the formula over the elements
-      "scalar"           name = formula, once for the row
+      "once"             name = formula, once for the row
       "store"            a pass: each element's result is the formula, made canonical
-      "store_scalar"     the row's result is the formula, made canonical
+      "store_once"       the row's result is the formula, made canonical
     """
 
     kind: str
@@ -58,10 +58,10 @@ def steps(recipe: Recipe, per_element: Collection[str] = PER_ELEMENT) -> list[St
         formula = cut(current)
         if varies(current) or not formula.operands:
             return formula
-        return define("scalar", formula, current.name)
+        return define("once", formula, current.name)
 
     stores = [
-        Step("store" if varies(result) else "store_scalar", cut(result))
+        Step("store" if varies(result) else "store_once", cut(result))
         for result in results(recipe)
     ]
     return found + stores

@@ -20,8 +20,8 @@ _FUNCTIONS = {"sum": "sum_of_values", "sum_of_squares": "sum_of_squares", "large
 
 
 class Line(NamedTuple):
-    """A "scalar" is a variable's value. A "store" writes each element of `out`, from x in `source`.
-    A "store_scalar" writes one float to `name`."""
+    """A "once" is a variable's value. A "store" writes each element of `out`, from x in `source`.
+    A "store_once" writes one float to `name`."""
 
     kind: str
     name: str
@@ -50,7 +50,7 @@ def _lines(spec: Spec, recipe: Recipe) -> Iterator[Line]:
         return Line("store", "", text, source, sorted(_leaves(formula, held), reverse=True))
 
     for number in (name for name in parameters(recipe) if name not in PER_ELEMENT):
-        yield Line("scalar", number, f"vec_broadcast((float)row.{number})")
+        yield Line("once", number, f"vec_broadcast((float)row.{number})")
     for position, (kind, formula, name) in enumerate(schedule):
         if kind in REDUCTIONS:
             rest = [step.formula for step in schedule[position:]]
@@ -69,10 +69,10 @@ def _lines(spec: Spec, recipe: Recipe) -> Iterator[Line]:
                 function = "sum_of_exponentials"
             else:
                 raise GeneratorError(f"in {recipe.__name__}, no kernel sums the terms of {name}")
-            yield Line("scalar", name, f"{function}(row.{source}, row.n)")
-        elif kind == "scalar":
+            yield Line("once", name, f"{function}(row.{source}, row.n)")
+        elif kind == "once":
             yield Line(kind, name, to_expression(spec, formula))
-        elif kind == "store_scalar":
+        elif kind == "store_once":
             yield Line(kind, "total" if stores else "out", to_expression(spec, formula))
         elif formula is not held or source == "x":
             yield store(formula)

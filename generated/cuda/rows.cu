@@ -9,12 +9,12 @@ template <bool HELD> SB_INLINE void run_sum(const sb_cuda_rows &call) {
   const size_t index = min(sb_row_index(call.blocks), call.blocks.rows - 1);
   const float *first = call.x + index * call.x_stride;
   const auto source = [=](size_t p, unsigned count) { return sb_load_first(first + p, count); };
-  float *scalar = call.out + index * call.out_stride;
+  float *lone_result = call.out + index * call.out_stride;
   sb_await_earlier_kernels();
   sb_row<HELD, decltype(source)> row(call.blocks, source);
   const vec total = row.sum([&](vec x) { return x; });
   if (row.leads()) {
-    *scalar = vec_canonical(total);
+    *lone_result = vec_canonical(total);
   }
 }
 SB_KERNEL(sum_held, sb_cuda_rows, SB_MOST_ROW_THREADS, 1) { run_sum<true>(call); }
@@ -27,13 +27,13 @@ template <bool HELD> SB_INLINE void run_mean(const sb_cuda_rows &call) {
   const size_t index = min(sb_row_index(call.blocks), call.blocks.rows - 1);
   const float *first = call.x + index * call.x_stride;
   const auto source = [=](size_t p, unsigned count) { return sb_load_first(first + p, count); };
-  float *scalar = call.out + index * call.out_stride;
+  float *lone_result = call.out + index * call.out_stride;
   const vec n = (float)call.blocks.n;
   sb_await_earlier_kernels();
   sb_row<HELD, decltype(source)> row(call.blocks, source);
   const vec total = row.sum([&](vec x) { return x; });
   if (row.leads()) {
-    *scalar = vec_canonical(vec_divide(total, n));
+    *lone_result = vec_canonical(vec_divide(total, n));
   }
 }
 SB_KERNEL(mean_held, sb_cuda_rows, SB_MOST_ROW_THREADS, 1) { run_mean<true>(call); }
@@ -196,7 +196,7 @@ template <bool HELD> SB_INLINE void run_weigh(const sb_cuda_heads &call) {
   const sb_query query(call, (unsigned)min(sb_row_index(call.blocks), call.blocks.rows - 1));
   const auto source = [&](size_t key, unsigned count) { return query.scores_from((unsigned)key, count); };
   const auto store = [&](size_t key, sb_quad weights, unsigned) { query.store_weights((unsigned)key, weights); };
-  float *scalar = query.total;
+  float *lone_result = query.total;
   sb_await_earlier_kernels();
   sb_row<HELD, decltype(source)> row(call.blocks, source);
   const vec largest = row.largest([&](vec x) { return x; });
@@ -211,7 +211,7 @@ template <bool HELD> SB_INLINE void run_weigh(const sb_cuda_heads &call) {
     store(p, values, count);
   });
   if (row.leads()) {
-    *scalar = vec_canonical(vec_if_equal(total, vec_broadcast(0.0F), vec_broadcast(1.0F), total));
+    *lone_result = vec_canonical(vec_if_equal(total, vec_broadcast(0.0F), vec_broadcast(1.0F), total));
   }
 }
 SB_KERNEL(weigh_held, sb_cuda_heads, SB_MOST_ROW_THREADS, 1) { run_weigh<true>(call); }
