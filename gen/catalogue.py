@@ -85,7 +85,7 @@ def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
                 kernels[name] = kernel
         return kernels
 
-    if spec.fused and not isa.native_fma:  # arithmetic is the limit, so they would gain nothing
+    if not dot.has_half_tiles(spec, isa):
         return {"tiles": {}, "tables": {}}
     has_dots = dot.lone_row_isa(spec, isa) == isa.name
     return {

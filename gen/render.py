@@ -57,6 +57,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         },
         "table.c": {
             "lone_row": broadcast.lone_row_tile(isa),
+            "has_half_tiles": dot.has_half_tiles(spec, isa),
             "lone_row_isa": dot.lone_row_isa(spec, isa),
             "halves": halves,
         },

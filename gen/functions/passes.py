@@ -61,7 +61,6 @@ def steps(recipe: Recipe, per_element: Collection[str] = PER_ELEMENT) -> list[St
         return define("once", formula, current.name)
 
     stores = [
-        Step("store" if varies(result) else "store_once", cut(result))
-        for result in results(recipe)
+        Step("store" if varies(result) else "store_once", cut(result)) for result in results(recipe)
     ]
     return found + stores

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gen import primitives as fn
 from gen.c_types import FLOAT, FLOATS, OUTPUT
 from gen.expressions import Expression, Variable, floats, index, vector
-from gen.isa import Isa
+from gen.isa import Isa, all_isas
 from gen.kernels import steps
 from gen.kernels.horizontal_sum import horizontal_sum
 from gen.kernels.steps import BODY, EXTENDED, K, P, field, from_tile, tail
@@ -43,6 +43,13 @@ def dot_strips(spec: Spec, isa: Isa) -> list[Tile]:
 def lone_row_isa(spec: Spec, isa: Isa) -> str:
     """Whose dot tiles serve one row of x."""
     return isa.narrower if isa.narrower and isa.width > spec.lanes else isa.name
+
+
+def has_half_tiles(spec: Spec, isa: Isa) -> bool:
+    """Tiles that widen 16-bit weights as they load them. They gain nothing where arithmetic is the
+    limit, and they load whole vectors of weights, which must not be wider than the lanes."""
+    (serving,) = (each for each in all_isas() if each.name == lone_row_isa(spec, isa))
+    return (isa.native_fma or not spec.fused) and serving.width <= spec.lanes
 
 
 class _Chains(NamedTuple):

@@ -20,7 +20,7 @@ _FUNCTIONS = {"sum": "sum_of_values", "sum_of_squares": "sum_of_squares", "large
 
 
 class Line(NamedTuple):
-    """A "once" is a variable's value. A "store" writes each element of `out`, from x in `source`.
+    """A "once" line is a variable's value. A "store" writes each element of `out`, from x in `source`.
     A "store_once" writes one float to `name`."""
 
     kind: str

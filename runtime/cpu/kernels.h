@@ -114,7 +114,7 @@ typedef void sb_convert_kernel(const void *source, samebits_dtype from, void *ta
                                samebits_dtype to, size_t count);
 
 /* For weights of one 16-bit type. The tiles have one row, and widen the weights as they load.
- * They are NULL where FMA is emulated, since memory is not the limit there. */
+ * They are NULL where has_half_tiles() in gen/kernels/dot.py says so. */
 typedef struct {
   sb_widen_kernel *widen;
   const sb_dot_strip *lone_row_strips;

@@ -55,7 +55,8 @@ struct Samebits::Build {
   }
 
   template <class Desc, class Run, class Pack>
-  Call prepare(Desc desc, Run run, Pack pack, bool packed) const {
+  Call prepare(Desc desc, Run run, Pack pack, bool packed,
+               const std::shared_ptr<void> &halves = {}) const {
     samebits_weights *weights = nullptr;
     if (packed) {
       check(pack(context.get(), &desc, &weights));
@@ -65,7 +66,8 @@ struct Samebits::Build {
         desc.w_data = nullptr;
     }
     const std::shared_ptr<samebits_weights> owner(weights, API(weights_free));
-    return [build = *this, owner, run, desc] { build.check(run(build.context.get(), &desc)); };
+    return
+        [build = *this, owner, halves, run, desc] { build.check(run(build.context.get(), &desc)); };
   }
 
   Call prepare_matmul(samebits_matmul_desc desc, Product product, bool packed) const {
@@ -82,7 +84,7 @@ struct Samebits::Build {
     desc.w_dtype = product.w_dtype;
     desc.w_data = halves.get();
     desc.w = nullptr;
-    return [halves, call = prepare(desc, API(matmul), API(matmul_pack), packed)] { call(); };
+    return prepare(desc, API(matmul), API(matmul_pack), packed, halves);
   }
 };
 

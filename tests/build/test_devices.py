@@ -14,6 +14,7 @@ def test_validation_links_alone(tmp_path):
 
 def test_its_headers_compile_as_cxx(tmp_path):
     headers = *ROOT.glob("runtime/ops/*.h"), ROOT / "runtime/core/checks.h"
-    includes = "".join(f'#include "{header}"\n' for header in headers)
+    # draw.h needs a device's own passes before it. The CUDA kernels compile it as C++.
+    includes = "".join(f'#include "{header}"\n' for header in headers if header.name != "draw.h")
     (tmp_path / "device.cc").write_text(f'extern "C" {{\n{includes}}}\n')
     run("c++", "-std=c++17", *FLAGS, "-fsyntax-only", tmp_path / "device.cc")

@@ -200,7 +200,8 @@ static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan)
   /* Widening panels into scratch costs more than a few passes over them. */
   const size_t rows = shape->rows.size;
   const bool few = rows == 1 || (plan->w_in_panels && 2 * rows <= plan->isa->broadcast_rows);
-  plan->tiles_widen = has_halves(shape) && few && shape->w_term == 1 && !plan->isa->emulates_fma &&
+  plan->tiles_widen = has_halves(shape) && few && shape->w_term == 1 &&
+                      plan->isa->halves[shape->w_dtype].lone_row &&
                       sb_isa_for_halves(plan->isa) == plan->isa;
 }
 
