@@ -20,8 +20,8 @@ _FUNCTIONS = {"sum": "sum_of_values", "sum_of_squares": "sum_of_squares", "large
 
 
 class Line(NamedTuple):
-    """A "once" line is a variable's value. A "store" writes each element of `out`, from x in `source`.
-    A "store_once" writes one float to `name`."""
+    """A "once" line is a variable's value. A "store" writes each element of `out`, from x in
+    `source`. A "store_once" writes one float to `name`."""
 
     kind: str
     name: str

@@ -121,12 +121,14 @@ size_t Samebits::scratch_bytes(const Shape &shape) const {
 }
 
 Contender Samebits::contender(const std::string &name, bool packed, Product product) const {
+  // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function's memory
   return {name, [build = build, packed, product](const Shape &shape, const Operands &at) -> Calls {
             void *module = build->module;
             if (shape.is_conv())
               return {build->prepare(conv_desc(shape, at), API(conv), API(conv_pack), packed)};
             return {build->prepare_matmul(matmul_desc(shape, at), product, packed)};
           }};
+  // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 Library Samebits::library(const std::string &name) const {
