@@ -4,6 +4,7 @@ Nothing here waits for the GPU or copies from the host, so a CUDA graph can capt
 """
 
 import functools
+import importlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -57,12 +58,10 @@ def holds(tensor: Any) -> bool:
 
 def index_of(device: Any) -> int:
     """Of the GPU that PyTorch knows by that name."""
-    import torch
-
-    tensor = torch.empty(0, device=device)
+    tensor = importlib.import_module("torch").empty(0, device=device)
     if not holds(tensor):
         raise ValueError(f"device is {device!r}, but it must be a CUDA device, or None for the CPU")
-    return tensor.get_device()
+    return int(tensor.get_device())
 
 
 def plain(tensor: Any, name: str) -> Any:
