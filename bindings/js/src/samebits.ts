@@ -25,7 +25,7 @@ function hex(hash: bigint): string {
 /** A linear memory, with the kernels and workers that use it. Every call is synchronous. */
 export class Samebits {
   readonly #heap: Heap;
-  /** The kernels in use, such as "wasm_relaxed" or "wasm_simd128". */
+  /** The kernels in use, by the name that `load()` takes as `isa`. */
   readonly isa: string;
   /** The caller, and the workers that started. */
   readonly threads: number;
