@@ -379,6 +379,10 @@ SB_INLINE vec apply_attention_score(vec dot, vec scale, vec bias) {
   return vec_if_equal(bias, vec_bits(0xff800000), bias, vec_add(vec_multiply(dot, scale), bias));
 }
 
+SB_INLINE vec apply_attention_capped_score(vec dot, vec scale, vec cap, vec bias) {
+  return apply_attention_score(apply_tanh(vec_divide(vec_multiply(dot, scale), cap)), cap, bias);
+}
+
 SB_INLINE vec apply_attention_output(vec weighted_sum, vec total) {
   return vec_divide(weighted_sum, total);
 }

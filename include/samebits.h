@@ -356,7 +356,10 @@ typedef struct samebits_attention_desc {
 
   void *scratch;
   size_t scratch_bytes;
-  size_t reserved[16];
+
+  size_t upper_left; /* if not 0, query i stands at position i instead, as in PyTorch and ONNX */
+  float soft_cap;    /* if not 0, s = scale q·k becomes soft_cap tanh(s / soft_cap) before bias */
+  size_t reserved[14];
 } samebits_attention_desc;
 
 SAMEBITS_API samebits_status samebits_attention(samebits_context *context,

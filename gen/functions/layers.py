@@ -7,7 +7,7 @@ length, and any other parameter is one number. passes.py cuts such a recipe into
 import math
 from typing import Literal, NamedTuple
 
-from gen.functions.elementary import exp, log, sqrt
+from gen.functions.elementary import exp, log, sqrt, tanh
 from gen.functions.expression import Node, call, if_equal, if_less, madd, node
 
 PER_ELEMENT = ("x", "weight", "bias")
@@ -93,6 +93,11 @@ def attention_score(dot: Node, scale: Node, bias: Node) -> Node:
     return if_equal(bias, -math.inf, bias, dot * scale + bias)
 
 
+def attention_capped_score(dot: Node, scale: Node, cap: Node, bias: Node) -> Node:
+    """In its place, where there is a soft cap."""
+    return call(attention_score, call(tanh, dot * scale / cap), cap, bias)
+
+
 def attention_weights(x: Node) -> tuple[Node, Node]:
     """Along the row of scores: the weights, and their total. If every key is hidden, the weights
     and the output are 0 rather than NaN."""
@@ -143,4 +148,5 @@ average_pool = Pooling(0, _SO_FAR + _X, _SO_FAR / _COUNT, "input_and_padding")
 average_pool_inside = average_pool._replace(counted="input")
 
 # Those that are printed as apply_<name>(), beside the elementwise operations.
-HELPERS = (larger, attention_scale, attention_score, attention_output, sampling_mass)
+_ATTENTION = (attention_scale, attention_score, attention_capped_score, attention_output)
+HELPERS = (larger, *_ATTENTION, sampling_mass)

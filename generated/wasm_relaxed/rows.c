@@ -103,14 +103,17 @@ sb_row_kernel *const sb_row_kernels_wasm_relaxed[] = {
     [SAMEBITS_L2_NORMALIZE] = l2_normalize,
 };
 
-void sb_attention_scores_wasm_relaxed(sb_query_rows rows, float given_scale, size_t head_size) {
+void sb_attention_scores_wasm_relaxed(sb_query_rows rows, float given_scale, size_t head_size, float soft_cap) {
   const vec scale = apply_attention_scale(vec_broadcast(given_scale), vec_broadcast((float)head_size));
   for (size_t row = 0; row < rows.count; row++) {
     float *dots = rows.values + row * rows.stride;
     const float *biases = rows.other ? rows.other + row * rows.other_stride : NULL;
     SB_EACH_VECTOR(p, count, rows.columns) {
       const vec bias = biases ? vec_load_first(biases + p, count) : vec_broadcast(0);
-      vec_store_first(dots + p, apply_attention_score(vec_load_first(dots + p, count), scale, bias), count);
+      const vec dot = vec_load_first(dots + p, count);
+      const vec score = soft_cap > 0 ? apply_attention_capped_score(dot, scale, vec_broadcast(soft_cap), bias)
+                                     : apply_attention_score(dot, scale, bias);
+      vec_store_first(dots + p, score, count);
     }
   }
 }

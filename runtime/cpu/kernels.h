@@ -151,10 +151,11 @@ typedef struct {
   const float *other;
   size_t stride, other_stride;
 } sb_query_rows;
-/* Scales attention's dot products and adds `other`, its biases, which may be NULL. A bias of -Inf
- * gives -Inf, whatever the product. A given_scale of 0 stands for 1 / sqrt(head_size). The scores
- * are intermediates, so they may hold -0 or any NaN. */
-typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head_size);
+/* Scales and caps attention's dot products and adds `other`, its biases, which may be NULL. A bias
+ * of -Inf gives -Inf, whatever the product. A given_scale of 0 stands for 1 / sqrt(head_size), and
+ * a soft_cap of 0 for none. The scores are intermediates, so they may hold -0 or any NaN. */
+typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head_size,
+                              float soft_cap);
 /* Divides attention's weighted sums by `other`, which has each query's total weight. */
 typedef void sb_outputs_kernel(sb_query_rows rows);
 

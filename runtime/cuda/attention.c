@@ -95,7 +95,8 @@ static samebits_status multiply(const sb_gpu *gpu, sb_product call, sb_w_layout 
 static samebits_status attend(const sb_gpu *gpu, const plan *self, part first, part count) {
   const samebits_attention_desc *desc = self->desc;
   const sb_attention_shape *shape = &self->shape;
-  const ptrdiff_t position = (ptrdiff_t)(desc->keys + first.queries) - (ptrdiff_t)desc->queries;
+  const ptrdiff_t position =
+      (ptrdiff_t)(shape->queries_end + first.queries) - (ptrdiff_t)desc->queries;
   const ptrdiff_t begin = position + 1 - (ptrdiff_t)self->window;
   const ptrdiff_t end = position + (desc->causal ? 1 : (ptrdiff_t)self->window);
   /* The part's keys start on a whole turn of the chains, so that each keeps its lane. */
@@ -118,6 +119,7 @@ static samebits_status attend(const sb_gpu *gpu, const plan *self, part first, p
       .scores = (float *)sb_align(desc->scratch),
       .out = desc->out + offset(&shape->out, first.batch, head, first.queries),
       .scale = desc->scale,
+      .soft_cap = desc->soft_cap,
   };
   call.totals = call.scores + rows * self->pitch;
   if (keys) {

@@ -51,7 +51,9 @@ struct sb_query {
     }
 #pragma unroll
     for (unsigned i = 0; i < SB_QUAD; i++) {
-      values.each[i] = apply_attention_score(values[i], scale, bias[i]);
+      values.each[i] = call.soft_cap > 0
+                           ? apply_attention_capped_score(values[i], scale, call.soft_cap, bias[i])
+                           : apply_attention_score(values[i], scale, bias[i]);
     }
     return values;
   }

@@ -168,7 +168,7 @@ typedef struct {
   float *scores, *totals, *out;
   const float *v, *bias;
   const uint8_t *mask;
-  float scale;
+  float scale, soft_cap;
 } sb_cuda_heads;
 
 /* Turns dot products into weights and their totals, and zeroes the reach's margins. */

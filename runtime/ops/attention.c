@@ -40,9 +40,12 @@ samebits_status sb_describe_attention(const samebits_attention_desc *desc,
   SB_CHECK_DESC(desc);
   shape->kv_heads = desc->kv_heads ? desc->kv_heads : desc->heads;
   shape->value_size = desc->value_size ? desc->value_size : desc->head_size;
+  shape->queries_end = desc->upper_left ? desc->queries : desc->keys;
   SB_REFUSE_IF(desc->head_size == 0, "head_size is 0");
   SB_REFUSE_IF((sb_bits(desc->scale) & SB_INFINITY_BITS) == SB_INFINITY_BITS,
                "scale is not finite");
+  SB_REFUSE_IF(sb_bits(desc->soft_cap) >= SB_INFINITY_BITS && sb_bits(desc->soft_cap) << 1,
+               "soft_cap is negative or not finite");
   SB_REFUSE_IF(desc->kv_heads && desc->heads % desc->kv_heads,
                "heads (%zu) is not divisible by kv_heads (%zu)", desc->heads, desc->kv_heads);
   const size_t batch = desc->batch;

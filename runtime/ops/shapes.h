@@ -165,6 +165,7 @@ typedef struct {
 
 typedef struct {
   size_t kv_heads, value_size;
+  size_t queries_end; /* the position after the last query's */
   sb_heads_layout q, k, v, out, mask, bias;
 } sb_attention_shape;
 

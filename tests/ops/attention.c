@@ -61,6 +61,23 @@ Test(attention, decoding_equals_prefill_with_windows_and_trimmed_caches) {
   }
 }
 
+Test(attention, upper_left_queries_are_the_first_of_the_whole_sequence) {
+  rng rng = {90};
+  for (size_t i = 0; i < scaled(12); i++) {
+    FOR_EACH_ISA(context) {
+      samebits_attention_desc d = random_sequence(&rng, random_in(&rng, 1, ROOM));
+      d.causal = i % 3 != 0;
+      d.window = i % 3 != 1 ? random_in(&rng, 1, 30) : 0;
+      assert_ok(samebits_attention(context, &d));
+      d.upper_left = 1;
+      d.queries = random_in(&rng, 1, d.keys);
+      d.out = other;
+      assert_ok(samebits_attention(context, &d));
+      assert_positions_agree(0, d.queries, "the first queries");
+    }
+  }
+}
+
 static void poison(float *rows, size_t first, size_t end, size_t choice) {
   const float poisons[] = {NAN, INFINITY, -INFINITY, 3e38f};
   fill_constant(rows + first * WIDEST, (end - first) * WIDEST, poisons[choice % COUNT_OF(poisons)]);
@@ -141,7 +158,8 @@ static double attend_in_doubles(const samebits_attention_desc *d, const float *q
     double score = 0;
     for (size_t p = 0; p < d->head_size; p++)
       score += (double)query[p] * k[key * WIDEST + p];
-    const double weight = exp(score / sqrt((double)d->head_size));
+    score /= sqrt((double)d->head_size);
+    const double weight = exp(d->soft_cap > 0 ? d->soft_cap * tanh(score / d->soft_cap) : score);
     sum += weight * v[key * WIDEST + column];
     total += weight;
   }
@@ -153,6 +171,7 @@ Test(attention, is_close_to_doubles) {
   for (size_t i = 0; i < scaled(8); i++) {
     samebits_attention_desc d = random_sequence(&rng, ROOM);
     d.causal = i % 2;
+    d.soft_cap = (float[]){0, 0.5f, 50, 3e38f}[i / 2 % 4];
     assert_ok(samebits_attention(NULL, &d));
     double worst = 0;
     for (size_t row = 0; row < (size_t)HEADS * ROOM; row++) {

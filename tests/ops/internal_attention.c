@@ -34,6 +34,7 @@ static void add_masks(layer *l, rng *rng) {
   const size_t rarity = one_in(rng, 2) ? 2 : 10;
   const bool mostly_hidden = one_in(rng, 4);
   d->causal = one_in(rng, 2);
+  d->upper_left = one_in(rng, 3);
   d->window = one_in(rng, 2) ? 0 : one_in(rng, 10) ? SIZE_MAX : random_in(rng, 1, d->keys / 2 + 3);
   if (one_in(rng, 3)) {
     const size_t count = shape_mask(rng, d, d->mask_shape), floats = (count + 3) / 4;
@@ -66,6 +67,8 @@ static void check_attention(size_t number, rng *rng, samebits_attention_desc sha
   d->v = add_input(&l, lay_out(rng, d->v_stride, keys, value_size), rng, value_kind, d->keys);
   d->out = add_output(&l, lay_out(rng, d->out_stride, queries, value_size));
   d->scale = one_in(rng, 2) ? 0 : random_value(rng, DATA_ORDINARY, 1) * (number % 4 ? 1.0f : 30.0f);
+  d->soft_cap = one_in(rng, 4) ? fabsf(random_value(rng, kind, 1)) : 0;
+  d->soft_cap = isfinite(d->soft_cap) ? d->soft_cap : 50;
   add_masks(&l, rng);
   check_layer(&l);
 }

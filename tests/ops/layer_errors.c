@@ -128,6 +128,9 @@ Test(layer_errors, attention_names_the_field) {
   REFUSES(attention, INVALID, "v", d.v = NULL);
   REFUSES(attention, INVALID, "q", d.out = x);
   REFUSES(attention, INVALID, "head_size", d.head_size = 0);
+  REFUSES(attention, INVALID, "soft_cap", d.soft_cap = -1);
+  REFUSES(attention, INVALID, "soft_cap", d.soft_cap = float_of(0x7f800000));
+  REFUSES(attention, INVALID, "soft_cap", d.soft_cap = float_of(CANONICAL_NAN));
   REFUSES(attention, INVALID, "kv_heads", d.kv_heads = 3);
   REFUSES(attention, INVALID, "kv_heads", d.kv_heads = 8);
   REFUSES(attention, INVALID, "q_stride", d.q_stride[2] = 6);

@@ -165,7 +165,8 @@ size_t mask_offset(const size_t shape[3], size_t keys, size_t batch, size_t head
 
 static float evaluate_score(const samebits_attention_desc *d, size_t b, size_t h, size_t i,
                             size_t key) {
-  const long long ahead = (long long)(key + d->queries) - (long long)(d->keys + i);
+  const long long ahead = (long long)key - (long long)i -
+                          (d->upper_left ? 0 : (long long)d->keys - (long long)d->queries);
   const float bias = d->bias ? d->bias[mask_offset(d->bias_shape, d->keys, b, h, i) + key] : 0;
   if ((d->causal && ahead > 0) || (d->window && (size_t)llabs(ahead) >= d->window) ||
       (d->mask && !d->mask[mask_offset(d->mask_shape, d->keys, b, h, i) + key]) ||
@@ -173,7 +174,9 @@ static float evaluate_score(const samebits_attention_desc *d, size_t b, size_t h
     return -INFINITY;
   const float *k = d->k + row_offset(d->k_stride, b, h / (d->heads / d->kv_heads), key);
   const float *q = d->q + row_offset(d->q_stride, b, h, i);
-  return evaluate_dot(&spec_order, q, k, d->head_size, 0) * d->scale + bias;
+  const float score = evaluate_dot(&spec_order, q, k, d->head_size, 0) * d->scale;
+  const float cap = d->soft_cap;
+  return (cap == 0 ? score : evaluate_op(SAMEBITS_TANH, score / cap, 0) * cap) + bias;
 }
 
 void evaluate_attention(samebits_attention_desc desc) {

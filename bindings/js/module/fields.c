@@ -153,6 +153,8 @@ static const entry entries[] = {
     {"attention_desc.bias_shape", offsetof(samebits_attention_desc, bias_shape)},
     {"attention_desc.scratch", offsetof(samebits_attention_desc, scratch)},
     {"attention_desc.scratch_bytes", offsetof(samebits_attention_desc, scratch_bytes)},
+    {"attention_desc.upper_left", offsetof(samebits_attention_desc, upper_left)},
+    {"attention_desc.soft_cap", offsetof(samebits_attention_desc, soft_cap)},
     {"attention_desc.reserved", offsetof(samebits_attention_desc, reserved)},
     {"sample_desc", sizeof(samebits_sample_desc)},
     {"sample_desc.size", offsetof(samebits_sample_desc, size)},

@@ -13,8 +13,12 @@ export interface AttentionOptions<O extends Output | undefined = Output> extends
   keys?: number;
   /** Not 0. Default: 1 / sqrt(size). */
   scale?: number;
+  /** Positive. Each scaled product s becomes softCap × tanh(s / softCap), before the bias. */
+  softCap?: number;
   /** Hides later positions. The queries are the last ones. */
   causal?: boolean;
+  /** Makes the queries the first positions instead, as in PyTorch and ONNX. */
+  upperLeft?: boolean;
   /** Hides positions this far away or further. */
   window?: number;
   /** 0 hides a key. It is [batch, heads, queries, keys], and the first three axes broadcast. */
@@ -73,22 +77,29 @@ function broadcast(operand: Pick<Operand, "name" | "shape"> | undefined, scores:
   return wide.slice(0, 3);
 }
 
-/** C takes a scale or a window of 0 as a request for the default. */
-function scoring(options: Options): Record<string, number> {
-  const [scale, window] = [options.scale ?? undefined, options.window ?? undefined];
-  const bits = floatBits("scale", scale ?? 0);
-  if (scale !== undefined && Math.fround(scale) === 0) {
-    throw new RangeError("scale is 0; leave it out for 1 / sqrt(size)");
+/** C takes 0 as a request for the default. */
+function nonzeroBits(name: string, given: number | undefined, fallback: string): number {
+  const bits = floatBits(name, given ?? 0);
+  if (Math.fround(given ?? 1) === 0) {
+    throw new RangeError(`${name} is 0; leave it out for ${fallback}`);
   }
+  return bits;
+}
+
+function scoring(options: Options): Record<string, number> {
+  const window = options.window ?? undefined;
   return {
-    scale: bits,
+    scale: nonzeroBits("scale", options.scale, "1 / sqrt(size)"),
+    soft_cap: nonzeroBits("softCap", options.softCap, "no cap"),
     causal: checkFlag("causal", options.causal),
+    upper_left: checkFlag("upperLeft", options.upperLeft),
     window: window === undefined ? 0 : checkSize("window", window, 1),
   };
 }
 
 export function attention(heap: Heap, inputs: unknown[], options: Options): Output {
-  checkOptions(options, ["heads", "keys", "scale", "causal", "window", "mask", "bias", "out"]);
+  const scores = ["scale", "softCap", "causal", "upperLeft", "window", "mask", "bias"];
+  checkOptions(options, ["heads", "keys", ...scores, "out"]);
   const [q, k, v] = ["q", "k", "v"].map((name, i) => describe(heap, name, inputs[i]));
   const mask = describeMask(options.mask);
   const bias = describeOptional(heap, "bias", options.bias);

@@ -6,7 +6,7 @@
 
 /* The operands. The arguments are the context, the inputs in this order, and then the rest. */
 enum { Q, K, V, MASK, BIAS, OUT };
-enum { CAUSAL = BIAS + 2, WINDOW, SCALE, GIVEN_OUT, ARGUMENT_COUNT };
+enum { CAUSAL = BIAS + 2, UPPER_LEFT, WINDOW, SCALE, SOFT_CAP, GIVEN_OUT, ARGUMENT_COUNT };
 /* Axes, counted back from the end. */
 enum { COLUMNS = 1, POSITIONS, HEADS };
 
@@ -18,25 +18,29 @@ static size_t step_of(const operand *self, int back) {
   return step_along(self, self->view.ndim - back);
 }
 
-static bool read_scale(PyObject *given, float *scale) {
+/* None leaves the 0 that C takes for the default. */
+static bool read_nonzero(const char *name, const char *advice, PyObject *given, float *value) {
+  if (given == Py_None) {
+    return true;
+  }
   uint32_t bits = 0; /* comparing floats would depend on the thread's floating-point state */
-  if (!read_float("scale", given, scale)) {
+  if (!read_float(name, given, value)) {
     return false;
   }
-  memcpy(&bits, scale, sizeof bits);
+  memcpy(&bits, value, sizeof bits);
   if (bits << 1 == 0) {
-    PyErr_Format(
-        PyExc_ValueError,
-        "scale is %R, but it must not be 0 in float32; for equal scores, pass a q of zeros", given);
+    PyErr_Format(PyExc_ValueError, "%s is %R, but it must not be 0 in float32; %s", name, given,
+                 advice);
     return false;
   }
   return true;
 }
 
 static bool read_options(PyObject *const *args, samebits_attention_desc *desc) {
-  return read_flag(args[CAUSAL], &desc->causal) &&
+  return read_flag(args[CAUSAL], &desc->causal) && read_flag(args[UPPER_LEFT], &desc->upper_left) &&
          (args[WINDOW] == Py_None || read_size("window", args[WINDOW], 1, &desc->window)) &&
-         (args[SCALE] == Py_None || read_scale(args[SCALE], &desc->scale));
+         read_nonzero("scale", "for equal scores, pass a q of zeros", args[SCALE], &desc->scale) &&
+         read_nonzero("soft_cap", "for no cap, pass None", args[SOFT_CAP], &desc->soft_cap);
 }
 
 static bool describe_sizes(const operand *q, const operand *k, const operand *v,

@@ -95,8 +95,10 @@ def attention(
     mask: object,
     bias: object,
     causal: bool,
+    upper_left: bool,
     window: object,
     scale: object,
+    soft_cap: object,
     out: object,
     /,
 ) -> ArrayT: ...

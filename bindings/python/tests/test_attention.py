@@ -5,9 +5,10 @@ import torch
 from support import assert_agrees, assert_same_bits, peak_bytes, scattered
 
 
-def reference(q, k, v, mask, bias, causal, window, scale):
+def reference(q, k, v, mask, bias, causal, upper_left, window, scale):
     queries, keys = q.shape[-2], k.shape[-2]
-    behind = torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
+    first = 0 if upper_left else keys - queries
+    behind = torch.arange(first, first + queries)[:, None] - torch.arange(keys)
     seen = ((behind >= 0) | (not causal)) & (behind.abs() < (window or np.inf))
     seen = seen if mask is None else seen & mask
     added = torch.where(seen, q.new_zeros(()) if bias is None else bias, -np.inf)
@@ -36,6 +37,7 @@ def test_attention_agrees_for_any_geometry_and_layout(rng, random):
         arrays = [x if x is None else scattered(rng, x) for x in (q, k, v, mask, bias)]
         options = {
             "causal": bool(rng.integers(2)),
+            "upper_left": bool(rng.integers(2)),
             "window": sometimes(int(rng.integers(1, 9))),
             "scale": sometimes(0.3),
         }
@@ -53,6 +55,15 @@ def test_decoding_against_a_cache_gives_the_bits_of_prefill(random):
         cache = k[:, :, :end], v[:, :, :end]
         step = samebits.attention(q[:, :, end - 1 : end], *cache, causal=True, window=11)
         assert_same_bits(step, prefill[:, :, end - 1 : end])
+
+
+def test_a_soft_cap_bounds_the_products_before_the_bias(random):
+    def capped(q, k, v, bias):
+        return (1.5 * torch.tanh(q @ k.mT * 2 / 1.5) + bias).softmax(-1) @ v
+
+    q, k, v, bias = random(2, 7, 8), random(2, 9, 8), random(2, 9, 4), random(7, 9)
+    result = samebits.attention(q, k, v, bias=bias, scale=2, soft_cap=1.5)
+    assert_agrees(result, capped, [q, k, v, bias], 1e-5)
 
 
 def test_one_head_needs_no_axis(random):

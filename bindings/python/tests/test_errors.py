@@ -92,6 +92,7 @@ REFUSED = [
     (attention, (X, X, X), {"window": 0}, "window is 0"),
     (attention, (X, X, X), {"scale": 0}, "scale is 0, but"),
     (attention, (X, X, X), {"scale": -1e-60}, "must not be 0 in float32"),
+    (attention, (X, X, X), {"soft_cap": 0}, "for no cap, pass None"),
     (linear, (ones(3), ones(4, 3)), {}, "out has shape (1, 6, 3, 3), but it must have the result"),
 ]
 

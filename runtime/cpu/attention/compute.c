@@ -25,10 +25,12 @@ static size_t *table(const task *self, size_t at) { return (size_t *)(self->work
 static size_t minus(size_t a, size_t b) { return a > b ? a - b : 0; }
 
 /* What `causal` and `window` leave to the queries from `first` to `last`. */
-static sb_range keys_in_reach(const samebits_attention_desc *desc, size_t first, size_t last) {
+static sb_range keys_in_reach(const sb_attention_plan *plan, size_t first, size_t last) {
+  const samebits_attention_desc *desc = plan->desc;
+  const size_t end = plan->shape.queries_end;
   const size_t window = desc->window ? desc->window : SIZE_MAX;
-  const size_t begin = minus(desc->keys + first + 1, sb_add(desc->queries, window));
-  const size_t beyond = sb_add(desc->keys + last, desc->causal ? 1 : window);
+  const size_t begin = sb_min(desc->keys, minus(end + first + 1, sb_add(desc->queries, window)));
+  const size_t beyond = sb_add(end + last, desc->causal ? 1 : window);
   return (sb_range){begin, minus(sb_min(desc->keys, minus(beyond, desc->queries)), begin)};
 }
 
@@ -58,7 +60,7 @@ static void score(const task *self) {
                               .stride = block.out_stride,
                               .other = desc->bias ? desc->bias + at : NULL,
                               .other_stride = plan->shape.bias.position};
-  plan->isa->attention_scores(rows, desc->scale, desc->head_size);
+  plan->isa->attention_scores(rows, desc->scale, desc->head_size, desc->soft_cap);
 }
 
 /* Turns a query's scores into weights. A hidden key's score is replaced, never added to, so that
@@ -67,7 +69,7 @@ static void weigh(const task *self, size_t row) {
   const sb_attention_plan *plan = self->plan;
   const samebits_attention_desc *desc = plan->desc;
   const size_t query = self->queries.first + row;
-  const sb_range reach = keys_in_reach(desc, query, query);
+  const sb_range reach = keys_in_reach(plan, query, query);
   const size_t first = reach.count ? reach.first - self->keys.first : 0;
   const float hidden = sb_float(SB_MINUS_INFINITY_BITS);
   float *weights = self->scores + row * plan->score_stride;
@@ -111,7 +113,7 @@ static void copy_values(const task *self, const float *v, size_t rows, float *ta
 static value_rows ready_values(const task *self, size_t label) {
   const sb_attention_plan *plan = self->plan;
   const size_t stride = plan->value_stride;
-  const sb_range reach = keys_in_reach(plan->desc, 0, plan->desc->queries - 1);
+  const sb_range reach = keys_in_reach(plan, 0, plan->desc->queries - 1);
   const size_t first = reach.first - reach.first % sb_lanes;
   const float *v = plan->desc->v + offset(&plan->shape.v, self->batch, self->kv_head, first);
   float *zeros = (float *)(self->worker->scratch + plan->values_at);
@@ -200,7 +202,7 @@ void sb_attend(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   const size_t head = slice->item % desc->heads;
   const size_t sharing = desc->heads / plan->shape.kv_heads;
   const sb_range reach =
-      keys_in_reach(desc, slice->rows.first, slice->rows.first + slice->rows.count - 1);
+      keys_in_reach(plan, slice->rows.first, slice->rows.first + slice->rows.count - 1);
   const size_t lead = reach.first % sb_lanes;
   const task self = {
       .plan = plan,

@@ -11,6 +11,8 @@ static samebits_attention_desc random_sizes(rng *random, size_t most_queries, si
   d.head_size = size_around(random, 8, 24);
   d.value_size = one_in(random, 3) ? random_in(random, 1, 20) : 0;
   d.causal = one_in(random, 2);
+  d.upper_left = one_in(random, 3);
+  d.soft_cap = one_in(random, 3) ? (float)random_in(random, 1, 8) / 4 : 0;
   d.window = one_in(random, 3) ? random_in(random, 1, d.keys + 2) : 0;
   return d;
 }
@@ -27,7 +29,8 @@ Test(attention, any_options_have_the_cpus_bits) {
 Test(attention, long_bands_have_the_cpus_bits) {
   rng random = {32};
   for (size_t i = 0; i < cases(4); i++) {
-    samebits_attention_desc d = {1, 1, .head_size = 9, .causal = i % 4 != 3};
+    samebits_attention_desc d = {1, 1, .head_size = 9, .causal = i % 4 != 3,
+                                 .upper_left = i % 3 == 1};
     d.queries = random_in(&random, 60, 260);
     d.keys = i % 4 == 0 ? d.queries : random_in(&random, 200, 450);
     d.window = i % 2 ? random_in(&random, 1, 50) : 0;
@@ -39,7 +42,8 @@ Test(attention, long_bands_have_the_cpus_bits) {
 Test(attention, a_call_in_parts_has_the_cpus_bits) {
   rng random = {33};
   for (size_t i = 0; i < cases(1); i++) {
-    samebits_attention_desc d = {1, 1, .head_size = 2, .causal = i % 2 == 0};
+    samebits_attention_desc d = {1, 1, .head_size = 2, .causal = i % 2 == 0,
+                                 .upper_left = i % 4 < 2};
     d.queries = random_in(&random, 1025, 1060);
     d.keys = i % 3 ? random_in(&random, 20, 1100) : 100;
     d.window = random_in(&random, 1, 20);

@@ -81,6 +81,13 @@ test("the scale multiplies the scores", () => {
   assertSameBits(sb.attention(of([1, 1, 1, 1], 1), k, v, { scale: 0.25 }).data, [first]);
 });
 
+test("a soft cap bounds the scores, and upperLeft puts the queries first", () => {
+  const operands = [of([1, 1, 1, 1], 1), of([1, 1, 2, 1], 100, 300), of([1, 1, 2, 1], 2, 4)];
+  assertSameBits(sb.attention(...operands, { causal: true }).data, [4]);
+  assertSameBits(sb.attention(...operands, { softCap: 1 }).data, [3]);
+  assertSameBits(sb.attention(...operands, { causal: true, upperLeft: true }).data, [2]);
+});
+
 test("decoding against a resident cache gives the bits of prefill, in either layout", () => {
   const [q, k, v] = [random([2, 4, 9, 5], 1), random([2, 2, 9, 5], 2), random([2, 2, 9, 3], 3)];
   const position = (x, p) => tabulate([2, 4, 1, x.shape[3]], ([b, h, , i]) => at(x, [b, h, p, i]));

@@ -18,8 +18,8 @@ public final class Attention extends Operation {
   private final long headSize;
   private long kvHeads;
   private long valueSize;
-  private float scale;
-  private boolean causal;
+  private float scale, softCap;
+  private boolean causal, upperLeft;
   private long window;
   private MemorySegment q, k, v, mask, bias;
   private long[] maskShape, biasShape;
@@ -203,12 +203,36 @@ public final class Attention extends Operation {
   }
 
   /**
+   * Turns each scaled product s into cap tanh(s / cap), before the bias.
+   *
+   * @param cap positive; no cap by default
+   * @return this operation
+   */
+  public Attention softCap(float cap) {
+    if (cap == 0) {
+      throw new IllegalArgumentException("softCap is 0; leave it unset for no cap");
+    }
+    softCap = cap;
+    return this;
+  }
+
+  /**
    * Hides later positions from each query.
    *
    * @return this operation
    */
   public Attention causal() {
     causal = true;
+    return this;
+  }
+
+  /**
+   * Makes the queries the first positions, as in PyTorch and ONNX.
+   *
+   * @return this operation
+   */
+  public Attention upperLeft() {
+    upperLeft = true;
     return this;
   }
 
@@ -286,6 +310,7 @@ public final class Attention extends Operation {
     descriptor.set("batch", rows[0]).set("heads", rows[1]).set("queries", rows[2]);
     descriptor.set("keys", keys).set("head_size", headSize).set("value_size", valueSize);
     descriptor.set("kv_heads", kvHeads).set("causal", causal ? 1 : 0).set("window", window);
+    descriptor.setFloat("soft_cap", softCap).set("upper_left", upperLeft ? 1 : 0);
     descriptor.set("q_stride", qStrides).set("k_stride", kStrides).set("v_stride", vStrides);
     descriptor.set("out_stride", outStrides);
     descriptor.set("mask_shape", maskShape).set("bias_shape", biasShape);

@@ -161,7 +161,9 @@ abstract class Header {
       .field("bias_shape", 248, 24)
       .field("scratch", 272, 8)
       .field("scratch_bytes", 280, 8)
-      .field("reserved", 288, 128);
+      .field("upper_left", 288, 8)
+      .field("soft_cap", 296, 4)
+      .field("reserved", 304, 112);
 
   static final Struct.Layout SAMPLE = new Struct.Layout("samebits_sample_desc")
       .field("size", 0, 8)

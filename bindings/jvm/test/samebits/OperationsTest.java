@@ -119,6 +119,14 @@ class OperationsTest {
   }
 
   @Test
+  void aSoftCapBoundsTheScoresAndUpperLeftPutsTheQueriesFirst() {
+    Attention one = SB.attention(1, 1, 1, 2, 1).q(of(1)).k(of(100, 300)).v(of(2, 4)).causal();
+    assertBits(of(4), one.toArray());
+    assertBits(of(3), one.softCap(1).toArray());
+    assertBits(of(2), one.upperLeft().toArray());
+  }
+
+  @Test
   void decodingAgainstACacheGivesTheBitsOfPrefill() {
     int length = 11, size = 5;
     float[] q = floats(random, length * size);

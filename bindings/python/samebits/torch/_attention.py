@@ -34,9 +34,6 @@ def attention(
     bias = out = None
     if mask is not None and mask.dtype is not torch.bool:
         mask, bias = None, mask
-    if is_causal and queries != k_shape[2]:  # PyTorch's queries are the first positions
-        earlier = query.new_ones((queries, k_shape[2]), dtype=torch.bool).tril_()
-        mask, is_causal = earlier if mask is None else earlier & mask, False
     # With the heads in the queries' order in memory, joining them afterwards copies nothing.
     # PyTorch's fused kernel does the same, but it takes only dense rows of one size.
     strides = query.stride()
@@ -44,7 +41,7 @@ def attention(
     if strides[1] < strides[2] and dense and size == v_shape[3]:
         out = query.new_empty_strided(q_shape, (queries * heads * size, size, heads * size, 1))
     return samebits.attention(
-        query, key, value, mask, bias=bias, causal=is_causal, scale=scale, out=out
+        query, key, value, mask, bias=bias, causal=is_causal, upper_left=True, scale=scale, out=out
     )
 
 
