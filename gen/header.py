@@ -8,7 +8,7 @@ from gen.errors import GeneratorError
 # On a 64-bit platform, where each type is also aligned to its size. The JVM binding stores
 # an integer as a whole word, so there are no shorter ones.
 _POINTER_BYTES = 8
-_BYTES = {"size_t": 8, "uint64_t": 8, "int64_t": 8, "ptrdiff_t": 8, "float": 4}
+_BYTES = {"size_t": 8, "uint64_t": 8, "int64_t": 8, "ptrdiff_t": 8, "double": 8, "float": 4}
 
 
 class Field(NamedTuple):

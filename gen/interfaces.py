@@ -23,7 +23,10 @@ WHOLE_FILES = [
     for template in sorted(TEMPLATES.glob(f"interfaces/*{suffix}.j2"))
 ]
 # Written by hand, but for the part that follows each of these templates' notices.
-PARTS = {HEADER: ["enum.h"], "docs/operations.md": ["elementwise.md", "rowwise.md", "pooling.md"]}
+PARTS = {
+    HEADER: ["enum.h", "apply.h"],
+    "docs/operations.md": [path.stem for path in sorted(TEMPLATES.glob("interfaces/*.md.j2"))],
+}
 
 
 def _with_parts(root: Path, path: str) -> str:

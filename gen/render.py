@@ -48,6 +48,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "halves.h": {"types": halves},
         **{name: values(spec, isa) for name, values in PROVEN_FILES.items()},
         "copy.c": {},
+        "random.c": {},
         "convert.c": {"types": halves},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
         "rows.c": {"kernels": row_kernels(spec)},
@@ -78,6 +79,8 @@ def render_all(spec: Spec) -> dict[str, str]:
         },
         "im2col.c": {},
         "operations.c": {},
+        "signatures.c": {},
+        "families.c": {},
         "references.h": {},
         "programs.h": {
             "programs": {n: program(f) for n, f in ELEMENTWISE.items()},

@@ -4,7 +4,8 @@ from pathlib import Path, PurePath
 
 import jinja2
 
-from gen.operations import OPERATIONS, of_kind
+from gen.operations import APPLIED, OPERATIONS, OPTIONS, TITLES, of_kind
+from gen.operations.records import DTYPES
 from gen.output import NOTICE
 
 TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
@@ -15,7 +16,8 @@ ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind)
+ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind, titles=TITLES)
+ENVIRONMENT.globals.update(applied=APPLIED, options=OPTIONS, dtypes=DTYPES)
 _COMMENTS = {".cmake": "# {}", ".py": "# {}", ".txt": "# {}", ".md": "<!-- {} -->"}
 
 

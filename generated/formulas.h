@@ -417,4 +417,20 @@ SB_INLINE vec apply_from_float16(vec x) {
   return vec_xor(vec_if_less(normal, vec_broadcast(6.1035156e-05F), vec_subtract(vec_add(normal, normal), vec_broadcast(6.1035156e-05F)), large), vec_and(x, vec_bits(0x80000000)));
 }
 
+SB_INLINE vec apply_random_fraction(vec word) {
+  return vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F)));
+}
+
+SB_INLINE vec apply_random_radius(vec word) {
+  return vec_sqrt(vec_multiply(apply_log(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffffff)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019531249F)))), vec_broadcast(-2.0F)));
+}
+
+SB_INLINE vec apply_random_cosine(vec word) {
+  return apply_cos(vec_multiply(vec_subtract(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F))), vec_broadcast(0.5F)), vec_broadcast(6.2831855F)));
+}
+
+SB_INLINE vec apply_random_sine(vec word) {
+  return apply_sin(vec_multiply(vec_subtract(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F))), vec_broadcast(0.5F)), vec_broadcast(6.2831855F)));
+}
+
 #endif

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from gen.functions import halves, layers
+from gen.functions import halves, layers, random
 from gen.functions.expression import Formula
 from gen.operations import of_kind
 
@@ -10,3 +10,4 @@ ELEMENTWISE = {op.name: cast(Formula, op.recipe) for op in of_kind("unary", "bin
 FORMULAS: dict[str, Formula] = ELEMENTWISE | {
     f.__name__: f for f in (*layers.HELPERS, *halves.CONVERSIONS)
 }
+FORMULAS |= {f.__name__: f for f in random.FORMULAS}

@@ -85,7 +85,9 @@ def all_checks(spec: Spec) -> Iterator[Check]:
         called |= {fields.get("op") for _, fields in chain.calls}
         yield Check(block.__name__, [chain], in_hash=True)
     yield from (
-        _later(spec, op) for op in OPERATIONS if f"SAMEBITS_{op.name.upper()}" not in called
+        _later(spec, op)
+        for op in OPERATIONS
+        if op.kind != "tensor" and f"SAMEBITS_{op.name.upper()}" not in called
     )
     yield _sampling(spec)
     for check, dtype in product((_products, _long_products), ("float32", "bfloat16", "float16")):

@@ -16,6 +16,7 @@ sb_convert_kernel sb_convert_avx2;
 sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
+sb_random_kernel sb_random_avx2;
 sb_interleave_kernel sb_interleave_avx2;
 extern sb_map_kernel *const sb_map_kernels_avx2[];
 extern sb_row_kernel *const sb_row_kernels_avx2[];
@@ -52,6 +53,7 @@ const sb_kernels sb_kernels_avx2 = {
         .lone_row_strips = sb_float16_strips_avx2,
         .lone_row = sb_float16_rows_avx2,
     },
+    .random = sb_random_avx2,
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,
     .pooling = sb_pooling_kernels_avx2,

@@ -17,6 +17,7 @@ sb_convert_kernel sb_convert_avx512;
 sb_stencil_kernel sb_stencil_avx512, sb_depthwise_avx512;
 sb_transpose_kernel sb_transpose_avx512;
 sb_copy_kernel sb_copy_avx512;
+sb_random_kernel sb_random_avx512;
 sb_interleave_kernel sb_interleave_avx512;
 extern sb_map_kernel *const sb_map_kernels_avx512[];
 extern sb_row_kernel *const sb_row_kernels_avx512[];
@@ -53,6 +54,7 @@ const sb_kernels sb_kernels_avx512 = {
         .lone_row_strips = sb_float16_strips_avx2,
         .lone_row = sb_float16_rows_avx512,
     },
+    .random = sb_random_avx512,
     .map = sb_map_kernels_avx512,
     .row = sb_row_kernels_avx512,
     .pooling = sb_pooling_kernels_avx512,

@@ -16,6 +16,7 @@ sb_convert_kernel sb_convert_neon;
 sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
 sb_transpose_kernel sb_transpose_neon;
 sb_copy_kernel sb_copy_neon;
+sb_random_kernel sb_random_neon;
 sb_interleave_kernel sb_interleave_neon;
 extern sb_map_kernel *const sb_map_kernels_neon[];
 extern sb_row_kernel *const sb_row_kernels_neon[];
@@ -49,6 +50,7 @@ const sb_kernels sb_kernels_neon = {
         .lone_row_strips = sb_float16_strips_neon,
         .lone_row = sb_float16_rows_neon,
     },
+    .random = sb_random_neon,
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
     .pooling = sb_pooling_kernels_neon,

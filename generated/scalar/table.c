@@ -12,6 +12,7 @@ sb_convert_kernel sb_convert_scalar;
 sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
 sb_transpose_kernel sb_transpose_scalar;
 sb_copy_kernel sb_copy_scalar;
+sb_random_kernel sb_random_scalar;
 sb_interleave_kernel sb_interleave_scalar;
 extern sb_map_kernel *const sb_map_kernels_scalar[];
 extern sb_row_kernel *const sb_row_kernels_scalar[];
@@ -41,6 +42,7 @@ const sb_kernels sb_kernels_scalar = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_scalar,
     },
+    .random = sb_random_scalar,
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,

@@ -12,6 +12,7 @@ sb_convert_kernel sb_convert_sse2;
 sb_stencil_kernel sb_stencil_sse2, sb_depthwise_sse2;
 sb_transpose_kernel sb_transpose_sse2;
 sb_copy_kernel sb_copy_sse2;
+sb_random_kernel sb_random_sse2;
 sb_interleave_kernel sb_interleave_sse2;
 extern sb_map_kernel *const sb_map_kernels_sse2[];
 extern sb_row_kernel *const sb_row_kernels_sse2[];
@@ -41,6 +42,7 @@ const sb_kernels sb_kernels_sse2 = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_sse2,
     },
+    .random = sb_random_sse2,
     .map = sb_map_kernels_sse2,
     .row = sb_row_kernels_sse2,
     .pooling = sb_pooling_kernels_sse2,

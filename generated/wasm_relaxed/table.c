@@ -16,6 +16,7 @@ sb_convert_kernel sb_convert_wasm_relaxed;
 sb_stencil_kernel sb_stencil_wasm_relaxed, sb_depthwise_wasm_relaxed;
 sb_transpose_kernel sb_transpose_wasm_relaxed;
 sb_copy_kernel sb_copy_wasm_relaxed;
+sb_random_kernel sb_random_wasm_relaxed;
 sb_interleave_kernel sb_interleave_wasm_relaxed;
 extern sb_map_kernel *const sb_map_kernels_wasm_relaxed[];
 extern sb_row_kernel *const sb_row_kernels_wasm_relaxed[];
@@ -49,6 +50,7 @@ const sb_kernels sb_kernels_wasm_relaxed = {
         .lone_row_strips = sb_float16_strips_wasm_relaxed,
         .lone_row = sb_float16_rows_wasm_relaxed,
     },
+    .random = sb_random_wasm_relaxed,
     .map = sb_map_kernels_wasm_relaxed,
     .row = sb_row_kernels_wasm_relaxed,
     .pooling = sb_pooling_kernels_wasm_relaxed,

@@ -12,6 +12,7 @@ sb_convert_kernel sb_convert_wasm_simd128;
 sb_stencil_kernel sb_stencil_wasm_simd128, sb_depthwise_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
 sb_copy_kernel sb_copy_wasm_simd128;
+sb_random_kernel sb_random_wasm_simd128;
 sb_interleave_kernel sb_interleave_wasm_simd128;
 extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
 extern sb_row_kernel *const sb_row_kernels_wasm_simd128[];
@@ -41,6 +42,7 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_wasm_simd128,
     },
+    .random = sb_random_wasm_simd128,
     .map = sb_map_kernels_wasm_simd128,
     .row = sb_row_kernels_wasm_simd128,
     .pooling = sb_pooling_kernels_wasm_simd128,

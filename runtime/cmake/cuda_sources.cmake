@@ -7,4 +7,5 @@ file(GLOB samebits_cuda_host CONFIGURE_DEPENDS
 list(APPEND samebits_cuda_host
   "${runtime}/core/checks.c" "${runtime}/core/status.c"
   "${runtime}/self_test/hash.c" "${runtime}/self_test/runner.c"
+  "${SAMEBITS_GENERATED_DIR}/signatures.c"
   "${SAMEBITS_GENERATED_DIR}/operations.c" "${SAMEBITS_GENERATED_DIR}/self_test_cases.c")

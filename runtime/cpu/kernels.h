@@ -99,6 +99,14 @@ typedef struct {
 } sb_copy_box;
 typedef void sb_copy_kernel(const sb_copy_box *box);
 
+/* Writes SB_RANDOM_BLOCK uniform or normal numbers: four for each counter from `counter` on. */
+enum { SB_RANDOM_BLOCK = 256 };
+typedef struct {
+  uint64_t seed, stream, counter;
+  bool normal;
+} sb_random_block;
+typedef void sb_random_kernel(const sb_random_block *block, float *out);
+
 /* Lays x out for a dot tile of `tile_rows` rows, a multiple of dot_group: the first sb_lanes terms
  * of each row in turn, then the next sb_lanes of each, and so on. One call writes dot_group rows,
  * repeating the last if `rows` is fewer; `target` is where its first row starts. */
@@ -199,6 +207,7 @@ struct sb_kernels {
   sb_stencil_kernel *stencil, *depthwise;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
+  sb_random_kernel *random;
   sb_interleave_kernel *interleave;
   unsigned half_features; /* that `halves` and `convert` need, beyond the ISA's own */
   sb_half_kernels halves[SAMEBITS_FLOAT16 + 1]; /* by dtype */
@@ -212,6 +221,12 @@ struct sb_kernels {
   sb_stencil_kernel *const *pooling; /* by op */
   sb_masses_kernel *sampling_masses;
 };
+
+/* A family's sb_apply_<family>(), in runtime/cpu/. sb_check_apply() has passed, and at least one
+ * output has elements. */
+typedef samebits_status sb_family_apply(const samebits_context *context,
+                                        const samebits_apply_desc *desc);
+extern sb_family_apply *const sb_families[]; /* by op */
 
 extern const char sb_order[];
 extern const size_t sb_lanes;

@@ -1,4 +1,4 @@
-/* What validation and planning know of each samebits_op, for any device. gen/operations.py has
+/* What validation and planning know of each samebits_op, for any device. gen/operations/ has
  * the records, and generated/operations.c the table. Ask here: an op's number says nothing. */
 #ifndef SB_OPERATIONS_H
 #define SB_OPERATIONS_H
@@ -17,6 +17,7 @@ enum {
   SB_BINARY = 2, /* elementwise, of x and y */
   SB_ROWWISE = 4,
   SB_POOLING = 8,
+  SB_TENSOR = 16, /* only samebits_apply() takes it */
   SB_ELEMENTWISE = SB_UNARY | SB_BINARY
 };
 

@@ -14,11 +14,23 @@
 #include "samebits.h"
 
 static inline size_t sb_dtype_bytes(samebits_dtype dtype) {
-  if (dtype == SAMEBITS_INT64) {
-    return sizeof(int64_t);
+  switch (dtype) {
+  case SAMEBITS_INT8:
+  case SAMEBITS_UINT8:
+    return 1;
+  case SAMEBITS_BFLOAT16:
+  case SAMEBITS_FLOAT16:
+    return 2;
+  case SAMEBITS_INT64:
+  case SAMEBITS_FLOAT64:
+    return 8;
+  default:
+    return 4;
   }
-  return dtype == SAMEBITS_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
 }
+
+/* As the header spells it. `dtype` may be any number. */
+const char *sb_dtype_name(size_t dtype);
 
 samebits_status sb_check_dtype(const char *name, size_t dtype);
 

@@ -48,25 +48,46 @@ samebits_status sb_check_tensor(const char *name, const samebits_tensor *tensor,
   SB_REFUSE_IF(tensor->rank != rank, "%s has rank %zu, but it must have rank %zu", name,
                tensor->rank, rank);
   SB_REFUSE_IF(tensor->dtype != dtype, "%s has dtype %zu, but it must be %s", name, tensor->dtype,
-               dtype == SAMEBITS_INT64 ? "SAMEBITS_INT64" : "SAMEBITS_FLOAT32");
+               sb_dtype_name(dtype));
   const size_t bytes = extent_of(tensor).bytes;
   if (bytes == 0) {
     return SAMEBITS_OK;
   }
   SB_TRY(sb_check_count(sb_divide_up(bytes, sizeof(float)), name, "shape and strides"));
-  const size_t alignment = dtype == SAMEBITS_INT64 ? _Alignof(int64_t) : sb_dtype_bytes(dtype);
+  const size_t alignment = sb_min(sb_dtype_bytes(dtype), _Alignof(int64_t));
   SB_REFUSE_IF((uintptr_t)tensor->data % alignment, "%s is not aligned to %zu bytes", name,
                alignment);
   SB_REFUSE_IF(!tensor->data, "%s has elements, but its data is NULL", name);
   return SAMEBITS_OK;
 }
 
+bool sb_tensors_overlap(const samebits_tensor *a, const samebits_tensor *b) {
+  const extent of_a = extent_of(a), of_b = extent_of(b);
+  return of_a.bytes && of_b.bytes &&
+         sb_overlap((const char *)a->data - of_a.before, of_a.bytes,
+                    (const char *)b->data - of_b.before, of_b.bytes);
+}
+
 samebits_status sb_check_apart(const samebits_tensor *out, const char *name,
                                const samebits_tensor *input) {
-  const extent written = extent_of(out), read = extent_of(input);
-  SB_REFUSE_IF(written.bytes && read.bytes &&
-                   sb_overlap((const char *)out->data - written.before, written.bytes,
-                              (const char *)input->data - read.before, read.bytes),
-               "out overlaps %s, gaps included", name);
+  SB_REFUSE_IF(sb_tensors_overlap(out, input), "out overlaps %s, gaps included", name);
   return SAMEBITS_OK;
+}
+
+samebits_status sb_check_distinct(const char *name, const samebits_tensor *tensor) {
+  sb_step axes[SAMEBITS_MAX_RANK];
+  for (size_t axis = 0; axis < tensor->rank; axis++) {
+    axes[axis] = (sb_step){tensor->shape[axis], sb_magnitude(tensor->strides[axis])};
+  }
+  SB_REFUSE_IF(sb_elements(tensor) && sb_rows_collide(axes, tensor->rank, 1),
+               "%s's strides make its elements overlap or interleave", name);
+  return SAMEBITS_OK;
+}
+
+size_t sb_elements(const samebits_tensor *tensor) {
+  size_t count = 1;
+  for (size_t axis = 0; axis < tensor->rank; axis++) {
+    count = sb_multiply(count, tensor->shape[axis]);
+  }
+  return count;
 }

@@ -28,6 +28,17 @@ abstract class Header {
       .field("x", 8, 8)
       .field("out", 16, 8);
 
+  static final Struct.Layout APPLY = new Struct.Layout("samebits_apply_desc")
+      .field("size", 0, 8)
+      .field("op", 8, 8)
+      .field("inputs", 16, 64)
+      .field("outputs", 80, 32)
+      .field("rank", 112, 8)
+      .field("shape", 120, 64)
+      .field("seed", 184, 8)
+      .field("stream", 192, 8)
+      .field("offset", 200, 8);
+
   static final Struct.Layout MATMUL = new Struct.Layout("samebits_matmul_desc")
       .field("m", 0, 8)
       .field("n", 8, 8)
@@ -176,5 +187,5 @@ abstract class Header {
       .field("temperature", 52, 4);
 
   static final List<Struct.Layout> LAYOUTS =
-      List.of(CONTEXT_OPTIONS, TENSOR, CONVERT, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
+      List.of(CONTEXT_OPTIONS, TENSOR, CONVERT, APPLY, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
 }

@@ -64,9 +64,13 @@ public enum Op {
   /** Each window's average, with padding not counted. */
   AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
   /** 1 - erf(x), without its cancellation. */
-  ERFC(100, Kind.UNARY, false, false);
+  ERFC(100, Kind.UNARY, false, false),
+  /** Uniform random numbers in [0, 1). */
+  RANDOM_UNIFORM(215, Kind.TENSOR, false, false),
+  /** Normal random numbers of mean 0 and variance 1. */
+  RANDOM_NORMAL(216, Kind.TENSOR, false, false);
 
-  enum Kind { UNARY, BINARY, ROWWISE, POOLING }
+  enum Kind { UNARY, BINARY, ROWWISE, POOLING, TENSOR }
 
   /** The value in the header. */
   final int number;

@@ -1,0 +1,12 @@
+"""The options that several families read. A family's own are in its file."""
+
+from gen.operations.records import Option
+
+AXES = Option("axes", "axes", "bit i is set for axis i; default: the last axis alone")
+AXIS = Option("axis", "integer", "a negative one counts from the end")
+K = Option("k", "size", "how many values to keep")
+DTYPE = Option("dtype", "dtype", "the output's")
+SHAPE = Option("shape", "size", "the output's", length="SAMEBITS_MAX_RANK", count="rank")
+EPSILON = Option("epsilon", "magnitude", "no default")
+ALPHA = Option("alpha", "float", "a parameter of the function; no default")
+BETA = Option("beta", "float", "its second")
