@@ -255,9 +255,12 @@ SAMEBITS_API samebits_status samebits_matmul_pack(const samebits_context *contex
                                                   const samebits_matmul_desc *desc,
                                                   samebits_weights **weights);
 
-/* ---- Convolution (cross-correlation), channels first, dense ---- */
+/* ---- Convolution (cross-correlation), of dense operands ---- */
 
 #define SAMEBITS_MAX_CONV_RANK 3
+
+/* [batch, channels, positions...] or [batch, positions..., channels]. The bits are the same. */
+enum { SAMEBITS_CHANNELS_FIRST = 0, SAMEBITS_CHANNELS_LAST = 1 };
 
 /* Each array holds `rank` values: (width), (height, width) or (depth, height, width). */
 typedef struct samebits_conv_desc {
@@ -282,7 +285,19 @@ typedef struct samebits_conv_desc {
   /* out = activation(result + residual), with the bits of those separate calls. */
   size_t activation;     /* an op of one operand */
   const float *residual; /* laid out as out, which it does not overlap; or NULL */
-  size_t reserved[14];
+
+  size_t x_layout, out_layout; /* each SAMEBITS_CHANNELS_FIRST or _LAST; w's never changes */
+
+  /* With a mean and a variance, the result goes through samebits_batch_norm(), with the bits of
+   * that call, before the residual and the activation. Each is [out_channels], or NULL. */
+  const float *norm_mean, *norm_variance, *norm_weight, *norm_bias;
+  float norm_epsilon; /* no default; usually 1e-5 */
+
+  /* If not 0, w is [in_channels, out_channels / groups, kernel...], and tap t of input i goes to
+   * output i * stride + t * dilation - pad_before. The pads crop the output, and output_padding
+   * lengthens its end. docs/order.md gives the order of the terms. */
+  size_t transposed, output_padding[SAMEBITS_MAX_CONV_RANK];
+  size_t reserved[3];
 } samebits_conv_desc;
 
 SAMEBITS_API samebits_status samebits_conv(samebits_context *context,
@@ -294,8 +309,9 @@ SAMEBITS_API samebits_status samebits_conv_output_shape(const samebits_conv_desc
 SAMEBITS_API samebits_status samebits_conv_scratch_bytes(const samebits_context *context,
                                                          const samebits_conv_desc *desc,
                                                          size_t *bytes);
-/* Reads rank, in_channels, out_channels, groups (zero means 1), kernel and w. The result serves
- * any call with those groups, out_channels and weights per output. */
+/* Reads rank, in_channels, out_channels, groups (zero means 1), kernel, transposed and w. The
+ * result serves any call with those groups, out_channels and weights per output, in any layout.
+ * If transposed, it serves transposed calls whose kernel also has as many positions. */
 SAMEBITS_API samebits_status samebits_conv_pack(const samebits_context *context,
                                                 const samebits_conv_desc *desc,
                                                 samebits_weights **weights);
@@ -357,7 +373,9 @@ typedef struct samebits_pooling_desc {
   size_t ceil_mode; /* if not 0, a last window that starts before the input ends may overhang */
   void *scratch;
   size_t scratch_bytes;
-  size_t reserved[8];
+  size_t x_layout, out_layout; /* each SAMEBITS_CHANNELS_FIRST or _LAST */
+  size_t channels;             /* divides planes; needed only if a layout is channels last */
+  size_t reserved[5];
 } samebits_pooling_desc;
 
 SAMEBITS_API samebits_status samebits_pooling(samebits_context *context,

@@ -91,15 +91,14 @@ static sb_patches patches_of(const sb_conv_geometry *conv) {
   return patches;
 }
 
-/* Then each channel of an image is already one term of every patch. */
-static bool is_pointwise(const sb_conv_geometry *conv) {
-  for (size_t a = 0; a < SB_AXES; a++) {
-    const sb_axis *axis = &conv->axes[a];
-    if (axis->kernel > 1 || axis->stride > 1 || axis->pad || axis->output != axis->input) {
-      return false;
-    }
-  }
-  return true;
+static samebits_status refuse_option(bool given, const char *name) {
+  return given ? SB_FAIL(SAMEBITS_UNSUPPORTED, "%s is set, which only the CPU supports", name)
+               : SAMEBITS_OK;
+}
+
+static samebits_status refuse_layouts(size_t x_layout, size_t out_layout) {
+  SB_TRY(refuse_option(x_layout, "x_layout"));
+  return refuse_option(out_layout, "out_layout");
 }
 
 /* Products commute, so the filters play x, and the pixels of all images are the columns. */
@@ -143,6 +142,9 @@ samebits_status sb_cuda_conv_by(samebits_cuda_stream stream, const samebits_conv
   SB_TRY(refuse_packed(desc ? desc->packed_w : NULL));
   SB_TRY(sb_describe_conv(desc, NULL, &windows.shape.windows));
   SB_TRY(sb_check_conv_memory(desc, conv));
+  SB_TRY(refuse_layouts(desc->x_layout, desc->out_layout));
+  SB_TRY(refuse_option(desc->norm_mean, "norm_mean"));
+  SB_TRY(refuse_option(desc->transposed, "transposed"));
   if (conv->out_floats == 0) {
     return SAMEBITS_OK;
   }
@@ -164,7 +166,7 @@ samebits_status sb_cuda_conv_by(samebits_cuda_stream stream, const samebits_conv
 
   sb_product call = as_product(&windows);
   sb_product_plan plan;
-  SB_TRY(sb_plan_product(&gpu, &call, is_pointwise(conv) ? SB_W_BY_TERM : SB_W_PATCHES,
+  SB_TRY(sb_plan_product(&gpu, &call, sb_is_pointwise(conv) ? SB_W_BY_TERM : SB_W_PATCHES,
                          SAMEBITS_FLOAT32, tile, &plan));
   if (tile == SB_ANY_TILE && stencil_cycles(&gpu, conv) < plan.cycles) {
     return sb_launch_threads(&gpu, &sb_cuda_stencil, conv->out_floats, &windows);
@@ -182,6 +184,7 @@ samebits_status samebits_cuda_pooling(samebits_cuda_stream stream,
   const sb_conv_geometry *conv = &windows.shape.windows;
   SB_TRY(sb_describe_pooling(desc, &windows.shape));
   SB_TRY(sb_check_pooling_memory(desc, &windows.shape));
+  SB_TRY(refuse_layouts(desc->x_layout, desc->out_layout));
   if (conv->out_floats == 0) {
     return SAMEBITS_OK;
   }

@@ -25,8 +25,8 @@ static size_t overhang(const samebits_conv_desc *conv, size_t i) {
 
 /* The convolution's checks would refuse these too, but name fields that pooling does not have. */
 static samebits_status check_counts(const samebits_conv_desc *conv, size_t rank) {
-  size_t inputs = conv->in_channels;
-  size_t outputs = conv->in_channels;
+  size_t inputs = conv->batch * conv->in_channels;
+  size_t outputs = inputs;
   size_t taps = conv->groups;
   for (size_t i = 0; i < rank; i++) {
     const size_t padded = sb_add(conv->input[i], sb_add(conv->pad_before[i], conv->pad_after[i]));
@@ -44,11 +44,19 @@ static samebits_status check_counts(const samebits_conv_desc *conv, size_t rank)
 samebits_status sb_describe_pooling(const samebits_pooling_desc *desc, sb_pooling_shape *shape) {
   SB_CHECK_DESC(desc);
   SB_REFUSE_IF(!sb_op_is(desc->op, SB_POOLING), "op is %zu, which is not a pooling op", desc->op);
+  const bool by_image = desc->planes && (desc->x_layout || desc->out_layout);
+  SB_REFUSE_IF(desc->channels ? desc->planes % desc->channels : by_image,
+               "channels is %zu, but it must divide planes (%zu); only x_layout and out_layout of "
+               "channels first need none",
+               desc->channels, desc->planes);
+  const size_t channels = by_image ? desc->channels : desc->planes;
   samebits_conv_desc conv = {.rank = desc->rank,
-                             .batch = 1,
-                             .in_channels = desc->planes,
-                             .out_channels = desc->planes,
-                             .groups = sb_max(desc->planes, 1)};
+                             .batch = by_image ? desc->planes / channels : 1,
+                             .in_channels = channels,
+                             .out_channels = channels,
+                             .groups = sb_max(channels, 1),
+                             .x_layout = desc->x_layout,
+                             .out_layout = desc->out_layout};
   memcpy(conv.input, desc->input, sizeof conv.input);
   memcpy(conv.kernel, desc->kernel, sizeof conv.kernel);
   size_t window = 1;

@@ -106,18 +106,29 @@ typedef struct {
   size_t input, kernel, stride, dilation, pad, output; /* `pad` comes before the input */
 } sb_axis;
 
+/* Floats from one channel of an image to the next, and from one pixel. One of them is 1, and with
+ * a single channel or pixel both are. */
+typedef struct {
+  size_t channel, pixel;
+} sb_image_strides;
+
 typedef struct sb_conv_geometry {
   size_t batch, groups, group_inputs, group_outputs;
   sb_axis axes[SB_AXES]; /* a lower rank has leading axes of size 1 */
   size_t taps, k;        /* positions in the kernel; and terms, which is taps * group_inputs */
   size_t input_plane, output_plane; /* floats in one channel */
   size_t x_floats, w_floats, out_floats;
+  sb_image_strides x, out;
+  bool transposed; /* then each axis's `pad` is cropped from the start of the output */
 } sb_conv_geometry;
 
 /* The input that a tap reads for an output. Padding, on either side, gives axis->input or more. */
 static inline size_t sb_input_position(const sb_axis *axis, size_t output, size_t tap) {
   return output * axis->stride + tap * axis->dilation - axis->pad;
 }
+
+/* Whether each output reads just the input pixel in its own place. */
+bool sb_is_pointwise(const sb_conv_geometry *conv);
 
 samebits_status sb_describe_conv(const samebits_conv_desc *desc, const char *target,
                                  sb_conv_geometry *conv);
@@ -132,7 +143,7 @@ samebits_status sb_conv_whole_geometry(const samebits_conv_desc *desc, sb_conv_g
 samebits_status sb_conv_output_sizes(const sb_conv_geometry *conv, size_t rank, size_t *output);
 
 typedef struct {
-  sb_conv_geometry windows; /* those of a depthwise convolution of one image */
+  sb_conv_geometry windows; /* those of a depthwise convolution */
   /* On each axis, the positions in the padded input that an average's divisor counts. */
   size_t first_counted[SB_AXES], counted[SB_AXES];
 } sb_pooling_shape;

@@ -44,7 +44,8 @@ static samebits_attention_desc valid_attention(void) {
     const samebits_##operation##_desc valid = valid_##operation();                                 \
     assert_ok(samebits_##operation(NULL, &valid));                                                 \
     assert_refused(samebits_##operation(NULL, NULL), INVALID, "desc");                             \
-    REFUSES(operation, SAMEBITS_UNSUPPORTED, "reserved", d.reserved[7] = 1);                       \
+    REFUSES(operation, SAMEBITS_UNSUPPORTED, "reserved",                                           \
+            d.reserved[COUNT_OF(d.reserved) - 1] = 1);                                             \
     REFUSES(operation, INVALID, "out", d.out = NULL);                                              \
     REFUSES(operation, INVALID, "out", d.out = x + 1);                                             \
   } while (0)

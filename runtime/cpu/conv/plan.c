@@ -94,6 +94,10 @@ samebits_status sb_plan_conv(const samebits_context *context, const samebits_con
                              sb_conv_plan *plan) {
   const sb_conv_geometry *conv = &plan->conv;
   SB_TRY(sb_describe_conv(desc, context->kernels->id.name, &plan->conv));
+  if (desc->x_layout || desc->out_layout || desc->norm_mean || desc->transposed) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED,
+                   "x_layout, out_layout, norm_mean and transposed must be 0 in this build");
+  }
   plan->job = (sb_job){.prepare = sb_conv_prepare, .compute = sb_conv_compute};
   if (conv->out_floats == 0) {
     return SAMEBITS_OK;
@@ -136,6 +140,9 @@ samebits_status samebits_conv_pack(const samebits_context *context, const samebi
                                    samebits_weights **weights) {
   sb_conv_geometry conv;
   SB_TRY(sb_describe_conv_weights(desc, &conv));
+  if (desc->transposed) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "transposed must be 0 in this build");
+  }
   return sb_pack_weights(sb_context(context)->kernels, (sb_matrix){desc->w, conv.k, 1}, conv.groups,
                          conv.group_outputs, conv.k, weights);
 }

@@ -86,6 +86,9 @@ static samebits_status make_plan(const samebits_context *context, const samebits
                                  plan *self) {
   sb_conv_plan *windows = &self->windows;
   SB_TRY(sb_describe_pooling(desc, &self->shape));
+  if (desc->x_layout || desc->out_layout) {
+    return SB_FAIL(SAMEBITS_UNSUPPORTED, "x_layout and out_layout must be 0 in this build");
+  }
   *windows = (sb_conv_plan){.job = {.prepare = sb_conv_prepare, .compute = compute},
                             .isa = context->kernels,
                             .conv = self->shape.windows};

@@ -89,7 +89,16 @@ abstract class Header {
       .field("scratch_bytes", 256, 8)
       .field("activation", 264, 8)
       .field("residual", 272, 8)
-      .field("reserved", 280, 112);
+      .field("x_layout", 280, 8)
+      .field("out_layout", 288, 8)
+      .field("norm_mean", 296, 8)
+      .field("norm_variance", 304, 8)
+      .field("norm_weight", 312, 8)
+      .field("norm_bias", 320, 8)
+      .field("norm_epsilon", 328, 4)
+      .field("transposed", 336, 8)
+      .field("output_padding", 344, 24)
+      .field("reserved", 368, 24);
 
   static final Struct.Layout ELEMENTWISE = new Struct.Layout("samebits_elementwise_desc")
       .field("op", 0, 8)
@@ -145,7 +154,10 @@ abstract class Header {
       .field("ceil_mode", 184, 8)
       .field("scratch", 192, 8)
       .field("scratch_bytes", 200, 8)
-      .field("reserved", 208, 64);
+      .field("x_layout", 208, 8)
+      .field("out_layout", 216, 8)
+      .field("channels", 224, 8)
+      .field("reserved", 232, 40);
 
   static final Struct.Layout ATTENTION = new Struct.Layout("samebits_attention_desc")
       .field("batch", 0, 8)
