@@ -14,6 +14,7 @@ from gen.functions.formulas import ELEMENTWISE, FORMULAS
 from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
+from gen.isa.integers import PANEL_COLUMNS
 from gen.kernels import broadcast, dot
 from gen.kernels.rows import row_kernels
 from gen.kernels.weights import HALVES
@@ -41,6 +42,21 @@ ENVIRONMENT.filters.update(
 ENVIRONMENT.globals.update(absent=layers.ABSENT, epilogue=layers.epilogue)
 
 
+def _integer_tiles(spec: Spec, isa: Isa) -> dict[str, str]:
+    spellings = {"integer_tiles": isa.integers, "dot_product_tiles": isa.dot_product}
+    return {
+        f"{isa.name}/{name}.c": render_template(
+            "integer_tiles.c",
+            spec=spec,
+            ints=ints,
+            symbol=f"sb_{name}_{isa.name}",
+            panel=PANEL_COLUMNS,
+        )
+        for name, ints in spellings.items()
+        if ints
+    }
+
+
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
     halves = [weights.name for weights in HALVES]
     files: dict[str, dict[str, object]] = {
@@ -48,6 +64,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "halves.h": {"types": halves},
         **{name: values(spec, isa) for name, values in PROVEN_FILES.items()},
         "copy.c": {},
+        "quantize.c": {},
         "random.c": {},
         "convert.c": {"types": halves},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
@@ -63,7 +80,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
             "halves": halves,
         },
     }
-    return {
+    return _integer_tiles(spec, isa) | {
         f"{isa.name}/{name}": render_template(name, spec=spec, isa=isa, **v)
         for name, v in files.items()
     }

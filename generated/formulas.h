@@ -433,4 +433,24 @@ SB_INLINE vec apply_random_sine(vec word) {
   return apply_sin(vec_multiply(vec_subtract(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F))), vec_broadcast(0.5F)), vec_broadcast(6.2831855F)));
 }
 
+SB_INLINE vec apply_quantized(vec x, vec scale, vec zero_point, vec lowest) {
+  const vec ratio = vec_divide(x, scale);
+  const vec bounded = vec_if_equal(ratio, ratio, vec_if_less(ratio, vec_broadcast(-255.0F), vec_broadcast(-255.0F), vec_if_less(vec_broadcast(255.0F), ratio, vec_broadcast(255.0F), ratio)), vec_broadcast(0.0F));
+  const vec level = vec_add(vec_subtract(vec_add(bounded, vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F)), zero_point);
+  const vec highest = vec_add(lowest, vec_broadcast(255.0F));
+  return vec_add(vec_if_less(level, lowest, lowest, vec_if_less(highest, level, highest, level)), vec_broadcast(12582912.0F));
+}
+
+SB_INLINE vec apply_dequantized(vec x, vec scale, vec zero_point) {
+  return vec_multiply(vec_subtract(x, zero_point), scale);
+}
+
+SB_INLINE vec apply_range_scale(vec low, vec high) {
+  return vec_if_equal(low, high, vec_broadcast(1.0F), vec_divide(vec_subtract(high, low), vec_broadcast(255.0F)));
+}
+
+SB_INLINE vec apply_range_zero_point(vec low, vec scale) {
+  return vec_subtract(apply_quantized(vec_xor(low, vec_bits(0x80000000)), scale, vec_broadcast(0.0F), vec_broadcast(0.0F)), vec_broadcast(12582912.0F));
+}
+
 #endif

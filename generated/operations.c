@@ -33,6 +33,11 @@ const sb_operation sb_operations[] = {
     [SAMEBITS_AVERAGE_POOL] = {.name = "average_pool", .kind = SB_POOLING, .padding_bits = 0x0, .counted = SB_COUNT_INPUT_AND_PADDING},
     [SAMEBITS_AVERAGE_POOL_INSIDE] = {.name = "average_pool_inside", .kind = SB_POOLING, .padding_bits = 0x0, .counted = SB_COUNT_INPUT},
     [SAMEBITS_ERFC] = {.name = "erfc", .kind = SB_UNARY, .has_polynomial = true, .epilogues = {{SAMEBITS_ERFC, SAMEBITS_IDENTITY}, {SAMEBITS_ADD, SAMEBITS_ERFC, SAMEBITS_IDENTITY}}},
+    [SAMEBITS_QUANTIZE] = {.name = "quantize", .kind = SB_TENSOR},
+    [SAMEBITS_DEQUANTIZE] = {.name = "dequantize", .kind = SB_TENSOR},
+    [SAMEBITS_DYNAMIC_QUANTIZE] = {.name = "dynamic_quantize", .kind = SB_TENSOR},
+    [SAMEBITS_INTEGER_MATMUL] = {.name = "integer_matmul", .kind = SB_TENSOR},
+    [SAMEBITS_INTEGER_PACK] = {.name = "integer_pack", .kind = SB_TENSOR},
     [SAMEBITS_RANDOM_UNIFORM] = {.name = "random_uniform", .kind = SB_TENSOR},
     [SAMEBITS_RANDOM_NORMAL] = {.name = "random_normal", .kind = SB_TENSOR},
 };

@@ -4,10 +4,14 @@
 #define SB_DTYPE(name) 1U << SAMEBITS_##name
 #define SB_FIELD(name) #name, offsetof(samebits_apply_desc, name), sizeof(((samebits_apply_desc *)0)->name)
 
-enum { READS_RANK, READS_SHAPE, READS_SEED, READS_STREAM, READS_OFFSET, OPTION_COUNT };
+enum { READS_AXIS, READS_BLOCK_SIZE, READS_PER_ROW, READS_PACKED, READS_RANK, READS_SHAPE, READS_SEED, READS_STREAM, READS_OFFSET, OPTION_COUNT };
 _Static_assert(OPTION_COUNT <= 64, "a signature has a bit for each option");
 
 const sb_option sb_options[] = {
+    {SB_FIELD(axis), SB_OPTION_ANY, 0},
+    {SB_FIELD(block_size), SB_OPTION_ANY, 0},
+    {SB_FIELD(per_row), SB_OPTION_ANY, 0},
+    {SB_FIELD(packed), SB_OPTION_ANY, 0},
     {SB_FIELD(rank), SB_OPTION_BELOW, SAMEBITS_MAX_RANK + 1},
     {SB_FIELD(shape), SB_OPTION_ANY, 0},
     {SB_FIELD(seed), SB_OPTION_ANY, 0},
@@ -16,12 +20,26 @@ const sb_option sb_options[] = {
     {0},
 };
 
-static const sb_operand operands_0[] = {{0}};
-static const sb_operand operands_1[] = {{"out", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_0[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_1[] = {{"out", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_2[] = {{"x", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_3[] = {{"out", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_4[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_5[] = {{"out", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_6[] = {{"a", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"a_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {"b_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_7[] = {{"out", SB_DTYPE(INT32), SAMEBITS_INT32, false, false}, {0}};
+static const sb_operand operands_8[] = {{"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_9[] = {{0}};
 
+sb_family_outputs sb_integers_outputs;
 sb_family_outputs sb_random_outputs;
 
 const sb_signature sb_signatures[217] = {
-    [SAMEBITS_RANDOM_UNIFORM] = {sb_random_outputs, operands_0, operands_1, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
-    [SAMEBITS_RANDOM_NORMAL] = {sb_random_outputs, operands_0, operands_1, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
+    [SAMEBITS_QUANTIZE] = {sb_integers_outputs, operands_0, operands_1, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
+    [SAMEBITS_DEQUANTIZE] = {sb_integers_outputs, operands_2, operands_3, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
+    [SAMEBITS_DYNAMIC_QUANTIZE] = {sb_integers_outputs, operands_4, operands_5, 1ULL << READS_PER_ROW},
+    [SAMEBITS_INTEGER_MATMUL] = {sb_integers_outputs, operands_6, operands_7, 1ULL << READS_PACKED},
+    [SAMEBITS_INTEGER_PACK] = {sb_integers_outputs, operands_8, operands_1, 0},
+    [SAMEBITS_RANDOM_UNIFORM] = {sb_random_outputs, operands_9, operands_3, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
+    [SAMEBITS_RANDOM_NORMAL] = {sb_random_outputs, operands_9, operands_3, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
 };

@@ -157,6 +157,12 @@ typedef enum samebits_op {
   SAMEBITS_MAX_POOL = 96,            /* Each window's largest value */
   SAMEBITS_AVERAGE_POOL = 97,        /* Each window's average, with padding counted as zeros */
   SAMEBITS_AVERAGE_POOL_INSIDE = 98, /* Each window's average, with padding not counted */
+  /* 8-bit integers */
+  SAMEBITS_QUANTIZE = 205,           /* round(x / scale) + zero_point, clamped to 8 bits */
+  SAMEBITS_DEQUANTIZE = 206,         /* (x - zero_point) * scale */
+  SAMEBITS_DYNAMIC_QUANTIZE = 207,   /* x quantised so that its range, with 0, spans 0 to 255 */
+  SAMEBITS_INTEGER_MATMUL = 208,     /* (a - a_zero_point)·(b - b_zero_point) in 32 bits */
+  SAMEBITS_INTEGER_PACK = 209,       /* b as SAMEBITS_INTEGER_MATMUL reads it fastest */
   /* Random numbers */
   SAMEBITS_RANDOM_UNIFORM = 215,     /* Uniform random numbers in [0, 1) */
   SAMEBITS_RANDOM_NORMAL = 216,      /* Normal random numbers of mean 0 and variance 1 */
@@ -179,6 +185,10 @@ typedef struct samebits_apply_desc {
   const samebits_tensor *inputs[SAMEBITS_MAX_INPUTS], *outputs[SAMEBITS_MAX_OUTPUTS];
 
   /* Options. One that the op does not read must be 0. */
+  int64_t axis;          /* a negative one counts from the end */
+  size_t block_size;     /* how many neighbours along `axis` share a scale */
+  size_t per_row;        /* if not 0, each row has its own scale and zero point */
+  size_t packed;         /* if not 0, b comes from SAMEBITS_INTEGER_PACK */
   size_t rank, shape[SAMEBITS_MAX_RANK]; /* the output's */
   uint64_t seed;         /* any value */
   uint64_t stream;       /* each has its own numbers */

@@ -18,6 +18,8 @@
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
 #define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */
 #define SB_IN_PLACE_BYTES(cache) ((cache) / 2)  /* a 1x1 layer's input, if it is not copied */
+#define SB_INTEGER_A_BYTES(cache) ((cache) / 2) /* the 8-bit matmul: rows of a, read once each */
+#define SB_INTEGER_B_BYTES(cache) ((cache) / 4) /* its panels, read for each band of rows */
 #define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
 
 /* ---- What should stay in the first-level cache. */

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from gen.functions import halves, layers, random
+from gen.functions import halves, layers, quantization, random
 from gen.functions.expression import Formula
 from gen.operations import of_kind
 
@@ -11,3 +11,4 @@ FORMULAS: dict[str, Formula] = ELEMENTWISE | {
     f.__name__: f for f in (*layers.HELPERS, *halves.CONVERSIONS)
 }
 FORMULAS |= {f.__name__: f for f in random.FORMULAS}
+FORMULAS |= {f.__name__: f for f in quantization.FORMULAS}

@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gen.isa.integers import PLAIN_C, Integers
 from gen.spec import Tile
 
 
@@ -66,6 +67,9 @@ class Isa:
     store_high: str  # p, v: the high half of each element
     load_float16: str = ""  # p, where instructions widen them; subnormals too
     half_features: str = "0"  # what these need beyond cpu_features
+
+    integers: Integers = PLAIN_C
+    dot_product: Integers | None = None  # in their place, on a CPU that has the instructions
 
 
 def all_isas() -> list[Isa]:

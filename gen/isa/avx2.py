@@ -1,4 +1,6 @@
-from gen.isa import Isa
+from dataclasses import replace
+
+from gen.isa import Isa, integers
 from gen.spec import Tile
 
 ISA = Isa(
@@ -72,4 +74,12 @@ ISA = Isa(
                                                      _mm256_extracti128_si256(low, 1)));""",
     load_float16="_mm256_cvtph_ps(_mm_loadu_si128((const void *)p))",
     half_features="SB_CPU_F16C",
+    integers=integers.x86(256, Tile(16, 4)),
+    dot_product=replace(
+        integers.x86(256, Tile(16, 6)),
+        dot="held(_mm256_dpbusd_avx_epi32(c, a, b))",
+        cpu_features="SB_CPU_AVX_VNNI",
+        flags="-mavxvnni",
+        compiles_if=f"defined(__AVXVNNI__) || {integers.MSVC}",
+    ),
 )

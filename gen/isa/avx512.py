@@ -1,4 +1,6 @@
-from gen.isa import Isa
+from dataclasses import replace
+
+from gen.isa import Isa, integers
 from gen.spec import Tile
 
 ISA = Isa(
@@ -67,4 +69,12 @@ ISA = Isa(
         _mm256_storeu_si256((void *)p, _mm512_cvtepi32_epi16(low));""",
     load_float16="_mm512_cvtph_ps(_mm256_loadu_si256((const void *)p))",
     half_features="SB_CPU_F16C",  # for the narrower ISA's tiles
+    integers=integers.x86(512, Tile(48, 6)),
+    dot_product=replace(
+        integers.x86(512, Tile(48, 8)),
+        dot="held(_mm512_dpbusd_epi32(c, a, b))",
+        cpu_features="SB_CPU_AVX512_VNNI",
+        flags="-mavx512vnni",
+        compiles_if=f"defined(__AVX512VNNI__) || {integers.MSVC}",
+    ),
 )

@@ -1,5 +1,24 @@
-from gen.isa import Isa
+from dataclasses import replace
+
+from gen.isa import Isa, integers
 from gen.spec import Tile
+
+INTEGERS = integers.Integers(
+    width=4,
+    tile=Tile(16, 4),
+    prelude="#include <arm_neon.h>",
+    vector_type="uint32x4_t",
+    broadcast="vdupq_n_u32(value)",
+    load="vreinterpretq_u32_u8(vld1q_u8(p))",
+    store="vst1q_u8(p, vreinterpretq_u8_u32(v))",
+    multiply_add="vmlaq_u32(c, a, b)",
+    dot="""
+        const int8x16_t x = vreinterpretq_s8_u32(a), y = vreinterpretq_s8_u32(b);
+        const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)));
+        const int32x4_t sums = vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(x, y)));
+        return vaddq_u32(c, vreinterpretq_u32_s32(sums));""",
+    signed_a=True,
+)
 
 ISA = Isa(
     name="neon",
@@ -62,4 +81,17 @@ ISA = Isa(
     load_high="FLOATS(vshll_n_u16(vld1_u16(p), 16))",
     store_high="vst1_u16(p, vshrn_n_u32(BITS(v), 16))",
     load_float16="vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p)))",
+    integers=INTEGERS,
+    dot_product=replace(
+        INTEGERS,
+        tile=Tile(16, 6),
+        dot="""
+            const int8x16_t x = vreinterpretq_s8_u32(a), y = vreinterpretq_s8_u32(b);
+            c = vreinterpretq_u32_s32(vdotq_s32(vreinterpretq_s32_u32(c), x, y));
+            __asm__ volatile("" : "+w"(c)); /* as in the FMA */
+            return c;""",
+        cpu_features="SB_CPU_ARM_DOT",
+        flags="-march=armv8.2-a+dotprod",
+        compiles_if="defined(__ARM_FEATURE_DOTPROD)",
+    ),
 )

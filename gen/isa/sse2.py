@@ -1,4 +1,6 @@
-from gen.isa import Isa
+from dataclasses import replace
+
+from gen.isa import Isa, integers
 from gen.spec import Tile
 
 ISA = Isa(
@@ -103,4 +105,11 @@ ISA = Isa(
     store_high="""
         const __m128i low = _mm_srai_epi32(_mm_castps_si128(v), 16);
         _mm_storel_epi64((void *)p, _mm_packs_epi32(low, low));""",
+    integers=replace(
+        integers.x86(128, Tile(16, 2)),
+        multiply_add="""
+            const ints even = _mm_shuffle_epi32(_mm_mul_epu32(a, b), 8);
+            const ints odd = _mm_mul_epu32(_mm_srli_epi64(a, 32), _mm_srli_epi64(b, 32));
+            return _mm_add_epi32(_mm_unpacklo_epi32(even, _mm_shuffle_epi32(odd, 8)), c);""",
+    ),
 )

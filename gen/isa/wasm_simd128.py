@@ -1,4 +1,4 @@
-from gen.isa import Isa
+from gen.isa import Isa, integers
 from gen.spec import Tile
 
 ISA = Isa(
@@ -93,4 +93,19 @@ ISA = Isa(
     every_other="wasm_i32x4_shuffle(a, b, 0, 2, 4, 6)",
     load_high="wasm_i32x4_shl(wasm_u32x4_load16x4(p), 16)",
     store_high="wasm_v128_store64_lane(p, wasm_i16x8_shuffle(v, v, 1, 3, 5, 7, 1, 3, 5, 7), 0)",
+    integers=integers.Integers(
+        width=4,
+        tile=Tile(16, 2),
+        prelude="#include <wasm_simd128.h>",
+        vector_type="v128_t",
+        broadcast="wasm_u32x4_splat(value)",
+        load="wasm_v128_load(p)",
+        store="wasm_v128_store(p, v)",
+        multiply_add="wasm_i32x4_add(wasm_i32x4_mul(a, b), c)",
+        dot="""
+            const ints even_a = wasm_u16x8_shr(wasm_i16x8_shl(a, 8), 8);
+            const ints even = wasm_i32x4_dot_i16x8(even_a, wasm_i16x8_shr(wasm_i16x8_shl(b, 8), 8));
+            const ints odd = wasm_i32x4_dot_i16x8(wasm_u16x8_shr(a, 8), wasm_i16x8_shr(b, 8));
+            return wasm_i32x4_add(wasm_i32x4_add(c, even), odd);""",
+    ),
 )

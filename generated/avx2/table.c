@@ -12,6 +12,9 @@ sb_widen_kernel sb_widen_rows_bfloat16_avx2;
 extern const sb_dot_strip sb_float16_strips_avx2[];
 extern sb_broadcast_kernel *const sb_float16_rows_avx2[];
 sb_widen_kernel sb_widen_rows_float16_avx2;
+extern const sb_integer_tiles sb_dot_product_tiles_avx2;
+extern const sb_integer_tiles sb_integer_tiles_avx2;
+extern const sb_quantize_kernels sb_quantize_avx2;
 sb_convert_kernel sb_convert_avx2;
 sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
 sb_transpose_kernel sb_transpose_avx2;
@@ -42,6 +45,8 @@ const sb_kernels sb_kernels_avx2 = {
     .paired_rows = 2,
     .paired_vectors = 3,
     .paired = sb_paired_kernels_avx2,
+    .integer_tiles = {&sb_dot_product_tiles_avx2, &sb_integer_tiles_avx2},
+    .quantize = &sb_quantize_avx2,
     .half_features = SB_CPU_F16C,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_avx2,

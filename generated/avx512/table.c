@@ -13,6 +13,9 @@ sb_widen_kernel sb_widen_rows_bfloat16_avx512;
 extern const sb_dot_strip sb_float16_strips_avx2[];
 extern sb_broadcast_kernel *const sb_float16_rows_avx512[];
 sb_widen_kernel sb_widen_rows_float16_avx512;
+extern const sb_integer_tiles sb_dot_product_tiles_avx512;
+extern const sb_integer_tiles sb_integer_tiles_avx512;
+extern const sb_quantize_kernels sb_quantize_avx512;
 sb_convert_kernel sb_convert_avx512;
 sb_stencil_kernel sb_stencil_avx512, sb_depthwise_avx512;
 sb_transpose_kernel sb_transpose_avx512;
@@ -43,6 +46,8 @@ const sb_kernels sb_kernels_avx512 = {
     .paired_rows = 4,
     .paired_vectors = 2,
     .paired = sb_paired_kernels_avx512,
+    .integer_tiles = {&sb_dot_product_tiles_avx512, &sb_integer_tiles_avx512},
+    .quantize = &sb_quantize_avx512,
     .half_features = SB_CPU_F16C,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_avx512,

@@ -12,6 +12,9 @@ sb_widen_kernel sb_widen_rows_bfloat16_neon;
 extern const sb_dot_strip sb_float16_strips_neon[];
 extern sb_broadcast_kernel *const sb_float16_rows_neon[];
 sb_widen_kernel sb_widen_rows_float16_neon;
+extern const sb_integer_tiles sb_dot_product_tiles_neon;
+extern const sb_integer_tiles sb_integer_tiles_neon;
+extern const sb_quantize_kernels sb_quantize_neon;
 sb_convert_kernel sb_convert_neon;
 sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
 sb_transpose_kernel sb_transpose_neon;
@@ -39,6 +42,8 @@ const sb_kernels sb_kernels_neon = {
     .broadcast = sb_broadcast_kernels_neon,
     .lone_row_vectors = 8,
     .special = sb_special_kernels_neon,
+    .integer_tiles = {&sb_dot_product_tiles_neon, &sb_integer_tiles_neon},
+    .quantize = &sb_quantize_neon,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_neon,

@@ -8,6 +8,8 @@ extern sb_broadcast_kernel *const sb_special_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_paired_kernels_scalar[];
 sb_widen_kernel sb_widen_rows_bfloat16_scalar;
 sb_widen_kernel sb_widen_rows_float16_scalar;
+extern const sb_integer_tiles sb_integer_tiles_scalar;
+extern const sb_quantize_kernels sb_quantize_scalar;
 sb_convert_kernel sb_convert_scalar;
 sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
 sb_transpose_kernel sb_transpose_scalar;
@@ -35,6 +37,8 @@ const sb_kernels sb_kernels_scalar = {
     .broadcast = sb_broadcast_kernels_scalar,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_scalar,
+    .integer_tiles = {&sb_integer_tiles_scalar, &sb_integer_tiles_scalar},
+    .quantize = &sb_quantize_scalar,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_scalar,

@@ -8,6 +8,8 @@ extern sb_broadcast_kernel *const sb_special_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_sse2[];
 sb_widen_kernel sb_widen_rows_bfloat16_sse2;
 sb_widen_kernel sb_widen_rows_float16_sse2;
+extern const sb_integer_tiles sb_integer_tiles_sse2;
+extern const sb_quantize_kernels sb_quantize_sse2;
 sb_convert_kernel sb_convert_sse2;
 sb_stencil_kernel sb_stencil_sse2, sb_depthwise_sse2;
 sb_transpose_kernel sb_transpose_sse2;
@@ -35,6 +37,8 @@ const sb_kernels sb_kernels_sse2 = {
     .broadcast = sb_broadcast_kernels_sse2,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_sse2,
+    .integer_tiles = {&sb_integer_tiles_sse2, &sb_integer_tiles_sse2},
+    .quantize = &sb_quantize_sse2,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_sse2,

@@ -12,6 +12,8 @@ sb_widen_kernel sb_widen_rows_bfloat16_wasm_relaxed;
 extern const sb_dot_strip sb_float16_strips_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_float16_rows_wasm_relaxed[];
 sb_widen_kernel sb_widen_rows_float16_wasm_relaxed;
+extern const sb_integer_tiles sb_integer_tiles_wasm_relaxed;
+extern const sb_quantize_kernels sb_quantize_wasm_relaxed;
 sb_convert_kernel sb_convert_wasm_relaxed;
 sb_stencil_kernel sb_stencil_wasm_relaxed, sb_depthwise_wasm_relaxed;
 sb_transpose_kernel sb_transpose_wasm_relaxed;
@@ -39,6 +41,8 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .broadcast = sb_broadcast_kernels_wasm_relaxed,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_relaxed,
+    .integer_tiles = {&sb_integer_tiles_wasm_relaxed, &sb_integer_tiles_wasm_relaxed},
+    .quantize = &sb_quantize_wasm_relaxed,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_wasm_relaxed,

@@ -8,6 +8,8 @@ extern sb_broadcast_kernel *const sb_special_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_simd128[];
 sb_widen_kernel sb_widen_rows_bfloat16_wasm_simd128;
 sb_widen_kernel sb_widen_rows_float16_wasm_simd128;
+extern const sb_integer_tiles sb_integer_tiles_wasm_simd128;
+extern const sb_quantize_kernels sb_quantize_wasm_simd128;
 sb_convert_kernel sb_convert_wasm_simd128;
 sb_stencil_kernel sb_stencil_wasm_simd128, sb_depthwise_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
@@ -35,6 +37,8 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .broadcast = sb_broadcast_kernels_wasm_simd128,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_simd128,
+    .integer_tiles = {&sb_integer_tiles_wasm_simd128, &sb_integer_tiles_wasm_simd128},
+    .quantize = &sb_quantize_wasm_simd128,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_wasm_simd128,

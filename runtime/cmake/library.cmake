@@ -1,5 +1,6 @@
 # The shared, static and SKaiNET libraries.
 
+include(CheckCCompilerFlag)
 include(CheckSymbolExists)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
@@ -58,7 +59,7 @@ endfunction()
 
 # Only an ISA's own files get its flags, so the rest of the library runs on any CPU.
 function(samebits_add_isa name)
-  cmake_parse_arguments(PARSE_ARGV 1 isa "" "ARCHITECTURE;FLAGS;MSVC_FLAGS" SOURCES)
+  cmake_parse_arguments(PARSE_ARGV 1 isa "" "ARCHITECTURE;FLAGS;MSVC_FLAGS;DOT_PRODUCT_FLAG" SOURCES)
   if(NOT isa_ARCHITECTURE MATCHES "^(any|${samebits_architecture})$" OR name IN_LIST samebits_omitted_isas)
     return()
   endif()
@@ -70,6 +71,14 @@ function(samebits_add_isa name)
   separate_arguments(flags NATIVE_COMMAND "${isa_FLAGS}")
   set_source_files_properties(${isa_SOURCES} PROPERTIES COMPILE_OPTIONS "${flags}")
   string(TOUPPER ${name} upper)
+  # An older compiler builds the library without these tiles.
+  if(isa_DOT_PRODUCT_FLAG AND NOT MSVC)
+    check_c_compiler_flag(${isa_DOT_PRODUCT_FLAG} SAMEBITS_HAS_${upper}_DOT_PRODUCT)
+    if(SAMEBITS_HAS_${upper}_DOT_PRODUCT)
+      set_property(SOURCE "${SAMEBITS_GENERATED_DIR}/${name}/dot_product_tiles.c" APPEND
+        PROPERTY COMPILE_OPTIONS ${isa_DOT_PRODUCT_FLAG})
+    endif()
+  endif()
   target_compile_definitions(samebits_kernels PRIVATE SB_WITH_${upper})
 endfunction()
 

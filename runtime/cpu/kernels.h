@@ -14,6 +14,7 @@
 #include <stdbool.h>
 
 #include "core/context.h"
+#include "cpu/integer_kernels.h"
 
 /* Memory for a tile to prefetch, from address `next`, `step` bytes further on each turn of its
  * loop. It must be mapped, or every turn walks the page tables. */
@@ -212,8 +213,10 @@ struct sb_kernels {
   unsigned half_features; /* that `halves` and `convert` need, beyond the ISA's own */
   sb_half_kernels halves[SAMEBITS_FLOAT16 + 1]; /* by dtype */
   sb_convert_kernel *convert;
-  sb_map_kernel *const *map; /* by op, for the elementwise ones */
-  sb_row_kernel *const *row; /* by op, for those along rows */
+  const sb_quantize_kernels *quantize;
+  const sb_integer_tiles *integer_tiles[2]; /* the fastest, and those that need no cpu_features */
+  sb_map_kernel *const *map;                /* by op, for the elementwise ones */
+  sb_row_kernel *const *row;                /* by op, for those along rows */
   sb_scores_kernel *attention_scores;
   sb_row_kernel *attention_weights;
   sb_outputs_kernel *attention_outputs;

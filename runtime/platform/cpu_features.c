@@ -16,9 +16,9 @@ typedef struct {
 #ifdef _MSC_VER
 #include <intrin.h>
 
-static registers cpuid(unsigned leaf) {
+static registers subleaf(unsigned leaf, unsigned index) {
   int r[4];
-  __cpuidex(r, (int)leaf, 0);
+  __cpuidex(r, (int)leaf, (int)index);
   return (registers){(unsigned)r[0], (unsigned)r[1], (unsigned)r[2], (unsigned)r[3]};
 }
 
@@ -26,9 +26,9 @@ static unsigned saved_state(void) { return (unsigned)_xgetbv(0); }
 #else
 #include <cpuid.h>
 
-static registers cpuid(unsigned leaf) {
+static registers subleaf(unsigned leaf, unsigned index) {
   registers r;
-  __cpuid_count(leaf, 0, r.eax, r.ebx, r.ecx, r.edx);
+  __cpuid_count(leaf, index, r.eax, r.ebx, r.ecx, r.edx);
   return r;
 }
 
@@ -38,6 +38,8 @@ static unsigned saved_state(void) {
   return low;
 }
 #endif
+
+static registers cpuid(unsigned leaf) { return subleaf(leaf, 0); }
 
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
@@ -82,7 +84,10 @@ static unsigned features(void) {
     return 0;
   }
   const bool avx512 = has_all(extended, avx512_f_dq_bw_vl) && saves_avx512();
-  return SB_CPU_AVX2_FMA | (avx512 ? SB_CPU_AVX512 : 0) |
+  const bool avx512_vnni = avx512 && has_all(cpuid(7).ecx, 1U << 11);
+  const bool avx_vnni = cpuid(7).eax >= 1 && has_all(subleaf(7, 1).eax, 1U << 4);
+  return SB_CPU_AVX2_FMA | (avx512_vnni ? SB_CPU_AVX512_VNNI : 0) |
+         (avx_vnni ? SB_CPU_AVX_VNNI : 0) | (avx512 ? SB_CPU_AVX512 : 0) |
          (has_all(cpuid(1).ecx, f16c) ? SB_CPU_F16C : 0);
 }
 
@@ -93,6 +98,20 @@ static void probe(void) {
   if (kib) {
     cpu.cache_bytes = sb_min(sb_max(kib * SB_KIB, SB_LEAST_CACHE), SB_MOST_CACHE);
   }
+}
+
+#elif defined(__ARM_FEATURE_DOTPROD)
+
+/* The whole build takes them for granted, as it does for Apple's Macs. */
+static void probe(void) { cpu.features = SB_CPU_ARM_DOT; }
+
+#elif defined(__aarch64__) && defined(__linux__)
+
+#include <sys/auxv.h>
+
+static void probe(void) {
+  const unsigned long asimddp = 1UL << 20;
+  cpu.features = getauxval(AT_HWCAP) & asimddp ? SB_CPU_ARM_DOT : 0;
 }
 
 #elif defined(__wasm_relaxed_simd__)

@@ -5,6 +5,8 @@
 
 /* Each means that the CPU has the instructions and that the OS saves their registers. */
 enum { SB_CPU_AVX2_FMA = 1, SB_CPU_AVX512 = 2, SB_CPU_F16C = 8 };
+/* Dot products of bytes. Each is optional within an ISA. */
+enum { SB_CPU_AVX512_VNNI = 16, SB_CPU_AVX_VNNI = 32, SB_CPU_ARM_DOT = 64 };
 /* The WebAssembly engine rounds its relaxed multiply-add once. */
 enum { SB_CPU_WASM_FMA = 4 };
 

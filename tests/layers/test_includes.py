@@ -30,7 +30,7 @@ LAYERS = {
     "formulas": ("generated/formulas.h", "numbers"),
     "cuda": ("runtime/cuda/* generated/cuda/*", "numbers checks records ops pins formulas"),
     "kernels": (
-        "runtime/cpu/kernels.h runtime/cpu/kernel_support.h generated/*",
+        "runtime/cpu/*kernels.h runtime/cpu/kernel_support.h generated/*",
         "numbers tuning platform core records ops formulas",
     ),
     "cpu": ("runtime/cpu/*", "numbers checks tuning platform core records ops kernels"),

@@ -33,11 +33,15 @@ abstract class Header {
       .field("op", 8, 8)
       .field("inputs", 16, 64)
       .field("outputs", 80, 32)
-      .field("rank", 112, 8)
-      .field("shape", 120, 64)
-      .field("seed", 184, 8)
-      .field("stream", 192, 8)
-      .field("offset", 200, 8);
+      .field("axis", 112, 8)
+      .field("block_size", 120, 8)
+      .field("per_row", 128, 8)
+      .field("packed", 136, 8)
+      .field("rank", 144, 8)
+      .field("shape", 152, 64)
+      .field("seed", 216, 8)
+      .field("stream", 224, 8)
+      .field("offset", 232, 8);
 
   static final Struct.Layout MATMUL = new Struct.Layout("samebits_matmul_desc")
       .field("m", 0, 8)

@@ -65,6 +65,16 @@ public enum Op {
   AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
   /** 1 - erf(x), without its cancellation. */
   ERFC(100, Kind.UNARY, false, false),
+  /** round(x / scale) + zero_point, clamped to 8 bits. */
+  QUANTIZE(205, Kind.TENSOR, false, false),
+  /** (x - zero_point) * scale. */
+  DEQUANTIZE(206, Kind.TENSOR, false, false),
+  /** x quantised so that its range, with 0, spans 0 to 255. */
+  DYNAMIC_QUANTIZE(207, Kind.TENSOR, false, false),
+  /** (a - a_zero_point)·(b - b_zero_point) in 32 bits. */
+  INTEGER_MATMUL(208, Kind.TENSOR, false, false),
+  /** b as SAMEBITS_INTEGER_MATMUL reads it fastest. */
+  INTEGER_PACK(209, Kind.TENSOR, false, false),
   /** Uniform random numbers in [0, 1). */
   RANDOM_UNIFORM(215, Kind.TENSOR, false, false),
   /** Normal random numbers of mean 0 and variance 1. */
