@@ -1,4 +1,4 @@
-"""Reads the constants and structs of samebits.h, for bindings that cannot include it."""
+"""Reads the constants and structs of the headers, for bindings that cannot include them."""
 
 import re
 from typing import NamedTuple
@@ -30,7 +30,8 @@ def constants(header: str) -> dict[str, int]:
 def _fields(body: str, known: dict[str, int]) -> list[Field]:
     fields: list[Field] = []
     end = 0
-    for declaration in body.split(";")[:-1]:
+    with_plain_pointers = re.sub(r"\((\*\w+)\)\(.*?\)", r"\1", body)  # for those to functions
+    for declaration in with_plain_pointers.split(";")[:-1]:
         base, declarators = declaration.strip().removeprefix("const ").split(maxsplit=1)
         for declarator in declarators.split(","):
             parts = re.fullmatch(r"(\*?)(\w+)(?:\[(\w+)\])?", declarator.strip())

@@ -10,6 +10,7 @@ from gen.errors import GeneratorError
 from gen.templating import TEMPLATES, comment, notice, render_template
 
 HEADER = "include/samebits.h"
+ONNX_HEADER = "include/samebits_onnx.h"
 # Each template of such a kind in templates/interfaces/ gives the file of its name in that folder.
 FOLDERS = {
     ".c": "bindings/js/module",
@@ -43,7 +44,8 @@ def _with_parts(root: Path, path: str) -> str:
 def render_interfaces(root: Path) -> dict[str, str]:
     """The text of each file, by its path from `root`."""
     files = {path: _with_parts(root, path) for path in PARTS}
-    values = {"structs": header.structs(files[HEADER]), "defined": header.constants(files[HEADER])}
+    both = files[HEADER] + (root / ONNX_HEADER).read_text(encoding="utf-8")
+    values = {"structs": header.structs(both), "defined": header.constants(files[HEADER])}
     for path in map(Path, WHOLE_FILES):
         name = f"interfaces/{path.name}"
         files[path.as_posix()] = render_template(name, owner=path.stem, **values)

@@ -15,6 +15,10 @@ interface Instance {
   memory: WebAssembly.Memory;
 }
 
+export function hex(hash: bigint): string {
+  return BigInt.asUintN(64, hash).toString(16).padStart(16, "0");
+}
+
 export class Heap {
   #instance: Instance | undefined;
   readonly #layout = new Map<string, number>();
@@ -46,8 +50,9 @@ export class Heap {
     return !this.#instance;
   }
 
-  /** Leaves the memory to the collector, however long the caller keeps tensors. */
+  /** Ends the workers. Leaves the memory to the collector, however long the caller keeps tensors. */
   close(): void {
+    this.#instance?.exports.sb_team_dismiss();
     this.#instance = undefined;
   }
 
@@ -102,15 +107,27 @@ export class Heap {
 
   /** A temporary samebits_`type`, zero but for `fields`. */
   struct(type: string, fields: Fields): number {
+    return this.structs(type, [fields]);
+  }
+
+  /** An array of them. */
+  structs(type: string, items: readonly Fields[]): number {
     const bytes = this.constant(type);
-    const pointer = this.temporary(bytes, type);
-    const words = this.words(pointer, bytes / WORD).fill(0);
-    for (const [name, value] of Object.entries(fields)) {
-      const index = this.constant(`${type}.${name}`) / WORD;
-      if (typeof value === "number") words[index] = value;
-      else words.set(value, index);
-    }
+    const pointer = this.temporary(bytes * items.length, type);
+    items.forEach((fields, item) => {
+      const words = this.words(pointer + item * bytes, bytes / WORD).fill(0);
+      for (const [name, value] of Object.entries(fields)) {
+        const index = this.constant(`${type}.${name}`) / WORD;
+        if (typeof value === "number") words[index] = value;
+        else words.set(value, index);
+      }
+    });
     return pointer;
+  }
+
+  /** The first words of a field, such as "tensor.shape", of the struct at `pointer`. */
+  field(pointer: number, name: string, count = 1): number[] {
+    return Array.from(this.words(pointer + this.constant(name), count));
   }
 
   /** Calls samebits_`operation` with its descriptor, and returns the status. */
@@ -125,10 +142,10 @@ export class Heap {
     return Array.from(this.words(pointer, count));
   }
 
-  check(status: number): void {
+  check(status: number, message: `samebits_${string}` = "samebits_status_message"): void {
     if (status === 0) return;
     const Kind = status === INVALID_ARGUMENT || status === OUT_OF_MEMORY ? RangeError : Error;
-    throw new Kind(this.text(this.c.samebits_status_message(status)));
+    throw new Kind(this.text(this.c[message](status)));
   }
 
   /** An entry of module/fields.c. */

@@ -6,7 +6,12 @@ interface NodePort {
 }
 
 interface NodeProcess {
-  getBuiltinModule(name: "fs/promises"): { readFile(url: URL): Promise<BufferSource> };
+  getBuiltinModule(name: "fs/promises"): {
+    readFile(path: URL | string): Promise<BufferSource>;
+    readdir(path: string): Promise<string[]>;
+  };
+  getBuiltinModule(name: "path"): { parse(path: string): { dir: string; base: string } };
+  getBuiltinModule(name: "url"): { fileURLToPath(url: URL): string };
   getBuiltinModule(name: "os"): { availableParallelism(): number };
   getBuiltinModule(name: "worker_threads"): {
     Worker: new (url: URL, options: object) => NodePort & { unref(): void };
@@ -26,11 +31,21 @@ export function canShareMemory(): boolean {
   return Boolean(node || globalThis.crossOriginIsolated);
 }
 
-export async function readBytes(url: URL): Promise<BufferSource> {
+export async function readBytes(url: URL | string): Promise<BufferSource> {
   if (node) return node.getBuiltinModule("fs/promises").readFile(url);
   const response = await fetch(url);
   if (!response.ok) throw new Error(`cannot fetch ${url}: status ${response.status}`);
   return response.arrayBuffer();
+}
+
+/** The paths of the files beside this one whose names go on from its own. None in a browser. */
+export async function siblingsOf(file: URL | string): Promise<Record<string, string>> {
+  if (!node) return {};
+  const path = typeof file === "string" ? file : node.getBuiltinModule("url").fileURLToPath(file);
+  const { dir, base } = node.getBuiltinModule("path").parse(path);
+  const names = await node.getBuiltinModule("fs/promises").readdir(dir || ".");
+  const longer = names.filter((name) => name.startsWith(base) && name !== base);
+  return Object.fromEntries(longer.map((name) => [name, path + name.slice(base.length)]));
 }
 
 /** Starts worker.js, sends it `greeting`, and waits for its answer. */

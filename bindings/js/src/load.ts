@@ -1,8 +1,7 @@
 import { checkOptions, checkSize, typeName } from "./checks.js";
 import { Heap } from "./heap.js";
 import { canShareMemory, startWorker, usableCores } from "./host.js";
-import { compile, instantiate } from "./module.js";
-import { Samebits } from "./samebits.js";
+import { compile, instantiate, type Locate } from "./module.js";
 import type { Greeting } from "./worker.js";
 
 const PAGE = 65536;
@@ -59,8 +58,13 @@ function createContext(heap: Heap, threads: number, isa: string | undefined): nu
   return heap.receive(1, (context) => heap.c.samebits_context_create(options, context))[0];
 }
 
-export async function load(options: LoadOptions = {}): Promise<Samebits> {
-  checkOptions(options, ["threads", "isa", "maxMemory"]);
+/** A new instance of a module, with its memory, workers and context. */
+export async function openHeap(
+  options: LoadOptions,
+  otherOptions: readonly string[],
+  locate: Locate,
+): Promise<Heap> {
+  checkOptions(options, ["threads", "isa", "maxMemory", ...otherOptions]);
   const wanted = options.threads ?? Math.min(usableCores(), MOST_THREADS_BY_DEFAULT);
   const isa = options.isa ?? undefined;
   const maxMemory = options.maxMemory ?? MOST_MEMORY;
@@ -71,7 +75,7 @@ export async function load(options: LoadOptions = {}): Promise<Samebits> {
   }
 
   const shared = wanted > 1 && maxMemory >= MEMORY_PER_WORKER && canShareMemory();
-  const module = await compile(shared);
+  const module = await compile(locate, shared);
   const [memory, bytes] = reserve(maxMemory, options.maxMemory ?? LEAST_MEMORY, shared);
   const threads = Math.min(wanted, 1 + Math.floor(bytes / MEMORY_PER_WORKER));
   const c = await instantiate(module, memory);
@@ -81,8 +85,8 @@ export async function load(options: LoadOptions = {}): Promise<Samebits> {
   try {
     heap.context = heap.scope(() => createContext(heap, 1 + workers, isa));
   } catch (error) {
-    c.sb_team_dismiss();
+    heap.close();
     throw error;
   }
-  return new Samebits(heap);
+  return heap;
 }

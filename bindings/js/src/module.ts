@@ -1,4 +1,4 @@
-// Chooses, compiles and instantiates one of the four WebAssembly modules.
+// Chooses, compiles and instantiates one of four WebAssembly modules.
 
 import { readBytes } from "./host.js";
 
@@ -20,29 +20,21 @@ const RELAXED_MADD = Uint8Array.from([
   0, 32, 0, 253, 133, 2, 11,
 ]);
 
-/** Each URL is written out, because that is how bundlers find a package's files. */
-function locate(relaxed: boolean, shared: boolean): URL {
-  if (relaxed) {
-    return shared
-      ? new URL("./wasm_relaxed_shared.wasm", import.meta.url)
-      : new URL("./wasm_relaxed.wasm", import.meta.url);
-  }
-  return shared
-    ? new URL("./wasm_simd128_shared.wasm", import.meta.url)
-    : new URL("./wasm_simd128.wasm", import.meta.url);
-}
+/** Each URL is to be written out, because that is how bundlers find a package's files. */
+export type Locate = (relaxed: boolean, shared: boolean) => URL;
 
 /** A relaxed module holds the exact kernels too, and uses them if the engine does not fuse. */
-export async function compile(shared: boolean): Promise<WebAssembly.Module> {
+export async function compile(locate: Locate, shared: boolean): Promise<WebAssembly.Module> {
   return WebAssembly.compile(await readBytes(locate(WebAssembly.validate(RELAXED_MADD), shared)));
 }
 
-/** The C library's system calls serve the default context and the thread pool. Neither is used. */
+/** The C library's system calls serve files, the default context and its pool. None is used. */
 function importsFor(module: WebAssembly.Module, memory: WebAssembly.Memory): WebAssembly.Imports {
-  const calls = WebAssembly.Module.imports(module).map(({ name }) => [name, () => ENOSYS]);
+  const names = WebAssembly.Module.imports(module).map(({ name }) => name);
+  const failing = (error: number) => Object.fromEntries(names.map((name) => [name, () => error]));
   return {
-    env: { memory, emscripten_notify_memory_growth: () => {} },
-    wasi_snapshot_preview1: Object.fromEntries(calls),
+    env: { ...failing(-ENOSYS), memory, emscripten_notify_memory_growth: () => {} },
+    wasi_snapshot_preview1: failing(ENOSYS),
   };
 }
 

@@ -3,7 +3,7 @@ import { type AttentionOptions, attention } from "./attention.js";
 import { type ConvOptions, conv } from "./conv.js";
 import { type ElementwiseOptions, elementwise } from "./elementwise.js";
 import { type HalfTensor, type HalfType, narrow, widen } from "./halves.js";
-import type { Heap } from "./heap.js";
+import { type Heap, hex } from "./heap.js";
 import { type LinearOptions, linear, type MatmulOptions, matmul } from "./matmul.js";
 import { type BatchNormOptions, batchNorm, type NormOptions, rowwise } from "./normalization.js";
 import { describe, type HostTensor, type Input, type Output } from "./operand.js";
@@ -17,10 +17,6 @@ import { filledTensor, stage } from "./staging.js";
 
 /** `out` if it is given. Otherwise the result is resident if the first argument is. */
 export type Result<X, O> = O extends Output ? O : X extends Tensor ? Tensor : HostTensor;
-
-function hex(hash: bigint): string {
-  return BigInt.asUintN(64, hash).toString(16).padStart(16, "0");
-}
 
 /** A linear memory, with the kernels and workers that use it. Every call is synchronous. */
 export class Samebits {
@@ -195,8 +191,6 @@ export class Samebits {
 
   /** Ends the workers, and the use of the instance's tensors and weights. */
   dispose(): void {
-    if (this.#heap.closed) return;
-    this.#heap.c.sb_team_dismiss();
     this.#heap.close();
   }
 

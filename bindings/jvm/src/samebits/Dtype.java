@@ -24,11 +24,16 @@ public enum Dtype {
 
   /** Refuses an array of another type, whose bits would be misread. Bytes may hold anything. */
   MemorySegment check(String name, MemorySegment values) {
+    return checkArray(name, values, this, element);
+  }
+
+  static MemorySegment checkArray(
+      String name, MemorySegment values, Enum<?> type, ValueLayout element) {
     Objects.requireNonNull(values, name).heapBase().ifPresent(array -> {
       Class<?> held = array.getClass().componentType();
       if (held != byte.class && held != element.carrier()) {
         throw new IllegalArgumentException(
-            name + " is a " + held + "[], but " + this + " takes a " + element.carrier() + "[]");
+            name + " is a " + held + "[], but " + type + " takes a " + element.carrier() + "[]");
       }
     });
     return values;

@@ -3,7 +3,7 @@ package samebits;
 
 import java.util.List;
 
-/** What samebits.h declares, on a 64-bit platform. A test checks it against the C compiler. */
+/** What the C headers declare, on a 64-bit platform. A test checks it against the C compiler. */
 // clang-format off
 abstract class Header {
   static final int W_KN = 1;
@@ -202,6 +202,58 @@ abstract class Header {
       .field("top_p", 48, 4)
       .field("temperature", 52, 4);
 
+  static final Struct.Layout ONNX_TENSOR = new Struct.Layout("samebits_onnx_tensor")
+      .field("name", 0, 8)
+      .field("data", 8, 8)
+      .field("type", 16, 8)
+      .field("rank", 24, 8)
+      .field("shape", 32, 64);
+
+  static final Struct.Layout ONNX_FILE = new Struct.Layout("samebits_onnx_file")
+      .field("name", 0, 8)
+      .field("data", 8, 8)
+      .field("bytes", 16, 8);
+
+  static final Struct.Layout ONNX_LOAD = new Struct.Layout("samebits_onnx_load_desc")
+      .field("size", 0, 8)
+      .field("path", 8, 8)
+      .field("data", 16, 8)
+      .field("bytes", 24, 8)
+      .field("files", 32, 8)
+      .field("file_count", 40, 8)
+      .field("context", 48, 8)
+      .field("unoptimized", 56, 8)
+      .field("quantize_by_row", 64, 8);
+
+  static final Struct.Layout ONNX_PORT = new Struct.Layout("samebits_onnx_port")
+      .field("name", 0, 8)
+      .field("type", 8, 8)
+      .field("rank", 16, 8)
+      .field("shape", 24, 64)
+      .field("symbols", 88, 64);
+
+  static final Struct.Layout ONNX_STEP = new Struct.Layout("samebits_onnx_step")
+      .field("name", 0, 8)
+      .field("op", 8, 8)
+      .field("index", 16, 8)
+      .field("depth", 24, 8)
+      .field("inputs", 32, 8)
+      .field("outputs", 40, 8)
+      .field("input_count", 48, 8)
+      .field("output_count", 56, 8)
+      .field("is_weight", 64, 8);
+
+  static final Struct.Layout ONNX_RUN = new Struct.Layout("samebits_onnx_run_desc")
+      .field("size", 0, 8)
+      .field("inputs", 8, 8)
+      .field("input_count", 16, 8)
+      .field("outputs", 24, 8)
+      .field("output_count", 32, 8)
+      .field("context", 40, 8)
+      .field("seed", 48, 8)
+      .field("observer", 56, 8)
+      .field("host", 64, 8);
+
   static final List<Struct.Layout> LAYOUTS =
-      List.of(CONTEXT_OPTIONS, TENSOR, CONVERT, APPLY, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE);
+      List.of(CONTEXT_OPTIONS, TENSOR, CONVERT, APPLY, MATMUL, CONV, ELEMENTWISE, ROWWISE, BATCH_NORM, POOLING, ATTENTION, SAMPLE, ONNX_TENSOR, ONNX_FILE, ONNX_LOAD, ONNX_PORT, ONNX_STEP, ONNX_RUN);
 }

@@ -3,7 +3,6 @@ package samebits;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
@@ -12,43 +11,60 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 
-/** Finds and loads the native library, once and for good. */
+/** Finds and loads the native libraries, once and for good. */
 final class Library {
   private static final String PROPERTY = "samebits.library";
   private static final String REMEDY = "; set -D" + PROPERTY + " to the path of a samebits library";
-  private static final SymbolLookup SYMBOLS = load();
+  private static final SymbolLookup SYMBOLS = load("samebits");
+  private static SymbolLookup engine;
 
   private Library() {}
 
   static MemorySegment find(String symbol) {
-    return SYMBOLS.find(symbol).orElseThrow(
+    return find(SYMBOLS, symbol);
+  }
+
+  /** The engine's library needs the first one, which the system finds already loaded. */
+  static synchronized MemorySegment findInEngine(String symbol) {
+    if (engine == null) {
+      engine = load("samebits_onnx");
+    }
+    return find(engine, symbol);
+  }
+
+  private static MemorySegment find(SymbolLookup library, String symbol) {
+    return library.find(symbol).orElseThrow(
         () -> new UnsatisfiedLinkError("the library has no " + symbol + REMEDY + " for this jar"));
   }
 
-  private static SymbolLookup load() {
+  private static SymbolLookup load(String library) {
     if (ValueLayout.ADDRESS.byteSize() != Long.BYTES) {
       throw new UnsatisfiedLinkError("samebits needs a 64-bit JVM");
     }
     String override = System.getProperty(PROPERTY, "");
-    return override.isBlank() ? loadBundled() : open(Path.of(override), "");
+    String name = System.mapLibraryName(library);
+    if (override.isBlank()) {
+      return loadBundled(name);
+    }
+    Path core = Path.of(override);
+    return open(library.equals("samebits") ? core : core.resolveSibling(name), "");
   }
 
-  private static SymbolLookup loadBundled() {
-    String name = System.mapLibraryName("samebits");
+  private static SymbolLookup loadBundled(String name) {
     try (InputStream bundled = Library.class.getResourceAsStream(platform() + "/" + name)) {
       if (bundled == null) {
         throw new UnsatisfiedLinkError("this jar has no library for " + platform() + REMEDY);
       }
-      // Written in place: replacing the file would give up its owner-only permissions.
-      File copy = Files.createTempFile(null, name).toFile();
+      // In a folder that only its owner can open, and under the name by which Windows will know it.
+      Path copy = Files.createTempDirectory(null).resolve(name);
       try {
-        try (OutputStream bytes = Files.newOutputStream(copy.toPath())) {
-          bundled.transferTo(bytes);
-        }
-        return open(copy.toPath(), " (java.io.tmpdir must allow execution)");
+        Files.copy(bundled, copy);
+        return open(copy, " (java.io.tmpdir must allow execution)");
       } finally {
-        if (!copy.delete()) {
-          copy.deleteOnExit();
+        File folder = copy.getParent().toFile();
+        if (!(copy.toFile().delete() && folder.delete())) {
+          folder.deleteOnExit(); // which goes in reverse order
+          copy.toFile().deleteOnExit();
         }
       }
     } catch (IOException cause) {

@@ -41,6 +41,14 @@ enum Native {
   POOLING_OUTPUT_SHAPE,
   ATTENTION,
   SAMPLE,
+  ONNX_MESSAGE,
+  ONNX_HASH,
+  ONNX_LOAD,
+  ONNX_MODEL_FREE,
+  ONNX_INPUT,
+  ONNX_OUTPUT,
+  ONNX_RUN,
+  ONNX_FREE,
   VERSION,
   ORDER,
   ISA_NAME,
@@ -54,7 +62,9 @@ enum Native {
       FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG)
           .appendArgumentLayouts(ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS));
 
-  private final MemorySegment symbol = Library.find("samebits_" + name().toLowerCase(Locale.ROOT));
+  private final String cName = "samebits_" + name().toLowerCase(Locale.ROOT);
+  /** Null for the ONNX engine's functions, whose library only its users load. */
+  private final MemorySegment coreSymbol = name().startsWith("ONNX_") ? null : Library.find(cName);
 
   long call(long argument) {
     return call(argument, 0, 0, List.of());
@@ -65,6 +75,7 @@ enum Native {
     if (held.size() > MOST_HELD) {
       throw new AssertionError(this + " has more operands than the downcall holds");
     }
+    MemorySegment symbol = coreSymbol == null ? Library.findInEngine(cName) : coreSymbol;
     try {
       return (long) DOWNCALL.invokeExact(symbol, first, second, third, at(held, 0), at(held, 1),
           at(held, 2), at(held, 3), at(held, 4), at(held, 5));
@@ -75,7 +86,9 @@ enum Native {
 
   /** Calls a function that returns a status. */
   void run(long first, long second, long third, List<MemorySegment> held) {
-    Status.check(() -> (int) call(first, second, third, held));
+    Status.check(()
+                     -> (int) call(first, second, third, held),
+        coreSymbol == null ? ONNX_MESSAGE : STATUS_MESSAGE);
   }
 
   /** Calls a function that returns a status, and gives what it wrote through its last argument. */
@@ -91,9 +104,12 @@ enum Native {
   }
 
   /** Calls a function that returns a string or NULL. */
-  @SuppressWarnings("restricted")
   String text(long argument) {
-    long text = call(argument);
+    return textAt(call(argument));
+  }
+
+  @SuppressWarnings("restricted")
+  static String textAt(long text) {
     return text == 0 ? null
                      : MemorySegment.ofAddress(text).reinterpret(Long.MAX_VALUE).getString(0);
   }

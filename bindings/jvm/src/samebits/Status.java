@@ -21,6 +21,10 @@ final class Status {
   private Status() {}
 
   static void check(IntSupplier call) {
+    check(call, Native.STATUS_MESSAGE);
+  }
+
+  static void check(IntSupplier call, Native explainer) {
     int status = call.getAsInt();
     if (status == OK) {
       return;
@@ -28,7 +32,7 @@ final class Status {
     if (status == OUT_OF_MEMORY) {
       throw new OutOfMemoryError("samebits: out of native memory");
     }
-    String message = explain(status, call);
+    String message = explain(status, call, explainer);
     if (status == INVALID_ARGUMENT) {
       throw new IllegalArgumentException(message);
     }
@@ -41,13 +45,13 @@ final class Status {
    * two calls. A refused call writes nothing and is refused again, so a virtual thread repeats it
    * where it cannot move.
    */
-  private static String explain(int status, IntSupplier call) {
+  private static String explain(int status, IntSupplier call, Native explainer) {
     if (!Thread.currentThread().isVirtual()) {
-      return Native.STATUS_MESSAGE.text(status);
+      return explainer.text(status);
     }
     return onOneCarrier(() -> {
       call.getAsInt();
-      return Native.STATUS_MESSAGE.text(status);
+      return explainer.text(status);
     });
   }
 

@@ -3,8 +3,11 @@ package samebits;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** The value of one of the header's structs. Sizes and pointers each fill a 64-bit word. */
 final class Struct extends Header {
@@ -52,6 +55,26 @@ final class Struct extends Header {
     return words[layout.fields.get(field).first()];
   }
 
+  /** A copy of an element of the native array at {@code address}. */
+  @SuppressWarnings("restricted")
+  static Struct read(Layout layout, long address, int index) {
+    long bytes = (long) layout.size * Long.BYTES;
+    MemorySegment element = MemorySegment.ofAddress(address + index * bytes).reinterpret(bytes);
+    return new Struct(layout, element.toArray(ValueLayout.JAVA_LONG));
+  }
+
+  long[] get(String field, long count) {
+    int first = layout.fields.get(field).first();
+    return Arrays.copyOfRange(words, first, first + (int) count);
+  }
+
+  Struct setText(String field, String text, Arena arena) {
+    if (Objects.requireNonNull(text, field).indexOf(0) >= 0) {
+      throw new IllegalArgumentException("a " + field + " cannot have a zero character");
+    }
+    return set(field, arena.allocateFrom(text).address());
+  }
+
   Struct set(String field, long value) {
     words[layout.fields.get(field).first()] = value;
     return this;
@@ -86,5 +109,11 @@ final class Struct extends Header {
   /** Returns the address of a native copy. */
   long copyTo(Arena arena) {
     return arena.allocateFrom(ValueLayout.JAVA_LONG, words).address();
+  }
+
+  /** Returns the address of a native array. */
+  static long copyAll(List<Struct> structs, Arena arena) {
+    long[] all = structs.stream().flatMapToLong(each -> Arrays.stream(each.words)).toArray();
+    return arena.allocateFrom(ValueLayout.JAVA_LONG, all).address();
   }
 }

@@ -110,7 +110,8 @@ class PinsTest {
         facts.add("sizeof((%s *)0)->%s == %d".formatted(layout.name, name, field.bytes()));
       });
     }
-    List<String> source = new ArrayList<>(List.of("#include <samebits.h>", "#include <stdio.h>"));
+    List<String> source =
+        new ArrayList<>(List.of("#include <samebits_onnx.h>", "#include <stdio.h>"));
     facts.forEach(fact -> source.add("_Static_assert(%s, \"%1$s\");".formatted(fact)));
     source.add("int main(void) { uint64_t hash = 0; samebits_self_test(NULL, &hash);");
     source.add("printf(\"%s %s %lld\", SAMEBITS_VERSION, samebits_order(), (long long)hash); }");
