@@ -20,7 +20,7 @@ RELEASED = {
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """A copy of the interfaces, for a generator that prints no kernels."""
-    for path in (*interfaces.WHOLE_FILES, *interfaces.PARTS):
+    for path in (*interfaces.WHOLE_FILES, *interfaces.PARTS, interfaces.ONNX_HEADER):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, tmp_path / path)
     monkeypatch.setattr(__main__, "ROOT", tmp_path)
