@@ -6,7 +6,7 @@ from functools import partial
 from gen import float32
 from gen.catalogue import PROVEN_FILES
 from gen.cuda.render import render_cuda
-from gen.functions import angles, layers
+from gen.functions import angles, cells, definitions, fourier, layers, resampling
 from gen.functions.answers import answers
 from gen.functions.elementary import LARGE_ANGLE
 from gen.functions.expression import parameters, to_expression, to_statements
@@ -40,6 +40,8 @@ ENVIRONMENT.filters.update(
     c=to_c, dedent=_dedent, hex=hex, bits=float32.to_bits, body=_function_body
 )
 ENVIRONMENT.globals.update(absent=layers.ABSENT, epilogue=layers.epilogue)
+ENVIRONMENT.globals.update(cells=cells, fourier=fourier, resampling=resampling)
+ENVIRONMENT.globals.update(define=definitions.define, define_doubles=definitions.define_doubles)
 
 
 def _integer_tiles(spec: Spec, isa: Isa) -> dict[str, str]:
@@ -65,6 +67,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         **{name: values(spec, isa) for name, values in PROVEN_FILES.items()},
         "copy.c": {},
         "quantize.c": {},
+        **{f"{name}.c": {} for name in ("blend", "grid", "cells", "fourier")},
         "random.c": {},
         "convert.c": {"types": halves},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
@@ -95,6 +98,8 @@ def render_all(spec: Spec) -> dict[str, str]:
             "slot": to_c(broadcast.SLOT),
         },
         "im2col.c": {},
+        "taps.c": {},
+        "roots.c": {},
         "operations.c": {},
         "signatures.c": {},
         "families.c": {},

@@ -38,6 +38,15 @@
 #define SB_MOST_PANEL_BYTES (1024 * SB_KIB)   /* a strip of weights; 1.5 times that at an edge */
 #define SB_MOST_BOX_PIXELS 1024               /* a box's results */
 
+/* ---- Resizing, grid sampling, recurrent cells and Fourier transforms. */
+#define SB_RESIZED_BOX_BYTES(cache) ((cache) / 3) /* a box's tables and partial results */
+#define SB_RESIZED_ROW_WEIGHT 16 /* a box is this many times as long as it is high */
+#define SB_GRID_CORNERS 1024     /* of all the points that are located at a time */
+#define SB_GATHERED_UNITS                                                                          \
+  128 /* of a recurrent cell at a time, so that its scratch fits the stack */
+#define SB_MOST_LANED_POINTS 256 /* longer transforms fill vectors alone, and stay in the cache */
+#define SB_KEPT_TABLE_BYTES (4096 * SB_KIB) /* a longer transform makes its tables on each call */
+
 /* ---- Threads. */
 #define SB_SPIN_NANOSECONDS 200000U /* before a worker sleeps: outlasts a gap between layers */
 #define SB_POLLS_PER_YIELD 256      /* a yield gives an oversubscribed CPU to a thread with work */

@@ -8,7 +8,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Self, TypeAlias
 
 from gen import float32
@@ -80,6 +80,16 @@ def constant(value: float) -> Node:
     return Node("constant", value=float32.rounded(value))
 
 
+def double(value: float) -> Node:
+    """A constant of a recipe in float64."""
+    return Node("constant", value=value)
+
+
+def keeping_sign(x: Node) -> Node:
+    """For results whose zeros keep their sign: only a NaN is made canonical."""
+    return if_equal(x, x, x, bits(0x7FC00000))
+
+
 def bits(pattern: int) -> Node:
     return Node("bits", value=pattern % 2**32)
 
@@ -143,7 +153,7 @@ def in_order(*roots: Node) -> list[Node]:
     return list(ordered)
 
 
-def _spell(spec: Spec, current: Node, operands: list[str]) -> str:
+def spelling(spec: Spec, current: Node, operands: list[str]) -> str:
     match current.operation:
         case "input":
             return current.name
@@ -168,7 +178,7 @@ def to_expression(spec: Spec, root: Node, known: Mapping[Node, str] | None = Non
     """One C expression, for a short formula. `known` gives the text of some of its nodes."""
     if known and root in known:
         return known[root]
-    return _spell(spec, root, [to_expression(spec, operand, known) for operand in root.operands])
+    return spelling(spec, root, [to_expression(spec, operand, known) for operand in root.operands])
 
 
 def fresh_name(stem: str, taken: Counter[str]) -> str:
@@ -176,17 +186,27 @@ def fresh_name(stem: str, taken: Counter[str]) -> str:
     return stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
 
 
-def to_statements(spec: Spec, formula: Formula) -> list[str]:
-    """A function body. Nodes that have a name or several uses become variables."""
-    nodes = in_order(*results(formula))
+def to_block(
+    roots: Sequence[Node], spell: Callable[[Node, list[str]], str], c_type: str, taken: list[str]
+) -> tuple[list[str], list[str]]:
+    """Declarations, and each root's text. Nodes that have a name or several uses are declared."""
+    nodes = in_order(*roots)
     uses = Counter(operand for current in nodes for operand in current.operands)
-    taken = Counter(parameters(formula))
+    names = Counter(taken)
     text: dict[Node, str] = {}
     statements: list[str] = []
     for current in nodes:
-        text[current] = _spell(spec, current, [text[operand] for operand in current.operands])
+        text[current] = spell(current, [text[operand] for operand in current.operands])
         if current.operands and (current.name or uses[current] > 1):
-            name = fresh_name(current.name or "shared", taken)
-            statements.append(f"const vec {name} = {text[current]};")
+            name = fresh_name(current.name or "shared", names)
+            statements.append(f"const {c_type} {name} = {text[current]};")
             text[current] = name
-    return [*statements, f"return {text[nodes[-1]]};"]
+    return statements, [text[root] for root in roots]
+
+
+def to_statements(spec: Spec, formula: Formula) -> list[str]:
+    """A function body."""
+    statements, texts = to_block(
+        results(formula), partial(spelling, spec), "vec", parameters(formula)
+    )
+    return [*statements, f"return {texts[-1]};"]

@@ -28,6 +28,10 @@ sb_outputs_kernel sb_attention_outputs_avx2;
 sb_row_kernel sb_attention_weights_avx2;
 sb_masses_kernel sb_sampling_masses_avx2;
 sb_channels_kernel sb_batch_norm_avx2;
+sb_blend_kernel sb_blend_avx2;
+extern const sb_grid_kernels sb_grid_avx2;
+sb_cell_kernel sb_cell_avx2;
+extern const sb_fourier_kernels sb_fourier_avx2;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx2[];
 
 const sb_kernels sb_kernels_avx2 = {
@@ -62,6 +66,10 @@ const sb_kernels sb_kernels_avx2 = {
     .map = sb_map_kernels_avx2,
     .row = sb_row_kernels_avx2,
     .pooling = sb_pooling_kernels_avx2,
+    .blend = sb_blend_avx2,
+    .grid = &sb_grid_avx2,
+    .cell = sb_cell_avx2,
+    .fourier = &sb_fourier_avx2,
     .stencil = sb_stencil_avx2,
     .depthwise = sb_depthwise_avx2,
     .transpose = sb_transpose_avx2,

@@ -29,6 +29,10 @@ sb_outputs_kernel sb_attention_outputs_avx512;
 sb_row_kernel sb_attention_weights_avx512;
 sb_masses_kernel sb_sampling_masses_avx512;
 sb_channels_kernel sb_batch_norm_avx512;
+sb_blend_kernel sb_blend_avx512;
+extern const sb_grid_kernels sb_grid_avx512;
+sb_cell_kernel sb_cell_avx512;
+extern const sb_fourier_kernels sb_fourier_avx512;
 extern sb_stencil_kernel *const sb_pooling_kernels_avx512[];
 
 const sb_kernels sb_kernels_avx512 = {
@@ -63,6 +67,10 @@ const sb_kernels sb_kernels_avx512 = {
     .map = sb_map_kernels_avx512,
     .row = sb_row_kernels_avx512,
     .pooling = sb_pooling_kernels_avx512,
+    .blend = sb_blend_avx512,
+    .grid = &sb_grid_avx512,
+    .cell = sb_cell_avx512,
+    .fourier = &sb_fourier_avx512,
     .stencil = sb_stencil_avx512,
     .depthwise = sb_depthwise_avx512,
     .transpose = sb_transpose_avx512,

@@ -28,6 +28,10 @@ sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
 sb_masses_kernel sb_sampling_masses_neon;
 sb_channels_kernel sb_batch_norm_neon;
+sb_blend_kernel sb_blend_neon;
+extern const sb_grid_kernels sb_grid_neon;
+sb_cell_kernel sb_cell_neon;
+extern const sb_fourier_kernels sb_fourier_neon;
 extern sb_stencil_kernel *const sb_pooling_kernels_neon[];
 
 const sb_kernels sb_kernels_neon = {
@@ -59,6 +63,10 @@ const sb_kernels sb_kernels_neon = {
     .map = sb_map_kernels_neon,
     .row = sb_row_kernels_neon,
     .pooling = sb_pooling_kernels_neon,
+    .blend = sb_blend_neon,
+    .grid = &sb_grid_neon,
+    .cell = sb_cell_neon,
+    .fourier = &sb_fourier_neon,
     .stencil = sb_stencil_neon,
     .depthwise = sb_depthwise_neon,
     .transpose = sb_transpose_neon,

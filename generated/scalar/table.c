@@ -23,6 +23,10 @@ sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
 sb_masses_kernel sb_sampling_masses_scalar;
 sb_channels_kernel sb_batch_norm_scalar;
+sb_blend_kernel sb_blend_scalar;
+extern const sb_grid_kernels sb_grid_scalar;
+sb_cell_kernel sb_cell_scalar;
+extern const sb_fourier_kernels sb_fourier_scalar;
 extern sb_stencil_kernel *const sb_pooling_kernels_scalar[];
 
 const sb_kernels sb_kernels_scalar = {
@@ -50,6 +54,10 @@ const sb_kernels sb_kernels_scalar = {
     .map = sb_map_kernels_scalar,
     .row = sb_row_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,
+    .blend = sb_blend_scalar,
+    .grid = &sb_grid_scalar,
+    .cell = sb_cell_scalar,
+    .fourier = &sb_fourier_scalar,
     .stencil = sb_stencil_scalar,
     .depthwise = sb_depthwise_scalar,
     .transpose = sb_transpose_scalar,

@@ -23,6 +23,10 @@ sb_outputs_kernel sb_attention_outputs_sse2;
 sb_row_kernel sb_attention_weights_sse2;
 sb_masses_kernel sb_sampling_masses_sse2;
 sb_channels_kernel sb_batch_norm_sse2;
+sb_blend_kernel sb_blend_sse2;
+extern const sb_grid_kernels sb_grid_sse2;
+sb_cell_kernel sb_cell_sse2;
+extern const sb_fourier_kernels sb_fourier_sse2;
 extern sb_stencil_kernel *const sb_pooling_kernels_sse2[];
 
 const sb_kernels sb_kernels_sse2 = {
@@ -50,6 +54,10 @@ const sb_kernels sb_kernels_sse2 = {
     .map = sb_map_kernels_sse2,
     .row = sb_row_kernels_sse2,
     .pooling = sb_pooling_kernels_sse2,
+    .blend = sb_blend_sse2,
+    .grid = &sb_grid_sse2,
+    .cell = sb_cell_sse2,
+    .fourier = &sb_fourier_sse2,
     .stencil = sb_stencil_sse2,
     .depthwise = sb_depthwise_sse2,
     .transpose = sb_transpose_sse2,

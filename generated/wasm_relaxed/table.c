@@ -27,6 +27,10 @@ sb_outputs_kernel sb_attention_outputs_wasm_relaxed;
 sb_row_kernel sb_attention_weights_wasm_relaxed;
 sb_masses_kernel sb_sampling_masses_wasm_relaxed;
 sb_channels_kernel sb_batch_norm_wasm_relaxed;
+sb_blend_kernel sb_blend_wasm_relaxed;
+extern const sb_grid_kernels sb_grid_wasm_relaxed;
+sb_cell_kernel sb_cell_wasm_relaxed;
+extern const sb_fourier_kernels sb_fourier_wasm_relaxed;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_relaxed[];
 
 const sb_kernels sb_kernels_wasm_relaxed = {
@@ -58,6 +62,10 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .map = sb_map_kernels_wasm_relaxed,
     .row = sb_row_kernels_wasm_relaxed,
     .pooling = sb_pooling_kernels_wasm_relaxed,
+    .blend = sb_blend_wasm_relaxed,
+    .grid = &sb_grid_wasm_relaxed,
+    .cell = sb_cell_wasm_relaxed,
+    .fourier = &sb_fourier_wasm_relaxed,
     .stencil = sb_stencil_wasm_relaxed,
     .depthwise = sb_depthwise_wasm_relaxed,
     .transpose = sb_transpose_wasm_relaxed,

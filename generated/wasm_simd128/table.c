@@ -23,6 +23,10 @@ sb_outputs_kernel sb_attention_outputs_wasm_simd128;
 sb_row_kernel sb_attention_weights_wasm_simd128;
 sb_masses_kernel sb_sampling_masses_wasm_simd128;
 sb_channels_kernel sb_batch_norm_wasm_simd128;
+sb_blend_kernel sb_blend_wasm_simd128;
+extern const sb_grid_kernels sb_grid_wasm_simd128;
+sb_cell_kernel sb_cell_wasm_simd128;
+extern const sb_fourier_kernels sb_fourier_wasm_simd128;
 extern sb_stencil_kernel *const sb_pooling_kernels_wasm_simd128[];
 
 const sb_kernels sb_kernels_wasm_simd128 = {
@@ -50,6 +54,10 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .map = sb_map_kernels_wasm_simd128,
     .row = sb_row_kernels_wasm_simd128,
     .pooling = sb_pooling_kernels_wasm_simd128,
+    .blend = sb_blend_wasm_simd128,
+    .grid = &sb_grid_wasm_simd128,
+    .cell = sb_cell_wasm_simd128,
+    .fourier = &sb_fourier_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,
     .depthwise = sb_depthwise_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,

@@ -14,7 +14,7 @@
 typedef struct {
   samebits_context context;
   sb_pool pool;
-  sb_scratch_cache scratch;
+  sb_scratch_cache scratch, tables[SB_KEPT_TABLES];
 } owner;
 
 static const sb_isa *usable_isa(size_t index) {
@@ -66,6 +66,7 @@ static void set_up(owner *self, const sb_isa *isa, const samebits_context_option
       .parallel_for = options->parallel_for ? options->parallel_for : sb_pool_run,
       .host = options->parallel_for ? options->host : &self->pool,
       .scratch = &self->scratch,
+      .tables = self->tables,
       .cache_bytes = sb_this_cpu()->cache_bytes,
       .least_task_ticks = SB_LEAST_TASK_CYCLES * SB_CYCLE,
   };
@@ -74,6 +75,9 @@ static void set_up(owner *self, const sb_isa *isa, const samebits_context_option
 static void tear_down(owner *self) {
   sb_pool_close(&self->pool);
   sb_scratch_clear(&self->scratch);
+  for (size_t i = 0; i < SB_KEPT_TABLES; i++) {
+    sb_scratch_clear(&self->tables[i]);
+  }
 }
 
 samebits_status samebits_context_create(const samebits_context_options *options,

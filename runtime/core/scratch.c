@@ -11,6 +11,7 @@ sb_scratch *sb_scratch_take(sb_scratch_cache *cache, size_t bytes) {
   scratch = malloc(sizeof *scratch + bytes);
   if (scratch) {
     scratch->bytes = bytes;
+    scratch->label = 0;
   }
   return scratch;
 }

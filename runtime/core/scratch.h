@@ -7,6 +7,7 @@
 
 typedef struct {
   size_t bytes;
+  size_t label; /* 0 in a new block; its user may record here what it holds */
   char memory[];
 } sb_scratch;
 

@@ -15,6 +15,7 @@
 
 #include "core/context.h"
 #include "cpu/integer_kernels.h"
+#include "cpu/signal_kernels.h"
 
 /* Memory for a tile to prefetch, from address `next`, `step` bytes further on each turn of its
  * loop. It must be mapped, or every turn walks the page tables. */
@@ -223,6 +224,10 @@ struct sb_kernels {
   sb_channels_kernel *batch_norm;
   sb_stencil_kernel *const *pooling; /* by op */
   sb_masses_kernel *sampling_masses;
+  sb_blend_kernel *blend;
+  const sb_grid_kernels *grid;
+  sb_cell_kernel *cell;
+  const sb_fourier_kernels *fourier;
 };
 
 /* A family's sb_apply_<family>(), in runtime/cpu/. sb_check_apply() has passed, and at least one

@@ -65,6 +65,26 @@ public enum Op {
   AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
   /** 1 - erf(x), without its cancellation. */
   ERFC(100, Kind.UNARY, false, false),
+  /** Resamples some axes to new sizes. */
+  RESIZE(190, Kind.TENSOR, false, false),
+  /** An image's values at the points of a grid. */
+  GRID_SAMPLE(191, Kind.TENSOR, false, false),
+  /** An LSTM's next state, from its two products. */
+  LSTM_CELL(192, Kind.TENSOR, false, false),
+  /** A GRU's next state, from its two products. */
+  GRU_CELL(193, Kind.TENSOR, false, false),
+  /** A GRU's state times its reset gate. */
+  GRU_RESET(194, Kind.TENSOR, false, false),
+  /** The Fourier transform of a complex signal. */
+  FFT(195, Kind.TENSOR, false, false),
+  /** Its inverse. */
+  IFFT(196, Kind.TENSOR, false, false),
+  /** The first n / 2 + 1 frequencies of a real signal. */
+  RFFT(197, Kind.TENSOR, false, false),
+  /** The real signal that has those frequencies. */
+  IRFFT(198, Kind.TENSOR, false, false),
+  /** The short-time Fourier transform of a real signal. */
+  STFT(199, Kind.TENSOR, false, false),
   /** round(x / scale) + zero_point, clamped to 8 bits. */
   QUANTIZE(205, Kind.TENSOR, false, false),
   /** (x - zero_point) * scale. */
