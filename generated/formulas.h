@@ -435,10 +435,10 @@ SB_INLINE vec apply_random_sine(vec word) {
 
 SB_INLINE vec apply_quantized(vec x, vec scale, vec zero_point, vec lowest) {
   const vec ratio = vec_divide(x, scale);
-  const vec bounded = vec_if_equal(ratio, ratio, vec_if_less(ratio, vec_broadcast(-255.0F), vec_broadcast(-255.0F), vec_if_less(vec_broadcast(255.0F), ratio, vec_broadcast(255.0F), ratio)), vec_broadcast(0.0F));
-  const vec level = vec_add(vec_subtract(vec_add(bounded, vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F)), zero_point);
-  const vec highest = vec_add(lowest, vec_broadcast(255.0F));
-  return vec_add(vec_if_less(level, lowest, lowest, vec_if_less(highest, level, highest, level)), vec_broadcast(12582912.0F));
+  const vec low = vec_subtract(lowest, zero_point);
+  const vec high = vec_add(low, vec_broadcast(255.0F));
+  const vec bounded = vec_if_less(ratio, low, low, vec_if_less(high, ratio, high, ratio));
+  return vec_add(vec_add(vec_if_equal(ratio, ratio, bounded, vec_broadcast(0.0F)), vec_broadcast(12582912.0F)), zero_point);
 }
 
 SB_INLINE vec apply_dequantized(vec x, vec scale, vec zero_point) {

@@ -65,10 +65,12 @@
 #define SB_LONE_ROW_STREAMS 4           /* rows of w read at once for one row of x: memory's best */
 #define SB_LONE_ROW_LEAST_K 128         /* below it, the widest tile's smaller overhead wins */
 #define SB_STREAM_LINES 16              /* how far ahead those rows are prefetched */
-#define SB_MOST_PREFETCH_LINES 2        /* per loop turn; beyond it hardware does better alone */
-#define SB_WANTED_BOX_PIXELS 64         /* worth outgrowing the cache: each box reads all of w */
-#define SB_CROWDING_LINES 4             /* planes a multiple of this apart crowd a few cache sets */
-#define SB_LEAST_PADDED_LINES 2         /* shorter staged channels are not padded to whole lines */
+#define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
+#define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
+#define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
+#define SB_WANTED_BOX_PIXELS 64  /* worth outgrowing the cache: each box reads all of w */
+#define SB_CROWDING_LINES 4      /* planes a multiple of this apart crowd a few cache sets */
+#define SB_LEAST_PADDED_LINES 2  /* shorter staged channels are not padded to whole lines */
 #define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */
 #define SB_QUERY_UNIT 8    /* attention's blocks of queries come in this size, or a vector's */
 #define SB_MOST_QUERIES 64 /* a larger block only adds hidden keys to a causal call's work */

@@ -1,7 +1,7 @@
 """The recipes of quantisation, as ONNX defines it. Integers come as floats."""
 
 from gen.functions.elementary import ROUNDER
-from gen.functions.expression import Node, call, clamp, constant, if_equal, if_less
+from gen.functions.expression import Node, call, constant, if_equal, if_less
 
 STEPS = 255  # from the lowest 8-bit integer to the highest
 
@@ -9,11 +9,10 @@ STEPS = 255  # from the lowest 8-bit integer to the highest
 def quantized(x: Node, scale: Node, zero_point: Node, lowest: Node) -> Node:
     """The integer is the low byte of the result's bits."""
     ratio = (x / scale).named("ratio")
-    # Beyond these bounds, every zero point saturates.
-    bounded = if_equal(ratio, ratio, clamp(ratio, -STEPS, STEPS), 0).named("bounded")
-    level = (bounded + ROUNDER - ROUNDER + zero_point).named("level")
-    highest = (lowest + STEPS).named("highest")
-    return if_less(level, lowest, lowest, if_less(highest, level, highest, level)) + ROUNDER
+    low = (lowest - zero_point).named("low")
+    high = (low + STEPS).named("high")
+    bounded = if_less(ratio, low, low, if_less(high, ratio, high, ratio)).named("bounded")
+    return if_equal(ratio, ratio, bounded, 0) + ROUNDER + zero_point
 
 
 def dequantized(x: Node, scale: Node, zero_point: Node) -> Node:

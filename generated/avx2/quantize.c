@@ -32,23 +32,34 @@ SB_INLINE vec parameter(const float *values, bool repeats, size_t p, size_t coun
 
 static void quantize(sb_quantization with, const float *x, samebits_dtype dtype, uint8_t *out) {
   const vec lowest = vec_broadcast(dtype == SAMEBITS_INT8 ? INT8_MIN : 0);
-  float levels[SB_QUANTIZED_BLOCK];
-  SB_EACH_VECTOR(p, count, with.n) {
+  _Alignas(SB_CACHE_LINE) float results[SB_QUANTIZED_BLOCK];
+  const size_t whole = with.scale_repeats && with.zero_point_repeats ? with.n - with.n % VEC_WIDTH : 0;
+  const vec first_scale = vec_broadcast(*with.scales), first_zero_point = vec_broadcast(*with.zero_points);
+  for (size_t p = 0; p < whole; p += VEC_WIDTH) {
+    vec_store(results + p, apply_quantized(vec_load(x + p), first_scale, first_zero_point, lowest));
+  }
+  for (size_t p = whole; p < with.n; p += VEC_WIDTH) {
+    const size_t count = sb_min(VEC_WIDTH, with.n - p);
     const vec scale = parameter(with.scales, with.scale_repeats, p, count);
     const vec zero_point = parameter(with.zero_points, with.zero_point_repeats, p, count);
-    vec_store(levels + p, apply_quantized(vec_load_first(x + p, count), scale, zero_point, lowest));
+    vec_store_first(results + p, apply_quantized(vec_load_first(x + p, count), scale, zero_point, lowest), count);
   }
   for (size_t p = 0; p < with.n; p++) {
-    out[p] = (uint8_t)sb_bits(levels[p]);
+    out[p] = (uint8_t)sb_bits(results[p]);
   }
 }
 
-static void dequantize(sb_quantization with, const float *x, float *out) {
-  SB_EACH_VECTOR(p, count, with.n) {
+static void dequantize(sb_quantization with, const float *x, float *results) {
+  const size_t whole = with.scale_repeats && with.zero_point_repeats ? with.n - with.n % VEC_WIDTH : 0;
+  const vec first_scale = vec_broadcast(*with.scales), first_zero_point = vec_broadcast(*with.zero_points);
+  for (size_t p = 0; p < whole; p += VEC_WIDTH) {
+    vec_store(results + p, vec_canonical(apply_dequantized(vec_load(x + p), first_scale, first_zero_point)));
+  }
+  for (size_t p = whole; p < with.n; p += VEC_WIDTH) {
+    const size_t count = sb_min(VEC_WIDTH, with.n - p);
     const vec scale = parameter(with.scales, with.scale_repeats, p, count);
     const vec zero_point = parameter(with.zero_points, with.zero_point_repeats, p, count);
-    const vec result = apply_dequantized(vec_load_first(x + p, count), scale, zero_point);
-    vec_store_first(out + p, vec_canonical(result), count);
+    vec_store_first(results + p, vec_canonical(apply_dequantized(vec_load_first(x + p, count), scale, zero_point)), count);
   }
 }
 

@@ -10,7 +10,8 @@
 
 enum { SB_QUANTIZED_BLOCK = 512 };
 
-/* For n values, up to SB_QUANTIZED_BLOCK. An array that repeats has one element for them all. */
+/* For n values, from 1 to SB_QUANTIZED_BLOCK. An array that repeats has one element for them all.
+ */
 typedef struct {
   size_t n;
   const float *scales, *zero_points;

@@ -220,15 +220,20 @@ samebits_status sb_integer_matmul(const samebits_context *context,
   const size_t m = out->shape[out->rank - 2], n = out->shape[out->rank - 1];
   const size_t words = sb_divide_up(self.k, SB_GROUP_TERMS) + 1; /* in a row or a column */
   self.a_stride = sb_odd_lines(words) * sizeof(float);
+  const size_t a_bytes =
+      self.b_in_place ? SB_INTEGER_A_BYTES(context->cache_bytes) : SB_MOST_X_PANEL_BYTES;
+  const size_t least_columns =
+      self.b_in_place ? 0 : sb_min(SB_PACKED_COLUMNS, sb_rows_in(SB_MOST_PANEL_BYTES, words));
   const sb_work work = {
       .items = sb_elements(out) / m / n,
       .rows = {.size = m,
                .unit = self.tiles->rows,
-               .most = sb_rows_in(SB_INTEGER_A_BYTES(context->cache_bytes), words),
+               .most = sb_rows_in(a_bytes, words),
                .ticks = sb_copy_ticks(words)},
       .columns = {.size = n,
                   .unit = self.tiles->columns,
-                  .most = sb_rows_in(SB_INTEGER_B_BYTES(context->cache_bytes), words),
+                  .most = sb_max(sb_rows_in(SB_INTEGER_B_BYTES(context->cache_bytes), words),
+                                 least_columns),
                   .ticks = sb_copy_ticks(self.b_in_place ? words : self.k)},
       .output_ticks = sb_divide_up(words * SB_ISSUE_SLOT, context->kernels->width),
   };

@@ -3,6 +3,7 @@
 
 #include "cpu/costs.h"
 #include "cpu/integers/integers.h"
+#include "cpu/kernel_support.h"
 #include "cpu/walk.h"
 #include "platform/cpu_features.h"
 
@@ -48,6 +49,17 @@ static void pack_any_group(const sb_bytes *b, size_t row, sb_range columns, uint
   }
 }
 
+/* Hardware does not foresee short pieces of rows that lie far apart. */
+static void fetch_group(const sb_bytes *b, size_t first_row, sb_range columns) {
+  for (size_t row = first_row; row < sb_min(first_row + SB_GROUP_TERMS, b->rows); row++) {
+    const uintptr_t first = (uintptr_t)(b->data + (ptrdiff_t)row * b->row_step + columns.first);
+    for (uintptr_t at = first - first % SB_CACHE_LINE; at < first + columns.count;
+         at += SB_CACHE_LINE) {
+      sb_prefetch(at);
+    }
+  }
+}
+
 void sb_pack_columns(const sb_integer_tiles *tiles, const sb_bytes *b, size_t dtype,
                      sb_range columns, uint8_t *panels) {
   const size_t groups = sb_divide_up(b->rows, SB_GROUP_TERMS), stride = sb_panel_bytes(b->rows);
@@ -55,6 +67,9 @@ void sb_pack_columns(const sb_integer_tiles *tiles, const sb_bytes *b, size_t dt
   /* Whichever way b lies, this uses up each of its cache lines soon. */
   const size_t run = b->column_step == 1 ? 1 : groups;
   for (size_t start = 0; start < groups; start += run) {
+    if (b->column_step == 1) {
+      fetch_group(b, (start + SB_GROUPS_AHEAD) * SB_GROUP_TERMS, columns);
+    }
     for (size_t panel = 0; panel < count; panel++) {
       const size_t done = panel * SB_PANEL_COLUMNS;
       const sb_range own = {columns.first + done, sb_min(SB_PANEL_COLUMNS, columns.count - done)};
@@ -128,7 +143,7 @@ samebits_status sb_integer_pack(const samebits_context *context, const samebits_
   samebits_tensor b = *desc->inputs[0], out = *desc->outputs[0];
   const sb_bytes matrix = sb_matrix_of(&b, 0);
   const plan self = {sb_usable_tiles(context), desc->inputs[0], desc->outputs[0],
-                     sb_min(matrix.columns, SB_CACHE_LINE)};
+                     sb_min(matrix.columns, SB_PACKED_COLUMNS)};
   b.data = matrix.rows ? b.data : NULL;
   b.rank = out.rank -= 2;
   const size_t bytes = sb_panels_bytes(self.block_columns, matrix.rows);
