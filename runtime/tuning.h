@@ -45,7 +45,7 @@
 #define SB_GATHERED_UNITS                                                                          \
   128 /* of a recurrent cell at a time, so that its scratch fits the stack */
 #define SB_MOST_LANED_POINTS 256 /* longer transforms fill vectors alone, and stay in the cache */
-#define SB_KEPT_TABLE_BYTES (4096 * SB_KIB) /* a longer transform makes its tables on each call */
+#define SB_KEPT_TABLE_BYTES (8192 * SB_KIB) /* a longer transform makes its tables on each call */
 
 /* ---- Threads. */
 #define SB_SPIN_NANOSECONDS 200000U /* before a worker sleeps: outlasts a gap between layers */

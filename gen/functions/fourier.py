@@ -163,4 +163,4 @@ def on_circle(part: Node, whole: Node) -> Pair:
     return Pair(_taylor(square, 0), angle * _taylor(square, 1))
 
 
-ON_DOUBLES = Pair, on_circle
+ON_DOUBLES = Pair, on_circle, plus, times, divided

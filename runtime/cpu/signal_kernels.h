@@ -77,6 +77,12 @@ typedef struct {
 /* Stores exp(-2 pi i k / n) in entry `at`, for k < n. The same for every ISA. */
 void sb_store_root(sb_planes table, size_t at, uint64_t k, uint64_t n);
 
+/* Bluestein's tables, likewise. Point k of the chirp is exp(-pi i k^2 / points). The filter is the
+ * transform of its conjugate, mirrored around 0, over `padded`. That is done in float64, since its
+ * errors would reach every result. `room` has SB_CHIRP_ROOM bytes for each padded point. */
+enum { SB_CHIRP_ROOM = 6 * sizeof(double) };
+void sb_store_chirp(sb_planes chirp, size_t points, sb_planes filter, size_t padded, void *room);
+
 enum { SB_LARGEST_RADIX = 127 };
 
 /* For each group g and each q below `run`, a butterfly of the entries (j * groups + g) * run + q.

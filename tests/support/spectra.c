@@ -84,20 +84,39 @@ static void conjugate_all(point *x, size_t n) {
     x[i] = conjugate(x[i]);
 }
 
+/* By the definition. Any float64 method rounds to the same floats, but for one in millions. */
+static point *new_filter(size_t n, size_t m) {
+  point *filter = allocate(m * sizeof *filter);
+  double *cosines = allocate(3 * m * sizeof *cosines), *re = cosines + m, *im = re + m;
+  for (size_t k = 0; k < m; k++)
+    cosines[k] = cos(2 * acos(-1) * (double)k / (double)m);
+  for (size_t j = 0; j < n; j++) {
+    const double angle = acos(-1) * (double)(j * j % (2 * n)) / (double)n;
+    const double c = (j ? 2 : 1) * cos(angle), s = (j ? 2 : 1) * sin(angle);
+    for (size_t k = 0, turn = 0; k <= m / 2; k++, turn = (turn + j) % m) {
+      re[k] += c * cosines[turn];
+      im[k] += s * cosines[turn];
+    }
+  }
+  for (size_t k = 0; k <= m / 2; k++)
+    filter[k] = filter[(m - k) % m] =
+        (point){(float)(re[k] / (double)m), (float)(im[k] / (double)m)};
+  free(cosines);
+  return filter;
+}
+
 static void convolve(point *x, size_t n) {
   size_t power = 1;
   while (6 * power < 2 * n - 1)
     power *= 2;
   const size_t m = power * (4 * power >= 2 * n - 1 ? 4 : 5 * power >= 2 * n - 1 ? 5 : 6);
-  point *a = allocate(2 * m * sizeof *a), *b = a + m;
-  for (size_t k = 0; k < n; k++) {
+  point *a = allocate(m * sizeof *a), *filter = new_filter(n, m);
+  for (size_t k = 0; k < n; k++)
     a[k] = product(x[k], root((uint64_t)k * k, 2 * n));
-    b[k] = b[(m - k) % m] = conjugate(root((uint64_t)k * k, 2 * n));
-  }
   decimate(a, m);
-  decimate(b, m);
   for (size_t k = 0; k < m; k++)
-    a[k] = conjugate(product(a[k], (point){b[k].re / (float)m, b[k].im / (float)m}));
+    a[k] = conjugate(product(a[k], filter[k]));
+  free(filter);
   decimate(a, m);
   for (size_t k = 0; k < n; k++)
     x[k] = product(conjugate(a[k]), root((uint64_t)k * k, 2 * n));

@@ -116,32 +116,9 @@ static size_t lay_out_tables(sb_transform *self, bool untangles, char *memory) {
   return bytes;
 }
 
-/* The filter is the transform of the chirp's conjugate, mirrored around 0, over the padded length.
- * `room` holds four floats for each of its points. */
-static void make_filter(const sb_transform *self, float *room) {
-  const size_t points = self->points, padded = self->padded;
-  sb_planes x = {room, room + padded}, spare = {room + 2 * padded, room + 3 * padded};
-  clear(x, 0, padded);
-  for (size_t k = 0; k < points; k++) {
-    sb_store_root(self->chirp, k, (uint64_t)k * k % (2 * points), 2 * points);
-    x.re[k] = x.re[k ? padded - k : 0] = self->chirp.re[k];
-    x.im[k] = x.im[k ? padded - k : 0] = -self->chirp.im[k];
-  }
-  run_passes(self, &x, &spare, 1);
-  const float divisor = (float)padded;
-  sb_map_kernel *divide = self->isa->map[SAMEBITS_DIVIDE];
-  sb_map map = {.rows = 1, .columns = padded, .y = &divisor, .y_repeats = true};
-  map.x = x.re;
-  map.out = self->filter.re;
-  divide(&map);
-  map.x = x.im;
-  map.out = self->filter.im;
-  divide(&map);
-}
-
 static samebits_status make_tables(const sb_transform *self, bool untangles) {
   const bool convolves = self->padded != self->points;
-  float *room = convolves ? calloc(self->padded, 4 * sizeof(float)) : NULL;
+  void *room = convolves ? calloc(self->padded, SB_CHIRP_ROOM) : NULL;
   if (convolves && !room) {
     return SAMEBITS_OUT_OF_MEMORY;
   }
@@ -156,7 +133,7 @@ static samebits_status make_tables(const sb_transform *self, bool untangles) {
     }
   }
   if (convolves) {
-    make_filter(self, room);
+    sb_store_chirp(self->chirp, self->points, self->filter, self->padded, room);
   }
   /* -i exp(-pi i k / points) */
   for (size_t k = 0; untangles && k <= self->points; k++) {
