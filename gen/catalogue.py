@@ -95,19 +95,17 @@ def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
 
 
 def _stencil(spec: Spec, isa: Isa) -> dict[str, object]:
-    k = stencil.UNROLLED_K
-
-    def family(prefix: str, channels: int) -> dict[str, stencil.Stencil]:
-        general = stencil.stencil_kernel(spec, channels)
+    k, vectors = stencil.UNROLLED_K, stencil.vectors_at_once(isa)
+    kernels = {}
+    for name, channels in ("stencil", 1), ("depthwise", isa.width):
+        general = stencil.stencil_kernel(spec, channels, vectors)
         unrolled = stencil.unrolled_stencil_kernel(spec, k, channels)
-        with _proving(prefix, isa) as name:
-            proof.prove_stencil(spec, isa, general.setup + general.body, channels)
-        with _proving(f"{prefix}_{k}", isa) as unrolled_name:
+        with _proving(name, isa):
+            proof.prove_stencil(spec, isa, general.setup + general.body, channels, vectors)
+        with _proving(f"{name}_{k}", isa):
             proof.prove_stencil(spec, isa, unrolled.setup + unrolled.body, channels, only_k=k)
-        return {name: general, unrolled_name: unrolled}
-
-    pixels, channels = family("stencil", 1), family("depthwise", isa.width)
-    return {"across_pixels": pixels, "across_channels": channels, "unrolled_k": k}
+        kernels[name] = general, unrolled
+    return {"kernels": kernels, "vectors": vectors, "unrolled_k": k}
 
 
 def _transpose(_spec: Spec, isa: Isa) -> dict[str, object]:

@@ -288,18 +288,25 @@ def prove_paired(
     )
 
 
-def prove_stencil(spec: Spec, isa: Isa, kernel: Kernel, channels: int, only_k: int = 0) -> None:
+def prove_stencil(
+    spec: Spec, isa: Isa, kernel: Kernel, channels: int, vectors: int = 1, only_k: int = 0
+) -> None:
     """A vector holds pixels, which share one row of weights, or `channels` with a row each."""
-    count = _edge(isa) if channels == 1 else channels
     biases, bias = _biases(range(channels))
+    counts = [1 + unknown(f"edge{v}", isa.width) if isa.width > 1 else 1 for v in range(vectors)]
     outputs: dict[Place, tuple[int, int, Term | None]] = {
-        place: (i, i % channels, bias[i % channels])
-        for i, place in enumerate(places(0, count, isa.width))
+        place: (v * isa.width + i, i % channels, bias[i % channels])
+        for v, count in enumerate(counts)
+        for i, place in enumerate(places(v * OUT_STRIDE, count, isa.width))
     }
 
     def trial(k: Index) -> None:
         offsets, layout = _by_table("offsets", partial(_term, k))
-        scope = {"x": _operand("x", layout, size=isa.width), "count": count}
+        x = _operand("x", layout, vectors, isa.width)
+        scope: dict[str, Any] = {}
+        for v, count in enumerate(counts):
+            scope |= {f"at{v}.x": x + v * X_STRIDE, f"at{v}.count": count}
+            scope[f"at{v}.first"] = v * OUT_STRIDE
         w = _operand("w", _in_panels(partial(_term, k), channels), size=channels)
         _check(spec, isa, kernel, outputs, scope, k=k, w=w, offsets=offsets, bias=biases)
 

@@ -7,7 +7,7 @@
 /* Copies one tap of every channel, or the padding in its place. */
 static void gather_tap(const sb_conv_geometry *conv, const float *source, float *target) {
   for (size_t channel = 0; channel < conv->group_inputs; channel++) {
-    target[channel * conv->taps] = source ? source[channel * conv->input_plane] : 0.0F;
+    target[channel * conv->taps] = source ? source[channel * conv->x.channel] : 0.0F;
   }
 }
 
@@ -23,7 +23,8 @@ static void gather_patch(const sb_conv_geometry *conv, const float *x, size_t pi
       for (size_t tap_w = 0; tap_w < width->kernel; tap_w++) {
         const size_t w = sb_input_position(width, out_w, tap_w);
         const bool inside = d < depth->input && h < height->input && w < width->input;
-        gather_tap(conv, inside ? x + (d * height->input + h) * width->input + w : NULL, patch++);
+        const size_t input = (d * height->input + h) * width->input + w;
+        gather_tap(conv, inside ? x + input * conv->x.pixel : NULL, patch++);
       }
     }
   }

@@ -26,9 +26,10 @@
 #define SB_PAIRED_W_BYTES (32 * SB_KIB)      /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
-#define SB_WIDENED_BYTES (16 * SB_KIB)       /* 16-bit weights, once widened for dot tiles */
-#define SB_WIDENED_TERMS 64                  /* of each row of them, on their way to a panel */
-#define SB_GATHERED_ELEMENTS 256 /* of a strided row, on their way through a conversion */
+#define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
+#define SB_WIDENED_BYTES (16 * SB_KIB)  /* 16-bit weights, once widened for dot tiles */
+#define SB_WIDENED_TERMS 64             /* of each row of them, on their way to a panel */
+#define SB_GATHERED_ELEMENTS 256        /* of a strided row, on their way through a conversion */
 
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */
@@ -69,8 +70,9 @@
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
 #define SB_WANTED_BOX_PIXELS 64  /* worth outgrowing the cache: each box reads all of w */
-#define SB_CROWDING_LINES 4      /* planes a multiple of this apart crowd a few cache sets */
-#define SB_LEAST_PADDED_LINES 2  /* shorter staged channels are not padded to whole lines */
+#define SB_LEAST_NORMALISED_PIXELS 32 /* repay each channel's square root and division */
+#define SB_CROWDING_LINES 4           /* planes a multiple of this apart crowd a few cache sets */
+#define SB_LEAST_PADDED_LINES 2       /* shorter staged channels are not padded to whole lines */
 #define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */
 #define SB_QUERY_UNIT 8    /* attention's blocks of queries come in this size, or a vector's */
 #define SB_MOST_QUERIES 64 /* a larger block only adds hidden keys to a causal call's work */
@@ -85,6 +87,8 @@
 #define SB_TRANSPOSE_CYCLES 5        /* for a vector: shuffles, and three trips to the cache */
 #define SB_FIRST_TOUCH_CYCLES 3      /* to load a vector that no prefetcher foresaw */
 #define SB_STAGED_ROW_CYCLES 4       /* to start a row of a copy */
+#define SB_STAGED_SEGMENT_CYCLES 60  /* to work out which part of x a copy takes */
+#define SB_POOLING_STEP_CYCLES 8     /* from one step of a window to the next */
 #define SB_TABLE_CYCLES 6            /* for a term's entries in the offset tables */
 #define SB_MOST_STRIDE_COST 4        /* a strided copy costs `stride` plain ones, up to this */
 #define SB_FMAS_IN_FLIGHT 8          /* two units, four cycles deep: the least for a loop turn */

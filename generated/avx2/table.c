@@ -16,7 +16,7 @@ extern const sb_integer_tiles sb_dot_product_tiles_avx2;
 extern const sb_integer_tiles sb_integer_tiles_avx2;
 extern const sb_quantize_kernels sb_quantize_avx2;
 sb_convert_kernel sb_convert_avx2;
-sb_stencil_kernel sb_stencil_avx2, sb_depthwise_avx2;
+sb_stencil_kernel sb_stencil_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
 sb_random_kernel sb_random_avx2;
@@ -71,7 +71,6 @@ const sb_kernels sb_kernels_avx2 = {
     .cell = sb_cell_avx2,
     .fourier = &sb_fourier_avx2,
     .stencil = sb_stencil_avx2,
-    .depthwise = sb_depthwise_avx2,
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
     .interleave = sb_interleave_avx2,

@@ -12,7 +12,7 @@ SB_INLINE vec parameter(const float *values, size_t channel, size_t count, float
   return count == 1 ? vec_broadcast(values[channel]) : vec_load_first(values + channel, count);
 }
 
-SB_INLINE void normalise(const sb_channels *call, size_t channel, size_t channels, size_t floats) {
+SB_INLINE void normalise(const sb_channels *call, size_t channel, size_t channels, bool by_channel) {
   const vec epsilon = vec_broadcast(call->epsilon);
   const vec mean = parameter(call->mean, channel, channels, 0);
   const vec variance = parameter(call->variance, channel, channels, 0);
@@ -21,7 +21,10 @@ SB_INLINE void normalise(const sb_channels *call, size_t channel, size_t channel
   const vec scale = vec_divide(vec_broadcast(1.0F), vec_sqrt(vec_add(variance, epsilon)));
   const float *source = call->x + channel * call->stride;
   float *out = call->out + channel * call->stride;
-  SB_EACH_VECTOR(p, count, floats) {
+  const size_t step = by_channel ? call->pixel_stride : VEC_WIDTH;
+  const size_t end = by_channel ? call->pixels * step : call->pixels;
+  for (size_t p = 0; p < end; p += step) {
+    const size_t count = by_channel ? channels : sb_min(VEC_WIDTH, end - p);
     const vec x = vec_load_first(source + p, count);
     vec_store_first(out + p, vec_canonical(vec_fma(vec_multiply(vec_subtract(x, mean), scale), weight, bias)), count);
   }
@@ -29,61 +32,143 @@ SB_INLINE void normalise(const sb_channels *call, size_t channel, size_t channel
 
 void sb_batch_norm_avx512(const sb_channels *call) {
   if (call->stride == 1) {
-    SB_EACH_VECTOR(channel, count, call->channels) { normalise(call, channel, count, count); }
+    SB_EACH_VECTOR(channel, count, call->channels) { normalise(call, channel, count, true); }
     return;
   }
   for (size_t channel = 0; channel < call->channels; channel++) {
-    normalise(call, channel, 1, call->pixels);
+    normalise(call, channel, 1, false);
   }
 }
 
+/* One vector of a stencil's outputs: `count` of them from out[first] on, whose terms count from `x`. */
+typedef struct {
+  const float *x;
+  size_t first, count, pixel;
+} place;
+
+SB_INLINE place place_at(const sb_stencil_tile *tile, size_t row, size_t column, bool by_channel) {
+  const size_t pixel = row * tile->columns + column;
+  const float *x = tile->x + row * tile->x_stride;
+  if (by_channel) {
+    return (place){x + column * tile->x_step, pixel * tile->out_step, tile->channels, pixel};
+  }
+  return (place){x + column, pixel, sb_min(VEC_WIDTH, tile->columns - column), pixel};
+}
+
+typedef struct {
+  size_t row, column;
+  bool done;
+} walk;
+
+/* Row by row. The last place is repeated, for a kernel that takes several at once. */
+SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, bool by_channel) {
+  const place here = place_at(tile, now->row, now->column, by_channel);
+  const size_t column = now->column + (by_channel ? 1 : VEC_WIDTH);
+  if (column < tile->columns) {
+    now->column = column;
+  } else if (now->row + 1 < tile->rows) {
+    *now = (walk){now->row + 1, 0, false};
+  } else {
+    now->done = true;
+  }
+  return here;
+}
+
+SB_INLINE vec max_pool_step(vec so_far, vec x) { return apply_larger(so_far, x); }
+
+SB_INLINE void max_pool_finish(const sb_stencil_tile *tile, place at, vec so_far) {
+  (void)tile;
+  vec_store_first(tile->out + at.first, vec_canonical(so_far), at.count);
+}
+
+/* A window's steps wait for one another, so four windows take turns. */
 static void max_pool(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (size_t row = 0; row < tile.rows; row++) {
-    SB_EACH_VECTOR(column, columns, tile.columns) {
-      const float *window = tile.x + row * tile.x_stride + column;
-      const size_t at = row * tile.columns + column;
-      vec so_far = vec_load(window + tile.offsets[0]);
-      for (size_t p = 1; p < tile.k; p++) {
-        const vec x = vec_load(window + tile.offsets[p]);
-        so_far = apply_larger(so_far, x);
-      }
-      vec_store_first(tile.out + at, vec_canonical(so_far), columns);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
+    vec window0 = vec_load(at0.x + tile.offsets[0]);
+    const place at1 = next_place(&tile, &now, tile.channels);
+    vec window1 = vec_load(at1.x + tile.offsets[0]);
+    const place at2 = next_place(&tile, &now, tile.channels);
+    vec window2 = vec_load(at2.x + tile.offsets[0]);
+    const place at3 = next_place(&tile, &now, tile.channels);
+    vec window3 = vec_load(at3.x + tile.offsets[0]);
+    for (size_t p = 1; p < tile.k; p++) {
+      window0 = max_pool_step(window0, vec_load(at0.x + tile.offsets[p]));
+      window1 = max_pool_step(window1, vec_load(at1.x + tile.offsets[p]));
+      window2 = max_pool_step(window2, vec_load(at2.x + tile.offsets[p]));
+      window3 = max_pool_step(window3, vec_load(at3.x + tile.offsets[p]));
     }
+    max_pool_finish(&tile, at0, window0);
+    max_pool_finish(&tile, at1, window1);
+    max_pool_finish(&tile, at2, window2);
+    max_pool_finish(&tile, at3, window3);
   }
 }
 
+SB_INLINE vec average_pool_step(vec so_far, vec x) { return vec_add(so_far, x); }
+
+SB_INLINE void average_pool_finish(const sb_stencil_tile *tile, place at, vec so_far) {
+  const float *divisor = tile->w + at.pixel;
+  const vec count = tile->channels ? vec_broadcast(*divisor) : vec_load_first(divisor, at.count);
+  vec_store_first(tile->out + at.first, vec_canonical(vec_divide(so_far, count)), at.count);
+}
+
+/* A window's steps wait for one another, so four windows take turns. */
 static void average_pool(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (size_t row = 0; row < tile.rows; row++) {
-    SB_EACH_VECTOR(column, columns, tile.columns) {
-      const float *window = tile.x + row * tile.x_stride + column;
-      const size_t at = row * tile.columns + column;
-      vec so_far = vec_load(window + tile.offsets[0]);
-      for (size_t p = 1; p < tile.k; p++) {
-        const vec x = vec_load(window + tile.offsets[p]);
-        so_far = vec_add(so_far, x);
-      }
-      const vec count = vec_load_first(tile.w + at, columns);
-      vec_store_first(tile.out + at, vec_canonical(vec_divide(so_far, count)), columns);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
+    vec window0 = vec_load(at0.x + tile.offsets[0]);
+    const place at1 = next_place(&tile, &now, tile.channels);
+    vec window1 = vec_load(at1.x + tile.offsets[0]);
+    const place at2 = next_place(&tile, &now, tile.channels);
+    vec window2 = vec_load(at2.x + tile.offsets[0]);
+    const place at3 = next_place(&tile, &now, tile.channels);
+    vec window3 = vec_load(at3.x + tile.offsets[0]);
+    for (size_t p = 1; p < tile.k; p++) {
+      window0 = average_pool_step(window0, vec_load(at0.x + tile.offsets[p]));
+      window1 = average_pool_step(window1, vec_load(at1.x + tile.offsets[p]));
+      window2 = average_pool_step(window2, vec_load(at2.x + tile.offsets[p]));
+      window3 = average_pool_step(window3, vec_load(at3.x + tile.offsets[p]));
     }
+    average_pool_finish(&tile, at0, window0);
+    average_pool_finish(&tile, at1, window1);
+    average_pool_finish(&tile, at2, window2);
+    average_pool_finish(&tile, at3, window3);
   }
 }
 
+SB_INLINE vec average_pool_inside_step(vec so_far, vec x) { return vec_add(so_far, x); }
+
+SB_INLINE void average_pool_inside_finish(const sb_stencil_tile *tile, place at, vec so_far) {
+  const float *divisor = tile->w + at.pixel;
+  const vec count = tile->channels ? vec_broadcast(*divisor) : vec_load_first(divisor, at.count);
+  vec_store_first(tile->out + at.first, vec_canonical(vec_divide(so_far, count)), at.count);
+}
+
+/* A window's steps wait for one another, so four windows take turns. */
 static void average_pool_inside(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (size_t row = 0; row < tile.rows; row++) {
-    SB_EACH_VECTOR(column, columns, tile.columns) {
-      const float *window = tile.x + row * tile.x_stride + column;
-      const size_t at = row * tile.columns + column;
-      vec so_far = vec_load(window + tile.offsets[0]);
-      for (size_t p = 1; p < tile.k; p++) {
-        const vec x = vec_load(window + tile.offsets[p]);
-        so_far = vec_add(so_far, x);
-      }
-      const vec count = vec_load_first(tile.w + at, columns);
-      vec_store_first(tile.out + at, vec_canonical(vec_divide(so_far, count)), columns);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
+    vec window0 = vec_load(at0.x + tile.offsets[0]);
+    const place at1 = next_place(&tile, &now, tile.channels);
+    vec window1 = vec_load(at1.x + tile.offsets[0]);
+    const place at2 = next_place(&tile, &now, tile.channels);
+    vec window2 = vec_load(at2.x + tile.offsets[0]);
+    const place at3 = next_place(&tile, &now, tile.channels);
+    vec window3 = vec_load(at3.x + tile.offsets[0]);
+    for (size_t p = 1; p < tile.k; p++) {
+      window0 = average_pool_inside_step(window0, vec_load(at0.x + tile.offsets[p]));
+      window1 = average_pool_inside_step(window1, vec_load(at1.x + tile.offsets[p]));
+      window2 = average_pool_inside_step(window2, vec_load(at2.x + tile.offsets[p]));
+      window3 = average_pool_inside_step(window3, vec_load(at3.x + tile.offsets[p]));
     }
+    average_pool_inside_finish(&tile, at0, window0);
+    average_pool_inside_finish(&tile, at1, window1);
+    average_pool_inside_finish(&tile, at2, window2);
+    average_pool_inside_finish(&tile, at3, window3);
   }
 }
 

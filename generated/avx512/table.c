@@ -17,7 +17,7 @@ extern const sb_integer_tiles sb_dot_product_tiles_avx512;
 extern const sb_integer_tiles sb_integer_tiles_avx512;
 extern const sb_quantize_kernels sb_quantize_avx512;
 sb_convert_kernel sb_convert_avx512;
-sb_stencil_kernel sb_stencil_avx512, sb_depthwise_avx512;
+sb_stencil_kernel sb_stencil_avx512;
 sb_transpose_kernel sb_transpose_avx512;
 sb_copy_kernel sb_copy_avx512;
 sb_random_kernel sb_random_avx512;
@@ -72,7 +72,6 @@ const sb_kernels sb_kernels_avx512 = {
     .cell = sb_cell_avx512,
     .fourier = &sb_fourier_avx512,
     .stencil = sb_stencil_avx512,
-    .depthwise = sb_depthwise_avx512,
     .transpose = sb_transpose_avx512,
     .copy = sb_copy_avx512,
     .interleave = sb_interleave_avx512,

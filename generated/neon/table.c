@@ -16,7 +16,7 @@ extern const sb_integer_tiles sb_dot_product_tiles_neon;
 extern const sb_integer_tiles sb_integer_tiles_neon;
 extern const sb_quantize_kernels sb_quantize_neon;
 sb_convert_kernel sb_convert_neon;
-sb_stencil_kernel sb_stencil_neon, sb_depthwise_neon;
+sb_stencil_kernel sb_stencil_neon;
 sb_transpose_kernel sb_transpose_neon;
 sb_copy_kernel sb_copy_neon;
 sb_random_kernel sb_random_neon;
@@ -68,7 +68,6 @@ const sb_kernels sb_kernels_neon = {
     .cell = sb_cell_neon,
     .fourier = &sb_fourier_neon,
     .stencil = sb_stencil_neon,
-    .depthwise = sb_depthwise_neon,
     .transpose = sb_transpose_neon,
     .copy = sb_copy_neon,
     .interleave = sb_interleave_neon,

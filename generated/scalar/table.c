@@ -11,7 +11,7 @@ sb_widen_kernel sb_widen_rows_float16_scalar;
 extern const sb_integer_tiles sb_integer_tiles_scalar;
 extern const sb_quantize_kernels sb_quantize_scalar;
 sb_convert_kernel sb_convert_scalar;
-sb_stencil_kernel sb_stencil_scalar, sb_depthwise_scalar;
+sb_stencil_kernel sb_stencil_scalar;
 sb_transpose_kernel sb_transpose_scalar;
 sb_copy_kernel sb_copy_scalar;
 sb_random_kernel sb_random_scalar;
@@ -59,7 +59,6 @@ const sb_kernels sb_kernels_scalar = {
     .cell = sb_cell_scalar,
     .fourier = &sb_fourier_scalar,
     .stencil = sb_stencil_scalar,
-    .depthwise = sb_depthwise_scalar,
     .transpose = sb_transpose_scalar,
     .copy = sb_copy_scalar,
     .interleave = sb_interleave_scalar,

@@ -2,52 +2,157 @@
 /* Stencils: one weight row over a plane of outputs, or one in each element of a vector. */
 #include "vector.h"
 
+/* One vector of a stencil's outputs: `count` of them from out[first] on, whose terms count from `x`. */
+typedef struct {
+  const float *x;
+  size_t first, count, pixel;
+} place;
+
+SB_INLINE place place_at(const sb_stencil_tile *tile, size_t row, size_t column, bool by_channel) {
+  const size_t pixel = row * tile->columns + column;
+  const float *x = tile->x + row * tile->x_stride;
+  if (by_channel) {
+    return (place){x + column * tile->x_step, pixel * tile->out_step, tile->channels, pixel};
+  }
+  return (place){x + column, pixel, sb_min(VEC_WIDTH, tile->columns - column), pixel};
+}
+
+typedef struct {
+  size_t row, column;
+  bool done;
+} walk;
+
+/* Row by row. The last place is repeated, for a kernel that takes several at once. */
+SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, bool by_channel) {
+  const place here = place_at(tile, now->row, now->column, by_channel);
+  const size_t column = now->column + (by_channel ? 1 : VEC_WIDTH);
+  if (column < tile->columns) {
+    now->column = column;
+  } else if (now->row + 1 < tile->rows) {
+    *now = (walk){now->row + 1, 0, false};
+  } else {
+    now->done = true;
+  }
+  return here;
+}
+
 static void stencil_sse2(const sb_stencil_tile *tile) {
+  const sb_stencil_tile plane = *tile;
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *w = tile->w;
   const size_t *offsets = tile->offsets;
-  const vec bias = vec_broadcast(tile->bias[0]);
-  const size_t rows = tile->rows, columns = tile->columns;
+  float *out = tile->out;
 
-  for (size_t column = 0; column < columns; column += 4) {
-    const size_t count = sb_min(4, columns - column);
-    const float *x = tile->x + column;
-    float *out = tile->out + column;
-    for (size_t row = 0; row < rows; row++, x += tile->x_stride, out += columns) {
-      /* Chains: term p goes to lane p mod 8. */
-      vec lane0 = vec_zero();
-      vec lane1 = vec_zero();
-      vec lane2 = vec_zero();
-      vec lane3 = vec_zero();
-      vec lane4 = vec_zero();
-      vec lane5 = vec_zero();
-      vec lane6 = vec_zero();
-      vec lane7 = vec_zero();
-      for (size_t p = 0; p < body; p += 8) {
-        lane0 = vec_fma(vec_load(x + offsets[p]), vec_broadcast(w[p]), lane0);
-        lane1 = vec_fma(vec_load(x + offsets[p + 1]), vec_broadcast(w[p + 1]), lane1);
-        lane2 = vec_fma(vec_load(x + offsets[p + 2]), vec_broadcast(w[p + 2]), lane2);
-        lane3 = vec_fma(vec_load(x + offsets[p + 3]), vec_broadcast(w[p + 3]), lane3);
-        lane4 = vec_fma(vec_load(x + offsets[p + 4]), vec_broadcast(w[p + 4]), lane4);
-        lane5 = vec_fma(vec_load(x + offsets[p + 5]), vec_broadcast(w[p + 5]), lane5);
-        lane6 = vec_fma(vec_load(x + offsets[p + 6]), vec_broadcast(w[p + 6]), lane6);
-        lane7 = vec_fma(vec_load(x + offsets[p + 7]), vec_broadcast(w[p + 7]), lane7);
-      }
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&plane, &now, false);
+    const place at1 = next_place(&plane, &now, false);
+    const place at2 = next_place(&plane, &now, false);
 
-      /* Horizontal sum. */
-      vec sum = vec_add(vec_add(vec_add(lane0, lane4), vec_add(lane2, lane6)), vec_add(vec_add(lane1, lane5), vec_add(lane3, lane7)));
-
-      /* Tail: the last k mod 8 terms, ascending. */
-      for (size_t p = body; p < k; p++) {
-        sum = vec_fma(vec_load(x + offsets[p]), vec_broadcast(w[p]), sum);
-      }
-      vec_store_first(out, vec_canonical(vec_add(sum, bias)), count);
+    /* Chains: 0 beside 4 beside 2 beside 6. */
+    vec out0_lane0 = vec_zero();
+    vec out0_lane4 = vec_zero();
+    vec out0_lane2 = vec_zero();
+    vec out0_lane6 = vec_zero();
+    vec out1_lane0 = vec_zero();
+    vec out1_lane4 = vec_zero();
+    vec out1_lane2 = vec_zero();
+    vec out1_lane6 = vec_zero();
+    vec out2_lane0 = vec_zero();
+    vec out2_lane4 = vec_zero();
+    vec out2_lane2 = vec_zero();
+    vec out2_lane6 = vec_zero();
+    for (size_t p = 0; p < body; p += 8) {
+      const vec w0 = vec_broadcast(w[p]);
+      const size_t offset0 = offsets[p];
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
+      out2_lane0 = vec_fma(vec_load(at2.x + offset0), w0, out2_lane0);
+      const vec w4 = vec_broadcast(w[p + 4]);
+      const size_t offset4 = offsets[p + 4];
+      out0_lane4 = vec_fma(vec_load(at0.x + offset4), w4, out0_lane4);
+      out1_lane4 = vec_fma(vec_load(at1.x + offset4), w4, out1_lane4);
+      out2_lane4 = vec_fma(vec_load(at2.x + offset4), w4, out2_lane4);
+      const vec w2 = vec_broadcast(w[p + 2]);
+      const size_t offset2 = offsets[p + 2];
+      out0_lane2 = vec_fma(vec_load(at0.x + offset2), w2, out0_lane2);
+      out1_lane2 = vec_fma(vec_load(at1.x + offset2), w2, out1_lane2);
+      out2_lane2 = vec_fma(vec_load(at2.x + offset2), w2, out2_lane2);
+      const vec w6 = vec_broadcast(w[p + 6]);
+      const size_t offset6 = offsets[p + 6];
+      out0_lane6 = vec_fma(vec_load(at0.x + offset6), w6, out0_lane6);
+      out1_lane6 = vec_fma(vec_load(at1.x + offset6), w6, out1_lane6);
+      out2_lane6 = vec_fma(vec_load(at2.x + offset6), w6, out2_lane6);
     }
+
+    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+    out0_lane0 = vec_add(vec_add(out0_lane0, out0_lane4), vec_add(out0_lane2, out0_lane6));
+    out1_lane0 = vec_add(vec_add(out1_lane0, out1_lane4), vec_add(out1_lane2, out1_lane6));
+    out2_lane0 = vec_add(vec_add(out2_lane0, out2_lane4), vec_add(out2_lane2, out2_lane6));
+
+    /* Chains: 1 beside 5 beside 3 beside 7. */
+    vec out0_lane1 = vec_zero();
+    vec out0_lane5 = vec_zero();
+    vec out0_lane3 = vec_zero();
+    vec out0_lane7 = vec_zero();
+    vec out1_lane1 = vec_zero();
+    vec out1_lane5 = vec_zero();
+    vec out1_lane3 = vec_zero();
+    vec out1_lane7 = vec_zero();
+    vec out2_lane1 = vec_zero();
+    vec out2_lane5 = vec_zero();
+    vec out2_lane3 = vec_zero();
+    vec out2_lane7 = vec_zero();
+    for (size_t p = 0; p < body; p += 8) {
+      const vec w1 = vec_broadcast(w[p + 1]);
+      const size_t offset1 = offsets[p + 1];
+      out0_lane1 = vec_fma(vec_load(at0.x + offset1), w1, out0_lane1);
+      out1_lane1 = vec_fma(vec_load(at1.x + offset1), w1, out1_lane1);
+      out2_lane1 = vec_fma(vec_load(at2.x + offset1), w1, out2_lane1);
+      const vec w5 = vec_broadcast(w[p + 5]);
+      const size_t offset5 = offsets[p + 5];
+      out0_lane5 = vec_fma(vec_load(at0.x + offset5), w5, out0_lane5);
+      out1_lane5 = vec_fma(vec_load(at1.x + offset5), w5, out1_lane5);
+      out2_lane5 = vec_fma(vec_load(at2.x + offset5), w5, out2_lane5);
+      const vec w3 = vec_broadcast(w[p + 3]);
+      const size_t offset3 = offsets[p + 3];
+      out0_lane3 = vec_fma(vec_load(at0.x + offset3), w3, out0_lane3);
+      out1_lane3 = vec_fma(vec_load(at1.x + offset3), w3, out1_lane3);
+      out2_lane3 = vec_fma(vec_load(at2.x + offset3), w3, out2_lane3);
+      const vec w7 = vec_broadcast(w[p + 7]);
+      const size_t offset7 = offsets[p + 7];
+      out0_lane7 = vec_fma(vec_load(at0.x + offset7), w7, out0_lane7);
+      out1_lane7 = vec_fma(vec_load(at1.x + offset7), w7, out1_lane7);
+      out2_lane7 = vec_fma(vec_load(at2.x + offset7), w7, out2_lane7);
+    }
+
+    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+    out0_lane1 = vec_add(vec_add(out0_lane1, out0_lane5), vec_add(out0_lane3, out0_lane7));
+    out1_lane1 = vec_add(vec_add(out1_lane1, out1_lane5), vec_add(out1_lane3, out1_lane7));
+    out2_lane1 = vec_add(vec_add(out2_lane1, out2_lane5), vec_add(out2_lane3, out2_lane7));
+
+    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+    out0_lane0 = vec_add(out0_lane0, out0_lane1);
+    out1_lane0 = vec_add(out1_lane0, out1_lane1);
+    out2_lane0 = vec_add(out2_lane0, out2_lane1);
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const vec w0 = vec_broadcast(w[p]);
+      const size_t offset0 = offsets[p];
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
+      out2_lane0 = vec_fma(vec_load(at2.x + offset0), w0, out2_lane0);
+    }
+    const vec bias = vec_broadcast(tile->bias[0]);
+    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
+    vec_store_first(out + at2.first, vec_canonical(vec_add(out2_lane0, bias)), at2.count);
   }
 }
 
 static void stencil_9_sse2(const sb_stencil_tile *tile) {
+  const sb_stencil_tile plane = *tile;
   const vec w0 = vec_broadcast(tile->w[0]);
   const vec w1 = vec_broadcast(tile->w[1]);
   const vec w2 = vec_broadcast(tile->w[2]);
@@ -67,87 +172,157 @@ static void stencil_9_sse2(const sb_stencil_tile *tile) {
   const size_t offset7 = tile->offsets[7];
   const size_t offset8 = tile->offsets[8];
   const vec bias = vec_broadcast(tile->bias[0]);
-  const size_t rows = tile->rows, columns = tile->columns;
+  float *out = tile->out;
 
-  for (size_t column = 0; column < columns; column += 4) {
-    const size_t count = sb_min(4, columns - column);
-    const float *x = tile->x + column;
-    float *out = tile->out + column;
-    for (size_t row = 0; row < rows; row++, x += tile->x_stride, out += columns) {
+  for (size_t column = 0; column < plane.columns; column += VEC_WIDTH) {
+    for (size_t row = 0; row < plane.rows; row++) {
+      const place at0 = place_at(&plane, row, column, false);
+
       /* Chains: term p goes to lane p mod 8. */
-      vec lane0 = vec_zero();
-      vec lane1 = vec_zero();
-      vec lane2 = vec_zero();
-      vec lane3 = vec_zero();
-      vec lane4 = vec_zero();
-      vec lane5 = vec_zero();
-      vec lane6 = vec_zero();
-      vec lane7 = vec_zero();
-      lane0 = vec_fma(vec_load(x + offset0), w0, lane0);
-      lane1 = vec_fma(vec_load(x + offset1), w1, lane1);
-      lane2 = vec_fma(vec_load(x + offset2), w2, lane2);
-      lane3 = vec_fma(vec_load(x + offset3), w3, lane3);
-      lane4 = vec_fma(vec_load(x + offset4), w4, lane4);
-      lane5 = vec_fma(vec_load(x + offset5), w5, lane5);
-      lane6 = vec_fma(vec_load(x + offset6), w6, lane6);
-      lane7 = vec_fma(vec_load(x + offset7), w7, lane7);
+      vec out0_lane0 = vec_zero();
+      vec out0_lane1 = vec_zero();
+      vec out0_lane2 = vec_zero();
+      vec out0_lane3 = vec_zero();
+      vec out0_lane4 = vec_zero();
+      vec out0_lane5 = vec_zero();
+      vec out0_lane6 = vec_zero();
+      vec out0_lane7 = vec_zero();
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out0_lane1 = vec_fma(vec_load(at0.x + offset1), w1, out0_lane1);
+      out0_lane2 = vec_fma(vec_load(at0.x + offset2), w2, out0_lane2);
+      out0_lane3 = vec_fma(vec_load(at0.x + offset3), w3, out0_lane3);
+      out0_lane4 = vec_fma(vec_load(at0.x + offset4), w4, out0_lane4);
+      out0_lane5 = vec_fma(vec_load(at0.x + offset5), w5, out0_lane5);
+      out0_lane6 = vec_fma(vec_load(at0.x + offset6), w6, out0_lane6);
+      out0_lane7 = vec_fma(vec_load(at0.x + offset7), w7, out0_lane7);
 
       /* Horizontal sum. */
-      vec sum = vec_add(vec_add(vec_add(lane0, lane4), vec_add(lane2, lane6)), vec_add(vec_add(lane1, lane5), vec_add(lane3, lane7)));
+      vec sum = vec_add(vec_add(vec_add(out0_lane0, out0_lane4), vec_add(out0_lane2, out0_lane6)), vec_add(vec_add(out0_lane1, out0_lane5), vec_add(out0_lane3, out0_lane7)));
 
       /* Tail, ascending. */
-      sum = vec_fma(vec_load(x + offset8), w8, sum);
-      vec_store_first(out, vec_canonical(vec_add(sum, bias)), count);
+      sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
+      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
     }
   }
 }
 
 static void depthwise_sse2(const sb_stencil_tile *tile) {
+  const sb_stencil_tile plane = *tile;
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const float *w = tile->w;
   const size_t *offsets = tile->offsets;
-  const vec bias = vec_load(tile->bias);
-  const size_t count = 4, x_step = tile->x_step;
   float *out = tile->out;
 
-  for (size_t row = 0; row < tile->rows; row++) {
-    size_t at = row * tile->x_stride; /* not a pointer, since its last step may leave memory */
-    for (const float *end = out + tile->columns * count; out < end; out += count, at += x_step) {
-      const float *x = tile->x + at;
-      /* Chains: term p goes to lane p mod 8. */
-      vec lane0 = vec_zero();
-      vec lane1 = vec_zero();
-      vec lane2 = vec_zero();
-      vec lane3 = vec_zero();
-      vec lane4 = vec_zero();
-      vec lane5 = vec_zero();
-      vec lane6 = vec_zero();
-      vec lane7 = vec_zero();
-      for (size_t p = 0; p < body; p += 8) {
-        lane0 = vec_fma(vec_load(x + offsets[p]), vec_load(w + p * 4), lane0);
-        lane1 = vec_fma(vec_load(x + offsets[p + 1]), vec_load(w + (p + 1) * 4), lane1);
-        lane2 = vec_fma(vec_load(x + offsets[p + 2]), vec_load(w + (p + 2) * 4), lane2);
-        lane3 = vec_fma(vec_load(x + offsets[p + 3]), vec_load(w + (p + 3) * 4), lane3);
-        lane4 = vec_fma(vec_load(x + offsets[p + 4]), vec_load(w + (p + 4) * 4), lane4);
-        lane5 = vec_fma(vec_load(x + offsets[p + 5]), vec_load(w + (p + 5) * 4), lane5);
-        lane6 = vec_fma(vec_load(x + offsets[p + 6]), vec_load(w + (p + 6) * 4), lane6);
-        lane7 = vec_fma(vec_load(x + offsets[p + 7]), vec_load(w + (p + 7) * 4), lane7);
-      }
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&plane, &now, true);
+    const place at1 = next_place(&plane, &now, true);
+    const place at2 = next_place(&plane, &now, true);
 
-      /* Horizontal sum. */
-      vec sum = vec_add(vec_add(vec_add(lane0, lane4), vec_add(lane2, lane6)), vec_add(vec_add(lane1, lane5), vec_add(lane3, lane7)));
-
-      /* Tail: the last k mod 8 terms, ascending. */
-      for (size_t p = body; p < k; p++) {
-        sum = vec_fma(vec_load(x + offsets[p]), vec_load(w + p * 4), sum);
-      }
-      vec_store_first(out, vec_canonical(vec_add(sum, bias)), count);
+    /* Chains: 0 beside 4 beside 2 beside 6. */
+    vec out0_lane0 = vec_zero();
+    vec out0_lane4 = vec_zero();
+    vec out0_lane2 = vec_zero();
+    vec out0_lane6 = vec_zero();
+    vec out1_lane0 = vec_zero();
+    vec out1_lane4 = vec_zero();
+    vec out1_lane2 = vec_zero();
+    vec out1_lane6 = vec_zero();
+    vec out2_lane0 = vec_zero();
+    vec out2_lane4 = vec_zero();
+    vec out2_lane2 = vec_zero();
+    vec out2_lane6 = vec_zero();
+    for (size_t p = 0; p < body; p += 8) {
+      const vec w0 = vec_load(w + p * 4);
+      const size_t offset0 = offsets[p];
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
+      out2_lane0 = vec_fma(vec_load(at2.x + offset0), w0, out2_lane0);
+      const vec w4 = vec_load(w + (p + 4) * 4);
+      const size_t offset4 = offsets[p + 4];
+      out0_lane4 = vec_fma(vec_load(at0.x + offset4), w4, out0_lane4);
+      out1_lane4 = vec_fma(vec_load(at1.x + offset4), w4, out1_lane4);
+      out2_lane4 = vec_fma(vec_load(at2.x + offset4), w4, out2_lane4);
+      const vec w2 = vec_load(w + (p + 2) * 4);
+      const size_t offset2 = offsets[p + 2];
+      out0_lane2 = vec_fma(vec_load(at0.x + offset2), w2, out0_lane2);
+      out1_lane2 = vec_fma(vec_load(at1.x + offset2), w2, out1_lane2);
+      out2_lane2 = vec_fma(vec_load(at2.x + offset2), w2, out2_lane2);
+      const vec w6 = vec_load(w + (p + 6) * 4);
+      const size_t offset6 = offsets[p + 6];
+      out0_lane6 = vec_fma(vec_load(at0.x + offset6), w6, out0_lane6);
+      out1_lane6 = vec_fma(vec_load(at1.x + offset6), w6, out1_lane6);
+      out2_lane6 = vec_fma(vec_load(at2.x + offset6), w6, out2_lane6);
     }
+
+    /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+    out0_lane0 = vec_add(vec_add(out0_lane0, out0_lane4), vec_add(out0_lane2, out0_lane6));
+    out1_lane0 = vec_add(vec_add(out1_lane0, out1_lane4), vec_add(out1_lane2, out1_lane6));
+    out2_lane0 = vec_add(vec_add(out2_lane0, out2_lane4), vec_add(out2_lane2, out2_lane6));
+
+    /* Chains: 1 beside 5 beside 3 beside 7. */
+    vec out0_lane1 = vec_zero();
+    vec out0_lane5 = vec_zero();
+    vec out0_lane3 = vec_zero();
+    vec out0_lane7 = vec_zero();
+    vec out1_lane1 = vec_zero();
+    vec out1_lane5 = vec_zero();
+    vec out1_lane3 = vec_zero();
+    vec out1_lane7 = vec_zero();
+    vec out2_lane1 = vec_zero();
+    vec out2_lane5 = vec_zero();
+    vec out2_lane3 = vec_zero();
+    vec out2_lane7 = vec_zero();
+    for (size_t p = 0; p < body; p += 8) {
+      const vec w1 = vec_load(w + (p + 1) * 4);
+      const size_t offset1 = offsets[p + 1];
+      out0_lane1 = vec_fma(vec_load(at0.x + offset1), w1, out0_lane1);
+      out1_lane1 = vec_fma(vec_load(at1.x + offset1), w1, out1_lane1);
+      out2_lane1 = vec_fma(vec_load(at2.x + offset1), w1, out2_lane1);
+      const vec w5 = vec_load(w + (p + 5) * 4);
+      const size_t offset5 = offsets[p + 5];
+      out0_lane5 = vec_fma(vec_load(at0.x + offset5), w5, out0_lane5);
+      out1_lane5 = vec_fma(vec_load(at1.x + offset5), w5, out1_lane5);
+      out2_lane5 = vec_fma(vec_load(at2.x + offset5), w5, out2_lane5);
+      const vec w3 = vec_load(w + (p + 3) * 4);
+      const size_t offset3 = offsets[p + 3];
+      out0_lane3 = vec_fma(vec_load(at0.x + offset3), w3, out0_lane3);
+      out1_lane3 = vec_fma(vec_load(at1.x + offset3), w3, out1_lane3);
+      out2_lane3 = vec_fma(vec_load(at2.x + offset3), w3, out2_lane3);
+      const vec w7 = vec_load(w + (p + 7) * 4);
+      const size_t offset7 = offsets[p + 7];
+      out0_lane7 = vec_fma(vec_load(at0.x + offset7), w7, out0_lane7);
+      out1_lane7 = vec_fma(vec_load(at1.x + offset7), w7, out1_lane7);
+      out2_lane7 = vec_fma(vec_load(at2.x + offset7), w7, out2_lane7);
+    }
+
+    /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+    out0_lane1 = vec_add(vec_add(out0_lane1, out0_lane5), vec_add(out0_lane3, out0_lane7));
+    out1_lane1 = vec_add(vec_add(out1_lane1, out1_lane5), vec_add(out1_lane3, out1_lane7));
+    out2_lane1 = vec_add(vec_add(out2_lane1, out2_lane5), vec_add(out2_lane3, out2_lane7));
+
+    /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+    out0_lane0 = vec_add(out0_lane0, out0_lane1);
+    out1_lane0 = vec_add(out1_lane0, out1_lane1);
+    out2_lane0 = vec_add(out2_lane0, out2_lane1);
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const vec w0 = vec_load(w + p * 4);
+      const size_t offset0 = offsets[p];
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
+      out2_lane0 = vec_fma(vec_load(at2.x + offset0), w0, out2_lane0);
+    }
+    const vec bias = vec_load(tile->bias);
+    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
+    vec_store_first(out + at2.first, vec_canonical(vec_add(out2_lane0, bias)), at2.count);
   }
 }
 
 static void depthwise_9_sse2(const sb_stencil_tile *tile) {
+  const sb_stencil_tile plane = *tile;
   const vec w0 = vec_load(tile->w);
   const vec w1 = vec_load(tile->w + 4);
   const vec w2 = vec_load(tile->w + 8);
@@ -167,45 +342,44 @@ static void depthwise_9_sse2(const sb_stencil_tile *tile) {
   const size_t offset7 = tile->offsets[7];
   const size_t offset8 = tile->offsets[8];
   const vec bias = vec_load(tile->bias);
-  const size_t count = 4, x_step = tile->x_step;
   float *out = tile->out;
 
-  for (size_t row = 0; row < tile->rows; row++) {
-    size_t at = row * tile->x_stride; /* not a pointer, since its last step may leave memory */
-    for (const float *end = out + tile->columns * count; out < end; out += count, at += x_step) {
-      const float *x = tile->x + at;
+  for (size_t row = 0; row < plane.rows; row++) {
+    for (size_t column = 0; column < plane.columns; column++) {
+      const place at0 = place_at(&plane, row, column, true);
+
       /* Chains: term p goes to lane p mod 8. */
-      vec lane0 = vec_zero();
-      vec lane1 = vec_zero();
-      vec lane2 = vec_zero();
-      vec lane3 = vec_zero();
-      vec lane4 = vec_zero();
-      vec lane5 = vec_zero();
-      vec lane6 = vec_zero();
-      vec lane7 = vec_zero();
-      lane0 = vec_fma(vec_load(x + offset0), w0, lane0);
-      lane1 = vec_fma(vec_load(x + offset1), w1, lane1);
-      lane2 = vec_fma(vec_load(x + offset2), w2, lane2);
-      lane3 = vec_fma(vec_load(x + offset3), w3, lane3);
-      lane4 = vec_fma(vec_load(x + offset4), w4, lane4);
-      lane5 = vec_fma(vec_load(x + offset5), w5, lane5);
-      lane6 = vec_fma(vec_load(x + offset6), w6, lane6);
-      lane7 = vec_fma(vec_load(x + offset7), w7, lane7);
+      vec out0_lane0 = vec_zero();
+      vec out0_lane1 = vec_zero();
+      vec out0_lane2 = vec_zero();
+      vec out0_lane3 = vec_zero();
+      vec out0_lane4 = vec_zero();
+      vec out0_lane5 = vec_zero();
+      vec out0_lane6 = vec_zero();
+      vec out0_lane7 = vec_zero();
+      out0_lane0 = vec_fma(vec_load(at0.x + offset0), w0, out0_lane0);
+      out0_lane1 = vec_fma(vec_load(at0.x + offset1), w1, out0_lane1);
+      out0_lane2 = vec_fma(vec_load(at0.x + offset2), w2, out0_lane2);
+      out0_lane3 = vec_fma(vec_load(at0.x + offset3), w3, out0_lane3);
+      out0_lane4 = vec_fma(vec_load(at0.x + offset4), w4, out0_lane4);
+      out0_lane5 = vec_fma(vec_load(at0.x + offset5), w5, out0_lane5);
+      out0_lane6 = vec_fma(vec_load(at0.x + offset6), w6, out0_lane6);
+      out0_lane7 = vec_fma(vec_load(at0.x + offset7), w7, out0_lane7);
 
       /* Horizontal sum. */
-      vec sum = vec_add(vec_add(vec_add(lane0, lane4), vec_add(lane2, lane6)), vec_add(vec_add(lane1, lane5), vec_add(lane3, lane7)));
+      vec sum = vec_add(vec_add(vec_add(out0_lane0, out0_lane4), vec_add(out0_lane2, out0_lane6)), vec_add(vec_add(out0_lane1, out0_lane5), vec_add(out0_lane3, out0_lane7)));
 
       /* Tail, ascending. */
-      sum = vec_fma(vec_load(x + offset8), w8, sum);
-      vec_store_first(out, vec_canonical(vec_add(sum, bias)), count);
+      sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
+      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
     }
   }
 }
 
 void sb_stencil_sse2(const sb_stencil_tile *tile) {
-  (tile->k == 9 ? stencil_9_sse2 : stencil_sse2)(tile);
-}
-
-void sb_depthwise_sse2(const sb_stencil_tile *tile) {
-  (tile->k == 9 ? depthwise_9_sse2 : depthwise_sse2)(tile);
+  if (tile->k == 9) {
+    (tile->channels ? depthwise_9_sse2 : stencil_9_sse2)(tile);
+  } else {
+    (tile->channels ? depthwise_sse2 : stencil_sse2)(tile);
+  }
 }

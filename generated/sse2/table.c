@@ -11,7 +11,7 @@ sb_widen_kernel sb_widen_rows_float16_sse2;
 extern const sb_integer_tiles sb_integer_tiles_sse2;
 extern const sb_quantize_kernels sb_quantize_sse2;
 sb_convert_kernel sb_convert_sse2;
-sb_stencil_kernel sb_stencil_sse2, sb_depthwise_sse2;
+sb_stencil_kernel sb_stencil_sse2;
 sb_transpose_kernel sb_transpose_sse2;
 sb_copy_kernel sb_copy_sse2;
 sb_random_kernel sb_random_sse2;
@@ -59,7 +59,6 @@ const sb_kernels sb_kernels_sse2 = {
     .cell = sb_cell_sse2,
     .fourier = &sb_fourier_sse2,
     .stencil = sb_stencil_sse2,
-    .depthwise = sb_depthwise_sse2,
     .transpose = sb_transpose_sse2,
     .copy = sb_copy_sse2,
     .interleave = sb_interleave_sse2,

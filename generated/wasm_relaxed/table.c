@@ -15,7 +15,7 @@ sb_widen_kernel sb_widen_rows_float16_wasm_relaxed;
 extern const sb_integer_tiles sb_integer_tiles_wasm_relaxed;
 extern const sb_quantize_kernels sb_quantize_wasm_relaxed;
 sb_convert_kernel sb_convert_wasm_relaxed;
-sb_stencil_kernel sb_stencil_wasm_relaxed, sb_depthwise_wasm_relaxed;
+sb_stencil_kernel sb_stencil_wasm_relaxed;
 sb_transpose_kernel sb_transpose_wasm_relaxed;
 sb_copy_kernel sb_copy_wasm_relaxed;
 sb_random_kernel sb_random_wasm_relaxed;
@@ -67,7 +67,6 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .cell = sb_cell_wasm_relaxed,
     .fourier = &sb_fourier_wasm_relaxed,
     .stencil = sb_stencil_wasm_relaxed,
-    .depthwise = sb_depthwise_wasm_relaxed,
     .transpose = sb_transpose_wasm_relaxed,
     .copy = sb_copy_wasm_relaxed,
     .interleave = sb_interleave_wasm_relaxed,

@@ -11,7 +11,7 @@ sb_widen_kernel sb_widen_rows_float16_wasm_simd128;
 extern const sb_integer_tiles sb_integer_tiles_wasm_simd128;
 extern const sb_quantize_kernels sb_quantize_wasm_simd128;
 sb_convert_kernel sb_convert_wasm_simd128;
-sb_stencil_kernel sb_stencil_wasm_simd128, sb_depthwise_wasm_simd128;
+sb_stencil_kernel sb_stencil_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
 sb_copy_kernel sb_copy_wasm_simd128;
 sb_random_kernel sb_random_wasm_simd128;
@@ -59,7 +59,6 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .cell = sb_cell_wasm_simd128,
     .fourier = &sb_fourier_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,
-    .depthwise = sb_depthwise_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,
     .copy = sb_copy_wasm_simd128,
     .interleave = sb_interleave_wasm_simd128,

@@ -18,6 +18,7 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
       .channels = slice->rows.count,
       .pixels = slice->columns.count,
       .stride = desc->pixels,
+      .pixel_stride = 1,
       .x = desc->x + first,
       .mean = desc->mean + channel,
       .variance = desc->variance + channel,

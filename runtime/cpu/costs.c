@@ -58,8 +58,7 @@ uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, siz
 uint64_t sb_depthwise_ticks(const sb_kernels *isa, size_t channels, size_t k) {
   const uint64_t slots =
       (uint64_t)k * (isa->emulates_fma ? SB_EMULATED_FMA_SLOTS : 1) + SB_DEPTHWISE_FINISH_SLOTS;
-  return (slots * SB_ISSUE_SLOT + sb_transpose_ticks(isa, isa->width)) *
-         sb_divide_up(sample(channels), isa->width) / sample(channels);
+  return slots * SB_ISSUE_SLOT * sb_divide_up(sample(channels), isa->width) / sample(channels);
 }
 
 uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {

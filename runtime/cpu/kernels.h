@@ -68,17 +68,18 @@ typedef struct {
 } sb_broadcast_tile;
 typedef void sb_broadcast_kernel(const sb_broadcast_tile *tile);
 
-/* A stencil slides one row of weights over a plane. Summing over p, and then adding *bias:
- *   out[i * columns + j] = x[i * x_stride + j + offsets[p]] * w[p]
+/* A stencil slides one row of weights over a plane of at least one output. Summing over p, and then
+ * adding *bias, which is not NULL:
+ *   out[(i * columns + j) * out_step] = x[i * x_stride + j * x_step + offsets[p]] * w[p]
  * It reads x in whole vectors, so up to width - 1 floats past the last that it uses.
  *
- * A depthwise stencil does that for `width` channels at once: each element of out, x, w and bias is
- * a vector, and neighbouring outputs' inputs are x_step floats apart. Neither takes a NULL bias.
+ * If `channels` is 0, a vector holds neighbouring outputs and both steps are taken as 1. Otherwise
+ * each element of out, x, w and bias is a vector, of which only so many floats are stored.
  *
  * A pooling kernel applies its op to a stencil's k inputs, of which there is at least one. It reads
- * no bias, and an average divides by w[i * columns + j]. */
+ * no bias, and an average divides by the float w[i * columns + j]. */
 typedef struct {
-  size_t k, rows, columns, x_stride, x_step;
+  size_t k, rows, columns, channels, x_stride, x_step, out_step;
   const float *x, *w, *bias;
   const size_t *offsets;
   float *out;
@@ -170,9 +171,10 @@ typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head
 typedef void sb_outputs_kernel(sb_query_rows rows);
 
 /* Batch normalisation of `pixels` values in each channel. In x and out, channels are `stride`
- * apart. The other operands have one value for each; weight and bias may be NULL. out may be x. */
+ * apart. Pixels are neighbours, unless that stride is 1: then they are pixel_stride apart, which is
+ * not 0. The other operands have one value a channel; weight and bias may be NULL. out may be x. */
 typedef struct {
-  size_t channels, pixels, stride;
+  size_t channels, pixels, stride, pixel_stride;
   const float *x, *mean, *variance, *weight, *bias;
   float *out;
   float epsilon;
@@ -206,7 +208,7 @@ struct sb_kernels {
   size_t lone_row_vectors;
   size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
   sb_broadcast_kernel *const *paired; /* [SB_PAIRED_*][vectors - 1] */
-  sb_stencil_kernel *stencil, *depthwise;
+  sb_stencil_kernel *stencil;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
   sb_random_kernel *random;

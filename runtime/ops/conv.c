@@ -106,10 +106,8 @@ static samebits_status read_layout(const char *name, size_t layout, size_t chann
   SB_REFUSE_IF(layout > SAMEBITS_CHANNELS_LAST,
                "%s is %zu; it must be SAMEBITS_CHANNELS_FIRST or SAMEBITS_CHANNELS_LAST", name,
                layout);
-  *strides = (sb_image_strides){1, 1};
-  if (channels > 1 && pixels > 1) {
-    *strides = layout ? (sb_image_strides){1, channels} : (sb_image_strides){pixels, 1};
-  }
+  const bool last = layout == SAMEBITS_CHANNELS_LAST && channels > 1 && pixels > 1;
+  *strides = last ? (sb_image_strides){1, channels} : (sb_image_strides){pixels, 1};
   return SAMEBITS_OK;
 }
 

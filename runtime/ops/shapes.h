@@ -106,8 +106,8 @@ typedef struct {
   size_t input, kernel, stride, dilation, pad, output; /* `pad` comes before the input */
 } sb_axis;
 
-/* Floats from one channel of an image to the next, and from one pixel. One of them is 1, and with
- * a single channel or pixel both are. */
+/* Floats from one channel of an image to the next, and from one pixel. Where the layouts are the
+ * same, because there is one channel or one pixel, they are those of channels first. */
 typedef struct {
   size_t channel, pixel;
 } sb_image_strides;

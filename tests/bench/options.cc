@@ -13,7 +13,7 @@ const char *const usage = R"(usage: bench [FLAG VALUE]...
   --suite NAMES   six        six projections and a 3x3 convolution, against every library
                   sweep      unpacked weights, against OpenBLAS, MKL and oneDNN
                   packed     packed weights, against ONNX Runtime and the FMA peak
-                  conv       the layers of four networks, against ONNX Runtime
+                  conv       the layers of ten networks, against ONNX Runtime
                   threads    the speed-up on two threads, against a pure FMA loop's
                   small      the time and the allocations of a tiny call
                   scale      ten times the rows or pixels
@@ -23,10 +23,10 @@ const char *const usage = R"(usage: bench [FLAG VALUE]...
                   drift      the share of each library's outputs that change
                   The default is all of them, or `six` alone after --shape or --conv.
   --filter TEXTS  Only the shapes whose name holds one of these.
-  --only NAMES    These contenders in place of a suite's own: samebits, samebits-packed, other,
-                  other-packed, plain, highway, highway-dot, highway-tile, openblas, mkl, onednn,
-                  onnxruntime. threads, scale, emulation, halves and extended measure samebits
-                  alone.
+  --only NAMES    These contenders in place of a suite's own: samebits, samebits-packed,
+                  samebits-last (packed, and channels last), other, other-packed, other-last, plain,
+                  highway, highway-dot, highway-tile, openblas, mkl, onednn, onnxruntime. threads,
+                  scale, emulation, halves and extended measure samebits alone.
   --shape MxNxK   This matmul in place of a suite's own shapes.
   --conv IN:OUT:SIZE[:kKERNEL][:sSTRIDE][:dDILATION][:pPADDING][:gGROUPS]
                   This convolution, as in 64:64:56x56:k3 or 3:64:16x112x112:k3x7x7:s1x2x2.

@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <stdexcept>
@@ -33,6 +34,15 @@ Figures::Summary Figures::geomean() const {
   for (const auto &figure : figures)
     logarithms += std::log(figure.first);
   return {std::exp(logarithms / double(figures.size())), format("of %zu", figures.size())};
+}
+
+Figures::Summary Figures::median() const {
+  if (figures.empty())
+    return {NAN, ""};
+  auto sorted = figures;
+  std::sort(sorted.begin(), sorted.end());
+  const size_t count = sorted.size();
+  return {(sorted[(count - 1) / 2].first + sorted[count / 2].first) / 2, format("of %zu", count)};
 }
 
 Figures::Summary Figures::lowest() const {

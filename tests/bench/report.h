@@ -15,6 +15,7 @@ public:
 
   void add(const std::string &shape, double value);
   Summary geomean() const;
+  Summary median() const;
   Summary lowest() const;
   Summary highest() const;
 

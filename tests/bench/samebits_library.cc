@@ -3,6 +3,7 @@
 #include "module.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <type_traits>
 
@@ -34,6 +35,16 @@ samebits_conv_desc conv_desc(const Shape &shape, const Operands &at) {
   return desc;
 }
 
+std::shared_ptr<void> aligned_memory(size_t bytes) {
+  constexpr size_t line = 64;
+  return {std::aligned_alloc(line, (bytes / line + 1) * line), std::free};
+}
+
+void transpose(const float *source, size_t rows, size_t columns, float *target) {
+  for (size_t i = 0; i < rows * columns; i++)
+    target[i % columns * rows + i / columns] = source[i];
+}
+
 } // namespace
 
 Names runnable_isas() {
@@ -56,7 +67,7 @@ struct Samebits::Build {
 
   template <class Desc, class Run, class Pack>
   Call prepare(Desc desc, Run run, Pack pack, bool packed,
-               const std::shared_ptr<void> &halves = {}) const {
+               const std::shared_ptr<void> &copy = {}) const {
     samebits_weights *weights = nullptr;
     if (packed) {
       check(pack(context.get(), &desc, &weights));
@@ -67,16 +78,15 @@ struct Samebits::Build {
     }
     const std::shared_ptr<samebits_weights> owner(weights, API(weights_free));
     return
-        [build = *this, owner, halves, run, desc] { build.check(run(build.context.get(), &desc)); };
+        [build = *this, owner, copy, run, desc] { build.check(run(build.context.get(), &desc)); };
   }
 
   Call prepare_matmul(samebits_matmul_desc desc, Product product, bool packed) const {
     desc.zero_extended = product.zero_extended;
     if (product.w_dtype == SAMEBITS_FLOAT32)
       return prepare(desc, API(matmul), API(matmul_pack), packed);
-    const size_t count = desc.n * desc.k, line = 64;
-    const std::shared_ptr<void> halves(std::aligned_alloc(line, (2 * count / line + 1) * line),
-                                       std::free);
+    const size_t count = desc.n * desc.k;
+    const std::shared_ptr<void> halves = aligned_memory(count * sizeof(uint16_t));
     const samebits_tensor wide{const_cast<float *>(desc.w), SAMEBITS_FLOAT32, 1, {count}, {1}};
     const samebits_tensor narrow{halves.get(), product.w_dtype, 1, {count}, {1}};
     const samebits_convert_desc conversion{sizeof conversion, &wide, &narrow};
@@ -85,6 +95,24 @@ struct Samebits::Build {
     desc.w_data = halves.get();
     desc.w = nullptr;
     return prepare(desc, API(matmul), API(matmul_pack), packed, halves);
+  }
+
+  // As between the layers of a network: x is transposed beforehand, and the result only when it is
+  // wanted for a check, which first fills `at.out` with NaNs.
+  Call prepare_channels_last(const Shape &shape, const Operands &at) const {
+    const auto x = aligned_memory(shape.x_count() * sizeof(float));
+    const auto out = aligned_memory(shape.m * shape.n * sizeof(float));
+    transpose(at.x, shape.conv.in_channels, volume(shape.conv.input),
+              static_cast<float *>(x.get()));
+    samebits_conv_desc desc = conv_desc(
+        shape, {static_cast<float *>(x.get()), at.w, at.bias, static_cast<float *>(out.get())});
+    desc.x_layout = desc.out_layout = SAMEBITS_CHANNELS_LAST;
+    const Call call = prepare(desc, API(conv), API(conv_pack), true, x);
+    return [call, out, checked = at.out, m = shape.m, n = shape.n] {
+      call();
+      if (std::isnan(*checked))
+        transpose(static_cast<float *>(out.get()), m, n, checked);
+    };
   }
 };
 
@@ -131,12 +159,20 @@ Contender Samebits::contender(const std::string &name, bool packed, Product prod
   // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
+Contender Samebits::channels_last(const std::string &name) const {
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): as above
+  return {name, [build = build](const Shape &shape, const Operands &at) {
+            return shape.is_conv() ? Calls{build->prepare_channels_last(shape, at)} : Calls{};
+          }};
+}
+
 Library Samebits::library(const std::string &name) const {
-  return {name,
-          MODULE_FUNCTION(build->module, samebits_version)(),
-          isa() + ", order " + order(),
-          true,
-          {contender(name, false), contender(name + "-packed", true)}};
+  return {
+      name,
+      MODULE_FUNCTION(build->module, samebits_version)(),
+      isa() + ", order " + order(),
+      true,
+      {contender(name, false), contender(name + "-packed", true), channels_last(name + "-last")}};
 }
 
 } // namespace bench

@@ -33,7 +33,9 @@ public:
   size_t scratch_bytes(const Shape &shape) const;
   // Weights unpacked, or packed beforehand.
   Contender contender(const std::string &name, bool packed, Product product = {}) const;
-  // With the contenders `name` and `name`-packed.
+  // Convolutions with packed weights, whose input and output are channels last.
+  Contender channels_last(const std::string &name) const;
+  // With the contenders `name`, `name`-packed and `name`-last.
   Library library(const std::string &name) const;
 
 private:

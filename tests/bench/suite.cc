@@ -29,6 +29,8 @@ std::vector<Contender> Run::contenders(Names own) const {
     own.emplace_back("other");
   if (contains(own, "samebits-packed"))
     own.emplace_back("other-packed");
+  if (contains(own, "samebits-last"))
+    own.emplace_back("other-last");
   return contenders_named(libraries, options.only.empty() ? own : options.only);
 }
 

@@ -97,28 +97,43 @@ void run_packed(Run &run) {
 
 void run_conv(Run &run) {
   struct {
-    Figures packed, unpacked;
+    Figures unpacked, packed, last;
   } dense, depthwise;
-  Figures all;
+  Figures packed, last, unmet, usual;
+  const Names own{"samebits", "samebits-packed", "samebits-last", "onnxruntime"};
   const char *caption = "GFLOP/s, batch 1 with bias, and samebits against ONNX Runtime";
   for (const Shape &shape : run.start_table("conv", caption, network_layers())) {
     std::vector<Cell> cells;
-    const Rates rates = measure(run, shape, {"samebits", "samebits-packed", "onnxruntime"}, cells);
-    const double rival = rates["onnxruntime"];
+    const Rates rates = measure(run, shape, own, cells);
+    const auto compare = [&](Figures &figures, const std::string &column, const std::string &name) {
+      const double ratio = add_ratio(cells, column, rates[name] / rates["onnxruntime"]);
+      figures.add(shape.name, ratio);
+      return ratio;
+    };
     auto &kind = shape.is_depthwise() ? depthwise : dense;
-    kind.unpacked.add(shape.name, add_ratio(cells, "unpacked/", rates["samebits"] / rival));
-    const double ratio = add_ratio(cells, "packed/", rates["samebits-packed"] / rival);
-    kind.packed.add(shape.name, ratio);
-    all.add(shape.name, ratio);
+    compare(kind.unpacked, "unpacked/", "samebits");
+    const double ratio = compare(kind.packed, "packed/", "samebits-packed");
+    packed.add(shape.name, ratio);
+    last.add(shape.name, compare(kind.last, "last/", "samebits-last"));
+    // The order's seven additions for each output put the peak itself out of reach.
+    const double reachable = rates["peak"] * double(shape.k) / double(shape.k + 7);
+    if (add_ratio(cells, "/reachable", rates["samebits-packed"] / reachable) < 0.92)
+      unmet.add(shape.name, ratio);
+    if (shape.name == "resnet18 64:64:56x56:k3")
+      usual.add(shape.name, ratio);
     run.report.row(shape.name, cells);
   }
   Report &report = run.report;
-  report.summary("dense, unpacked", dense.unpacked);
-  report.summary("dense, packed", dense.packed);
-  report.summary("depthwise, unpacked", depthwise.unpacked);
-  report.summary("depthwise, packed", depthwise.packed);
-  report.target("dense geomean against ONNX Runtime", dense.packed.geomean(), Bound::at_least, 1);
-  report.target("lowest against ONNX Runtime", all.lowest(), Bound::at_least, 0.85);
+  for (const auto &[name, kind] : {std::pair{"dense", &dense}, {"depthwise", &depthwise}}) {
+    report.summary(format("%s, unpacked", name), kind->unpacked);
+    report.summary(format("%s, packed", name), kind->packed);
+    report.summary(format("%s, packed and channels last", name), kind->last);
+  }
+  report.target("median against ONNX Runtime", packed.median(), Bound::at_least, 1.05);
+  report.target("the same, channels last", last.median(), Bound::at_least, 1.05);
+  report.target("lowest, of those below 92% of the reachable rate", unmet.lowest(), Bound::at_least,
+                0.85);
+  report.target("64 to 64 channels, 3x3 on 56x56", usual.lowest(), Bound::at_least, 1);
   report.target("depthwise geomean against ONNX Runtime", depthwise.packed.geomean(),
                 Bound::at_least, 1.2);
 }

@@ -37,8 +37,12 @@ static void check_balance(const samebits_matmul_desc *matmul, const samebits_con
     for (wide.threads = FEWEST_THREADS; wide.threads <= MOST_THREADS; wide.threads++) {
       sb_matmul_plan matmul_plan;
       sb_conv_plan conv_plan;
-      assert_ok(matmul ? sb_plan_matmul(&wide, matmul, &matmul_plan)
-                       : sb_plan_conv(&wide, conv, &conv_plan));
+      if (matmul) {
+        assert_ok(sb_plan_matmul(&wide, matmul, &matmul_plan));
+      } else {
+        assert_ok(sb_describe_conv(conv, NULL, &conv_plan.conv));
+        sb_plan_conv(&wide, conv, &conv_plan);
+      }
       const sb_grid *grid = matmul ? &matmul_plan.job.grid : &conv_plan.job.grid;
       const uint64_t busy = percent_busy(grid, wide.threads);
       cr_assert(busy >= WORST_PERCENT_BUSY, "shape %zu on %s keeps %zu threads %d%% busy", index,

@@ -1,6 +1,7 @@
 /* A plan picks one form for a shape. These tests insist on each in turn, and on threads for calls
  * of any size, so that small problems reach every kernel and every way of slicing. */
 #include "cpu/job.h"
+#include "support/evaluator.h"
 #include "support/recipes.h"
 #include "support/samples.h"
 
@@ -10,7 +11,8 @@ static void check_every_form(problem *p, size_t threads) {
     forced.threads = threads;
     forced.least_task_ticks = 1;
     const sb_form last = p->is_conv ? SB_FORM_STENCIL : SB_FORM_BROADCAST;
-    for (forced.form = SB_FORM_DOT; forced.form <= last; forced.form++) {
+    for (forced.form = p->conv.norm_mean ? SB_FORM_BY_SHAPE : SB_FORM_DOT; forced.form <= last;
+         forced.form++) {
       check_on(p, &forced);
     }
   }
@@ -102,6 +104,8 @@ Test(forms, a_matmul_may_be_sliced_for_any_number_of_threads) {
 static samebits_conv_desc random_conv(rng *rng) {
   samebits_conv_desc shape = {.rank = random_in(rng, 1, 3)};
   shape.batch = random_in(rng, 1, 2);
+  shape.x_layout = one_in(rng, 2);
+  shape.out_layout = one_in(rng, 2);
   shape.groups = one_in(rng, 2) ? 1 : random_in(rng, 2, 4);
   shape.in_channels = shape.groups * random_in(rng, 1, 3);
   shape.out_channels = shape.groups * random_in(rng, 1, one_in(rng, 4) ? 70 / shape.groups : 5);
@@ -183,6 +187,48 @@ Test(epilogue, of_a_matmul_equals_separate_calls_with_batches_and_strides) {
       shape.w_batch[axis] = one_in(&rng, 3) ? 2 : 1;
     }
     check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
+}
+
+/* The same after a batch normalisation, which has a weight and a bias or lacks them. */
+static void check_normalised(problem *p, rng *rng, size_t number) {
+  const samebits_conv_desc d = conv_with_defaults(p->conv);
+  const size_t channels = d.out_channels, pixels = volume(d.output, d.rank);
+  const bool last = d.out_layout == SAMEBITS_CHANNELS_LAST;
+  buffer operands[4];
+  for (size_t i = 0; i < COUNT_OF(operands); i++) {
+    operands[i] = new_buffer(channels, BEFORE_GUARD);
+    fill_random(operands[i].values, channels, rng, DATA_ORDINARY, 1);
+  }
+  for (size_t i = 0; i < channels; i++)
+    operands[1].values[i] *= operands[1].values[i];
+  evaluate_batch_norm((samebits_batch_norm_desc){
+      .batch = d.batch * (last ? pixels : 1),
+      .channels = channels,
+      .pixels = last ? 1 : pixels,
+      .x = p->expected,
+      .mean = p->conv.norm_mean = operands[0].values,
+      .variance = p->conv.norm_variance = operands[1].values,
+      .weight = p->conv.norm_weight = one_in(rng, 4) ? NULL : operands[2].values,
+      .bias = p->conv.norm_bias = one_in(rng, 4) ? NULL : operands[3].values,
+      .out = p->expected,
+      .epsilon = p->conv.norm_epsilon = 1e-3f,
+  });
+  check_epilogue(p, rng, number);
+  for (size_t i = 0; i < COUNT_OF(operands); i++)
+    free_buffer(operands[i]);
+}
+
+Test(epilogue, normalises_as_the_separate_call_does_in_any_layout) {
+  rng rng = {79};
+  for (size_t i = 0; i < scaled(40); i++)
+    check_normalised(randomise(new_conv(random_conv(&rng), BEFORE_GUARD), &rng), &rng, i);
+  /* Channels last these are matmuls, which the epilogue cuts both ways. One has a single pixel. */
+  for (size_t i = 0; i < scaled(6); i++) {
+    samebits_conv_desc shape = square_conv(3, 101, 1, i % 3 ? 6 : 1, 1, 1, 0);
+    shape.batch = 2;
+    shape.x_layout = shape.out_layout = i % 3 != 2;
+    check_normalised(randomise(new_conv(shape, BEFORE_GUARD), &rng), &rng, i);
   }
 }
 

@@ -62,11 +62,14 @@ def tiled(name, build, prove, tile=None, **options):
     )
 
 
-def stenciled(name, channels):
+def stenciled(name, channels, vectors):
+    def build(spec, isa):
+        return [s for part in stencil.stencil_kernel(spec, channels(isa), vectors) for s in part]
+
     return Form(
         name,
-        lambda spec, isa: [s for part in stencil.stencil_kernel(spec, channels(isa)) for s in part],
-        lambda spec, isa, kernel: proof.prove_stencil(spec, isa, kernel, channels(isa)),
+        build,
+        lambda spec, isa, kernel: proof.prove_stencil(spec, isa, kernel, channels(isa), vectors),
     )
 
 
@@ -86,8 +89,8 @@ DIRECT = tiled("direct", paired.paired_kernel, proof.prove_paired, direct=True)
 EXTENDED_PAIRED = tiled(
     "extended", paired.paired_kernel, proof.prove_paired, direct=True, extended=True
 )
-STENCIL = stenciled("stencil", lambda _: 1)
-DEPTHWISE = stenciled("depthwise", lambda isa: isa.width)
+STENCIL = stenciled("stencil", lambda _: 1, vectors=1)
+DEPTHWISE = stenciled("depthwise", lambda isa: isa.width, vectors=2)
 PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
 SUMS = VALUES, SQUARES, EXPONENTIALS = [summed(of) for of in SUMMANDS]
 

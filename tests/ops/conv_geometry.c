@@ -25,6 +25,8 @@ static void choose_axis(samebits_conv_desc *d, size_t axis, rng *rng, const limi
 static samebits_conv_desc any_conv(rng *rng, const limits *max) {
   samebits_conv_desc d = {.rank = max->rank ? max->rank : random_in(rng, 1, 3)};
   d.batch = one_in(rng, 3) ? random_in(rng, 2, 3) : 1;
+  d.x_layout = one_in(rng, 2);
+  d.out_layout = one_in(rng, 2);
   d.groups = random_in(rng, 1, max->groups);
   d.in_channels = d.groups * random_in(rng, 1, max->inputs);
   d.out_channels = d.groups * random_in(rng, 1, max->outputs);

@@ -182,3 +182,18 @@ Test(errors, a_bad_epilogue_is_refused) {
   REFUSES(matmul, INVALID, "residual", d.residual = out - 14);
   REFUSES(conv, INVALID, "residual", d.residual = out + 149);
 }
+
+Test(errors, layouts_normalisation_and_transposition) {
+  REFUSES(conv, INVALID, "x_layout", d.x_layout = 2);
+  REFUSES(conv, INVALID, "out_layout", d.out_layout = 2);
+  REFUSES(conv, INVALID, "norm_variance", d.norm_mean = bias);
+  REFUSES(conv, INVALID, "norm_mean", d.norm_bias = bias);
+  REFUSES(conv, INVALID, "norm_mean", d.norm_epsilon = 1);
+  REFUSES(conv, INVALID, "norm_mean", d.norm_mean = out, d.norm_variance = bias);
+  REFUSES(conv, INVALID, "norm_epsilon", d.norm_mean = d.norm_variance = bias, d.norm_epsilon = -1);
+  REFUSES(conv, INVALID, "output_padding", d.output_padding[1] = 1);
+  REFUSES(conv, INVALID, "input", d.transposed = 1, d.input[0] = 0);
+  REFUSES(conv, INVALID, "pad_after", d.transposed = 1, d.pad_after[1] = 6);
+  REFUSES(conv, INVALID, "stride", d.transposed = 1, d.stride[0] = SIZE_MAX / 4);
+  REFUSES(conv, INVALID, "output", d.transposed = 1, d.output[0] = 6);
+}

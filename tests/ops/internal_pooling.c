@@ -22,6 +22,12 @@ static samebits_pooling_desc random_pooling(rng *rng) {
   samebits_pooling_desc d = {.rank = random_in(rng, 1, 3)};
   d.op = nth_op(SB_POOLING, random_in(rng, 0, 59));
   d.planes = random_in(rng, 1, one_in(rng, 6) ? 20 : 3);
+  d.x_layout = one_in(rng, 2);
+  d.out_layout = one_in(rng, 2);
+  if (d.x_layout || d.out_layout) {
+    d.channels = d.planes;
+    d.planes *= random_in(rng, 1, 2);
+  }
   d.ceil_mode = one_in(rng, 2);
   const bool strided = !one_in(rng, 4), dilated = one_in(rng, 2), padded = !one_in(rng, 3);
   for (size_t a = 0; a < d.rank; a++) {
@@ -55,12 +61,15 @@ Test(pooling, large_planes_and_windows_follow_the_recipes) {
        .pad_after = {1, 1},
        .ceil_mode = 1},
       {.rank = 2, .planes = 130, .input = {7, 7}, .kernel = {7, 7}},
+      {.rank = 2, .planes = 17, .input = {3, 300}, .kernel = {3, 290}, .stride = {1, 9}},
       {.rank = 2, .planes = 3, .input = {40, 50}, .kernel = {1, 1}},
       {.rank = 1, .planes = 1, .input = {30001}, .kernel = {4}, .pad_before = {2}, .ceil_mode = 1}};
   rng rng = {90};
   for (size_t i = 0; i < scaled(3 * COUNT_OF(shapes)); i++) {
     samebits_pooling_desc shape = shapes[i % COUNT_OF(shapes)];
     shape.op = SAMEBITS_MAX_POOL + i % 3;
+    shape.x_layout = shape.out_layout = i % 2;
+    shape.channels = shape.planes;
     check_pooling(i, &rng, shape);
   }
 }

@@ -102,6 +102,9 @@ Test(layer_errors, batch_norm_names_the_field) {
 
 Test(layer_errors, pooling_names_the_field) {
   REFUSES_THE_USUAL(pooling);
+  REFUSES(pooling, INVALID, "channels", d.x_layout = SAMEBITS_CHANNELS_LAST);
+  REFUSES(pooling, INVALID, "channels", d.channels = d.planes + 1);
+  REFUSES(pooling, INVALID, "out_layout", d.out_layout = 2, d.channels = 1);
   REFUSES(pooling, INVALID, "op", d.op = SAMEBITS_MEAN);
   REFUSES(pooling, INVALID, "op", d.op = NO_OP);
   REFUSES(pooling, INVALID, "rank", d.rank = 0);

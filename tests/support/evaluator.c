@@ -145,22 +145,40 @@ samebits_conv_desc conv_with_defaults(samebits_conv_desc d) {
     default_to(&d.dilation[axis], 1);
     size_t padded = d.pad_before[axis] + d.input[axis] + d.pad_after[axis];
     size_t reach = (d.kernel[axis] - 1) * d.dilation[axis] + 1;
-    default_to(&d.output[axis], (padded - reach) / d.stride[axis] + 1);
+    size_t spread = (d.input[axis] - 1) * d.stride[axis] + reach + d.output_padding[axis];
+    default_to(&d.output[axis], d.transposed ? spread - d.pad_before[axis] - d.pad_after[axis]
+                                             : (padded - reach) / d.stride[axis] + 1);
   }
   return d;
 }
 
+size_t image_index(size_t layout, size_t channels, size_t pixels, size_t plane, size_t pixel) {
+  return layout == SAMEBITS_CHANNELS_LAST
+             ? (plane / channels * pixels + pixel) * channels + plane % channels
+             : plane * pixels + pixel;
+}
+
 #define IN_PADDING SIZE_MAX
+
+/* A transposed convolution slides the flipped kernel over the input with zeros put between its
+ * elements and round it. */
+static size_t input_position(const samebits_conv_desc *d, size_t axis, size_t output, size_t tap) {
+  size_t stride = d->stride[axis], dilation = d->dilation[axis], pad = d->pad_before[axis];
+  if (!d->transposed)
+    return output * stride + tap * dilation < pad ? IN_PADDING
+                                                  : output * stride + tap * dilation - pad;
+  size_t at = output + pad + tap * dilation, margin = (d->kernel[axis] - 1) * dilation;
+  return at < margin || (at - margin) % stride ? IN_PADDING : (at - margin) / stride;
+}
 
 /* Where in one channel of the input a tap of the kernel falls, for one output position. */
 static size_t input_index(const samebits_conv_desc *d, size_t position, size_t tap) {
   size_t index = 0, step = 1;
   for (size_t axis = d->rank; axis-- > 0;) {
-    size_t at =
-        position % d->output[axis] * d->stride[axis] + tap % d->kernel[axis] * d->dilation[axis];
-    if (at < d->pad_before[axis] || at - d->pad_before[axis] >= d->input[axis])
+    size_t at = input_position(d, axis, position % d->output[axis], tap % d->kernel[axis]);
+    if (at >= d->input[axis])
       return IN_PADDING;
-    index += (at - d->pad_before[axis]) * step;
+    index += at * step;
     step *= d->input[axis];
     position /= d->output[axis];
     tap /= d->kernel[axis];
@@ -174,7 +192,7 @@ void evaluate_conv(samebits_conv_desc desc) {
   size_t taps = volume(d.kernel, d.rank);
   size_t inputs = d.in_channels / d.groups, outputs = d.out_channels / d.groups, k = inputs * taps;
   size_t *indices = allocate(taps * sizeof *indices);
-  float *patch = allocate(k * sizeof *patch);
+  float *patch = allocate(k * sizeof *patch), *flipped = allocate(k * sizeof *flipped);
 
   for (size_t position = 0; position < positions; position++) {
     for (size_t tap = 0; tap < taps; tap++)
@@ -184,14 +202,24 @@ void evaluate_conv(samebits_conv_desc desc) {
         for (size_t tap = 0; tap < taps; tap++)
           patch[input * taps + tap] = indices[tap] == IN_PADDING
                                           ? 0.0f
-                                          : d.x[(slab * inputs + input) * pixels + indices[tap]];
+                                          : d.x[image_index(d.x_layout, d.in_channels, pixels,
+                                                            slab * inputs + input, indices[tap])];
       for (size_t output = 0; output < outputs; output++) {
-        size_t channel = slab % d.groups * outputs + output;
-        d.out[(slab * outputs + output) * positions + position] =
-            evaluate_dot(&spec_order, patch, d.w + channel * k, k, d.bias ? d.bias[channel] : 0);
+        size_t group = slab % d.groups, channel = group * outputs + output;
+        /* The zeros that a transposed convolution puts in meet no weight. */
+        for (size_t p = 0; d.transposed && p < k; p++) {
+          size_t filter = (group * inputs + p / taps) * outputs + output;
+          flipped[p] =
+              indices[p % taps] == IN_PADDING ? 0 : d.w[filter * taps + taps - 1 - p % taps];
+        }
+        d.out[image_index(d.out_layout, d.out_channels, positions, slab * outputs + output,
+                          position)] =
+            evaluate_dot(&spec_order, patch, d.transposed ? flipped : d.w + channel * k, k,
+                         d.bias ? d.bias[channel] : 0);
       }
     }
   }
   free(indices);
   free(patch);
+  free(flipped);
 }

@@ -27,6 +27,9 @@ samebits_conv_desc conv_with_defaults(samebits_conv_desc desc);
 size_t batch_extent(const samebits_matmul_desc *desc, size_t axis);
 size_t volume(const size_t *sizes, size_t rank);
 
+/* Where a pixel of one of all the images' planes lies, in SAMEBITS_CHANNELS_FIRST or _LAST. */
+size_t image_index(size_t layout, size_t channels, size_t pixels, size_t plane, size_t pixel);
+
 /* Write what the library must, in spec_order. */
 void evaluate_matmul(samebits_matmul_desc desc);
 void evaluate_conv(samebits_conv_desc desc);

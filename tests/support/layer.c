@@ -1,6 +1,6 @@
 #include "layer.h"
 
-#include "core/context.h"
+#include "cpu/job.h"
 #include "platform.h"
 #include "recipes.h"
 
@@ -92,6 +92,7 @@ static void call_in_hard_conditions(const layer *l, const samebits_context *cont
   samebits_context forced = *context;
   forced.threads = 1 + l->number / 2 % 6;
   forced.least_task_ticks = 1;
+  forced.form = l->kind == POOLING ? l->number % SB_FORM_COUNT : SB_FORM_BY_SHAPE;
   forced.cache_bytes = l->number % 3 ? forced.cache_bytes : 16384;
 
   size_t bytes = 0;

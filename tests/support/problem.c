@@ -88,6 +88,8 @@ problem *new_conv(samebits_conv_desc shape, placement placement) {
 
   name_sizes(p, "conv batch,in,out,groups=",
              (size_t[]){d.batch, d.in_channels, d.out_channels, d.groups}, 4);
+  name_sizes(
+      p, " x_layout,out_layout,transposed=", (size_t[]){d.x_layout, d.out_layout, d.transposed}, 3);
   name_sizes(p, " input=", d.input, d.rank);
   name_sizes(p, " kernel=", d.kernel, d.rank);
   name_sizes(p, " stride=", d.stride, d.rank);

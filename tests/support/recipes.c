@@ -128,8 +128,15 @@ void evaluate_pooling(samebits_pooling_desc d) {
   for (size_t a = 0; a < d.rank; a++)
     output[a] = pooling_outputs(&d, a);
   const size_t positions = volume(output, d.rank), pixels = volume(d.input, d.rank);
-  for (size_t i = 0; i < d.planes * positions; i++)
-    d.out[i] = evaluate_window(&d, output, d.x + i / positions * pixels, i % positions);
+  float *values = allocate(pixels * sizeof *values);
+  for (size_t plane = 0; plane < d.planes; plane++) {
+    for (size_t i = 0; i < pixels; i++)
+      values[i] = d.x[image_index(d.x_layout, d.channels, pixels, plane, i)];
+    for (size_t i = 0; i < positions; i++)
+      d.out[image_index(d.out_layout, d.channels, positions, plane, i)] =
+          evaluate_window(&d, output, values, i);
+  }
+  free(values);
 }
 
 /* ---- Attention ---- */

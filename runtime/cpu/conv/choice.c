@@ -3,45 +3,75 @@
 #include "cpu/costs.h"
 #include "cpu/tiles/tiles.h"
 
-static size_t input_floats(const sb_kernels *isa, const sb_conv_geometry *conv,
-                           const sb_conv_choice *self, size_t count) {
+#define LINE_FLOATS (SB_CACHE_LINE / sizeof(float))
+
+static bool vectors_hold_groups(const sb_conv_plan *plan, sb_form form) {
+  return form == SB_FORM_DEPTHWISE || (form == SB_FORM_DOT && plan->pooling);
+}
+
+bool sb_writes_in_place(const sb_conv_plan *plan, sb_form form) {
+  return (sb_vectors_hold_pixels(form) ? plan->conv.out.pixel : plan->conv.out.channel) == 1;
+}
+
+bool sb_spans_groups(const sb_conv_plan *plan, sb_form form) {
+  return vectors_hold_groups(plan, form) ||
+         (plan->conv.groups > 1 && plan->conv.group_outputs < LINE_FLOATS);
+}
+
+size_t sb_least_piece_groups(const sb_conv_plan *plan, sb_form form) {
+  const sb_conv_geometry *conv = &plan->conv;
+  if (vectors_hold_groups(plan, form)) {
+    return sb_min(plan->isa->width, conv->groups);
+  }
+  if (!sb_spans_groups(plan, form) || (conv->x.pixel == 1 && sb_writes_in_place(plan, form))) {
+    return 1;
+  }
+  const size_t channels = sb_max(conv->group_inputs, conv->group_outputs);
+  return sb_min(sb_max(LINE_FLOATS / channels, 1), conv->groups);
+}
+
+/* What is copied for one piece. */
+static size_t input_floats(const sb_conv_plan *plan, const sb_conv_choice *self, size_t count) {
+  const sb_conv_geometry *conv = &plan->conv;
   if (self->form == SB_FORM_DOT) {
-    return sb_multiply(sb_multiply(count, self->boxing.inner_pixels), conv->k);
+    return plan->pooling ? 0 : sb_multiply(sb_multiply(count, self->boxing.inner_pixels), conv->k);
   }
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
   if (self->form == SB_FORM_DEPTHWISE) {
-    return sb_lay_out_depthwise(isa, conv, &box).floats;
+    return sb_lay_out_depthwise(plan->isa, conv, &box).floats;
   }
   const sb_stage stage = sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
-  return sb_stage_floats(&stage, conv->group_inputs);
+  return sb_stage_floats(&stage, sb_least_piece_groups(plan, self->form) * conv->group_inputs);
 }
 
-static bool box_fits(const samebits_context *context, const sb_conv_geometry *conv,
+static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
                      const sb_conv_choice *self, size_t count) {
   const size_t pixels = count * self->boxing.inner_pixels;
   /* Patches are there twice: gathered, then interleaved. */
   const size_t copies = self->form == SB_FORM_DOT ? 2 : 1;
-  const size_t bytes =
-      sb_multiply(input_floats(context->kernels, conv, self, count), copies * sizeof(float));
+  const size_t bytes = sb_multiply(input_floats(plan, self, count), copies * sizeof(float));
   if (pixels <= SB_WANTED_BOX_PIXELS) {
     return bytes <= SB_MOST_INPUT_BYTES;
   }
+  if (pixels > SB_MOST_BOX_PIXELS &&
+      !(sb_vectors_hold_pixels(self->form) && sb_writes_in_place(plan, self->form))) {
+    return false;
+  }
   if (self->form == SB_FORM_STENCIL) {
-    return bytes <= SB_STENCIL_INPUT_BYTES;
+    return bytes <= SB_STENCIL_INPUT_BYTES * sb_least_piece_groups(plan, self->form);
   }
   const size_t cache = context->cache_bytes;
   return bytes <=
-             (self->form == SB_FORM_DEPTHWISE ? SB_DEPTHWISE_BYTES(cache) : SB_BOX_BYTES(cache)) &&
-         (self->form == SB_FORM_PIXELS || pixels <= SB_MOST_BOX_PIXELS);
+         (self->form == SB_FORM_DEPTHWISE ? SB_DEPTHWISE_BYTES(cache) : SB_BOX_BYTES(cache));
 }
 
 /* The most positions on the boxing's axis that fit, or 1. */
-static size_t longest_box(const samebits_context *context, const sb_conv_geometry *conv,
+static size_t longest_box(const samebits_context *context, const sb_conv_plan *plan,
                           const sb_conv_choice *self) {
   size_t low = 1;
-  size_t high = conv->axes[self->boxing.axis].output;
+  size_t high = plan->conv.axes[self->boxing.axis].output;
   for (size_t count = high; low < high; count = high - (high - low) / 2) {
-    if (box_fits(context, conv, self, count)) {
+    if (box_fits(context, plan, self, count)) {
       low = count;
     } else {
       high = count - 1;
@@ -51,8 +81,9 @@ static size_t longest_box(const samebits_context *context, const sb_conv_geometr
 }
 
 /* Takes the outermost axis on which a box fits and the threads find enough to share. */
-static void choose_boxing(const samebits_context *context, const sb_conv_geometry *conv,
+static void choose_boxing(const samebits_context *context, const sb_conv_plan *plan,
                           sb_conv_choice *self) {
+  const sb_conv_geometry *conv = &plan->conv;
   sb_work *work = &self->work;
   const uint64_t least_ticks = conv->out_floats * sb_peak_ticks(context->kernels, conv->k);
   const size_t workers = sb_useful_workers(context, least_ticks);
@@ -66,8 +97,8 @@ static void choose_boxing(const samebits_context *context, const sb_conv_geometr
     self->boxing.inner_pixels /= size;
     const bool too_few = work->items * size * column_units < wanted;
     if (self->boxing.axis == SB_WIDTH ||
-        (size > 1 && !too_few && box_fits(context, conv, self, 1))) {
-      work->rows = (sb_side){.size = size, .unit = 1, .most = longest_box(context, conv, self)};
+        (size > 1 && !too_few && box_fits(context, plan, self, 1))) {
+      work->rows = (sb_side){.size = size, .unit = 1, .most = longest_box(context, plan, self)};
       return;
     }
     self->boxing.outer_positions *= size;
@@ -86,83 +117,120 @@ static size_t tile_pixels(const sb_kernels *isa, sb_form form) {
   }
 }
 
+/* To copy the input of a box for one group. */
+static uint64_t staging_ticks(const sb_conv_plan *plan, const sb_conv_choice *self,
+                              const sb_box *box, const sb_stage *stage) {
+  const sb_kernels *isa = plan->isa;
+  const sb_conv_geometry *conv = &plan->conv;
+  const size_t groups = sb_least_piece_groups(plan, self->form);
+  const size_t floats = input_floats(plan, self, box->axes[self->boxing.axis].count);
+  if (self->form == SB_FORM_DOT) {
+    return sb_gather_ticks(floats);
+  }
+  if (self->form == SB_FORM_DEPTHWISE) {
+    /* Channels first, x's planes stream, which halves a transpose's usual cost. */
+    return (conv->x.pixel > 1 ? sb_copy_ticks(floats) : sb_transpose_ticks(isa, floats) / 2) /
+           groups;
+  }
+  uint64_t ticks = SB_STAGED_SEGMENT_CYCLES * SB_CYCLE;
+  for (size_t a = 0; a < SB_AXES; a++) {
+    ticks *= stage->axes[a].segments;
+  }
+  const size_t row = stage->axes[SB_WIDTH].length;
+  const bool long_rows = sb_stage_runs(stage, box).length > box->axes[SB_WIDTH].count &&
+                         conv->axes[SB_WIDTH].kernel == 1;
+  if (conv->x.pixel > 1) {
+    /* A transpose takes as long for part of a square as for all of it. */
+    const size_t channels = groups * conv->group_inputs;
+    ticks += sb_transpose_ticks(isa, floats) * sb_round_up(channels, isa->width) / channels *
+             (long_rows ? row : sb_round_up(row, isa->width)) / row;
+  } else {
+    /* A strided copy reads more than it keeps, and each row has its overhead. */
+    ticks += sb_copy_ticks(floats) * sb_min(conv->axes[SB_WIDTH].stride, SB_MOST_STRIDE_COST) +
+             (long_rows ? 0 : floats / row * SB_STAGED_ROW_CYCLES * SB_CYCLE);
+  }
+  return ticks / groups;
+}
+
+/* For each output, where a box has so many pixels, in runs of `run`. */
+static uint64_t kernel_ticks(const sb_conv_plan *plan, sb_form form, size_t pixels, size_t run) {
+  const sb_kernels *isa = plan->isa;
+  const size_t channels = plan->conv.group_outputs;
+  const size_t k = plan->conv.k;
+  switch (form) {
+  case SB_FORM_DOT:
+    if (plan->pooling) {
+      const uint64_t tap = SB_POOLING_STEP_CYCLES * SB_CYCLE + sb_transpose_ticks(isa, isa->width);
+      const uint64_t rows = k / plan->conv.axes[SB_WIDTH].kernel + 1;
+      return (k * tap + rows * SB_TILE_SLOTS * SB_CYCLE) / sb_least_piece_groups(plan, form);
+    }
+    return sb_dot_ticks(isa, pixels, channels, k);
+  case SB_FORM_STENCIL:
+    return sb_stencil_ticks(isa, run, k);
+  case SB_FORM_DEPTHWISE:
+    return sb_depthwise_ticks(isa, plan->conv.groups, k);
+  case SB_FORM_BROADCAST:
+    return sb_broadcast_ticks(isa, run, channels, k);
+  default:
+    if (sb_pairs_chains(isa, k) && channels >= isa->paired_rows) {
+      return sb_paired_ticks(isa, channels, run, k);
+    }
+    /* A strip's vectors come from all over the staged input, where no prefetcher follows. */
+    return sb_broadcast_ticks(isa, channels, run, k) +
+           k * SB_CYCLE * SB_FIRST_TOUCH_CYCLES / isa->width / channels;
+  }
+}
+
 static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
   const sb_kernels *isa = plan->isa;
   const sb_conv_geometry *conv = &plan->conv;
+  const sb_form form = self->form;
   sb_work *work = &self->work;
   const size_t count =
       sb_divide_up(work->rows.size, sb_divide_up(work->rows.size, work->rows.most));
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
-  const sb_stage stage = sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
-  const size_t run = sb_stage_runs(&stage, &box).length;
-  const size_t channels = conv->group_outputs;
-  const size_t input = input_floats(isa, conv, self, count) / count;
+  const sb_stage stage = sb_stage_layout(conv, &box, form == SB_FORM_PIXELS);
 
-  uint64_t ticks = 0;
-  /* A strided copy reads more than it keeps, and each row has its overhead. */
-  const size_t staged_rows = input / stage.axes[SB_WIDTH].length;
-  work->rows.ticks =
-      sb_copy_ticks(input) * sb_min(conv->axes[SB_WIDTH].stride, SB_MOST_STRIDE_COST) +
-      (run == box.axes[SB_WIDTH].count ? staged_rows * SB_STAGED_ROW_CYCLES * SB_CYCLE : 0);
-  work->columns.ticks = sb_copy_ticks(conv->k);
-  switch (self->form) {
-  case SB_FORM_DOT:
-    ticks = sb_dot_ticks(isa, count * self->boxing.inner_pixels, channels, conv->k) +
-            sb_transpose_ticks(isa, 1);
-    work->rows.ticks = sb_gather_ticks(input);
-    break;
-  case SB_FORM_STENCIL:
-    ticks = sb_stencil_ticks(isa, run, conv->k);
-    break;
-  case SB_FORM_DEPTHWISE:
-    ticks = sb_depthwise_ticks(isa, conv->groups, conv->k);
-    /* In x the channels are planes that stream, which halves the usual cost. */
-    work->rows.ticks = sb_transpose_ticks(isa, input) / 2 / sb_min(isa->width, conv->groups);
-    break;
-  default:
-    if (self->form == SB_FORM_BROADCAST) {
-      ticks = sb_broadcast_ticks(isa, run, channels, conv->k) + sb_transpose_ticks(isa, 1);
-    } else if (sb_pairs_chains(isa, conv->k) && channels >= isa->paired_rows) {
-      ticks = sb_paired_ticks(isa, channels, run, conv->k);
-    } else {
-      /* A strip's vectors come from all over the staged input, where no prefetcher follows. */
-      const uint64_t first_touch =
-          conv->k * SB_CYCLE * SB_FIRST_TOUCH_CYCLES / isa->width / channels;
-      ticks = sb_broadcast_ticks(isa, channels, run, conv->k) + first_touch;
-    }
-    work->columns.ticks += plan->w_in_panels ? 0 : sb_transpose_ticks(isa, conv->k);
+  uint64_t ticks = kernel_ticks(plan, form, count * self->boxing.inner_pixels,
+                                sb_stage_runs(&stage, &box).length);
+  if (!sb_writes_in_place(plan, form)) {
+    const size_t channels = sb_least_piece_groups(plan, form) * conv->group_outputs;
+    ticks += sb_transpose_ticks(isa, sb_round_up(channels, isa->width)) / channels;
   }
+  const bool packs = !plan->w_in_panels && (form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS);
   work->output_ticks = ticks * self->boxing.inner_pixels;
-  if (sb_spans_groups(self->form)) {
-    /* Its columns bring their own inputs. */
-    work->output_ticks += work->rows.ticks / channels;
+  work->rows.ticks = staging_ticks(plan, self, &box, &stage) / count;
+  work->columns.ticks =
+      (plan->pooling ? 0 : sb_copy_ticks(conv->k)) + (packs ? sb_transpose_ticks(isa, conv->k) : 0);
+  if (sb_spans_groups(plan, form)) {
+    /* Each column is a group, which brings its own input. */
+    work->output_ticks = work->output_ticks * conv->group_outputs + work->rows.ticks;
+    work->columns.ticks *= conv->group_outputs;
     work->rows.ticks = 0;
   }
 }
 
-sb_conv_choice sb_consider_form(const samebits_context *context, const sb_conv_plan *plan,
-                                sb_form form) {
+static sb_conv_choice consider_form(const samebits_context *context, const sb_conv_plan *plan,
+                                    sb_form form) {
   const sb_kernels *isa = plan->isa;
   const sb_conv_geometry *conv = &plan->conv;
   sb_conv_choice self = {.form = form, .work.items = conv->batch * conv->groups};
   sb_side *columns = &self.work.columns;
-  *columns = (sb_side){.size = conv->group_outputs, .most = SIZE_MAX};
-  if (sb_spans_groups(form)) {
+  *columns = (sb_side){.size = conv->group_outputs, .unit = 1, .most = SIZE_MAX};
+  if (sb_spans_groups(plan, form)) {
     self.work.items = conv->batch;
-    columns->size *= conv->groups;
-    columns->unit = form == SB_FORM_DEPTHWISE ? isa->width : 1;
+    columns->size = conv->groups;
+    columns->unit = sb_least_piece_groups(plan, form);
   } else if (form == SB_FORM_DOT) {
     columns->unit = isa->dot_strips->columns;
   } else if (form == SB_FORM_PIXELS) {
     columns->unit = isa->width;
     columns->most = sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
-  } else {
+  } else if (form == SB_FORM_BROADCAST) {
     columns->unit = sb_strip_columns(isa);
     columns->fine_unit = isa->width;
-    columns->most =
-        plan->w_in_panels ? SIZE_MAX : sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
   }
-  choose_boxing(context, conv, &self);
+  choose_boxing(context, plan, &self);
   /* Boxes within a row are whole tiles long, where there is room for that. */
   const size_t tile = tile_pixels(isa, form);
   if (self.boxing.axis == SB_WIDTH && self.work.rows.most >= 2 * tile) {
@@ -175,10 +243,10 @@ sb_conv_choice sb_consider_form(const samebits_context *context, const sb_conv_p
 
 static bool can_serve(const sb_conv_plan *plan, sb_form form) {
   const size_t k = plan->conv.k;
-  if (form == SB_FORM_PAIRED) {
+  const bool reads_panels = form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
+  if (form == SB_FORM_PAIRED || (plan->pooling && reads_panels)) {
     return false;
   }
-  const bool reads_panels = form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
   if (plan->w_in_panels) {
     return reads_panels;
   }
@@ -189,17 +257,20 @@ static bool can_serve(const sb_conv_plan *plan, sb_form form) {
                SB_MOST_PANEL_BYTES / 2 / sizeof(float);
   }
   const size_t strip_floats = sb_multiply(k, sb_strip_columns(plan->isa));
+  if (plan->pooling) {
+    return form == SB_FORM_DOT || k <= SB_MOST_INPUT_BYTES / SB_CACHE_LINE;
+  }
   return form == SB_FORM_DOT || (k > 0 && strip_floats <= SB_MOST_PANEL_BYTES / sizeof(float));
 }
 
 sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan) {
   if (context->form != SB_FORM_BY_SHAPE && can_serve(plan, context->form)) {
-    return sb_consider_form(context, plan, context->form);
+    return consider_form(context, plan, context->form);
   }
   sb_conv_choice best = {.form = SB_FORM_BY_SHAPE};
   for (sb_form form = SB_FORM_DOT; form < SB_FORM_COUNT; form++) {
     if (can_serve(plan, form)) {
-      const sb_conv_choice next = sb_consider_form(context, plan, form);
+      const sb_conv_choice next = consider_form(context, plan, form);
       if (best.form == SB_FORM_BY_SHAPE || sb_work_ticks(&next.work) < sb_work_ticks(&best.work)) {
         best = next;
       }

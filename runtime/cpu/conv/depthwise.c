@@ -32,32 +32,76 @@ void sb_depthwise_offsets(const sb_kernels *isa, const sb_conv_geometry *conv,
   }
 }
 
+/* On one axis, the staged positions that are real input, and the first one's place in x. */
+typedef struct {
+  size_t first, count, source;
+} part;
+
+static part real_part(const sb_axis *axis, sb_range outputs) {
+  const size_t start = outputs.first * axis->stride;
+  const size_t first = sb_max(start, axis->pad);
+  const size_t end = sb_min(start + extent(axis, outputs.count), axis->pad + axis->input);
+  return first < end ? (part){first - start, end - first, first - axis->pad} : (part){0};
+}
+
+void sb_depthwise_clear(const sb_kernels *isa, const sb_conv_geometry *conv,
+                        const sb_depthwise_layout *layout, const sb_box *box, float padding,
+                        float *staged) {
+  part real[SB_AXES];
+  for (size_t a = 0; a < SB_AXES; a++) {
+    real[a] = real_part(&conv->axes[a], box->axes[a]);
+  }
+  /* Where a copy leaves part of a vector, stale bits could be subnormal, and so very slow. */
+  const bool fills_vectors = conv->x.pixel == 1 || conv->groups % isa->width == 0;
+  size_t done = 0;
+  for (size_t plane = 0; fills_vectors && plane < real[SB_DEPTH].count; plane++) {
+    for (size_t row = 0; row < real[SB_HEIGHT].count; row++) {
+      const size_t start = (real[SB_DEPTH].first + plane) * layout->pitch[SB_DEPTH] +
+                           (real[SB_HEIGHT].first + row) * layout->pitch[SB_HEIGHT] +
+                           real[SB_WIDTH].first * isa->width;
+      sb_fill(staged + done, start - done, padding);
+      done = start + real[SB_WIDTH].count * isa->width;
+    }
+  }
+  sb_fill(staged + done, layout->floats - done, padding);
+}
+
 void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
                        const sb_depthwise_layout *layout, const sb_box *box, const size_t *inputs,
                        const float *x, size_t channels, float *staged) {
   size_t counts[SB_AXES];
   size_t source = 0;
   for (size_t a = 0; a < SB_AXES; a++) {
-    const sb_axis *axis = &conv->axes[a];
-    const size_t start = box->axes[a].first * axis->stride;
-    const size_t first = sb_max(start, axis->pad);
-    const size_t end = sb_min(start + extent(axis, box->axes[a].count), axis->pad + axis->input);
-    if (first >= end) {
+    const part real = real_part(&conv->axes[a], box->axes[a]);
+    if (real.count == 0) {
       return;
     }
-    counts[a] = end - first;
-    source = source * axis->input + first - axis->pad;
-    staged += (first - start) * layout->pitch[a];
+    counts[a] = real.count;
+    source = source * conv->axes[a].input + real.source;
+    staged += real.first * layout->pitch[a];
   }
   const size_t width = conv->axes[SB_WIDTH].input;
   /* Whole rows follow one another in x, and make one long run. */
   const size_t rows_at_once = counts[SB_WIDTH] == width ? counts[SB_HEIGHT] : 1;
   for (size_t plane = 0; plane < counts[SB_DEPTH]; plane++) {
+    const float *from = x + (source + plane * conv->axes[SB_HEIGHT].input * width) * conv->x.pixel;
+    float *to = staged + plane * layout->pitch[SB_DEPTH];
+    if (conv->x.pixel > 1) {
+      isa->copy(&(sb_copy_box){.planes = counts[SB_HEIGHT],
+                               .rows = counts[SB_WIDTH],
+                               .columns = channels,
+                               .source = from,
+                               .source_plane = width * conv->x.pixel,
+                               .source_row = conv->x.pixel,
+                               .source_column = 1,
+                               .target = to,
+                               .target_plane = layout->pitch[SB_HEIGHT],
+                               .target_row = isa->width});
+      continue;
+    }
     for (size_t row = 0; row < counts[SB_HEIGHT]; row += rows_at_once) {
-      isa->transpose(x + source + (plane * conv->axes[SB_HEIGHT].input + row) * width,
-                     conv->input_plane, channels, rows_at_once * counts[SB_WIDTH],
-                     staged + plane * layout->pitch[SB_DEPTH] + row * layout->pitch[SB_HEIGHT],
-                     inputs, isa->width);
+      isa->transpose(from + row * width, conv->x.channel, channels, rows_at_once * counts[SB_WIDTH],
+                     to + row * layout->pitch[SB_HEIGHT], inputs, isa->width);
     }
   }
 }

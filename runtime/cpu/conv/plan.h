@@ -1,4 +1,5 @@
-/* A convolution's slices are boxes of pixels (the grid's rows) by output channels (its columns). */
+/* A convolution's slices are boxes of pixels (the grid's rows) by output channels (its columns).
+ * Where the groups are too small to be slices, the columns are whole groups instead. */
 #ifndef SB_CONV_PLAN_H
 #define SB_CONV_PLAN_H
 
@@ -23,34 +24,44 @@ typedef struct {
   size_t w_group_stride;
   bool w_in_panels;
 
+  /* Pooling is planned as a depthwise convolution, with another stencil and other padding. */
+  const sb_pooling_shape *pooling; /* or NULL */
+  sb_stencil_kernel *stencil;
+  float padding;
+  bool averages;
+
   sb_form form;
   sb_boxing boxing;
   sb_stage stage;
   sb_depthwise_layout depthwise;
-  bool x_in_place;      /* x already has the staged layout, so it is not copied */
-  size_t staged_groups; /* at once: more than one only for stencils */
+  bool x_in_place;   /* x already has the staged layout, so it is not copied */
+  bool out_in_place; /* the form's vectors run along the axis that is contiguous in out */
+  /* A slice is computed in pieces of at most so many groups, and so many channels of each. */
+  size_t piece_groups, piece_channels;
 
   /* Offsets in the shared scratch, which starts with those of the staged terms. */
-  size_t by_slot_at, by_term_at, channel_offsets_at, input_offsets_at;
+  size_t by_slot_at, by_term_at, input_offsets_at, result_offsets_at;
   /* Offsets in a worker's scratch, which starts with the staged input or the patches. */
-  size_t copy_at; /* of the weights in panels, or of the patches interleaved */
-  /* Results in [pixel, channel] layout, before the transpose to [channel, pixel]. */
-  size_t results_at, result_channels;
+  size_t copy_at;    /* of the weights, of the patches interleaved, or of an average's divisors */
+  size_t results_at; /* a piece's outputs, if they must be transposed into place */
+  sb_image_strides results;
 } sb_conv_plan;
 
-/* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
-samebits_status sb_plan_conv(const samebits_context *context, const samebits_conv_desc *desc,
-                             sb_conv_plan *plan);
+/* Plans the call that plan->conv describes. It reads nothing through x, w, bias or out. */
+void sb_plan_conv(const samebits_context *context, const samebits_conv_desc *desc,
+                  sb_conv_plan *plan);
 
-/* Plans plan->conv as stencils, whatever its shape. The job's compute() is left to the caller. */
-void sb_plan_stencils(const samebits_context *context, sb_conv_plan *plan);
+sb_epilogue sb_conv_epilogue(const sb_kernels *isa, const samebits_conv_desc *desc,
+                             const sb_conv_geometry *conv);
+
+/* Fills in the job, and all from `form` on. The call has outputs. */
+void sb_plan_slices(const samebits_context *context, sb_conv_plan *plan);
 
 sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_position,
                    sb_range range);
 
-/* A stencil's groups are too small to be slices, so its columns run through all of them. */
-static inline bool sb_spans_groups(sb_form form) {
-  return form == SB_FORM_STENCIL || form == SB_FORM_DEPTHWISE;
+static inline bool sb_vectors_hold_pixels(sb_form form) {
+  return form == SB_FORM_PIXELS || form == SB_FORM_STENCIL;
 }
 
 /* One way to run the call. */
@@ -60,12 +71,17 @@ typedef struct {
   sb_work work;
 } sb_conv_choice;
 
-/* In choice.c. Both read only the plan's isa, conv and w_in_panels. */
-sb_conv_choice sb_consider_form(const samebits_context *context, const sb_conv_plan *plan,
-                                sb_form form);
-sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan);
+/* ---- choice.c. These read only the plan's isa, conv, w_in_panels and pooling. */
 
-/* The job's functions, in compute.c. */
+sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan);
+bool sb_writes_in_place(const sb_conv_plan *plan, sb_form form);
+/* Whether the grid's columns are groups. */
+bool sb_spans_groups(const sb_conv_plan *plan, sb_form form);
+/* How many groups it takes to fill the vectors, those of any transpose included. */
+size_t sb_least_piece_groups(const sb_conv_plan *plan, sb_form form);
+
+/* ---- compute.c: the job's functions. */
+
 void sb_conv_prepare(const sb_job *job, char *shared);
 void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice);
 

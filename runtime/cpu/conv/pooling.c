@@ -1,115 +1,125 @@
 /* Pooling has a depthwise convolution's geometry, so it is planned and staged as one. */
 #include "core/float_bits.h"
-#include "cpu/conv/plan.h"
+#include "cpu/conv/piece.h"
 #include "ops/operations.h"
 
-typedef struct {
-  sb_conv_plan windows;
-  size_t op;
-  sb_pooling_shape shape;
-  size_t divisors_at; /* in a worker's scratch */
-} plan;
+/* An output's taps that fall on `count` positions of the padded axis, from `first` on. */
+static sb_range taps_on(const sb_axis *axis, size_t output, size_t first, size_t count) {
+  const size_t start = output * axis->stride;
+  const size_t end = first + count;
+  const size_t low = start < first ? sb_divide_up(first - start, axis->dilation) : 0;
+  const size_t high = start < end ? sb_divide_up(end - start, axis->dilation) : 0;
+  return (sb_range){low, sb_max(sb_min(high, axis->kernel), low) - low};
+}
 
 static size_t counted_taps(const sb_pooling_shape *shape, size_t a, size_t output) {
-  const sb_axis *axis = &shape->windows.axes[a];
-  size_t taps = 0;
-  for (size_t tap = 0; tap < axis->kernel; tap++) {
-    taps +=
-        output * axis->stride + tap * axis->dilation - shape->first_counted[a] < shape->counted[a];
-  }
-  return taps;
+  return taps_on(&shape->windows.axes[a], output, shape->first_counted[a], shape->counted[a]).count;
 }
 
-static void make_divisors(const sb_pooling_shape *shape, const sb_box *box, float *divisors) {
+void sb_make_divisors(const sb_pooling_shape *shape, const sb_box *box, float *divisors) {
   const sb_range *range = box->axes;
-  for (size_t d = range[0].first; d < range[0].first + range[0].count; d++) {
-    for (size_t h = range[1].first; h < range[1].first + range[1].count; h++) {
-      const size_t rows = counted_taps(shape, SB_DEPTH, d) * counted_taps(shape, SB_HEIGHT, h);
-      for (size_t w = range[2].first; w < range[2].first + range[2].count; w++) {
-        *divisors++ = (float)(rows * counted_taps(shape, SB_WIDTH, w));
-      }
+  for (size_t w = 0; w < range[SB_WIDTH].count; w++) {
+    const size_t columns = counted_taps(shape, SB_WIDTH, range[SB_WIDTH].first + w);
+    for (size_t row = 0; row < range[SB_DEPTH].count * range[SB_HEIGHT].count; row++) {
+      const size_t d = range[SB_DEPTH].first + row / range[SB_HEIGHT].count;
+      const size_t h = range[SB_HEIGHT].first + row % range[SB_HEIGHT].count;
+      divisors[row * range[SB_WIDTH].count + w] =
+          (float)(counted_taps(shape, SB_DEPTH, d) * counted_taps(shape, SB_HEIGHT, h) * columns);
     }
   }
 }
 
-static void ready_box(const plan *self, const sb_box *box, float *staged, float *divisors) {
-  const float padding = sb_float(sb_operations[self->op].padding_bits);
-  const size_t floats = sb_stage_floats(&self->windows.stage, self->windows.staged_groups);
-  for (size_t i = 0; i < floats; i++) {
-    staged[i] = padding;
-  }
-  if (sb_operations[self->op].counted != SB_COUNT_NOTHING) {
-    make_divisors(&self->shape, box, divisors);
+/* Steps a window over `count` taps of one row of x. Scratch starts with its value so far, which is
+ * pooled with the taps that are copied after it. Dividing that by 1 changes nothing. */
+static void pool_row(const sb_piece *piece, sb_stencil_tile tile, const float *x, size_t count) {
+  static const float one = 1;
+  const sb_conv_plan *plan = piece->plan;
+  const sb_kernels *isa = plan->isa;
+  const size_t step = plan->conv.axes[SB_WIDTH].dilation * plan->conv.x.pixel;
+  tile.w = &one;
+  tile.out = sb_own_floats(piece, 0);
+  for (size_t done = 0; done < count; done += SB_POOLED_TAPS) {
+    const size_t taps = sb_min(SB_POOLED_TAPS, count - done);
+    if (step == 1) {
+      isa->transpose(x + done, plan->conv.x.channel, tile.channels, taps, tile.out + isa->width,
+                     tile.offsets, isa->width);
+    } else {
+      isa->copy(&(sb_copy_box){.planes = 1,
+                               .rows = taps,
+                               .columns = tile.channels,
+                               .source = x + done * step,
+                               .source_row = step,
+                               .source_column = plan->conv.x.channel,
+                               .target = tile.out + isa->width,
+                               .target_row = isa->width});
+    }
+    tile.k = 1 + taps;
+    plan->stencil(&tile);
   }
 }
 
-static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
-  const plan *self = (const plan *)job;
-  const sb_conv_plan *windows = &self->windows;
-  const sb_conv_geometry *conv = &windows->conv;
-  const sb_stage *stage = &windows->stage;
-  const sb_box box = sb_conv_box(conv, windows->boxing.axis, slice->item, slice->rows);
-  const size_t first_pixel = sb_first_pixel(conv, &box);
-  float *staged = (float *)worker->scratch;
-  float *divisors = (float *)(worker->scratch + self->divisors_at);
-  if (sb_needs_making(&worker->ready_padding, first_pixel)) {
-    ready_box(self, &box, staged, divisors);
-  }
-
-  sb_stencil_kernel *kernel = windows->isa->pooling[self->op];
-  const sb_runs runs = sb_stage_runs(stage, &box);
-  sb_stencil_tile tile = {
-      .k = conv->k,
-      .rows = runs.rows,
-      .columns = runs.length,
-      .x_stride = stage->axes[SB_HEIGHT].pitch,
-      .offsets = (const size_t *)worker->shared,
-  };
-  for (size_t i = 0; i < slice->columns.count; i++) {
-    const size_t plane = slice->columns.first + i;
-    const size_t place = i % windows->staged_groups;
-    if (place == 0) {
-      sb_stage_fill(windows->isa, conv, stage, &box, windows->x + plane * conv->input_plane,
-                    sb_min(windows->staged_groups, slice->columns.count - i), staged);
+/* For windows too large to stage. Padding is skipped, since a step over it changes nothing. */
+void sb_pool_window_by_window(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const sb_axis *axes = plan->conv.axes;
+  float *so_far = sb_own_floats(piece, 0);
+  sb_stencil_tile tile = {.k = 1,
+                          .rows = 1,
+                          .columns = 1,
+                          .channels = piece->groups.count,
+                          .x = so_far,
+                          .offsets = sb_shared_table(piece, 0)};
+  sb_ready_padding(piece);
+  sb_fill(so_far, (1 + SB_POOLED_TAPS) * plan->isa->width, 0);
+  for (size_t pixel = 0; pixel < piece->pixels; pixel++) {
+    size_t first[SB_AXES];
+    size_t count[SB_AXES];
+    for (size_t a = SB_AXES, rest = piece->first_pixel + pixel; a-- > 0; rest /= axes[a].output) {
+      const sb_range taps = taps_on(&axes[a], rest % axes[a].output, axes[a].pad, axes[a].input);
+      first[a] = sb_input_position(&axes[a], rest % axes[a].output, taps.first);
+      count[a] = taps.count;
     }
-    for (size_t layer = 0; layer < runs.planes; layer++) {
-      const size_t pixel = layer * runs.rows * runs.length;
-      tile.x = staged + place * stage->channel_pitch + sb_run_offset(stage, layer, 0);
-      tile.w = divisors + pixel;
-      tile.out = windows->out + plane * conv->output_plane + first_pixel + pixel;
-      kernel(&tile);
+    sb_fill(so_far, plan->isa->width, plan->padding);
+    for (size_t row = 0; count[SB_WIDTH] && row < count[SB_DEPTH] * count[SB_HEIGHT]; row++) {
+      const size_t d = first[SB_DEPTH] + row / count[SB_HEIGHT] * axes[SB_DEPTH].dilation;
+      const size_t h = first[SB_HEIGHT] + row % count[SB_HEIGHT] * axes[SB_HEIGHT].dilation;
+      const size_t input = (d * axes[SB_HEIGHT].input + h) * axes[SB_WIDTH].input + first[SB_WIDTH];
+      pool_row(piece, tile, piece->x + input * plan->conv.x.pixel, count[SB_WIDTH]);
     }
+    tile.w = sb_own_floats(piece, plan->copy_at) + pixel;
+    tile.out = piece->results + pixel * piece->strides.pixel;
+    plan->stencil(&tile);
   }
 }
 
 static samebits_status make_plan(const samebits_context *context, const samebits_pooling_desc *desc,
-                                 plan *self) {
-  sb_conv_plan *windows = &self->windows;
-  SB_TRY(sb_describe_pooling(desc, &self->shape));
-  if (desc->x_layout || desc->out_layout) {
-    return SB_FAIL(SAMEBITS_UNSUPPORTED, "x_layout and out_layout must be 0 in this build");
+                                 sb_pooling_shape *shape, sb_conv_plan *plan) {
+  SB_TRY(sb_describe_pooling(desc, shape));
+  *plan = (sb_conv_plan){
+      .isa = context->kernels,
+      .conv = shape->windows,
+      .x = sb_readable(desc->x, shape->windows.x_floats),
+      .w = sb_readable(NULL, 0),
+      .out = desc->out,
+      .epilogue = sb_plan_epilogue(context->kernels, SAMEBITS_IDENTITY, NULL, desc->out),
+      .pooling = shape,
+      .stencil = context->kernels->pooling[desc->op],
+      .padding = sb_float(sb_operations[desc->op].padding_bits),
+      .averages = sb_operations[desc->op].counted != SB_COUNT_NOTHING,
+  };
+  if (plan->conv.out_floats) {
+    sb_plan_slices(context, plan);
   }
-  *windows = (sb_conv_plan){.job = {.prepare = sb_conv_prepare, .compute = compute},
-                            .isa = context->kernels,
-                            .conv = self->shape.windows};
-  if (windows->conv.out_floats == 0) {
-    return SAMEBITS_OK;
-  }
-  windows->x = sb_readable(desc->x, windows->conv.x_floats);
-  windows->out = desc->out;
-  sb_plan_stencils(context, windows);
-  const size_t pixels = sb_largest_block(&windows->job.grid.rows) * windows->boxing.inner_pixels;
-  self->divisors_at = sb_reserve(&windows->job.worker_bytes, pixels, sizeof(float));
-  self->op = desc->op;
   return SAMEBITS_OK;
 }
 
 samebits_status samebits_pooling(samebits_context *context, const samebits_pooling_desc *desc) {
   const samebits_context *settings = sb_context(context);
-  plan self;
-  SB_TRY(make_plan(settings, desc, &self));
-  SB_TRY(sb_check_pooling_memory(desc, &self.shape));
-  return sb_run_job(settings, &self.windows.job, desc->scratch, desc->scratch_bytes);
+  sb_pooling_shape shape;
+  sb_conv_plan plan;
+  SB_TRY(make_plan(settings, desc, &shape, &plan));
+  SB_TRY(sb_check_pooling_memory(desc, &shape));
+  return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
 }
 
 samebits_status samebits_pooling_output_shape(const samebits_pooling_desc *desc, size_t *output) {
@@ -120,7 +130,8 @@ samebits_status samebits_pooling_output_shape(const samebits_pooling_desc *desc,
 
 samebits_status samebits_pooling_scratch_bytes(const samebits_context *context,
                                                const samebits_pooling_desc *desc, size_t *bytes) {
-  plan self;
-  SB_TRY(make_plan(sb_context(context), desc, &self));
-  return sb_job_scratch_bytes(&self.windows.job, bytes);
+  sb_pooling_shape shape;
+  sb_conv_plan plan;
+  SB_TRY(make_plan(sb_context(context), desc, &shape, &plan));
+  return sb_job_scratch_bytes(&plan.job, bytes);
 }

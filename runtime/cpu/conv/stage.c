@@ -1,7 +1,5 @@
 #include "cpu/conv/stage.h"
 
-#include <string.h>
-
 #define LINE_FLOATS (SB_CACHE_LINE / sizeof(float))
 
 static size_t common_divisor(size_t a, size_t b) { return b ? common_divisor(b, a % b) : a; }
@@ -93,20 +91,33 @@ static size_t solid_floats(const sb_conv_geometry *conv, const sb_stage *stage, 
 /* Besides padding this clears the gaps that whole vectors run into: stale bits there could be
  * subnormal, which is very slow on some CPUs. */
 void sb_stage_clear(const sb_conv_geometry *conv, const sb_stage *stage, const sb_box *box,
-                    size_t channels, float *staged) {
+                    size_t channels, float padding, float *staged) {
   const size_t solid = solid_floats(conv, stage, box);
   if (solid < stage->channel_pitch / 2) {
-    memset(staged, 0, sb_stage_floats(stage, channels) * sizeof(float));
+    sb_fill(staged, sb_stage_floats(stage, channels), padding);
     return;
   }
   for (size_t channel = 0; channel < channels; channel++, staged += stage->channel_pitch) {
-    memset(staged + solid, 0, (stage->channel_pitch - solid) * sizeof(float));
+    sb_fill(staged + solid, stage->channel_pitch - solid, padding);
   }
-  memset(staged, 0, LINE_FLOATS * sizeof(float));
+  sb_fill(staged, LINE_FLOATS, padding);
+}
+
+/* The same copy, of a source whose planes are interleaved. */
+static void transpose_box(const sb_kernels *isa, const sb_copy_box *box, const size_t *by_plane) {
+  for (size_t row = 0; row < box->rows; row++) {
+    for (size_t column = 0; column < box->columns; column += isa->width) {
+      const size_t count = sb_min(isa->width, box->columns - column);
+      isa->transpose(box->source + row * box->source_row + column * box->source_column,
+                     box->source_column, count, box->planes,
+                     box->target + row * box->target_row + column, by_plane, count);
+    }
+  }
 }
 
 static void fill_plane(const sb_kernels *isa, const sb_conv_geometry *conv, const sb_stage *stage,
-                       const sb_box *box, const float *x, size_t channels, float *staged) {
+                       const sb_box *box, const size_t *by_channel, const float *x, size_t channels,
+                       float *staged) {
   const sb_axis *height = &conv->axes[SB_HEIGHT];
   const sb_axis *width = &conv->axes[SB_WIDTH];
   for (size_t down = 0; down < stage->axes[SB_HEIGHT].segments; down++) {
@@ -120,32 +131,37 @@ static void fill_plane(const sb_kernels *isa, const sb_conv_geometry *conv, cons
           .planes = channels,
           .rows = rows.count,
           .columns = columns.count,
-          .source = x + rows.source * width->input + columns.source,
-          .source_plane = conv->input_plane,
-          .source_row = height->stride * width->input,
-          .source_column = width->stride,
+          .source = x + (rows.source * width->input + columns.source) * conv->x.pixel,
+          .source_plane = conv->x.channel,
+          .source_row = height->stride * width->input * conv->x.pixel,
+          .source_column = width->stride * conv->x.pixel,
           .target = staged + rows.target + columns.target,
           .target_plane = stage->channel_pitch,
           .target_row = stage->axes[SB_HEIGHT].pitch,
       };
-      if (copy.target_row == copy.columns && copy.source_row == copy.columns * width->stride) {
+      if (copy.target_row == copy.columns && copy.source_row == copy.columns * copy.source_column) {
         copy.columns *= copy.rows;
         copy.rows = 1;
       }
-      isa->copy(&copy);
+      if (conv->x.pixel == 1) {
+        isa->copy(&copy);
+      } else {
+        transpose_box(isa, &copy, by_channel);
+      }
     }
   }
 }
 
 void sb_stage_fill(const sb_kernels *isa, const sb_conv_geometry *conv, const sb_stage *stage,
-                   const sb_box *box, const float *x, size_t channels, float *staged) {
+                   const sb_box *box, const size_t *by_channel, const float *x, size_t channels,
+                   float *staged) {
   const sb_axis *depth = &conv->axes[SB_DEPTH];
-  const size_t plane = conv->axes[SB_HEIGHT].input * conv->axes[SB_WIDTH].input;
+  const size_t plane = conv->axes[SB_HEIGHT].input * conv->axes[SB_WIDTH].input * conv->x.pixel;
   for (size_t segment = 0; segment < stage->axes[SB_DEPTH].segments; segment++) {
     const part planes = real_part(depth, &stage->axes[SB_DEPTH], box->axes[SB_DEPTH], segment);
     for (size_t i = 0; i < planes.count; i++) {
-      fill_plane(isa, conv, stage, box, x + (planes.source + i * depth->stride) * plane, channels,
-                 staged + planes.target + i * stage->axes[SB_DEPTH].pitch);
+      fill_plane(isa, conv, stage, box, by_channel, x + (planes.source + i * depth->stride) * plane,
+                 channels, staged + planes.target + i * stage->axes[SB_DEPTH].pitch);
     }
   }
 }

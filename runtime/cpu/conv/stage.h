@@ -33,6 +33,12 @@ static inline size_t sb_first_pixel(const sb_conv_geometry *conv, const sb_box *
   return pixel;
 }
 
+static inline void sb_fill(float *target, size_t count, float value) {
+  for (size_t i = 0; i < count; i++) {
+    target[i] = value;
+  }
+}
+
 /* A layout for any box no larger than this one. With `join_rows`, each tap along the width gets its
  * own run: more to copy, but then one row of outputs continues into the next. */
 sb_stage sb_stage_layout(const sb_conv_geometry *conv, const sb_box *largest, bool join_rows);
@@ -45,12 +51,14 @@ size_t sb_stage_floats(const sb_stage *stage, size_t channels);
 void sb_stage_offsets(const sb_conv_geometry *conv, const sb_stage *stage, const size_t *slots,
                       size_t *offsets);
 
-/* Zeroes what sb_stage_fill() will not write. That lasts for as long as the box stays the same. */
+/* Pads what sb_stage_fill() will not write. That lasts for as long as the box stays the same. */
 void sb_stage_clear(const sb_conv_geometry *conv, const sb_stage *stage, const sb_box *box,
-                    size_t channels, float *staged);
+                    size_t channels, float padding, float *staged);
 
+/* An x that is channels last is transposed as it is copied. `by_channel` has each one's offset. */
 void sb_stage_fill(const sb_kernels *isa, const sb_conv_geometry *conv, const sb_stage *stage,
-                   const sb_box *box, const float *x, size_t channels, float *staged);
+                   const sb_box *box, const size_t *by_channel, const float *x, size_t channels,
+                   float *staged);
 
 /* A box's outputs as runs that are contiguous in the staged copy: `planes` of `rows` of `length`.
  */
@@ -65,8 +73,8 @@ static inline size_t sb_run_offset(const sb_stage *stage, size_t plane, size_t r
   return plane * stage->axes[SB_DEPTH].pitch + row * stage->axes[SB_HEIGHT].pitch;
 }
 
-/* ---- Depthwise layers with vectors across channels. A vector's worth of channels is transposed
- * in, so that every tap is one aligned load whatever the width and stride. */
+/* ---- Depthwise layers with vectors across channels. A vector's worth of channels is staged
+ * at a time, so that every tap is one aligned load whatever the width and stride. */
 
 /* The padded input of a box, one vector for each position. */
 typedef struct {
@@ -82,7 +90,12 @@ sb_depthwise_layout sb_lay_out_depthwise(const sb_kernels *isa, const sb_conv_ge
 void sb_depthwise_offsets(const sb_kernels *isa, const sb_conv_geometry *conv,
                           const sb_depthwise_layout *layout, size_t *taps, size_t *inputs);
 
-/* Copies up to a vector's worth of channels. The padding must be zero already. */
+/* As sb_stage_clear(). */
+void sb_depthwise_clear(const sb_kernels *isa, const sb_conv_geometry *conv,
+                        const sb_depthwise_layout *layout, const sb_box *box, float padding,
+                        float *staged);
+
+/* Copies up to a vector's worth of channels. */
 void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
                        const sb_depthwise_layout *layout, const sb_box *box, const size_t *inputs,
                        const float *x, size_t channels, float *staged);

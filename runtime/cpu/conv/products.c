@@ -1,0 +1,131 @@
+/* The forms of a convolution that run on a matmul's tiles. */
+#include "cpu/conv/piece.h"
+#include "cpu/tiles/tiles.h"
+
+void sb_conv_by_im2col(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const sb_conv_geometry *conv = &plan->conv;
+  float *patches = sb_own_floats(piece, 0);
+  float *interleaved = sb_own_floats(piece, plan->copy_at);
+  for (size_t i = 0; i < piece->groups.count; i++) {
+    if (sb_needs_making(&piece->worker->ready_rows, piece->input_label + i)) {
+      sb_im2col(conv, piece->x + i * conv->group_inputs * conv->x.channel, piece->first_pixel,
+                piece->pixels, patches);
+      sb_interleave(plan->isa, patches, conv->k, piece->pixels, conv->k, interleaved);
+    }
+    const sb_dot_block block = {
+        .rows = piece->pixels,
+        .columns = piece->channels.count,
+        .k = conv->k,
+        .x = patches,
+        .w = piece->w + i * plan->w_group_stride + piece->channels.first * conv->k,
+        .bias = sb_piece_bias(piece, i),
+        .interleaved = interleaved,
+        .out = sb_piece_results(piece, i),
+        .x_stride = conv->k,
+        .w_stride = conv->k,
+        .out_stride = piece->strides.pixel,
+    };
+    sb_run_dot(plan->isa, &block);
+  }
+}
+
+/* Those of the piece's channels, in its i-th group. */
+static sb_operand weight_panels(const sb_piece *piece, size_t i) {
+  const sb_conv_plan *plan = piece->plan;
+  const size_t k = plan->conv.k;
+  const float *w = piece->w + i * plan->w_group_stride;
+  sb_operand panels = {NULL, sb_shared_table(piece, plan->by_slot_at),
+                       sb_panel_stride(plan->isa, k)};
+  if (plan->w_in_panels) {
+    panels.data = w + piece->channels.first / plan->isa->width * panels.panel_stride;
+    return panels;
+  }
+  const sb_matrix rows = {w + piece->channels.first * k, k, 1};
+  float *copy = sb_own_floats(piece, plan->copy_at);
+  if (sb_needs_making(&piece->worker->ready_columns, (size_t)(rows.data - plan->w))) {
+    sb_pack_panels(plan->isa, rows, piece->channels.count, k,
+                   sb_shared_table(piece, plan->by_term_at), copy);
+  }
+  panels.data = copy;
+  return panels;
+}
+
+static sb_operand staged_group(const sb_piece *piece, size_t i) {
+  const sb_conv_plan *plan = piece->plan;
+  const size_t first = i * plan->conv.group_inputs * plan->stage.channel_pitch;
+  return (sb_operand){sb_staged_input(piece) + first, sb_shared_table(piece, 0), plan->isa->width};
+}
+
+/* The next strip of packed weights, spread over the tiles of this one. */
+static sb_ahead next_strip(const sb_piece *piece, const sb_broadcast_block *block) {
+  const sb_conv_plan *plan = piece->plan;
+  const sb_kernels *isa = plan->isa;
+  const size_t after = plan->conv.group_outputs - piece->channels.first - block->columns;
+  const size_t columns = plan->w_in_panels ? sb_min(after, sb_strip_columns(isa)) : 0;
+  const size_t own = columns ? sb_panels_floats(isa, block->columns, block->k) : 0;
+  return sb_spread_prefetch(block->b.data + own,
+                            sb_panels_floats(isa, columns, block->k) * sizeof(float),
+                            sb_divide_up(piece->pixels, isa->broadcast_rows) * block->k);
+}
+
+void sb_conv_by_channel_vectors(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const sb_runs runs = sb_stage_runs(&plan->stage, &piece->box);
+  for (size_t i = 0; i < piece->groups.count; i++) {
+    const sb_operand input = staged_group(piece, i);
+    sb_broadcast_block block = {
+        .rows = runs.length,
+        .columns = piece->channels.count,
+        .k = plan->conv.k,
+        .a = input,
+        .b = weight_panels(piece, i),
+        .column_bias = sb_piece_bias(piece, i),
+        .out_stride = piece->strides.pixel,
+    };
+    sb_ahead ahead = next_strip(piece, &block);
+    for (size_t run = 0; run < runs.planes * runs.rows; run++) {
+      block.a.data = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
+      block.out = sb_piece_results(piece, i) + run * runs.length * block.out_stride;
+      sb_run_broadcast(plan->isa, &block, &ahead);
+    }
+  }
+}
+
+/* A part of a run stays in the first-level cache while every channel reads it. But long runs are
+ * better where stores set the pace: at short k, or if the output goes to main memory. */
+static size_t pixels_at_once(const sb_conv_plan *plan, size_t run) {
+  const size_t strip = sb_strip_columns(plan->isa);
+  if (sb_pairs_chains(plan->isa, plan->conv.k) ||
+      plan->conv.out_floats > SB_MOST_CACHED_OUTPUT_BYTES / sizeof(float)) {
+    return run;
+  }
+  return sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, plan->conv.k) / strip, 1) * strip;
+}
+
+void sb_conv_by_pixel_vectors(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const sb_runs runs = sb_stage_runs(&plan->stage, &piece->box);
+  const size_t most = pixels_at_once(plan, runs.length);
+  for (size_t i = 0; i < piece->groups.count; i++) {
+    const sb_operand input = staged_group(piece, i);
+    sb_broadcast_block block = {
+        .rows = piece->channels.count,
+        .k = plan->conv.k,
+        .a = weight_panels(piece, i),
+        .b = input,
+        .row_bias = sb_piece_bias(piece, i),
+        .out = sb_piece_results(piece, i),
+        .out_stride = piece->strides.channel,
+    };
+    sb_ahead ahead = {(uintptr_t)input.data, 0};
+    for (size_t run = 0; run < runs.planes * runs.rows; run++) {
+      const float *x = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
+      for (size_t done = 0; done < runs.length; done += block.columns, block.out += block.columns) {
+        block.columns = runs.length - done < most + most / 2 ? runs.length - done : most;
+        block.b.data = x + done;
+        sb_run_broadcast(plan->isa, &block, &ahead);
+      }
+    }
+  }
+}
