@@ -7,8 +7,7 @@ from itertools import product
 from gen import proof
 from gen.errors import ProofError
 from gen.isa import Isa
-from gen.kernels import broadcast, dot, paired, stencil
-from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
+from gen.kernels import broadcast, dot, paired, sequence_sum, stencil
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES, WeightType
 from gen.spec import Spec, Tile
@@ -115,11 +114,18 @@ def _transpose(_spec: Spec, isa: Isa) -> dict[str, object]:
 
 
 def _sums(spec: Spec, isa: Isa) -> dict[str, object]:
-    sums = {of: sequence_sum_kernel(spec, isa, of) for of in SUMMANDS}
-    for of, kernel in sums.items():
-        with _proving(f"sum_of_{of}", isa):
-            proof.prove_sequence_sum(spec, isa, of, kernel)
-    return {"sums": sums}
+    along: dict[str, tuple[int, proof.Kernel]] = {}
+    across: dict[str, proof.Kernel] = {}
+    together = sequence_sum.rows_together(spec, isa)
+    for stem, squares in ("sum", False), ("sum_of_squares", True):
+        for rows in sorted({1, together}):
+            with _proving(name := f"{stem}_along_{rows}", isa):
+                along[name] = rows, sequence_sum.along_kernel(spec, isa, rows, squares=squares)
+                proof.prove_sum_along(spec, isa, along[name][1], rows, squares=squares)
+        with _proving(name := f"{stem}_across", isa):
+            across[name] = sequence_sum.across_kernel(spec, isa, squares=squares)
+            proof.prove_sum_across(spec, isa, across[name], squares=squares)
+    return {"along": along, "across": across}
 
 
 PROVEN_FILES: dict[str, Callable[[Spec, Isa], dict[str, object]]] = {

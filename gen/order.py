@@ -99,6 +99,29 @@ def add_to_row(
     return multiply_add(spec, math, term, term, total) if squares else math.add(term, total)
 
 
+def row_lanes(
+    spec: Spec,
+    math: Arithmetic[Value],
+    n: Index,
+    x: Callable[[Any], Value],
+    repeat: Callable[..., Value],
+    start: Sequence[Value],
+    *,
+    squares: bool,
+) -> list[Value]:
+    """What n more terms make of the lanes. There is no tail, so appended zeros change nothing."""
+    turns, rest = divide(n, spec.lanes)
+    add = partial(add_to_row, spec, math, squares=squares)
+
+    def chain(lane: int) -> Value:
+        total = repeat(lambda total, i: add(total, x(spec.lanes * i + lane)), turns, start[lane])
+        if rest == 0:
+            return total
+        return add(total, x(n - rest + lane) if less(lane, rest) else math.zero)
+
+    return list(map(chain, range(spec.lanes)))
+
+
 def row_sum(
     spec: Spec,
     math: Arithmetic[Value],
@@ -108,17 +131,8 @@ def row_sum(
     *,
     squares: bool = False,
 ) -> Value:
-    """A sum along a sequence has no tail, so zeros appended to the row change nothing."""
-    turns, rest = divide(n, spec.lanes)
-    add = partial(add_to_row, spec, math, squares=squares)
-
-    def chain(lane: int) -> Value:
-        total = repeat(lambda total, i: add(total, x(spec.lanes * i + lane)), turns, math.zero)
-        if rest == 0:
-            return total
-        return add(total, x(n - rest + lane) if less(lane, rest) else math.zero)
-
-    return math.canonical(join(math, sum_tree(spec), list(map(chain, range(spec.lanes)))))
+    lanes = row_lanes(spec, math, n, x, repeat, [math.zero] * spec.lanes, squares=squares)
+    return math.canonical(join(math, sum_tree(spec), lanes))
 
 
 def output(

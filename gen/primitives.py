@@ -14,8 +14,6 @@ from gen.expressions import Call, Expression, Primitive
 from gen.indices import Index, minimum, within
 from gen.terms import Term
 
-MINUS_INFINITY = 0xFF800000
-
 
 def _each(name: str, operands: int, operation: Callable[..., Term]) -> Primitive:
     return Primitive(name, (VECTOR,) * operands, VECTOR, lambda _, *v: list(map(operation, *v)))
@@ -31,13 +29,12 @@ def _load_first(on: Evaluator, p: Pointer, count: Index) -> list[Term]:
     return (p.read(_partial(on, count), on.width) + [terms.zero] * on.width)[: on.width]
 
 
-def _exp(a: Term) -> Term:
-    return terms.zero if a == terms.symbol(hex(MINUS_INFINITY)) else terms.apply("exp", a)
+def _load_some(on: Evaluator, p: Pointer, count: int) -> list[Term]:
+    return (p.read(_partial(on, count)) + p.read(1) * on.width)[: on.width]
 
 
 vec_zero = Primitive("vec_zero", (), VECTOR, lambda on: [terms.zero] * on.width)
 vec_broadcast = Primitive("vec_broadcast", (FLOAT,), VECTOR, lambda on, a: [a] * on.width)
-vec_bits = Primitive("vec_bits", (INDEX,), VECTOR, lambda on, n: [terms.symbol(hex(n))] * on.width)
 vec_load = Primitive("vec_load", (FLOATS,), VECTOR, lambda on, p: p.read(on.width))
 vec_load_first = Primitive("vec_load_first", (FLOATS, INDEX), VECTOR, _load_first)
 vec_load_repeated = Primitive(
@@ -60,7 +57,11 @@ vec_fma_element = Primitive(
     lambda on, v, i, b, c: vec_fma.meaning(on, [v[i]] * on.width, b, c),
 )
 vec_canonical = _each("vec_canonical", 1, terms.canonical)
-apply_exp = _each("apply_exp", 1, _exp)
+# These two are in templates/sums.h.j2.
+vec_load_some = Primitive("vec_load_some", (FLOATS, INDEX), VECTOR, _load_some)
+vec_first = Primitive(
+    "vec_first", (VECTOR, INDEX, VECTOR), VECTOR, lambda _, v, n, rest: v[:n] + rest[n:]
+)
 
 sb_copy = Primitive(
     "sb_copy", (OUTPUT, FLOATS, INDEX), VOID, lambda _, a, b, n: a.write(b.read(n), n)

@@ -16,7 +16,8 @@ from gen.functions.programs import program
 from gen.isa import Isa, all_isas
 from gen.isa.integers import PANEL_COLUMNS
 from gen.kernels import broadcast, dot
-from gen.kernels.rows import row_kernels
+from gen.kernels.rows import row_programs
+from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
 from gen.printer import to_c
 from gen.self_test.checks import all_checks
@@ -71,7 +72,9 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "random.c": {},
         "convert.c": {"types": halves},
         "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
-        "rows.c": {"kernels": row_kernels(spec)},
+        "rows.c": {"programs": row_programs(spec), "together": rows_together(spec, isa)},
+        "passes.h": {},
+        "scores.c": {},
         "planes.c": {
             "batch_norm": steps(layers.batch_norm, per_element=["x"]),
             "spell": partial(to_expression, spec),
@@ -100,6 +103,8 @@ def render_all(spec: Spec) -> dict[str, str]:
         "im2col.c": {},
         "taps.c": {},
         "roots.c": {},
+        "running.c": {},
+        "row_programs.c": {"programs": row_programs(spec), "block": layers.BLOCK_TERMS},
         "operations.c": {},
         "signatures.c": {},
         "families.c": {},

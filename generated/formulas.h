@@ -371,6 +371,10 @@ SB_INLINE vec apply_larger(vec x, vec y) {
   return vec_if_less(x, y, y, vec_if_equal(y, y, x, y));
 }
 
+SB_INLINE vec apply_smaller(vec x, vec y) {
+  return vec_if_less(y, x, y, vec_if_equal(y, y, x, y));
+}
+
 SB_INLINE vec apply_attention_scale(vec given, vec head_size) {
   return vec_if_equal(given, vec_broadcast(0.0F), vec_divide(vec_broadcast(1.0F), vec_sqrt(head_size)), given);
 }
@@ -390,6 +394,20 @@ SB_INLINE vec apply_attention_output(vec weighted_sum, vec total) {
 SB_INLINE vec apply_sampling_mass(vec x, vec top, vec temperature) {
   const vec power = vec_divide(vec_subtract(x, top), temperature);
   return vec_multiply(vec_if_equal(x, top, vec_broadcast(1.0F), apply_exp(vec_if_less(power, vec_broadcast(-28.0F), vec_broadcast(-28.0F), power))), vec_broadcast(1099511600000.0F));
+}
+
+SB_INLINE vec apply_raised_exp(vec x) {
+  const vec bounded = vec_if_less(x, vec_broadcast(-105.0F), vec_broadcast(-105.0F), x);
+  const vec n = vec_subtract(vec_fma(bounded, vec_broadcast(1.442695F), vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F));
+  const vec exact = vec_fma(n, vec_broadcast(-0.69314575F), bounded);
+  const vec r = vec_fma(n, vec_broadcast(-1.4286068e-06F), exact);
+  const vec horner = vec_fma(vec_broadcast(0.0013782504F), r, vec_broadcast(0.008368675F));
+  const vec horner_2 = vec_fma(horner, r, vec_broadcast(0.041668963F));
+  const vec horner_3 = vec_fma(horner_2, r, vec_broadcast(0.16666521F));
+  const vec horner_4 = vec_fma(horner_3, r, vec_broadcast(0.4999999F));
+  const vec q = vec_fma(vec_multiply(r, r), horner_4, r);
+  const vec unrounded = vec_multiply(vec_add(q, vec_broadcast(1.0F)), vec_shift_left(vec_add(vec_add(n, vec_broadcast(64.0F)), vec_broadcast(12583039.0F)), 23));
+  return vec_if_less(unrounded, vec_broadcast(2.1684043e-19F), vec_subtract(vec_add(unrounded, vec_broadcast(2.1684043e-19F)), vec_broadcast(2.1684043e-19F)), unrounded);
 }
 
 SB_INLINE vec apply_to_float32(vec x) {

@@ -4,15 +4,21 @@
 #define SB_DTYPE(name) 1U << SAMEBITS_##name
 #define SB_FIELD(name) #name, offsetof(samebits_apply_desc, name), sizeof(((samebits_apply_desc *)0)->name)
 
-enum { READS_SIZE_COUNT, READS_SIZES, READS_SCALE_COUNT, READS_SCALES, READS_AXES, READS_INTERPOLATION, READS_COORDINATES, READS_ROUNDING, READS_ASPECT, READS_ANTIALIAS, READS_EXCLUDE_OUTSIDE, READS_CROP_COUNT, READS_CROP, READS_OUTSIDE, READS_ALIGN_CORNERS, READS_GATES, READS_RESET_APPLIED, READS_LENGTH, READS_AXIS, READS_NORM, READS_HOP, READS_BLOCK_SIZE, READS_PER_ROW, READS_PACKED, READS_RANK, READS_SHAPE, READS_SEED, READS_STREAM, READS_OFFSET, READS_CUBIC_A, READS_FILL, OPTION_COUNT };
+enum { READS_AXES, READS_KEEPDIMS, READS_AXIS, READS_GROUPS, READS_K, READS_SMALLEST, READS_DESCENDING, READS_SIZE_COUNT, READS_SIZES, READS_SCALE_COUNT, READS_SCALES, READS_INTERPOLATION, READS_COORDINATES, READS_ROUNDING, READS_ASPECT, READS_ANTIALIAS, READS_EXCLUDE_OUTSIDE, READS_CROP_COUNT, READS_CROP, READS_OUTSIDE, READS_ALIGN_CORNERS, READS_GATES, READS_RESET_APPLIED, READS_LENGTH, READS_NORM, READS_HOP, READS_BLOCK_SIZE, READS_PER_ROW, READS_PACKED, READS_RANK, READS_SHAPE, READS_SEED, READS_STREAM, READS_OFFSET, READS_EPSILON, READS_CORRECTION, READS_CUBIC_A, READS_FILL, OPTION_COUNT };
 _Static_assert(OPTION_COUNT <= 64, "a signature has a bit for each option");
 
 const sb_option sb_options[] = {
+    {SB_FIELD(axes), SB_OPTION_AXES, 0},
+    {SB_FIELD(keepdims), SB_OPTION_ANY, 0},
+    {SB_FIELD(axis), SB_OPTION_ANY, 0},
+    {SB_FIELD(groups), SB_OPTION_ANY, 0},
+    {SB_FIELD(k), SB_OPTION_ANY, 0},
+    {SB_FIELD(smallest), SB_OPTION_ANY, 0},
+    {SB_FIELD(descending), SB_OPTION_ANY, 0},
     {SB_FIELD(size_count), SB_OPTION_BELOW, SAMEBITS_MAX_RANK + 1},
     {SB_FIELD(sizes), SB_OPTION_ANY, 0},
     {SB_FIELD(scale_count), SB_OPTION_BELOW, SAMEBITS_MAX_RANK + 1},
     {SB_FIELD(scales), SB_OPTION_ANY, 0},
-    {SB_FIELD(axes), SB_OPTION_AXES, 0},
     {SB_FIELD(interpolation), SB_OPTION_BELOW, 3},
     {SB_FIELD(coordinates), SB_OPTION_BELOW, 8},
     {SB_FIELD(rounding), SB_OPTION_BELOW, 5},
@@ -26,7 +32,6 @@ const sb_option sb_options[] = {
     {SB_FIELD(gates), SB_OPTION_BELOW, 2},
     {SB_FIELD(reset_applied), SB_OPTION_ANY, 0},
     {SB_FIELD(length), SB_OPTION_ANY, 0},
-    {SB_FIELD(axis), SB_OPTION_ANY, 0},
     {SB_FIELD(norm), SB_OPTION_BELOW, 3},
     {SB_FIELD(hop), SB_OPTION_ANY, 0},
     {SB_FIELD(block_size), SB_OPTION_ANY, 0},
@@ -37,29 +42,39 @@ const sb_option sb_options[] = {
     {SB_FIELD(seed), SB_OPTION_ANY, 0},
     {SB_FIELD(stream), SB_OPTION_ANY, 0},
     {SB_FIELD(offset), SB_OPTION_ANY, 0},
+    {SB_FIELD(epsilon), SB_OPTION_MAGNITUDE, 0},
+    {SB_FIELD(correction), SB_OPTION_ANY, 0},
     {SB_FIELD(cubic_a), SB_OPTION_ANY, 0},
     {SB_FIELD(fill), SB_OPTION_ANY, 0},
     {0},
 };
 
-static const sb_operand operands_0[] = {{"x", SB_DTYPE(FLOAT32) | SB_DTYPE(BFLOAT16) | SB_DTYPE(FLOAT16) | SB_DTYPE(INT64) | SB_DTYPE(FLOAT64) | SB_DTYPE(INT32) | SB_DTYPE(INT8) | SB_DTYPE(UINT8), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_1[] = {{"out", SB_DTYPE(FLOAT32) | SB_DTYPE(BFLOAT16) | SB_DTYPE(FLOAT16) | SB_DTYPE(INT64) | SB_DTYPE(FLOAT64) | SB_DTYPE(INT32) | SB_DTYPE(INT8) | SB_DTYPE(UINT8), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_2[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"grid", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_3[] = {{"out", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_4[] = {{"x_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"cell", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_5[] = {{"next_hidden", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"next_cell", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_6[] = {{"x_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, true}, {0}};
-static const sb_operand operands_7[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"window", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, true, false}, {0}};
-static const sb_operand operands_8[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
-static const sb_operand operands_9[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
-static const sb_operand operands_10[] = {{"out", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
-static const sb_operand operands_11[] = {{"x", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, true, false}, {0}};
-static const sb_operand operands_12[] = {{"out", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {0}};
-static const sb_operand operands_13[] = {{"a", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"a_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {"b_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
-static const sb_operand operands_14[] = {{"out", SB_DTYPE(INT32), SAMEBITS_INT32, false, false}, {0}};
-static const sb_operand operands_15[] = {{"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
-static const sb_operand operands_16[] = {{0}};
+static const sb_operand operands_0[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_1[] = {{"out", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_2[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, true}, {0}};
+static const sb_operand operands_3[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, true}, {"weight", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, true, false}, {"bias", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, true, false}, {0}};
+static const sb_operand operands_4[] = {{"indices", SB_DTYPE(INT64), SAMEBITS_INT64, false, false}, {0}};
+static const sb_operand operands_5[] = {{"out", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"mean", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, true, false}, {0}};
+static const sb_operand operands_6[] = {{"x", SB_DTYPE(FLOAT32) | SB_DTYPE(FLOAT64), SAMEBITS_FLOAT32, false, true}, {0}};
+static const sb_operand operands_7[] = {{"out", SB_DTYPE(FLOAT32) | SB_DTYPE(FLOAT64), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_8[] = {{"values", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"indices", SB_DTYPE(INT64), SAMEBITS_INT64, false, false}, {0}};
+static const sb_operand operands_9[] = {{"x", SB_DTYPE(FLOAT32) | SB_DTYPE(BFLOAT16) | SB_DTYPE(FLOAT16) | SB_DTYPE(INT64) | SB_DTYPE(FLOAT64) | SB_DTYPE(INT32) | SB_DTYPE(INT8) | SB_DTYPE(UINT8), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_10[] = {{"out", SB_DTYPE(FLOAT32) | SB_DTYPE(BFLOAT16) | SB_DTYPE(FLOAT16) | SB_DTYPE(INT64) | SB_DTYPE(FLOAT64) | SB_DTYPE(INT32) | SB_DTYPE(INT8) | SB_DTYPE(UINT8), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_11[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"grid", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_12[] = {{"x_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"cell", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_13[] = {{"next_hidden", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"next_cell", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {0}};
+static const sb_operand operands_14[] = {{"x_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden_gates", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"hidden", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, true}, {0}};
+static const sb_operand operands_15[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"window", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, true, false}, {0}};
+static const sb_operand operands_16[] = {{"x", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_17[] = {{"out", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_18[] = {{"x", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8) | SB_DTYPE(INT32), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_19[] = {{"out", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {"scale", SB_DTYPE(FLOAT32), SAMEBITS_FLOAT32, false, false}, {"zero_point", SB_DTYPE(UINT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_20[] = {{"a", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {"a_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {"b_zero_point", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, true, false}, {0}};
+static const sb_operand operands_21[] = {{"out", SB_DTYPE(INT32), SAMEBITS_INT32, false, false}, {0}};
+static const sb_operand operands_22[] = {{"b", SB_DTYPE(UINT8) | SB_DTYPE(INT8), SAMEBITS_UINT8, false, false}, {0}};
+static const sb_operand operands_23[] = {{0}};
 
+sb_family_outputs sb_reductions_outputs;
 sb_family_outputs sb_resize_outputs;
 sb_family_outputs sb_grid_outputs;
 sb_family_outputs sb_cells_outputs;
@@ -68,21 +83,40 @@ sb_family_outputs sb_integers_outputs;
 sb_family_outputs sb_random_outputs;
 
 const sb_signature sb_signatures[217] = {
-    [SAMEBITS_RESIZE] = {sb_resize_outputs, operands_0, operands_1, 1ULL << READS_SIZE_COUNT | 1ULL << READS_SIZES | 1ULL << READS_SCALE_COUNT | 1ULL << READS_SCALES | 1ULL << READS_AXES | 1ULL << READS_INTERPOLATION | 1ULL << READS_COORDINATES | 1ULL << READS_ROUNDING | 1ULL << READS_ASPECT | 1ULL << READS_ANTIALIAS | 1ULL << READS_EXCLUDE_OUTSIDE | 1ULL << READS_CUBIC_A | 1ULL << READS_CROP_COUNT | 1ULL << READS_CROP | 1ULL << READS_FILL},
-    [SAMEBITS_GRID_SAMPLE] = {sb_grid_outputs, operands_2, operands_3, 1ULL << READS_INTERPOLATION | 1ULL << READS_OUTSIDE | 1ULL << READS_ALIGN_CORNERS},
-    [SAMEBITS_LSTM_CELL] = {sb_cells_outputs, operands_4, operands_5, 1ULL << READS_GATES},
-    [SAMEBITS_GRU_CELL] = {sb_cells_outputs, operands_6, operands_3, 1ULL << READS_GATES | 1ULL << READS_RESET_APPLIED},
-    [SAMEBITS_GRU_RESET] = {sb_cells_outputs, operands_6, operands_3, 1ULL << READS_GATES},
-    [SAMEBITS_FFT] = {sb_fourier_outputs, operands_7, operands_3, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
-    [SAMEBITS_IFFT] = {sb_fourier_outputs, operands_8, operands_3, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
-    [SAMEBITS_RFFT] = {sb_fourier_outputs, operands_7, operands_3, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
-    [SAMEBITS_IRFFT] = {sb_fourier_outputs, operands_8, operands_3, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
-    [SAMEBITS_STFT] = {sb_fourier_outputs, operands_7, operands_3, 1ULL << READS_HOP | 1ULL << READS_LENGTH | 1ULL << READS_NORM},
-    [SAMEBITS_QUANTIZE] = {sb_integers_outputs, operands_9, operands_10, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
-    [SAMEBITS_DEQUANTIZE] = {sb_integers_outputs, operands_11, operands_3, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
-    [SAMEBITS_DYNAMIC_QUANTIZE] = {sb_integers_outputs, operands_8, operands_12, 1ULL << READS_PER_ROW},
-    [SAMEBITS_INTEGER_MATMUL] = {sb_integers_outputs, operands_13, operands_14, 1ULL << READS_PACKED},
-    [SAMEBITS_INTEGER_PACK] = {sb_integers_outputs, operands_15, operands_10, 0},
-    [SAMEBITS_RANDOM_UNIFORM] = {sb_random_outputs, operands_16, operands_3, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
-    [SAMEBITS_RANDOM_NORMAL] = {sb_random_outputs, operands_16, operands_3, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
+    [SAMEBITS_SUM] = {sb_reductions_outputs, operands_0, operands_1, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_MEAN] = {sb_reductions_outputs, operands_0, operands_1, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_SOFTMAX] = {sb_reductions_outputs, operands_2, operands_1, 1ULL << READS_AXES},
+    [SAMEBITS_LOG_SOFTMAX] = {sb_reductions_outputs, operands_2, operands_1, 1ULL << READS_AXES},
+    [SAMEBITS_LAYER_NORM] = {sb_reductions_outputs, operands_3, operands_1, 1ULL << READS_AXES | 1ULL << READS_EPSILON},
+    [SAMEBITS_RMS_NORM] = {sb_reductions_outputs, operands_3, operands_1, 1ULL << READS_AXES | 1ULL << READS_EPSILON},
+    [SAMEBITS_L2_NORMALIZE] = {sb_reductions_outputs, operands_2, operands_1, 1ULL << READS_AXES | 1ULL << READS_EPSILON},
+    [SAMEBITS_AMAX] = {sb_reductions_outputs, operands_0, operands_1, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_AMIN] = {sb_reductions_outputs, operands_0, operands_1, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_ARGMAX] = {sb_reductions_outputs, operands_0, operands_4, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_ARGMIN] = {sb_reductions_outputs, operands_0, operands_4, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_PRODUCT] = {sb_reductions_outputs, operands_0, operands_1, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS},
+    [SAMEBITS_VARIANCE] = {sb_reductions_outputs, operands_0, operands_5, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS | 1ULL << READS_CORRECTION},
+    [SAMEBITS_STANDARD_DEVIATION] = {sb_reductions_outputs, operands_0, operands_5, 1ULL << READS_AXES | 1ULL << READS_KEEPDIMS | 1ULL << READS_CORRECTION},
+    [SAMEBITS_CUMULATIVE_SUM] = {sb_reductions_outputs, operands_6, operands_7, 1ULL << READS_AXIS},
+    [SAMEBITS_GROUP_NORM] = {sb_reductions_outputs, operands_3, operands_1, 1ULL << READS_GROUPS | 1ULL << READS_EPSILON},
+    [SAMEBITS_INSTANCE_NORM] = {sb_reductions_outputs, operands_3, operands_1, 1ULL << READS_EPSILON},
+    [SAMEBITS_TOP_K] = {sb_reductions_outputs, operands_0, operands_8, 1ULL << READS_K | 1ULL << READS_AXIS | 1ULL << READS_SMALLEST},
+    [SAMEBITS_SORT] = {sb_reductions_outputs, operands_0, operands_8, 1ULL << READS_AXIS | 1ULL << READS_DESCENDING},
+    [SAMEBITS_RESIZE] = {sb_resize_outputs, operands_9, operands_10, 1ULL << READS_SIZE_COUNT | 1ULL << READS_SIZES | 1ULL << READS_SCALE_COUNT | 1ULL << READS_SCALES | 1ULL << READS_AXES | 1ULL << READS_INTERPOLATION | 1ULL << READS_COORDINATES | 1ULL << READS_ROUNDING | 1ULL << READS_ASPECT | 1ULL << READS_ANTIALIAS | 1ULL << READS_EXCLUDE_OUTSIDE | 1ULL << READS_CUBIC_A | 1ULL << READS_CROP_COUNT | 1ULL << READS_CROP | 1ULL << READS_FILL},
+    [SAMEBITS_GRID_SAMPLE] = {sb_grid_outputs, operands_11, operands_1, 1ULL << READS_INTERPOLATION | 1ULL << READS_OUTSIDE | 1ULL << READS_ALIGN_CORNERS},
+    [SAMEBITS_LSTM_CELL] = {sb_cells_outputs, operands_12, operands_13, 1ULL << READS_GATES},
+    [SAMEBITS_GRU_CELL] = {sb_cells_outputs, operands_14, operands_1, 1ULL << READS_GATES | 1ULL << READS_RESET_APPLIED},
+    [SAMEBITS_GRU_RESET] = {sb_cells_outputs, operands_14, operands_1, 1ULL << READS_GATES},
+    [SAMEBITS_FFT] = {sb_fourier_outputs, operands_15, operands_1, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
+    [SAMEBITS_IFFT] = {sb_fourier_outputs, operands_0, operands_1, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
+    [SAMEBITS_RFFT] = {sb_fourier_outputs, operands_15, operands_1, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
+    [SAMEBITS_IRFFT] = {sb_fourier_outputs, operands_0, operands_1, 1ULL << READS_LENGTH | 1ULL << READS_AXIS | 1ULL << READS_NORM},
+    [SAMEBITS_STFT] = {sb_fourier_outputs, operands_15, operands_1, 1ULL << READS_HOP | 1ULL << READS_LENGTH | 1ULL << READS_NORM},
+    [SAMEBITS_QUANTIZE] = {sb_integers_outputs, operands_16, operands_17, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
+    [SAMEBITS_DEQUANTIZE] = {sb_integers_outputs, operands_18, operands_1, 1ULL << READS_AXIS | 1ULL << READS_BLOCK_SIZE},
+    [SAMEBITS_DYNAMIC_QUANTIZE] = {sb_integers_outputs, operands_0, operands_19, 1ULL << READS_PER_ROW},
+    [SAMEBITS_INTEGER_MATMUL] = {sb_integers_outputs, operands_20, operands_21, 1ULL << READS_PACKED},
+    [SAMEBITS_INTEGER_PACK] = {sb_integers_outputs, operands_22, operands_17, 0},
+    [SAMEBITS_RANDOM_UNIFORM] = {sb_random_outputs, operands_23, operands_1, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
+    [SAMEBITS_RANDOM_NORMAL] = {sb_random_outputs, operands_23, operands_1, 1ULL << READS_RANK | 1ULL << READS_SHAPE | 1ULL << READS_SEED | 1ULL << READS_STREAM | 1ULL << READS_OFFSET},
 };

@@ -153,6 +153,18 @@ typedef enum samebits_op {
   SAMEBITS_LAYER_NORM = 68,          /* (x - mean) / sqrt(variance + epsilon) * weight + bias */
   SAMEBITS_RMS_NORM = 69,            /* x / sqrt(mean(x²) + epsilon) * weight + bias */
   SAMEBITS_L2_NORMALIZE = 70,        /* x / max(sqrt(sum(x²)), epsilon) */
+  SAMEBITS_AMAX = 170,               /* The largest value */
+  SAMEBITS_AMIN = 171,               /* The smallest value */
+  SAMEBITS_ARGMAX = 172,             /* The position of the largest value */
+  SAMEBITS_ARGMIN = 173,             /* The position of the smallest value */
+  SAMEBITS_PRODUCT = 174,            /* The product */
+  SAMEBITS_VARIANCE = 175,           /* sum((x - mean)²) / (n - correction), and the mean */
+  SAMEBITS_STANDARD_DEVIATION = 176, /* The square root of the variance, and the mean */
+  SAMEBITS_CUMULATIVE_SUM = 177,     /* The sum up to and including each element */
+  SAMEBITS_GROUP_NORM = 178,         /* LayerNorm of each group of an image's channels, with a weight and bias for each channel */
+  SAMEBITS_INSTANCE_NORM = 179,      /* Normalises each channel of each image by its own mean and variance */
+  SAMEBITS_TOP_K = 180,              /* The k largest values, largest first, and their positions */
+  SAMEBITS_SORT = 181,               /* The values in ascending order, and their positions */
   /* Pooling */
   SAMEBITS_MAX_POOL = 96,            /* Each window's largest value */
   SAMEBITS_AVERAGE_POOL = 97,        /* Each window's average, with padding counted as zeros */
@@ -247,10 +259,16 @@ typedef struct samebits_apply_desc {
   const samebits_tensor *inputs[SAMEBITS_MAX_INPUTS], *outputs[SAMEBITS_MAX_OUTPUTS];
 
   /* Options. One that the op does not read must be 0. */
+  size_t axes;           /* bit i is set for axis i; default: the last axis alone */
+  size_t keepdims;       /* reduced axes stay, with size 1 */
+  int64_t axis;          /* a negative one counts from the end */
+  size_t groups;         /* of channels; no default */
+  size_t k;              /* how many values to keep */
+  size_t smallest;       /* keeps the smallest values instead */
+  size_t descending;     /* sorts the largest first */
   size_t size_count, sizes[SAMEBITS_MAX_RANK]; /* of the resized axes */
   size_t scale_count;
   double scales[SAMEBITS_MAX_RANK]; /* of the resized axes */
-  size_t axes;           /* bit i is set for axis i; default: the last axis alone */
   size_t interpolation;  /* between pixels */
   size_t coordinates;    /* where in the input each output lies */
   size_t rounding;       /* to the nearest pixel */
@@ -264,7 +282,6 @@ typedef struct samebits_apply_desc {
   size_t gates;          /* whose order they are in */
   size_t reset_applied;  /* the candidate's product is of GRU_RESET's result */
   size_t length;         /* of the transform; default: by the input */
-  int64_t axis;          /* a negative one counts from the end */
   size_t norm;           /* which way divides */
   size_t hop;            /* from one frame's start to the next */
   size_t block_size;     /* how many neighbours along `axis` share a scale */
@@ -274,6 +291,8 @@ typedef struct samebits_apply_desc {
   uint64_t seed;         /* any value */
   uint64_t stream;       /* each has its own numbers */
   uint64_t offset;       /* the index of the first number in its stream */
+  float epsilon;         /* no default */
+  float correction;      /* a variance divides by the count less this */
   float cubic_a;         /* no default; usually -0.75 or -0.5 */
   float fill;            /* for outputs beyond the input */
 } samebits_apply_desc;
@@ -425,6 +444,8 @@ typedef struct samebits_elementwise_desc {
 SAMEBITS_API samebits_status samebits_elementwise(samebits_context *context,
                                                   const samebits_elementwise_desc *desc);
 
+/* Corrections: above 16,384 columns, sums, means and norms add blocks of that many in
+ * float64, and a norm whose squares overflow or vanish is rescaled. See docs/operations.md. */
 typedef struct samebits_rowwise_desc {
   size_t op;
   size_t rows, columns;

@@ -31,6 +31,18 @@
 #define SB_WIDENED_TERMS 64             /* of each row of them, on their way to a panel */
 #define SB_GATHERED_ELEMENTS 256        /* of a strided row, on their way through a conversion */
 
+/* ---- Ops along rows. A group is the rows that go through a recipe's passes together. */
+#define SB_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache */
+#define SB_LEAST_GROUP_ROWS 4        /* or blocks of one row: so many sums hide an add's latency */
+#define SB_ACROSS_STREAMS 16         /* terms of a wide group read at once; prefetchers follow */
+#define SB_MOST_ACROSS_TERMS 256     /* the same in a narrow group */
+#define SB_LEAST_ACROSS_ELEMENTS 96  /* fewer do not repay a group's setup, and are gathered */
+#define SB_LEAST_SHARED_BLOCKS 8     /* from here on, threads share a row rather than idle */
+#define SB_PARTIAL_RESULTS 2048      /* of long rows' blocks, kept until they are joined in order */
+#define SB_MOST_INSERTED 32          /* sorts and top-k up to this size are by insertion */
+#define SB_LEAST_CANDIDATES 1024     /* a larger top-k collects so many, or k, between sorts */
+#define SB_SORT_CYCLES 12            /* for each element of a sort */
+
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */
 #define SB_KEPT_SCRATCH_BYTES (8192 * SB_KIB) /* the most kept between calls, for each thread */

@@ -43,7 +43,7 @@ def render_cuda(spec: Spec) -> dict[str, str]:
     groups = tile_groups(spec)
     names = [name for tiles in groups.values() for tile in tiles for name, _, _ in _variants(tile)]
     files = {
-        "order.cuh": render("order.cuh", shared=kernels, epilogue_ops=epilogue_ops),
+        "order.cuh": render("order.cuh", shared=kernels, epilogue_ops=epilogue_ops, **recipes),
         "rows.cu": render("rows.cu", spell=spell, **recipes),
         "planes.cu": render("planes.cu", spell=spell, **recipes),
         "sampling.cu": render("sampling.cu"),

@@ -90,6 +90,12 @@ def exp(x: Node) -> Node:
     return _scale(q + 1, n)
 
 
+def exp_times_power_of_two(x: Node, power: int) -> Node:
+    """For x <= 0, and a power that keeps the result normal. It is not rounded as a subnormal."""
+    n, q = _exponential(if_less(x, -105, -105, x).named("bounded"))
+    return (q + 1) * _power_of_two(n + power)
+
+
 def log(x: Node) -> Node:
     """x = 2^e (1 + f), with 1 + f between the square roots of 1/2 and 2."""
     root_half = 0x3F3504F3

@@ -9,7 +9,7 @@ from typing import Any
 from gen import float32
 from gen.functions import angles
 from gen.functions.expression import REDUCTIONS, Node, Recipe, in_order, parameters, results
-from gen.functions.layers import larger
+from gen.functions.layers import BLOCK_TERMS, larger
 from gen.order import sequence_sum
 from gen.spec import Spec
 
@@ -67,7 +67,12 @@ def _step(spec: Spec, current: Node, operands: Sequence[float]) -> float:
 def _reduce(spec: Spec, operation: str, row: list[float]) -> float:
     if operation == "largest":
         return reduce(lambda x, y: evaluate(spec, larger, x=x, y=y), row, -math.inf)
-    return sequence_sum(spec, MATH, row, squares=operation == "sum_of_squares")
+    if operation == "unbroken_sum":
+        return sequence_sum(spec, MATH, row)
+    blocks = (row[first : first + BLOCK_TERMS] for first in range(0, len(row), BLOCK_TERMS))
+    squares = {"sum": False, "sum_of_squares": True}[operation]
+    sums = (sequence_sum(spec, MATH, block, squares=squares) for block in blocks)
+    return float32.rounded(reduce(operator.add, sums, 0.0))
 
 
 def _run(spec: Spec, roots: tuple[Node, ...], arguments: dict[str, Any]) -> list[Any]:

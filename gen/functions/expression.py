@@ -68,7 +68,8 @@ class Node:
 Operand: TypeAlias = Node | float
 Formula: TypeAlias = Callable[..., Node]
 Recipe: TypeAlias = Callable[..., Node | tuple[Node, ...]]
-REDUCTIONS = ("sum", "sum_of_squares", "largest")  # gen/functions/layers.py defines them
+# gen/functions/layers.py defines them.
+REDUCTIONS = ("sum", "sum_of_squares", "unbroken_sum", "largest", "smallest", "first")
 SIGN = 0x80000000
 
 

@@ -1,16 +1,13 @@
-"""The recipes of the operations that are not elementwise. Released bits never change.
-
-In a recipe along a row, `x`, `weight` and `bias` have a value for each element, `n` is the row's
-length, and any other parameter is one number. passes.py cuts such a recipe into passes.
-"""
+"""What a row can be reduced to, and the recipes of batch normalisation, attention and pooling.
+Released bits never change."""
 
 import math
 from typing import Literal, NamedTuple
 
-from gen.functions.elementary import exp, log, sqrt, tanh
+from gen.functions.elementary import exp, sqrt, tanh
 from gen.functions.expression import Node, call, if_equal, if_less, madd, node
 
-PER_ELEMENT = ("x", "weight", "bias")
+PER_ELEMENT = ("x", "weight", "bias", "position")
 # What stands in for an operand that the caller leaves out.
 ABSENT = {"weight": 1, "bias": 0}
 
@@ -20,17 +17,31 @@ def larger(x: Node, y: Node) -> Node:
     return if_less(x, y, y, if_equal(y, y, x, y))
 
 
-# ---- Reductions of a row to one number
+def smaller(x: Node, y: Node) -> Node:
+    """NaN if either is."""
+    return if_less(y, x, y, if_equal(y, y, x, y))
 
 
-def row_sum(x: Node) -> Node:
-    """As order.sequence_sum()."""
-    return node("sum", x).named("total")
+# ---- Reductions of a row to one number. One that is given a condition means nothing where that is
+# 0, so a device may skip its pass.
+
+BLOCK_TERMS = 16384
 
 
-def sum_of_squares(x: Node) -> Node:
+def row_sum(x: Node, *condition: Node) -> Node:
+    """Each block of BLOCK_TERMS as order.sequence_sum(). The blocks' sums are added in order in
+    float64, and the total is rounded once."""
+    return node("sum", x, *condition).named("total")
+
+
+def sum_of_squares(x: Node, *condition: Node) -> Node:
     """Likewise, where each lane is a chain of multiply-adds."""
-    return node("sum_of_squares", x).named("squares")
+    return node("sum_of_squares", x, *condition).named("squares")
+
+
+def unbroken_sum(x: Node) -> Node:
+    """The whole row as order.sequence_sum(), so that zeros before it never matter."""
+    return node("unbroken_sum", x).named("total")
 
 
 def largest(x: Node) -> Node:
@@ -38,46 +49,25 @@ def largest(x: Node) -> Node:
     return node("largest", x).named("largest")
 
 
-# ---- Along rows
+def smallest(x: Node) -> Node:
+    return node("smallest", x).named("smallest")
 
 
-def mean(x: Node, n: Node) -> Node:
-    return (row_sum(x) / n).named("mean")
+def first_position(x: Node, wanted: Node) -> Node:
+    """Of `wanted`, or of a NaN. It is an integer, and can only be a recipe's result."""
+    position = Node("input", name="position")
+    return node("first", if_equal(x, x, if_equal(x, wanted, position, math.inf), position))
 
 
-def softmax(x: Node) -> Node:
-    weights = call(exp, x - largest(x))
-    return weights / row_sum(weights)
-
-
-def log_softmax(x: Node) -> Node:
-    shifted = x - largest(x)
-    total = row_sum(call(exp, shifted))
-    return shifted - call(log, total).named("log_total")
-
-
-def _normalise(x: Node, variance: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
-    scale = (1 / sqrt(variance + epsilon)).named("scale")
-    return madd(x * scale, weight, bias)
-
-
-def rms_norm(x: Node, n: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
-    return _normalise(x, sum_of_squares(x) / n, epsilon, weight, bias)
-
-
-def layer_norm(x: Node, n: Node, epsilon: Node, weight: Node, bias: Node) -> Node:
-    return rms_norm(x - mean(x, n), n, epsilon, weight, bias)
-
-
-def l2_normalize(x: Node, epsilon: Node) -> Node:
-    return x / call(larger, sqrt(sum_of_squares(x)), epsilon).named("norm")
+# ---- Batch normalisation
 
 
 def batch_norm(
     x: Node, mean: Node, variance: Node, epsilon: Node, weight: Node, bias: Node
 ) -> Node:
     """Only x varies within a channel."""
-    return _normalise(x - mean, variance, epsilon, weight, bias)
+    scale = (1 / sqrt(variance + epsilon)).named("scale")
+    return madd((x - mean) * scale, weight, bias)
 
 
 # ---- Attention, for one query. The dot products, and the sums of weights times values, are the
@@ -103,7 +93,7 @@ def attention_weights(x: Node) -> tuple[Node, Node]:
     and the output are 0 rather than NaN."""
     top = largest(x)
     weights = call(exp, x - if_equal(top, -math.inf, 0, top).named("peak"))
-    total = row_sum(weights)
+    total = unbroken_sum(weights)
     return weights, if_equal(total, 0, 1, total).named("divisor")
 
 
@@ -149,4 +139,4 @@ average_pool_inside = average_pool._replace(counted="input")
 
 # Those that are printed as apply_<name>(), beside the elementwise operations.
 _ATTENTION = (attention_scale, attention_score, attention_capped_score, attention_output)
-HELPERS = (larger, *_ATTENTION, sampling_mass)
+HELPERS = (larger, smaller, *_ATTENTION, sampling_mass)

@@ -27,6 +27,7 @@ class Step(NamedTuple):
     kind: str
     formula: Node
     name: str = ""
+    condition: str = ""  # names an earlier step; where that is 0, a reduction may give anything
 
 
 def steps(recipe: Recipe, per_element: Collection[str] = PER_ELEMENT) -> list[Step]:
@@ -39,18 +40,19 @@ def steps(recipe: Recipe, per_element: Collection[str] = PER_ELEMENT) -> list[St
             return current.name in per_element
         return current.operation not in REDUCTIONS and any(map(varies, current.operands))
 
-    def define(kind: str, formula: Node, name: str) -> Node:
+    def define(kind: str, formula: Node, name: str, condition: str = "") -> Node:
         if name in ("", *parameters(recipe), *(step.name for step in found)):
             raise GeneratorError(f"in {recipe.__name__}, a row's {kind} needs a name of its own")
-        found.append(Step(kind, formula, name))
+        found.append(Step(kind, formula, name, condition))
         return Node("input", name=name)
 
     @cache
     def cut(current: Node) -> Node:
         if current.operation in REDUCTIONS:
-            return define(current.operation, cut(current.operands[0]), current.name)
-        visit = hoisted if varies(current) else cut
-        return replace(current, operands=tuple(map(visit, current.operands)))
+            terms, *condition = map(hoisted, current.operands)
+            return define(current.operation, terms, current.name, *(c.name for c in condition))
+        operands = (hoisted(o) if varies(current) or o.name else cut(o) for o in current.operands)
+        return replace(current, operands=tuple(operands))
 
     @cache
     def hoisted(current: Node) -> Node:

@@ -1,84 +1,153 @@
-"""Lays a row recipe's passes out for a CPU.
+"""Turns each recipe along a row into a CPU's program: steps, and the kernels that they call.
 
-The proved sums read a row straight from memory. So before a reduction of anything else, an extra
-pass keeps in `out` the node that the rest of the recipe starts from. `out` may be `x`, which is
-then lost, so one node is held at a time.
+runtime/cpu/row_kernels.h says what a step does. Steps that compute the same share a kernel.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import groupby
 
-from gen.errors import GeneratorError
-from gen.functions import elementary
-from gen.functions.expression import REDUCTIONS, Node, Recipe, in_order, parameters, to_expression
-from gen.functions.layers import PER_ELEMENT, attention_weights
-from gen.functions.passes import steps
-from gen.operations import of_kind
+from gen.functions.expression import REDUCTIONS, Node, Recipe, in_order, to_expression
+from gen.functions.layers import ABSENT, PER_ELEMENT, attention_weights
+from gen.functions.passes import Step, steps
+from gen.functions.rows import SIGNED_ZEROS
+from gen.operations import OPERATIONS
 from gen.spec import Spec
 
-_FUNCTIONS = {"sum": "sum_of_values", "sum_of_squares": "sum_of_squares", "largest": "largest_of"}
+_X = Node("input", name="x")
 
 
-class Line(NamedTuple):
-    """A "once" line is a variable's value. A "store" writes each element of `out`, from x in
-    `source`. A "store_once" writes one float to `name`."""
+@dataclass(frozen=True)
+class Kernel:
+    """A pass has one formula of x and numbers[0], numbers[1] ... A "numbers" kernel has several,
+    each with its name and the slot that it is stored in."""
 
     kind: str
-    name: str
-    text: str
-    source: str = ""
-    reads: Sequence[str] = ()  # which of weight and bias
+    formulas: tuple[tuple[str, int, str], ...]
+    name: str = field(compare=False)
+    loads: tuple[tuple[str, int], ...] = ()  # the names and slots that a "numbers" kernel reads
+    numbers: Sequence[str] = field(default=(), compare=False)
+    operands: tuple[str, ...] = ()  # which of weight and bias
+    costly: bool = False  # so its own steps hide an addition's latency
+    rare: bool = False  # few rows need it, so its size matters more than its speed
 
 
-def _leaves(formula: Node, held: Node | None) -> set[str]:
-    """The per-element inputs that the formula reads other than through `held`."""
-    if formula is held:
-        return set()
-    own = {formula.name} if formula.operation == "input" else set()
-    return own.union(*(_leaves(operand, held) for operand in formula.operands)) & {*PER_ELEMENT}
+@dataclass(frozen=True)
+class Instruction:
+    """As sb_row_step, with names for slots."""
+
+    kind: str
+    kernel: int = 0
+    target: str = ""
+    numbers: Sequence[str] = ()
+    condition: str = ""
+    reads_out: bool = False
 
 
-def _lines(spec: Spec, recipe: Recipe) -> Iterator[Line]:
-    schedule = steps(recipe)
-    stores = [step.formula for step in schedule if step.kind == "store"]
-    held = next(n for step in schedule for n in in_order(step.formula) if n.name == "x")
-    source = "x"
-
-    def store(formula: Node) -> Line:
-        text = to_expression(spec, formula, {held: "x"})
-        text = f"vec_canonical({text})" if formula in stores else text
-        return Line("store", "", text, source, sorted(_leaves(formula, held), reverse=True))
-
-    for number in (name for name in parameters(recipe) if name not in PER_ELEMENT):
-        yield Line("once", number, f"vec_broadcast((float)row.{number})")
-    for position, (kind, formula, name) in enumerate(schedule):
-        if kind in REDUCTIONS:
-            rest = [step.formula for step in schedule[position:]]
-            enough = (
-                candidate
-                for candidate in reversed(in_order(formula))
-                if not any("x" in _leaves(later, candidate) for later in rest)
-            )
-            kept = next(enough)
-            if kept is not held and stores:
-                yield store(kept)
-                held, source = kept, "out"
-            if formula is held:
-                function = _FUNCTIONS[kind]
-            elif (kind, formula.callee, formula.operands) == ("sum", elementary.exp, (held,)):
-                function = "sum_of_exponentials"
-            else:
-                raise GeneratorError(f"in {recipe.__name__}, no kernel sums the terms of {name}")
-            yield Line("once", name, f"{function}(row.{source}, row.n)")
-        elif kind == "once":
-            yield Line(kind, name, to_expression(spec, formula))
-        elif kind == "store_once":
-            yield Line(kind, "total" if stores else "out", to_expression(spec, formula))
-        elif formula is not held or source == "x":
-            yield store(formula)
+@dataclass(frozen=True)
+class Program:
+    slots: list[str]
+    instructions: list[Instruction]
 
 
-def row_kernels(spec: Spec) -> dict[str, list[Line]]:
-    recipes = {op.name: cast(Recipe, op.recipe) for op in of_kind("rowwise")}
-    recipes["attention_weights"] = attention_weights
-    return {name: list(_lines(spec, recipe)) for name, recipe in recipes.items()}
+def _inputs(*formulas: Node) -> list[str]:
+    return list(dict.fromkeys(n.name for n in in_order(*formulas) if n.operation == "input"))
+
+
+def _with(formula: Node, old: Node, new: Node) -> Node:
+    if formula is old:
+        return new
+    return replace(formula, operands=tuple(_with(o, old, new) for o in formula.operands))
+
+
+def _keeping_costly_terms(schedule: list[Step]) -> list[Step]:
+    """Where the rest of a recipe needs only a reduction's costly terms, a pass keeps those in
+    `out`. From then on they stand in for x, which `out` may have replaced."""
+    for at, step in enumerate(schedule):
+        if step.kind in REDUCTIONS and step.formula.callee:
+            rest = [_with(later.formula, step.formula, Node("kept")) for later in schedule[at:]]
+            if "x" not in _inputs(*rest):
+                kept = (
+                    s._replace(formula=_with(s.formula, step.formula, _X)) for s in schedule[at:]
+                )
+                return [*schedule[:at], Step("keep", step.formula, "terms"), *kept]
+    return schedule
+
+
+class Programs:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self.kernels: list[Kernel] = []
+        self.by_op = {
+            op.name: self._program(op.name, op.recipe)
+            for op in OPERATIONS
+            if op.family == "reductions" and callable(op.recipe)
+        }
+        self.attention = _keeping_costly_terms(steps(attention_weights))
+
+    def _number(self, kernel: Kernel) -> int:
+        if kernel not in self.kernels:
+            self.kernels.append(kernel)
+        return self.kernels.index(kernel)
+
+    def spell(self, formula: Node, numbers: Sequence[str] = ()) -> str:
+        named = (n for n in in_order(formula) if n.operation == "input" and n.name in numbers)
+        known = {n: f"numbers[{numbers.index(n.name)}]" for n in named}
+        return to_expression(self._spec, formula, known)
+
+    def numbers_of(self, formula: Node) -> list[str]:
+        return [name for name in _inputs(formula) if name not in PER_ELEMENT]
+
+    def _pass(self, op: str, step: Step, finish: str) -> Instruction:
+        numbers = self.numbers_of(step.formula)
+        text = self.spell(step.formula, numbers)
+        kind = "store" if step.kind == "keep" else step.kind
+        kernel = Kernel(
+            "sum" if kind == "unbroken_sum" else kind,
+            (("", 0, f"{finish}({text})" if step.kind == "store" else text),),
+            f"{op}_{step.name or 'results'}",
+            numbers=numbers,
+            operands=tuple(name for name in ABSENT if name in _inputs(step.formula)),
+            rare=step.condition == "is_scaled",
+            costly=any(n.callee for n in in_order(step.formula)),
+        )
+        target = step.name if kind in REDUCTIONS else ""
+        return Instruction(kind, self._number(kernel), target, numbers, step.condition)
+
+    def _once(self, op: str, group: list[Step], slots: list[str]) -> list[Instruction]:
+        formulas = []
+        for kind, formula, name, _ in group:
+            text = self.spell(formula)
+            text = f"vec_canonical({text})" if kind == "store_once" else text
+            formulas.append((name, slots.index(name), text))
+        read = set(_inputs(*(step.formula for step in group))) - {step.name for step in group}
+        loads = tuple((name, slot) for slot, name in enumerate(slots) if name in read)
+        kernel = Kernel("numbers", tuple(formulas), f"{op}_{group[-1].name}", loads)
+        results = [Instruction("result", target=s.name) for s in group if s.kind == "store_once"]
+        return [Instruction("numbers", self._number(kernel)), *results]
+
+    def _program(self, op: str, recipe: Recipe) -> Program:
+        schedule = _keeping_costly_terms(steps(recipe))
+        if schedule[-2:-1] and schedule[-2].kind == "first":  # its pass stores the result
+            schedule.pop()
+        results = iter(("result", "second_result"))
+        schedule = [
+            s._replace(name=next(results)) if s.kind == "store_once" else s for s in schedule
+        ]
+        slots = [*GIVEN, *(s.name for s in schedule if s.kind not in ("store", "keep"))]
+        finish = "with_canonical_nan" if recipe in SIGNED_ZEROS else "vec_canonical"
+        instructions: list[Instruction] = []
+        kept = False
+        for is_once, group in groupby(schedule, lambda s: s.kind in ("once", "store_once")):
+            if is_once:
+                instructions += self._once(op, list(group), slots)
+                continue
+            for step in group:
+                instructions.append(replace(self._pass(op, step, finish), reads_out=kept))
+                kept |= step.kind == "keep"
+        return Program(slots, instructions)
+
+
+GIVEN = ("n", "epsilon", "correction")  # the first slots, as SB_SLOT_*
+row_programs = cache(Programs)

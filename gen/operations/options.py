@@ -3,6 +3,7 @@
 from gen.operations.records import Option
 
 AXES = Option("axes", "axes", "bit i is set for axis i; default: the last axis alone")
+KEEPDIMS = Option("keepdims", "flag", "reduced axes stay, with size 1")
 AXIS = Option("axis", "integer", "a negative one counts from the end")
 K = Option("k", "size", "how many values to keep")
 DTYPE = Option("dtype", "dtype", "the output's")

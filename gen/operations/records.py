@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from gen.functions import layers
-from gen.functions.expression import Formula
+from gen.functions import layers, rows
+from gen.functions.expression import Recipe
 
 # Which call, besides samebits_apply(), takes the op and prints its kernel from the recipe:
 # elementwise of x, elementwise of x and y, along rows, over windows, or none.
@@ -95,7 +95,7 @@ class Operation:
     name: str
     number: int  # its value in samebits_op
     kind: Kind
-    recipe: Formula | layers.Pooling | None
+    recipe: Recipe | layers.Pooling | rows.Running | None
     doc: str  # a line for the header, the bindings and the docs
     method: str  # for the docs: how the recipe works
     error: Error | str | None = None  # a tensor op's is in words

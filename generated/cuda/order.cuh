@@ -7,7 +7,7 @@
 
 #include "../formulas.h"
 
-enum : unsigned { SB_LANES = 8, SB_ROW_TURNS = 16 };
+enum : unsigned { SB_LANES = 8, SB_ROW_TURNS = 16, SB_BLOCK_TERMS = 16384 };
 
 template <typename X, typename W>
 SB_INLINE vec sb_add_tail(vec total, size_t body, size_t k, X x, W w) {

@@ -22,7 +22,7 @@ sb_copy_kernel sb_copy_neon;
 sb_random_kernel sb_random_neon;
 sb_interleave_kernel sb_interleave_neon;
 extern sb_map_kernel *const sb_map_kernels_neon[];
-extern sb_row_kernel *const sb_row_kernels_neon[];
+extern const sb_pass_kernels sb_passes_neon[];
 sb_scores_kernel sb_attention_scores_neon;
 sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
@@ -61,7 +61,7 @@ const sb_kernels sb_kernels_neon = {
     },
     .random = sb_random_neon,
     .map = sb_map_kernels_neon,
-    .row = sb_row_kernels_neon,
+    .passes = sb_passes_neon,
     .pooling = sb_pooling_kernels_neon,
     .blend = sb_blend_neon,
     .grid = &sb_grid_neon,

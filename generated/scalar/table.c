@@ -17,7 +17,7 @@ sb_copy_kernel sb_copy_scalar;
 sb_random_kernel sb_random_scalar;
 sb_interleave_kernel sb_interleave_scalar;
 extern sb_map_kernel *const sb_map_kernels_scalar[];
-extern sb_row_kernel *const sb_row_kernels_scalar[];
+extern const sb_pass_kernels sb_passes_scalar[];
 sb_scores_kernel sb_attention_scores_scalar;
 sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
@@ -52,7 +52,7 @@ const sb_kernels sb_kernels_scalar = {
     },
     .random = sb_random_scalar,
     .map = sb_map_kernels_scalar,
-    .row = sb_row_kernels_scalar,
+    .passes = sb_passes_scalar,
     .pooling = sb_pooling_kernels_scalar,
     .blend = sb_blend_scalar,
     .grid = &sb_grid_scalar,

@@ -72,7 +72,8 @@ uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k) {
 
 uint64_t sb_op_ticks(const sb_kernels *isa, size_t op) {
   const sb_operation *record = &sb_operations[op];
-  const size_t passes = record->kind == SB_ROWWISE && !record->reduces ? SB_ROW_PASSES : 1;
+  const size_t passes =
+      record->takes_weight || (record->kind == SB_ROWWISE && !record->reduces) ? SB_ROW_PASSES : 1;
   return sb_copy_ticks(2 * passes) +
          (record->has_polynomial ? sb_peak_ticks(isa, SB_FUNCTION_FMAS) : 0);
 }

@@ -15,6 +15,7 @@
 
 #include "core/context.h"
 #include "cpu/integer_kernels.h"
+#include "cpu/row_kernels.h"
 #include "cpu/signal_kernels.h"
 
 /* Memory for a tile to prefetch, from address `next`, `step` bytes further on each turn of its
@@ -143,14 +144,12 @@ typedef struct {
 } sb_map;
 typedef void sb_map_kernel(const sb_map *map);
 
-/* Applies an op to the n values at x, and writes n results to out, or one if the op reduces. out
- * may be x. weight and bias hold n values each, or are NULL. Only attention_weights writes `total`:
- * it is a softmax that stores its divisor there instead of dividing. */
+/* Attention's weights for the n scores at x: a softmax that stores its divisor in `total` instead
+ * of dividing. out may be x. */
 typedef struct {
   size_t n;
-  const float *x, *weight, *bias;
+  const float *x;
   float *out, *total;
-  float epsilon;
 } sb_row;
 typedef void sb_row_kernel(sb_row row);
 
@@ -219,7 +218,7 @@ struct sb_kernels {
   const sb_quantize_kernels *quantize;
   const sb_integer_tiles *integer_tiles[2]; /* the fastest, and those that need no cpu_features */
   sb_map_kernel *const *map;                /* by op, for the elementwise ones */
-  sb_row_kernel *const *row;                /* by op, for those along rows */
+  const sb_pass_kernels *passes;            /* by a step's `kernel` */
   sb_scores_kernel *attention_scores;
   sb_row_kernel *attention_weights;
   sb_outputs_kernel *attention_outputs;

@@ -108,6 +108,7 @@ samebits_status sb_launch_rows(const sb_gpu *gpu, const sb_cuda_kernel forms[SB_
   /* A long row's chains keep one warp busy, so many such rows do better in many small blocks. */
   const bool few = blocks->rows <= 2 * gpu->cores;
   const bool held = to_hold <= (few ? SB_MOST_ROW_THREADS : SB_MOST_HOLDING_THREADS);
+  _Static_assert(SB_MOST_ROW_THREADS % SB_ROW_BLOCK_THREADS == 0, "a long sum needs whole chunks");
   const size_t threads = held ? to_hold : few ? SB_MOST_ROW_THREADS : SB_ROW_BLOCK_THREADS;
   const size_t together =
       sb_min(sb_max(SB_ROW_BLOCK_THREADS / threads, 1), sb_divide_up(blocks->rows, gpu->cores));

@@ -34,12 +34,19 @@ public:
   /* Whether this is the thread to store what a row has one of. */
   SB_MEMBER bool leads() const { return exists && place == 0; }
 
+  /* Whether any of the block's rows has a condition that is not 0. */
+  SB_MEMBER bool any(vec condition) const { return __syncthreads_or(exists && condition != 0); }
+
   template <typename Formula> SB_MEMBER vec sum(Formula formula) {
-    return chains(formula, [](vec total, const float *at) { return sb_add_values(total, at); });
+    return chains<false, !HELD>(formula);
+  }
+
+  template <typename Formula> SB_MEMBER vec unbroken_sum(Formula formula) {
+    return chains<false, false>(formula);
   }
 
   template <typename Formula> SB_MEMBER vec sum_of_squares(Formula formula) {
-    return chains(formula, [](vec total, const float *at) { return sb_add_squares(total, at); });
+    return chains<true, !HELD>(formula);
   }
 
   template <typename Formula> SB_MEMBER vec largest(Formula formula) {
@@ -145,8 +152,12 @@ private:
     return values[min(local, blocks.block_rows - 1)];
   }
 
-  template <typename Formula, typename Add> SB_MEMBER vec chains(Formula formula, Add add) {
+  static_assert(SB_BLOCK_TERMS % (SB_MOST_ROW_THREADS * SB_ROW_ITEMS) == 0,
+                "a held row is one block of terms, and a block is whole chunks");
+
+  template <bool SQUARES, bool IN_BLOCKS, typename Formula> SB_MEMBER vec chains(Formula formula) {
     vec total = vec_zero();
+    double earlier_blocks = 0;
     by_chunks([&](size_t first) {
       float *own = own_row() + start();
 #pragma unroll
@@ -161,13 +172,18 @@ private:
       const unsigned end = in_chain_warp() ? length(first) : 0;
 #pragma unroll 2
       for (unsigned done = 0; done < end; done += SB_ROW_TURNS * SB_LANES) {
-        total = add(total, terms + done);
+        total = SQUARES ? sb_add_squares(total, terms + done) : sb_add_values(total, terms + done);
+      }
+      if (IN_BLOCKS && in_chain_warp() && (first + chunk()) % SB_BLOCK_TERMS == 0) {
+        earlier_blocks = __dadd_rn(earlier_blocks, sb_join_lanes(total));
+        total = vec_zero();
       }
       if (!HELD) {
         __syncthreads();
       }
     });
-    return share(in_chain_warp() ? sb_join_lanes(total) : total);
+    total = in_chain_warp() ? sb_join_lanes(total) : total;
+    return share(IN_BLOCKS ? __double2float_rn(__dadd_rn(earlier_blocks, total)) : total);
   }
 };
 

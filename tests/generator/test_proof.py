@@ -14,21 +14,21 @@ from gen.errors import ProofError
 from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, stencil
-from gen.kernels.sequence_sum import SUMMANDS, sequence_sum_kernel
+from gen.kernels.sequence_sum import across_kernel, along_kernel, rows_together, terms_of_row
 from gen.kernels.steps import BODY, EXTENDED, STEPS, K, P, field
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES
 from gen.primitives import (
-    MINUS_INFINITY,
-    apply_exp,
     sb_copy,
     sb_min,
     shuffle,
-    vec_bits,
+    vec_add,
     vec_canonical,
+    vec_first,
     vec_fma,
     vec_load,
     vec_load_first,
+    vec_store,
     vec_store_first,
     vec_zero,
 )
@@ -73,11 +73,14 @@ def stenciled(name, channels, vectors):
     )
 
 
-def summed(of):
-    def prove(spec, isa, kernel):
-        proof.prove_sequence_sum(spec, isa, of, kernel)
+def summed(name, squares):
+    def build(spec, isa):
+        return along_kernel(spec, isa, rows_together(SPEC, isa), squares=squares)
 
-    return Form(of, partial(sequence_sum_kernel, of=of), prove, N)
+    def prove(spec, isa, kernel):
+        proof.prove_sum_along(spec, isa, kernel, rows_together(SPEC, isa), squares=squares)
+
+    return Form(name, build, prove, N)
 
 
 DOT = tiled("dot", dot.dot_kernel, proof.prove_dot, Tile(4, 2))
@@ -92,7 +95,11 @@ EXTENDED_PAIRED = tiled(
 STENCIL = stenciled("stencil", lambda _: 1, vectors=1)
 DEPTHWISE = stenciled("depthwise", lambda isa: isa.width, vectors=2)
 PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
-SUMS = VALUES, SQUARES, EXPONENTIALS = [summed(of) for of in SUMMANDS]
+VALUES, SQUARES = summed("values", False), summed("squares", True)
+ACROSS = Form(
+    "across", partial(across_kernel, squares=True), partial(proof.prove_sum_across, squares=True), N
+)
+SUMS = [VALUES, SQUARES, ACROSS]
 
 
 def each(*forms):
@@ -291,10 +298,12 @@ def test_a_bias_read_past_the_edge_is_caught():
     ("form", "rule"),
     [
         (VALUES, swap(BODY < N, BODY + 1 < N)),
-        (SQUARES, swap(N - BODY, N - BODY - 1)),
-        (SQUARES, swap(floats("x") + BODY, floats("x"))),
-        (EXPONENTIALS, swap(vec_bits(MINUS_INFINITY), vec_zero())),
-        (EXPONENTIALS, calls(apply_exp, lambda v: v)),
+        (SQUARES, swap(floats("x0") + BODY, floats("x0"))),
+        (SQUARES, calls(vec_first, lambda terms, *_: vec_add(terms, terms))),
+        (VALUES, calls(terms_of_row, lambda row, v: terms_of_row(row + 1, v))),
+        (ACROSS, swap(BODY + 6 < N, BODY + 7 < N)),
+        (ACROSS, swap(index("resumes"), index("pauses"))),
+        (ACROSS, calls(vec_store, lambda p, _: vec_store(p, vector("lane0")))),
     ],
 )
 def test_a_sequence_sum_with_wrong_terms_is_caught(isa, form, rule):

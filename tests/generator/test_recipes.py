@@ -5,13 +5,15 @@ import pytest
 
 from gen.errors import GeneratorError
 from gen.functions import layers
+from gen.functions.expression import REDUCTIONS
 from gen.functions.passes import steps
-from gen.kernels.rows import row_kernels
+from gen.kernels.rows import row_programs
 from gen.operations import OPERATIONS
 from gen.self_test import chain, checks, released
 from gen.spec import load_spec
 
 SPEC = load_spec(Path(__file__).resolve().parents[2] / "gen/reduction.toml")
+PASSES = (*REDUCTIONS, "store")
 
 
 def pins(in_hash):
@@ -30,13 +32,15 @@ def test_new_ops_in_any_order_get_their_own_pins_and_leave_the_hash_alone(monkey
 
 
 def test_the_cpu_makes_no_needless_pass_over_a_row():
-    passes = {
-        name: sum(line.kind == "store" or ", row.n)" in line.text for line in lines)
-        for name, lines in row_kernels(SPEC).items()
-    }
-    most = {"mean": 1, "softmax": 4, "log_softmax": 4, "layer_norm": 4, "attention_weights": 3}
-    assert {name: passes[name] for name in most} == most
-    assert sum(line.text.count("exp") for line in row_kernels(SPEC)["softmax"]) == 1
+    programs = row_programs(SPEC)
+
+    def usual_passes(name):
+        steps = programs.by_op[name].instructions
+        return [programs.kernels[s.kernel] for s in steps if s.kind in PASSES and not s.condition]
+
+    most = {"mean": 1, "softmax": 4, "log_softmax": 3, "layer_norm": 3, "rms_norm": 2}
+    assert {name: len(usual_passes(name)) for name in most} == most
+    assert sum(kernel.costly for kernel in usual_passes("softmax")) == 1
 
 
 def test_two_numbers_of_a_row_cannot_share_a_name():

@@ -1,7 +1,10 @@
+#include "cpu/kernels.h"
 #include "support/layer.h"
+#include "support/platform.h"
 #include "support/recipes.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { LONGEST = 100, MOST_PADDING = 40 };
 
@@ -75,3 +78,124 @@ Test(rowwise, degenerate_rows_give_the_stated_results) {
     assert_same_bits(out, (float[]){0, nan, nan, nan}, 4, "empty sum and mean, hidden softmax");
   }
 }
+
+Test(rowwise, a_long_row_keeps_its_digits) {
+  const size_t n = scaled(100) < 100 ? 150001 : 1000000;
+  float *x = allocate(n * sizeof *x), result = 0;
+  fill_constant(x, n, 1.01f);
+  apply(NULL, SAMEBITS_MEAN, x, n, &result);
+  cr_assert(fabs(result / 1.01 - 1) < 3e-5 * 8 / (double)sb_lanes, "the mean is %.7f", result);
+  fill_constant(x, n, 0.8f);
+  assert_ok(samebits_rowwise(
+      NULL, &(samebits_rowwise_desc){SAMEBITS_LAYER_NORM, 1, n, x, x, .epsilon = 1e-5f}));
+  cr_assert(x[0] == 0 && x[n - 1] == 0, "a flat row's norm is %g", x[0]);
+  free(x);
+}
+
+/* The first block's 2^24 would absorb each 1 in a lane, and each block's sum in a float. */
+Test(rowwise, blocks_start_after_16384_terms_and_are_added_in_float64) {
+  const size_t block = BLOCK_TERMS;
+  float *x = allocate((2 * block + 1) * sizeof *x), sums[2];
+  x[0] = 0x1p24f;
+  x[block - 16] = x[block] = x[2 * block] = 1;
+  FOR_EACH_ISA(context) {
+    apply(context, SAMEBITS_SUM, x, block, sums);
+    apply(context, SAMEBITS_SUM, x, 2 * block + 1, sums + 1);
+    assert_same_bits(sums, (float[]){0x1p24f, 0x1p24f + 2}, 2, "one block, and three");
+  }
+  free(x);
+}
+
+Test(rowwise, a_norm_of_huge_or_tiny_values_is_that_of_ordinary_ones) {
+  const size_t ops[] = {SAMEBITS_LAYER_NORM, SAMEBITS_RMS_NORM, SAMEBITS_L2_NORMALIZE};
+  const int exponents[] = {-120, -100, -75, 66, 100, 120};
+  rng rng = {89};
+  float x[LONGEST], moved[LONGEST], expected[LONGEST];
+  fill_random(x, LONGEST, &rng, DATA_ORDINARY, LONGEST);
+  x[0] = 20; /* so that even the smallest mean is not subnormal */
+  FOR_EACH_ISA(context) {
+    for (size_t i = 0; i < COUNT_OF(ops) * COUNT_OF(exponents); i++) {
+      for (size_t p = 0; p < LONGEST; p++)
+        moved[p] = ldexpf(x[p], exponents[i / COUNT_OF(ops)]);
+      apply(context, ops[i % COUNT_OF(ops)], x, LONGEST, expected);
+      apply(context, ops[i % COUNT_OF(ops)], moved, LONGEST, moved);
+      assert_same_bits(moved, expected, LONGEST, "the norm of a scaled row");
+    }
+    const float nan = float_of(CANONICAL_NAN);
+    apply(context, SAMEBITS_LAYER_NORM, (float[]){3e38f, -3e38f, 3e38f}, 3, moved);
+    assert_same_bits(moved, (float[]){nan, nan, nan}, 3, "a deviation that overflows");
+  }
+}
+
+Test(rowwise, softmax_follows_its_recipe_where_weights_are_subnormal) {
+  rng rng = {90};
+  for (size_t i = 0; i < scaled(100); i++) {
+    const size_t op = i % 2 ? SAMEBITS_SOFTMAX : SAMEBITS_LOG_SOFTMAX, n = 61;
+    layer l = {ROWWISE, i, .rowwise = {op, 1, n}};
+    float *x = add_input(&l, n, &rng, DATA_ORDINARY, n);
+    for (size_t p = 1 + i / 2 % 7; p < n; p++)
+      x[p] = -85 - (float)random_in(&rng, 0, 1 << 20) / 50000;
+    l.rowwise.x = x;
+    l.rowwise.out = add_output(&l, n);
+    check_layer(&l);
+  }
+}
+
+#if defined(__x86_64__) || defined(_M_X64)
+/* Many CPUs take a hundred times as long over a step that sets these flags. The library restores
+ * the caller's, so the kernels are wrapped to see them. */
+enum { DENORMAL_OR_UNDERFLOW = 0x12, MOST_KERNELS = 256 };
+static const sb_pass_kernels *real_passes;
+static const sb_row_step *next_step;
+static uint64_t flags_seen;
+
+static const sb_pass_kernels *next_pass(void) {
+  while (next_step->kind == SB_STEP_NUMBERS)
+    next_step++;
+  return &real_passes[next_step++->kernel];
+}
+
+static void watched_store(const sb_store_pass *call) {
+  next_pass()->store[SB_ALONG](call);
+  flags_seen |= fp_state();
+}
+
+static void watched_reduce(const sb_reduce_pass *call) { next_pass()->reduce[SB_ALONG](call); }
+
+static bool is_slow(const samebits_context *context, size_t op, const float *x, size_t n) {
+  float out[LONGEST];
+  sb_kernels isa = *context->kernels;
+  sb_pass_kernels passes[MOST_KERNELS];
+  real_passes = isa.passes;
+  next_step = sb_row_programs[op];
+  for (const sb_row_step *step = next_step; step->kind; step++) {
+    passes[step->kernel] = real_passes[step->kernel];
+    if (step->kind == SB_STEP_STORE)
+      passes[step->kernel].store[SB_ALONG] = watched_store;
+    else if (step->kind != SB_STEP_NUMBERS)
+      passes[step->kernel].reduce[SB_ALONG] = watched_reduce;
+  }
+  isa.passes = passes;
+  samebits_context watched = *context;
+  watched.kernels = &isa;
+  flags_seen = 0;
+  set_fp_state(fp_state() & ~(uint64_t)DENORMAL_OR_UNDERFLOW);
+  apply(&watched, op, x, n, out);
+  return flags_seen & DENORMAL_OR_UNDERFLOW;
+}
+
+Test(rowwise, masked_and_very_negative_logits_make_no_subnormals) {
+  const float remote[] = {-INFINITY, -3.4e38f, -1e9f, -1e4f, -200, -103};
+  float x[LONGEST - 3];
+  for (size_t p = 0; p < COUNT_OF(x); p++)
+    x[p] = p < 9 ? 0 : remote[p % COUNT_OF(remote)];
+  FOR_EACH_ISA(context) {
+    /* exp(-103) is subnormal, but its share of the total rounds to 0. */
+    cr_assert(!is_slow(context, SAMEBITS_SOFTMAX, x, COUNT_OF(x)), "%s",
+              samebits_context_isa(context));
+    const float subnormal_result[] = {95, 94, 1, -8};
+    cr_assert(!is_slow(context, SAMEBITS_LOG_SOFTMAX, subnormal_result, 4));
+    cr_assert(is_slow(context, SAMEBITS_SOFTMAX, subnormal_result, 4), "the flags go unseen");
+  }
+}
+#endif

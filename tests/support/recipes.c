@@ -49,15 +49,51 @@ static void evaluate_softmax(size_t op, const float *x, size_t n, float *out) {
     out[p] = canonical(op == SAMEBITS_SOFTMAX ? out[p] / total : (x[p] - peak) - log_total);
 }
 
+static float blocked_sum(const float *x, const float *w, size_t n) {
+  double total = 0;
+  for (size_t p = 0; p < n; p += BLOCK_TERMS)
+    total += evaluate_sum(x + p, w ? w + p : NULL, n - p < BLOCK_TERMS ? n - p : BLOCK_TERMS);
+  return (float)total;
+}
+
+float evaluate_deviations(const float *x, size_t n, float *out) {
+  float mean = blocked_sum(x, NULL, n) / (float)n;
+  for (int pass = 0; pass < 2; pass++) {
+    for (size_t p = 0; p < n; p++)
+      out[p] = x[p] - mean;
+    if (pass == 0 && n > BLOCK_TERMS && isfinite(mean))
+      mean += blocked_sum(out, NULL, n) / (float)n;
+  }
+  return mean;
+}
+
+float evaluate_squares(float *x, size_t n, float unit, bool rounded) {
+  float *squares = allocate(n * sizeof *x);
+  for (size_t p = 0; p < n; p++) {
+    x[p] *= unit;
+    squares[p] = x[p] * x[p];
+  }
+  const float total = rounded ? blocked_sum(squares, NULL, n) : blocked_sum(x, x, n);
+  free(squares);
+  return total;
+}
+
 static void evaluate_norm(const samebits_rowwise_desc *d, const float *x, size_t n, float *out) {
-  const float mean = d->op == SAMEBITS_LAYER_NORM ? evaluate_sum(x, NULL, n) / (float)n : 0;
+  const bool l2 = d->op == SAMEBITS_L2_NORMALIZE, rounded = d->op == SAMEBITS_INSTANCE_NORM;
+  const bool centred = !l2 && d->op != SAMEBITS_RMS_NORM;
+  memcpy(out, x, n * sizeof *x);
+  if (centred)
+    evaluate_deviations(x, n, out);
+  float squares = evaluate_squares(out, n, 1, rounded);
+  const float root =
+      l2 ? larger(sqrtf(squares), d->epsilon) : sqrtf(squares / (float)n + d->epsilon);
+  const float unit = isinf(root) ? 0x1p-100f : root < 0x1p-67f ? 0x1p100f : 1;
+  squares = evaluate_squares(out, n, unit, rounded);
+  squares = centred && isinf(squares) ? NAN : squares;
   for (size_t p = 0; p < n; p++)
-    out[p] = x[p] - mean;
-  const float squares = evaluate_sum(out, out, n);
-  for (size_t p = 0; p < n; p++)
-    out[p] = d->op == SAMEBITS_L2_NORMALIZE
-                 ? canonical(out[p] / larger(sqrtf(squares), d->epsilon))
-                 : normalised(out[p], squares / (float)n, d->epsilon, d->weight, d->bias, p);
+    out[p] = l2 ? canonical(out[p] / larger(sqrtf(squares), d->epsilon * unit))
+                : normalised(out[p], squares / (float)n, d->epsilon * unit * unit, d->weight,
+                             d->bias, p);
 }
 
 void evaluate_rowwise(samebits_rowwise_desc d) {
@@ -67,7 +103,7 @@ void evaluate_rowwise(samebits_rowwise_desc d) {
     const float *x = d.x + i * or_else(d.x_stride, n);
     float *out = d.out + i * or_else(d.out_stride, reduces ? 1 : n);
     if (reduces)
-      *out = canonical(evaluate_sum(x, NULL, n) / (d.op == SAMEBITS_MEAN ? (float)n : 1));
+      *out = canonical(blocked_sum(x, NULL, n) / (d.op == SAMEBITS_MEAN ? (float)n : 1));
     else if (d.op == SAMEBITS_SOFTMAX || d.op == SAMEBITS_LOG_SOFTMAX)
       evaluate_softmax(d.op, x, n, out);
     else

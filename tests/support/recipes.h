@@ -15,6 +15,13 @@ void evaluate_batch_norm(samebits_batch_norm_desc desc);
 void evaluate_pooling(samebits_pooling_desc desc);
 void evaluate_attention(samebits_attention_desc desc);
 
+enum { BLOCK_TERMS = 16384 };
+
+/* Stores x less its mean, which it returns. */
+float evaluate_deviations(const float *x, size_t n, float *out);
+/* Multiplies x by `unit`, and sums its squares. */
+float evaluate_squares(float *x, size_t n, float unit, bool rounded);
+
 /* The windows along one axis. */
 size_t pooling_outputs(const samebits_pooling_desc *desc, size_t axis);
 

@@ -65,6 +65,30 @@ public enum Op {
   AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
   /** 1 - erf(x), without its cancellation. */
   ERFC(100, Kind.UNARY, false, false),
+  /** The largest value. */
+  AMAX(170, Kind.TENSOR, true, false),
+  /** The smallest value. */
+  AMIN(171, Kind.TENSOR, true, false),
+  /** The position of the largest value. */
+  ARGMAX(172, Kind.TENSOR, true, false),
+  /** The position of the smallest value. */
+  ARGMIN(173, Kind.TENSOR, true, false),
+  /** The product. */
+  PRODUCT(174, Kind.TENSOR, true, false),
+  /** sum((x - mean)²) / (n - correction), and the mean. */
+  VARIANCE(175, Kind.TENSOR, true, false),
+  /** The square root of the variance, and the mean. */
+  STANDARD_DEVIATION(176, Kind.TENSOR, true, false),
+  /** The sum up to and including each element. */
+  CUMULATIVE_SUM(177, Kind.TENSOR, false, false),
+  /** LayerNorm of each group of an image's channels, with a weight and bias for each channel. */
+  GROUP_NORM(178, Kind.TENSOR, false, false),
+  /** Normalises each channel of each image by its own mean and variance. */
+  INSTANCE_NORM(179, Kind.TENSOR, false, false),
+  /** The k largest values, largest first, and their positions. */
+  TOP_K(180, Kind.TENSOR, false, false),
+  /** The values in ascending order, and their positions. */
+  SORT(181, Kind.TENSOR, false, false),
   /** Resamples some axes to new sizes. */
   RESIZE(190, Kind.TENSOR, false, false),
   /** An image's values at the points of a grid. */

@@ -107,11 +107,23 @@ static inline int emulated_any(const char *site, unsigned mask, int any) {
   return any != 0;
 }
 
+static inline int emulated_any_in_block(const char *site, int any) {
+  static int votes;
+  votes += any != 0;
+  emulator_join_block(site);
+  const int result = votes != 0;
+  emulator_join_block(site);
+  votes -= any != 0;
+  emulator_join_block(site);
+  return result;
+}
+
 #define EMULATED_TEXT(line) #line
 #define EMULATED_SITE_AT(line) __FILE__ ":" EMULATED_TEXT(line)
 #define EMULATED_SITE EMULATED_SITE_AT(__LINE__)
 
 #define __syncthreads() emulator_join_block(EMULATED_SITE)
+#define __syncthreads_or(test) emulated_any_in_block(EMULATED_SITE, test)
 #define __syncwarp() ((void)emulator_shuffle(EMULATED_SITE, UINT32_MAX, 0, 0))
 #define __any_sync(mask, test) emulated_any(EMULATED_SITE, mask, test)
 #define __shfl_sync(mask, value, lane) emulated_shuffle(EMULATED_SITE, mask, value, lane)

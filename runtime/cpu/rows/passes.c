@@ -1,0 +1,209 @@
+#include "cpu/rows/passes.h"
+
+#include "cpu/costs.h"
+#include "cpu/walk.h"
+
+enum { MOST_LANES = 16 };
+
+void sb_move_terms(const sb_group *group, size_t operand, sb_range terms) {
+  const sb_row_axes *axes = &group->plan->own[operand];
+  const ptrdiff_t bytes = sizeof(float);
+  /* Between terms, then between rows. */
+  const ptrdiff_t outside_steps[] = {axes->axes->steps[SB_ROW_X], group->strides[operand]};
+  const ptrdiff_t inside_steps[] = {1, (ptrdiff_t)group->plan->gathered};
+  for (sb_run run = {.first = terms.first}; sb_next_run(axes, terms.first + terms.count, &run);) {
+    const size_t counts[] = {run.count, group->rows};
+    const size_t inner = run.count < group->rows, outer = !inner;
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)counts[outer]; i++) {
+      float *outside = group->data[operand] + run.offsets[SB_ROW_X] + i * outside_steps[outer];
+      float *inside = group->scratch + (run.first - terms.first) + i * inside_steps[outer];
+      const ptrdiff_t outside_step = outside_steps[inner] * bytes,
+                      inside_step = inside_steps[inner] * bytes;
+      if (operand == SB_ROW_X) {
+        sb_copy_elements(inside, inside_step, outside, outside_step, counts[inner], sizeof(float));
+      } else {
+        sb_copy_elements(outside, outside_step, inside, inside_step, counts[inner], sizeof(float));
+      }
+    }
+  }
+}
+
+/* A pass, as a job for threads that share it. Its units are stretches of terms. */
+typedef struct pass {
+  sb_job job;
+  const sb_group *group;
+  const sb_row_step *step;
+  size_t first, unit, end;
+  float *results; /* for each block from `first` on, and each row */
+  void (*visit)(const struct pass *self, sb_range terms);
+} pass;
+
+static void visit_units(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
+  (void)worker;
+  const pass *self = (const pass *)job;
+  const size_t first = self->first + slice->rows.first * self->unit;
+  self->visit(self, (sb_range){first, sb_min(slice->rows.count * self->unit, self->end - first)});
+}
+
+static void run_pass(pass *self) {
+  const sb_program_plan *plan = self->group->plan;
+  if (!plan->sharing) {
+    self->visit(self, (sb_range){self->first, self->end - self->first});
+    return;
+  }
+  const size_t rows = self->group->rows;
+  self->job.compute = visit_units;
+  self->unit = sb_block_terms * (rows == 1 ? SB_LEAST_GROUP_ROWS : 1);
+  sb_run_light_job(plan->sharing, &self->job, 1, sb_divide_up(self->end - self->first, self->unit),
+                   1, sb_copy_ticks(2 * self->unit * rows));
+}
+
+static void point_at_numbers(const sb_group *group, const sb_row_step *step,
+                             const float **numbers) {
+  for (size_t i = 0; i < SB_PASS_NUMBERS; i++) {
+    numbers[i] = group->slots.of[step->numbers[i]];
+  }
+}
+
+/* ---- Reductions */
+
+/* Fills the table for the terms from `first` on, and returns the offset that it counts from. */
+static ptrdiff_t list_terms(const sb_row_axes *axes, size_t first, size_t count, size_t *table) {
+  const ptrdiff_t step = axes->axes->steps[SB_ROW_X];
+  ptrdiff_t lowest = 0;
+  for (sb_run run = {.first = first}; sb_next_run(axes, first + count, &run);) {
+    const ptrdiff_t start = run.offsets[SB_ROW_X], end = start + (ptrdiff_t)(run.count - 1) * step;
+    const ptrdiff_t least = start < end ? start : end;
+    lowest = least < lowest ? least : lowest;
+    for (size_t i = 0; i < run.count; i++) {
+      table[run.first - first + i] = (size_t)start + i * (size_t)step;
+    }
+  }
+  for (size_t i = 0; lowest < 0 && i < count; i++) {
+    table[i] -= (size_t)lowest;
+  }
+  return lowest;
+}
+
+static void reduce_across(const sb_group *group, const sb_row_step *step, sb_range terms,
+                          sb_reduce_pass *call) {
+  _Alignas(SB_CACHE_LINE) float lanes[MOST_LANES * SB_GROUP_ROWS];
+  size_t offsets[SB_MOST_ACROSS_TERMS];
+  const size_t source = step->reads_out ? SB_ROW_OUT : SB_ROW_X;
+  const size_t narrowness =
+      sb_min(SB_GROUP_ROWS / group->rows, SB_MOST_ACROSS_TERMS / SB_ACROSS_STREAMS);
+  call->offsets = offsets;
+  call->lanes = lanes;
+  for (call->first = 0; call->first < terms.count; call->first += call->n) {
+    call->n = sb_min(SB_ACROSS_STREAMS * narrowness, terms.count - call->first);
+    call->pauses = call->first + call->n < terms.count;
+    call->x = group->data[source] +
+              list_terms(&group->plan->own[source], terms.first + call->first, call->n, offsets);
+    group->plan->isa->passes[step->kernel].reduce[SB_ACROSS](call);
+  }
+}
+
+/* Reduces so many blocks of `terms.count` each. There are several only of a lone, dense row. */
+static void reduce(const sb_group *group, const sb_row_step *step, sb_range terms, size_t blocks,
+                   float *results) {
+  const sb_program_plan *plan = group->plan;
+  const size_t source = step->reads_out ? SB_ROW_OUT : SB_ROW_X;
+  sb_reduce_pass call;
+  call.rows = group->rows * blocks;
+  call.n = terms.count;
+  call.out = results;
+  point_at_numbers(group, step, call.numbers);
+  if (plan->direction == SB_ACROSS) {
+    reduce_across(group, step, terms, &call);
+    return;
+  }
+  if (plan->gathered && plan->gathered < plan->n) {
+    sb_move_terms(group, SB_ROW_X, terms);
+    terms.first = 0;
+  }
+  const ptrdiff_t stride = plan->gathered ? (ptrdiff_t)plan->gathered : group->strides[source];
+  call.x = (plan->gathered ? group->scratch : group->data[source]) + terms.first;
+  call.stride = blocks > 1 ? (ptrdiff_t)terms.count : stride;
+  call.number_step = blocks == 1;
+  plan->isa->passes[step->kernel].reduce[SB_ALONG](&call);
+}
+
+static void reduce_blocks(const pass *self, sb_range terms) {
+  const sb_group *group = self->group;
+  const bool at_once =
+      group->rows == 1 && group->plan->direction == SB_ALONG && !group->plan->gathered;
+  float *results = self->results + (terms.first - self->first) / sb_block_terms * group->rows;
+  while (terms.count > 0) {
+    const size_t length = sb_min(terms.count, sb_block_terms);
+    const size_t blocks = at_once ? terms.count / length : 1;
+    reduce(group, self->step, (sb_range){terms.first, length}, blocks, results);
+    results += blocks * group->rows;
+    terms = (sb_range){terms.first + blocks * length, terms.count - blocks * length};
+  }
+}
+
+static void reduce_long_rows(const sb_group *group, const sb_row_step *step, double *totals) {
+  float results[SB_PARTIAL_RESULTS];
+  const size_t n = group->plan->n, batch = SB_PARTIAL_RESULTS / group->rows * sb_block_terms;
+  pass self = {.group = group, .step = step, .results = results, .visit = reduce_blocks};
+  for (; self.first < n; self.first = self.end) {
+    self.end = sb_min(n, self.first + batch);
+    run_pass(&self);
+    const float *next = results;
+    for (size_t first = self.first; first < self.end;
+         first += sb_block_terms, next += group->rows) {
+      sb_join_block((sb_step_kind)step->kind, next, group->rows, first, totals);
+    }
+  }
+}
+
+void sb_reduce_group(sb_group *group, const sb_row_step *step, double *totals) {
+  float *slot = group->slots.of[step->target];
+  if (group->plan->n > sb_block_terms && step->kind != SB_STEP_UNBROKEN_SUM) {
+    reduce_long_rows(group, step, totals);
+    sb_round_totals(totals, group->rows, slot);
+    return;
+  }
+  reduce(group, step, (sb_range){0, group->plan->n}, 1, slot);
+  if (step->kind == SB_STEP_FIRST) {
+    sb_join_block(SB_STEP_FIRST, slot, group->rows, 0, totals);
+  }
+}
+
+/* ---- Stores */
+
+static void store_terms(const pass *self, sb_range terms) {
+  const sb_group *group = self->group;
+  const sb_program_plan *plan = group->plan;
+  const sb_row_axes *axes = &plan->groups.layout->terms;
+  const bool across = plan->direction == SB_ACROSS;
+  const ptrdiff_t *lines = across ? axes->axes->steps : group->strides;
+  const ptrdiff_t *steps = across ? group->strides : axes->axes->steps;
+  const size_t source = self->step->reads_out ? SB_ROW_OUT : SB_ROW_X;
+  for (sb_run run = {.first = terms.first}; sb_next_run(axes, terms.first + terms.count, &run);) {
+    sb_store_pass call = {
+        .lines = across ? run.count : group->rows,
+        .length = across ? group->rows : run.count,
+        .x = group->data[source] + run.offsets[source],
+        .out = group->data[SB_ROW_OUT] + run.offsets[SB_ROW_OUT],
+        .weight = group->data[SB_ROW_WEIGHT] + run.offsets[SB_ROW_WEIGHT],
+        .bias = group->data[SB_ROW_BIAS] + run.offsets[SB_ROW_BIAS],
+        .x_line = lines[source],
+        .out_line = lines[SB_ROW_OUT],
+        .weight_line = lines[SB_ROW_WEIGHT],
+        .bias_line = lines[SB_ROW_BIAS],
+        .weight_step = steps[SB_ROW_WEIGHT],
+        .bias_step = steps[SB_ROW_BIAS],
+    };
+    if (plan->gathered) {
+      call.x = call.out = group->scratch + run.first;
+      call.x_line = call.out_line = (ptrdiff_t)plan->gathered;
+    }
+    point_at_numbers(group, self->step, call.numbers);
+    plan->isa->passes[self->step->kernel].store[plan->direction](&call);
+  }
+}
+
+void sb_store_group(const sb_group *group, const sb_row_step *step) {
+  run_pass(&(pass){.group = group, .step = step, .end = group->plan->n, .visit = store_terms});
+}
