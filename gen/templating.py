@@ -4,8 +4,8 @@ from pathlib import Path, PurePath
 
 import jinja2
 
-from gen.operations import APPLIED, OPERATIONS, OPTIONS, TITLES, of_kind
-from gen.operations.records import DTYPES
+from gen.operations import APPLIED, BOUND, OPERATIONS, OPTIONS, TITLES, of_kind
+from gen.operations.records import DTYPES, REQUIRED
 from gen.output import NOTICE
 
 TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
@@ -17,7 +17,8 @@ ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
 )
 ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind, titles=TITLES)
-ENVIRONMENT.globals.update(applied=APPLIED, options=OPTIONS, dtypes=DTYPES)
+ENVIRONMENT.globals.update(applied=APPLIED, bound=BOUND, options=OPTIONS)
+ENVIRONMENT.globals.update(dtypes=DTYPES, REQUIRED=REQUIRED)
 _COMMENTS = {".cmake": "# {}", ".py": "# {}", ".txt": "# {}", ".md": "<!-- {} -->"}
 
 

@@ -71,6 +71,10 @@ SAMEBITS_API samebits_status samebits_context_create(const samebits_context_opti
 SAMEBITS_API void samebits_context_free(samebits_context *context);
 SAMEBITS_API size_t samebits_context_threads(const samebits_context *context);
 SAMEBITS_API const char *samebits_context_isa(const samebits_context *context);
+/* The context's own samebits_parallel_for, so that a program's loops can share its threads. Tasks
+ * run in the default floating-point state, and may call samebits. */
+SAMEBITS_API samebits_status samebits_context_run(samebits_context *context, size_t count,
+                                                  void (*task)(void *job, size_t index), void *job);
 
 /* ---- Types and tensors. A 16-bit value is its bits in a uint16_t, and widens exactly. ---- */
 
@@ -103,7 +107,7 @@ typedef struct samebits_convert_desc {
 } samebits_convert_desc;
 
 /* Copies x to out, rounding to nearest with ties to even. Overflow gives Inf, and here a zero
- * keeps its sign. A NaN is stored as 0x7fc00000, as 0x7fc0 in bfloat16 or as 0x7e00 in float16. */
+ * keeps its sign. Every NaN is stored as the type's positive quiet NaN with no payload. */
 SAMEBITS_API samebits_status samebits_convert(samebits_context *context,
                                               const samebits_convert_desc *desc);
 

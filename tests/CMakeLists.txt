@@ -35,6 +35,15 @@ read_order("${spec}" order)
 read_known_answers("${answers}" known_answers)
 configure_file(support/test_inputs.h.in test_inputs.h @ONLY)
 
+file(GLOB pin_files CONFIGURE_DEPENDS pins/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pin_files})
+foreach(path IN LISTS pin_files)
+  file(STRINGS "${path}" lines)
+  list(JOIN lines "\",\n\"" text)
+  string(APPEND pinned_calls "\"${text}\",\n")
+endforeach()
+file(CONFIGURE OUTPUT pinned_calls.inc CONTENT "@pinned_calls@" @ONLY)
+
 # ---- What the executables share
 
 find_package(Threads)

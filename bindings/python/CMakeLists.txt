@@ -12,11 +12,8 @@ if(SKBUILD_SABI_COMPONENT) # empty for interpreters that have no stable ABI
   set(stable_abi USE_SABI 3.11)
 endif()
 
-python_add_library(_native MODULE ${stable_abi} WITH_SOABI
-  native/attention.c native/batch_norm.c native/call.c native/context.c native/conv.c
-  native/device.c native/elementwise.c native/module.c native/operand.c native/options.c
-  native/pooling.c native/product.c native/rowwise.c native/sampling.c native/tensor.c
-  native/walk.c native/weights.c)
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+python_add_library(_native MODULE ${stable_abi} WITH_SOABI ${sources})
 target_include_directories(_native PRIVATE ../../runtime) # for the table of operations
 target_link_libraries(_native PRIVATE samebits::static $<$<BOOL:${UNIX}>:m>) # m for <fenv.h>
 set_target_properties(_native PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)

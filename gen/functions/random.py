@@ -6,14 +6,15 @@ node whose 32 bits are an integer, so only the operations on bits may read it.
 
 import math
 
+from gen.functions import coefficients as c
 from gen.functions import elementary
-from gen.functions.expression import Node, call, constant, node
+from gen.functions.expression import SIGN, Node, call, constant, if_less, madd, node, polynomial
 
 
-def _fraction(word: Node, mask: int, added: float = 0) -> Node:
-    """(word & mask) / 2^32 + added, rounded once. Each half of the word is placed in the mantissa
-    of a power of two, which is then subtracted."""
-    high = (word >> 16 ^ constant(2**7)) - 2**7
+def _fraction(word: Node, mask: int, added: float = 0, *, centred: bool = False) -> Node:
+    """(word & mask) / 2^32 + added, less a half if centred, rounded once. Each half of the word is
+    placed in the mantissa of a power of two, which is then subtracted."""
+    high = (word >> 16 ^ constant(2**7)) - (2**7 + 0.5 * centred)
     low = (word & mask & 0xFFFF ^ constant(2**-9)) - (2**-9 - added)
     return high + low
 
@@ -22,20 +23,27 @@ def random_fraction(word: Node) -> Node:
     return _fraction(word, 0xFFFFFF00)
 
 
-def random_radius(word: Node) -> Node:
-    return node("sqrt", -2 * call(elementary.log, _fraction(word, 0xFFFFFFFF, 2**-33)))
+def _normal_pair(first: Node, second: Node) -> tuple[Node, Node]:
+    """The top two bits of `second` count quarter turns, and the next 24 add up to an eighth of a
+    turn either way. So the angle needs no reduction."""
+    radius = node("sqrt", -2 * call(elementary.log, _fraction(first, 0xFFFFFFFF, 2**-33)))
+    angle = (_fraction(second << 2, 0xFFFFFF00, 2**-25, centred=True) * (math.pi / 2)).named(
+        "angle"
+    )
+    square = (angle * angle).named("square")
+    sine = madd(angle * square, polynomial(square, c.SIN), angle).named("sine")
+    cosine = madd(square, madd(square, polynomial(square, c.COS), -0.5), 1).named("cosine")
+    odd = ((second << 1 & SIGN) ^ constant(1)).named("odd")
+    signed = (radius ^ (second & SIGN)).named("signed_radius")
+    return signed * if_less(odd, 0, -sine, cosine), signed * if_less(odd, 0, cosine, sine)
 
 
-def _angle(word: Node) -> Node:
-    return (random_fraction(word) - 0.5) * (2 * math.pi)
+def random_even(first: Node, second: Node) -> Node:
+    return _normal_pair(first, second)[0]
 
 
-def random_cosine(word: Node) -> Node:
-    return call(elementary.cos, _angle(word))
+def random_odd(first: Node, second: Node) -> Node:
+    return _normal_pair(first, second)[1]
 
 
-def random_sine(word: Node) -> Node:
-    return call(elementary.sin, _angle(word))
-
-
-FORMULAS = (random_fraction, random_radius, random_cosine, random_sine)
+FORMULAS = (random_fraction, random_even, random_odd)

@@ -28,6 +28,8 @@ OPERATIONS: tuple[Operation, ...] = tuple(
 )
 TITLES: dict[str, str] = {op.family: _MODULES[op.family].TITLE for op in OPERATIONS}
 APPLIED = [op for op in OPERATIONS if op.outputs]  # the ops of samebits_apply()
+# Those that the bindings offer.
+BOUND = [op for op in APPLIED if not any(option.is_pointer for option in op.options)]
 # As samebits_apply_desc has them. Floats come last in each revision, so that they leave no gaps.
 OPTIONS: list[Option] = sorted(
     dict.fromkeys(option for op in APPLIED for option in op.options),

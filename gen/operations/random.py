@@ -22,7 +22,7 @@ OPERATIONS = (
               outputs=OUT, options=_OPTIONS, examples=_EXAMPLES),
     Operation("random_normal", 216, "tensor", None,
               "Normal random numbers of mean 0 and variance 1",
-              "Box and Muller's method, on each pair of words", "Below 10⁻⁶",
+              "Box and Muller's method, on each pair of words", "Below 4 ULP",
               outputs=OUT, options=_OPTIONS, examples=_EXAMPLES),
 )
 # fmt: on

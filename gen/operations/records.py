@@ -46,8 +46,13 @@ class Option:
     def c_type(self) -> str:
         return OPTION_TYPES.get(self.type, self.type)
 
+    @property
+    def is_pointer(self) -> bool:
+        return self.type not in OPTION_TYPES
 
-REQUIRED = None  # in place of an option's default
+
+# In place of an option's default. A default of None means every axis for "axes", and otherwise 0.
+REQUIRED = ...
 
 
 @dataclass(frozen=True)

@@ -1,86 +1,94 @@
+#include <math.h>
 #include <string.h>
 
-#include "core/status.h"
+#include "core/float_bits.h"
 #include "cpu/costs.h"
-#include "cpu/job.h"
 #include "cpu/tiles/tiles.h"
+#include "cpu/walk.h"
 #include "ops/shapes.h"
 
 typedef struct {
-  sb_job job;
   sb_convert_kernel *kernel;
-  const char *x;
-  char *out;
-  const sb_convert_shape *shape;
+  samebits_dtype from, to;
 } plan;
 
-/* The steps are in bytes. */
-static void copy_elements(char *target, ptrdiff_t target_step, const char *source,
-                          ptrdiff_t source_step, size_t count, ptrdiff_t size) {
-  for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) {
-    if (size == sizeof(float)) {
-      memcpy(target + i * target_step, source + i * source_step, sizeof(float));
-    } else {
-      memcpy(target + i * target_step, source + i * source_step, sizeof(uint16_t));
+typedef union {
+  double doubles[SB_GATHERED_ELEMENTS];
+  float floats[SB_GATHERED_ELEMENTS];
+} piece;
+
+static double canonical(double value) {
+  const uint64_t nan_bits = 0x7ff8000000000000;
+  double nan;
+  memcpy(&nan, &nan_bits, sizeof nan);
+  return isnan(value) ? nan : value;
+}
+
+/* Of the two floats round an inexact value, the odd one. It rounds to 16 bits as the value does. */
+static float rounded_to_odd(double value) {
+  const float nearest = (float)value;
+  const bool away = fabs((double)nearest) > fabs(value);
+  return sb_float((sb_bits(nearest) - away) | ((double)nearest != value));
+}
+
+/* The kernel has no float64, so that goes through float32, at most a piece at a time. */
+static void convert(const plan *self, const void *x, void *out, size_t count) {
+  float floats[SB_GATHERED_ELEMENTS];
+  const double *wide = x;
+  if (self->from == SAMEBITS_FLOAT64 && self->to == SAMEBITS_FLOAT64) {
+    for (size_t i = 0; i < count; i++) {
+      ((double *)out)[i] = canonical(wide[i]);
     }
+  } else if (self->from == SAMEBITS_FLOAT64) {
+    for (size_t i = 0; i < count; i++) {
+      floats[i] = self->to == SAMEBITS_FLOAT32 ? (float)wide[i] : rounded_to_odd(wide[i]);
+    }
+    self->kernel(floats, SAMEBITS_FLOAT32, out, self->to, count);
+  } else if (self->to == SAMEBITS_FLOAT64) {
+    self->kernel(x, self->from, floats, SAMEBITS_FLOAT32, count);
+    for (size_t i = 0; i < count; i++) {
+      ((double *)out)[i] = canonical(floats[i]);
+    }
+  } else {
+    self->kernel(x, self->from, out, self->to, count);
   }
 }
 
-/* `count` elements along the innermost axis, from these offsets. */
-static void convert_row(const plan *self, ptrdiff_t x_at, ptrdiff_t out_at, size_t count) {
-  const samebits_dtype from = self->shape->from;
-  const samebits_dtype to = self->shape->to;
-  const ptrdiff_t x_size = (ptrdiff_t)sb_dtype_bytes(from);
-  const ptrdiff_t out_size = (ptrdiff_t)sb_dtype_bytes(to);
-  const sb_convert_axis *axis = self->shape->axes;
-  const size_t most = axis->x == 1 && axis->out == 1 ? count : SB_GATHERED_ELEMENTS;
-  union {
-    float floats[SB_GATHERED_ELEMENTS];
-    uint16_t halves[SB_GATHERED_ELEMENTS];
-  } gathered, converted;
-  for (size_t done = 0; done < count; done += most) {
-    const size_t piece = sb_min(most, count - done);
-    const char *x = self->x + (x_at + (ptrdiff_t)done * axis->x) * x_size;
-    char *out = self->out + (out_at + (ptrdiff_t)done * axis->out) * out_size;
-    if (axis->x != 1) {
-      copy_elements((char *)&gathered, x_size, x, axis->x * x_size, piece, x_size);
-      x = (const char *)&gathered;
+static void visit(const void *argument, const sb_patch *patch) {
+  const plan *self = argument;
+  const ptrdiff_t out_step = patch->steps[0];
+  const ptrdiff_t x_step = patch->steps[1];
+  const size_t out_size = sb_dtype_bytes(self->to);
+  const size_t x_size = sb_dtype_bytes(self->from);
+  const bool gathers = x_step != (ptrdiff_t)x_size;
+  const bool scatters = out_step != (ptrdiff_t)out_size;
+  const bool in_pieces = gathers || scatters || sb_max(x_size, out_size) > sizeof(float);
+  const size_t most = in_pieces ? SB_GATHERED_ELEMENTS : patch->columns;
+  piece gathered, converted;
+  for (ptrdiff_t row = 0; row < (ptrdiff_t)patch->rows; row++) {
+    for (size_t done = 0; done < patch->columns; done += most) {
+      const size_t count = sb_min(most, patch->columns - done);
+      char *out = patch->data[0] + row * patch->row_steps[0] + (ptrdiff_t)done * out_step;
+      const char *x = patch->data[1] + row * patch->row_steps[1] + (ptrdiff_t)done * x_step;
+      if (gathers) {
+        sb_copy_elements(&gathered, (ptrdiff_t)x_size, x, x_step, count, x_size);
+      }
+      convert(self, gathers ? (char *)&gathered : x, scatters ? (char *)&converted : out, count);
+      if (scatters) {
+        sb_copy_elements(out, out_step, &converted, (ptrdiff_t)out_size, count, out_size);
+      }
     }
-    self->kernel(x, from, axis->out == 1 ? out : (char *)&converted, to, piece);
-    if (axis->out != 1) {
-      copy_elements(out, axis->out * out_size, (const char *)&converted, out_size, piece, out_size);
-    }
-  }
-}
-
-static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
-  (void)worker;
-  const plan *self = (const plan *)job;
-  const sb_convert_axis *axes = self->shape->axes;
-  for (size_t row = 0; row < slice->rows.count; row++) {
-    ptrdiff_t x_at = (ptrdiff_t)slice->columns.first * axes->x;
-    ptrdiff_t out_at = (ptrdiff_t)slice->columns.first * axes->out;
-    size_t rest = slice->rows.first + row;
-    for (const sb_convert_axis *axis = axes + 1; rest > 0; rest /= axis->size, axis++) {
-      x_at += (ptrdiff_t)(rest % axis->size) * axis->x;
-      out_at += (ptrdiff_t)(rest % axis->size) * axis->out;
-    }
-    convert_row(self, x_at, out_at, slice->columns.count);
   }
 }
 
 samebits_status samebits_convert(samebits_context *context, const samebits_convert_desc *desc) {
   const samebits_context *settings = sb_context(context);
-  sb_convert_shape shape;
-  SB_TRY(sb_describe_convert(desc, &shape));
-  size_t rows = 1;
-  for (size_t axis = 1; axis < shape.rank; axis++) {
-    rows *= shape.axes[axis].size;
-  }
-  plan self = {{.compute = compute},
-               sb_isa_for_halves(settings->kernels)->convert,
-               desc->x->data,
-               desc->out->data,
-               &shape};
-  return sb_run_light_job(settings, &self.job, 1, rows, shape.axes->size, sb_copy_ticks(2));
+  SB_TRY(sb_check_convert(desc));
+  const plan self = {sb_isa_for_halves(settings->kernels)->convert, (samebits_dtype)desc->x->dtype,
+                     (samebits_dtype)desc->out->dtype};
+  return sb_run_walk(settings, &(sb_walk){.tensors = {desc->out, desc->x},
+                                          .count = 2,
+                                          .ticks = sb_copy_ticks(2),
+                                          .visit = visit,
+                                          .plan = &self});
 }

@@ -20,19 +20,20 @@ static bool is_zero(const char *field, size_t bytes) {
 
 static samebits_status check_value(const samebits_apply_desc *desc, const sb_option *option,
                                    const void *field) {
-  if (option->check == SB_OPTION_MAGNITUDE) {
-    for (size_t i = 0; i < option->bytes / sizeof(float); i++) {
+  for (size_t i = 0; i < sb_max(option->length, 1); i++) {
+    if (option->type == SB_OPTION_MAGNITUDE) {
       const uint32_t bits = sb_bits(((const float *)field)[i]);
       SB_REFUSE_IF(bits << 1 && bits >= SB_INFINITY_BITS, "%s is negative or not finite",
                    option->name);
+    } else if (option->type == SB_OPTION_AXES) {
+      const size_t axes = *(const size_t *)field;
+      SB_REFUSE_IF(axes >> desc->inputs[0]->rank, "%s is %#zx, but %s has rank %zu", option->name,
+                   axes, sb_signatures[desc->op].inputs->name, desc->inputs[0]->rank);
+    } else if (option->limit) {
+      const size_t value = ((const size_t *)field)[i];
+      SB_REFUSE_IF(value >= option->limit, "%s is %zu; the most is %u", option->name, value,
+                   option->limit - 1);
     }
-  } else if (option->check != SB_OPTION_ANY) {
-    const size_t value = *(const size_t *)field;
-    SB_REFUSE_IF(option->check == SB_OPTION_BELOW && value >= option->limit,
-                 "%s is %zu; the most is %u", option->name, value, option->limit - 1);
-    SB_REFUSE_IF(option->check == SB_OPTION_AXES && value >> desc->inputs[0]->rank,
-                 "%s is %#zx, but %s has rank %zu", option->name, value,
-                 sb_signatures[desc->op].inputs->name, desc->inputs[0]->rank);
   }
   return SAMEBITS_OK;
 }
@@ -55,7 +56,7 @@ static samebits_status check_options(const samebits_apply_desc *desc) {
 
 static samebits_status check_operands(const samebits_apply_desc *desc, const char *array,
                                       const samebits_tensor *const *tensors, size_t room,
-                                      const sb_operand *operand) {
+                                      const sb_parameter *operand) {
   for (size_t i = 0; i < room; i++, operand += operand->name != NULL) {
     const samebits_tensor *tensor = tensors[i];
     if (!tensor) {

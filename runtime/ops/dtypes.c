@@ -1,16 +1,15 @@
 #include "core/checks.h"
 #include "ops/shapes.h"
+#include "ops/signatures.h"
 
 const char *sb_dtype_name(size_t dtype) {
-  static const char *const names[] = {"SAMEBITS_FLOAT32", "SAMEBITS_BFLOAT16", "SAMEBITS_FLOAT16",
-                                      "SAMEBITS_INT64",   "SAMEBITS_FLOAT64",  "SAMEBITS_INT32",
-                                      "SAMEBITS_INT8",    "SAMEBITS_UINT8"};
-  return dtype < SB_COUNT(names) ? names[dtype] : "no samebits_dtype";
+  return dtype <= SAMEBITS_UINT8 ? sb_dtype_names[dtype] : "no samebits_dtype";
 }
 
 samebits_status sb_check_dtype(const char *name, size_t dtype) {
   if (dtype != SAMEBITS_FLOAT32 && dtype != SAMEBITS_BFLOAT16 && dtype != SAMEBITS_FLOAT16) {
-    return SB_INVALID("%s is %zu, which is not a floating-point samebits_dtype", name, dtype);
+    return SB_INVALID("%s is %zu (%s), which is not a floating-point type that this call takes",
+                      name, dtype, sb_dtype_name(dtype));
   }
   return SAMEBITS_OK;
 }

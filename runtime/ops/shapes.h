@@ -11,25 +11,9 @@
 
 #include <stdbool.h>
 
-#include "samebits.h"
+#include "ops/signatures.h"
 
-static inline size_t sb_dtype_bytes(samebits_dtype dtype) {
-  switch (dtype) {
-  case SAMEBITS_INT8:
-  case SAMEBITS_UINT8:
-    return 1;
-  case SAMEBITS_BFLOAT16:
-  case SAMEBITS_FLOAT16:
-    return 2;
-  case SAMEBITS_INT64:
-  case SAMEBITS_FLOAT64:
-    return 8;
-  default:
-    return 4;
-  }
-}
-
-/* As the header spells it. `dtype` may be any number. */
+/* In lower case. `dtype` may be any number. */
 const char *sb_dtype_name(size_t dtype);
 
 samebits_status sb_check_dtype(const char *name, size_t dtype);
@@ -40,19 +24,8 @@ samebits_status sb_check_elements(const char *name, const void *data, size_t cou
 
 /* ---- Conversion */
 
-typedef struct {
-  size_t size;
-  ptrdiff_t x, out; /* strides */
-} sb_convert_axis;
-
-typedef struct {
-  samebits_dtype from, to;
-  size_t rank;                             /* at least 1 */
-  sb_convert_axis axes[SAMEBITS_MAX_RANK]; /* innermost first, merged where they continue */
-} sb_convert_shape;
-
 /* This checks the pointers too, which are part of a tensor. */
-samebits_status sb_describe_convert(const samebits_convert_desc *desc, sb_convert_shape *shape);
+samebits_status sb_check_convert(const samebits_convert_desc *desc);
 
 /* ---- What matmul and convolution share */
 

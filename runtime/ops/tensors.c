@@ -47,8 +47,8 @@ samebits_status sb_check_tensor(const char *name, const samebits_tensor *tensor,
   SB_TRY(sb_check_given(tensor, name));
   SB_REFUSE_IF(tensor->rank != rank, "%s has rank %zu, but it must have rank %zu", name,
                tensor->rank, rank);
-  SB_REFUSE_IF(tensor->dtype != dtype, "%s has dtype %zu, but it must be %s", name, tensor->dtype,
-               sb_dtype_name(dtype));
+  SB_REFUSE_IF(tensor->dtype != dtype, "%s has dtype %zu (%s), but it must be %s", name,
+               tensor->dtype, sb_dtype_name(tensor->dtype), sb_dtype_name(dtype));
   const size_t bytes = extent_of(tensor).bytes;
   if (bytes == 0) {
     return SAMEBITS_OK;

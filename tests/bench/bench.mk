@@ -51,3 +51,7 @@ lint-bench: need-bench need-python
 	cmake -S . -B $(BUILD)/lint-bench --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  $(BENCH_OPTIONS)
 	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint-bench '^$(CURDIR)/tests/bench/'
+
+.PHONY: bench-operations
+bench-operations: python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
+	$(TORCH_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)

@@ -3,7 +3,8 @@
 from projects import ROOT, run
 
 FLAGS = "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I", ROOT / "include", "-I", ROOT / "runtime"
-SHARED = "runtime/core/status.c", "runtime/core/checks.c", "generated/operations.c"
+SHARED = "runtime/core/status.c", "runtime/core/checks.c"
+SHARED += "generated/operations.c", "generated/signatures.c"
 
 
 def test_validation_links_alone(tmp_path):

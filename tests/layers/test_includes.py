@@ -21,8 +21,12 @@ LAYERS = {
     "platform": ("runtime/platform/*", "numbers tuning"),
     "threads": ("runtime/threads/*", "numbers tuning platform"),
     "core": ("runtime/core/*", "numbers checks tuning platform threads"),
-    "records": ("runtime/ops/operations.h generated/operations.c", ""),
-    "ops": ("runtime/ops/* generated/signatures.c", "numbers checks records"),
+    "records": (
+        "runtime/ops/operations.h runtime/ops/signatures.h generated/operations.c "
+        "generated/signatures.c",
+        "",
+    ),
+    "ops": ("runtime/ops/*", "numbers checks records"),
     "pins": (
         "runtime/self_test/self_test.h runtime/self_test/runner.c generated/self_test_cases.c",
         "numbers checks records ops",

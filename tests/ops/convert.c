@@ -86,6 +86,45 @@ Test(convert, the_edges_have_their_known_values) {
   cr_assert(memcmp(out, bfloat16, sizeof out) == 0, "the rounded values differ");
 }
 
+Test(convert, float64_is_rounded_once_and_reached_exactly) {
+  /* Through the nearest float32, the first two would become ties of float16 and of bfloat16. */
+  double wide[] = {
+      0x1.0020000001p0, -0x1.02ffffffffp0, 0x1.000001p0, 0x1.8p-149, 1e300, -1e-300, -NAN};
+  const uint16_t float16[] = {0x3c01, 0xbc0c, 0x3c00, 0, 0x7c00, 0x8000, 0x7e00};
+  const uint16_t bfloat16[] = {0x3f80, 0xbf81, 0x3f80, 0, 0x7f80, 0x8000, 0x7fc0};
+  const float float32[] = {
+      0x1.002p0f, -0x1.03p0f, 1, 0x1p-148f, INFINITY, -0.0f, float_of(CANONICAL_NAN)};
+  enum { COUNT = COUNT_OF(wide), REPEATS = 600 };
+  FOR_EACH_ISA(context) {
+    uint16_t halves[COUNT];
+    float floats[COUNT];
+    convert_row(context, wide, SAMEBITS_FLOAT64, halves, SAMEBITS_FLOAT16, COUNT);
+    cr_assert(memcmp(halves, float16, sizeof halves) == 0, "float16 differs");
+    convert_row(context, wide, SAMEBITS_FLOAT64, halves, SAMEBITS_BFLOAT16, COUNT);
+    cr_assert(memcmp(halves, bfloat16, sizeof halves) == 0, "bfloat16 differs");
+    convert_row(context, wide, SAMEBITS_FLOAT64, floats, SAMEBITS_FLOAT32, COUNT);
+    assert_same_bits(floats, float32, COUNT, "float32");
+
+    static uint64_t back[COUNT][REPEATS];
+    const samebits_tensor out = {back, SAMEBITS_FLOAT64, 2, {COUNT, REPEATS}, {REPEATS, 1}};
+    for (int widens = 0; widens < 2; widens++) {
+      assert_ok(convert(context,
+                        (samebits_tensor){widens ? (void *)floats : wide,
+                                          widens ? SAMEBITS_FLOAT32 : SAMEBITS_FLOAT64,
+                                          2,
+                                          {COUNT, REPEATS},
+                                          {1, 0}},
+                        out));
+      for (size_t i = 0; i + 1 < COUNT; i++) {
+        uint64_t expected = 0;
+        memcpy(&expected, &(double){widens ? floats[i] : wide[i]}, sizeof expected);
+        cr_assert(back[i][0] == expected && back[i][REPEATS - 1] == expected, "value %zu", i);
+      }
+      cr_assert(back[COUNT - 1][0] == 0x7ff8000000000000, "the NaN is not canonical");
+    }
+  }
+}
+
 /* A tensor whose last element ends at a guard page. */
 typedef struct strided {
   samebits_tensor tensor;

@@ -4,6 +4,7 @@
 
 array_helpers arrays;
 gpu_helpers gpu;
+tensor_helpers tensors;
 
 bool raise_status(samebits_status status, const char *message) {
   const bool refused = status == SAMEBITS_INVALID_ARGUMENT || status == SAMEBITS_UNSUPPORTED;
@@ -48,6 +49,14 @@ static bool import_gpu_helpers(void) {
          import_layouts(ours, &gpu.layouts);
 }
 
+static bool import_tensor_helpers(void) {
+  const char *ours = "samebits._tensors";
+  return import_from(ours, "NUMPY_TYPES", &tensors.numpy_types) &&
+         import_from(ours, "as_input", &tensors.as_input) &&
+         import_from(ours, "as_output", &tensors.as_output) &&
+         import_from(ours, "result_like", &tensors.result_like);
+}
+
 static bool import_helpers(void) {
   const char *ours = "samebits._arrays";
   return import_from("numpy", "ndarray", &arrays.ndarray) &&
@@ -63,12 +72,13 @@ static bool import_helpers(void) {
          import_from(ours, "torch_exchange", &arrays.torch_exchange) &&
          import_from(ours, "tensor_as_array", &arrays.tensor_as_array) &&
          import_from(ours, "result_like", &arrays.result_like) &&
-         import_layouts(ours, &arrays.layouts) && import_gpu_helpers();
+         import_layouts(ours, &arrays.layouts) && import_gpu_helpers() && import_tensor_helpers();
 }
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
 
 static PyMethodDef functions[] = {
+    {"apply", FAST(py_apply), NULL},
     {"linear", FAST(py_linear), NULL},
     {"matmul", FAST(py_matmul), NULL},
     {"conv", FAST(py_conv), NULL},

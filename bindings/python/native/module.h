@@ -30,6 +30,12 @@ typedef struct {
 } gpu_helpers;
 extern gpu_helpers gpu;
 
+/* What samebits/_tensors.py does for py_apply(). */
+typedef struct {
+  PyObject *numpy_types, *as_input, *as_output, *result_like;
+} tensor_helpers;
+extern tensor_helpers tensors;
+
 /* Raises the exception that suits a status other than SAMEBITS_OK. Returns false. */
 bool raise_status(samebits_status status, const char *message);
 /* For a status from the CPU's library. */
@@ -48,6 +54,7 @@ bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
 samebits_context *context_of(PyObject *capsule);
 
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
+fast_function py_apply;
 fast_function py_linear, py_matmul, py_conv, py_sample, py_hash;
 fast_function py_unary, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);

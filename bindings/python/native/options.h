@@ -26,4 +26,8 @@ bool read_rank(PyObject *given, size_t *rank);
 /* One number for all axes, bare or in a sequence, or one for each. */
 bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank, size_t *sizes);
 
+/* `given` has a value for each option that the op reads, in the descriptor's order. The op and the
+ * inputs are set already. */
+bool read_op_options(PyObject *given, samebits_apply_desc *desc);
+
 #endif

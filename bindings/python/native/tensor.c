@@ -1,7 +1,15 @@
 #include "tensor.h"
 
 /* The parts of DLPack's ABI, major version 1, that are read here. */
-enum { DL_MAJOR = 1, DL_CPU = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
+enum {
+  DL_MAJOR = 1,
+  DL_CPU = 1,
+  DL_INT = 0,
+  DL_UINT = 1,
+  DL_FLOAT = 2,
+  DL_BFLOAT = 4,
+  DL_BOOL = 6
+};
 
 typedef struct {
   void *data;
@@ -64,10 +72,42 @@ static bool is_only_data(PyObject *given) {
           (!PyErr_Occurred() && is_false(PyObject_CallNoArgs(torch.is_grad_enabled))));
 }
 
+static bool view_on_cpu(PyObject *given, int most_axes, dl_tensor *found) {
+  if (!is_plain_tensor(given) || !is_only_data(given) || torch.api->view(given, found) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  return found->device_type == DL_CPU && found->lanes == 1 && found->ndim <= most_axes &&
+         found->data && (found->ndim == 0 || found->strides);
+}
+
+bool describe_tensor(PyObject *given, samebits_tensor *tensor) {
+  static const uint8_t types[][2] = {
+      [SAMEBITS_FLOAT32] = {DL_FLOAT, 32}, [SAMEBITS_BFLOAT16] = {DL_BFLOAT, 16},
+      [SAMEBITS_FLOAT16] = {DL_FLOAT, 16}, [SAMEBITS_INT64] = {DL_INT, 64},
+      [SAMEBITS_FLOAT64] = {DL_FLOAT, 64}, [SAMEBITS_INT32] = {DL_INT, 32},
+      [SAMEBITS_INT8] = {DL_INT, 8},       [SAMEBITS_UINT8] = {DL_UINT, 8}};
+  dl_tensor found;
+  if (!view_on_cpu(given, SAMEBITS_MAX_RANK, &found)) {
+    return false;
+  }
+  tensor->data = (char *)found.data + found.byte_offset;
+  tensor->rank = (size_t)found.ndim;
+  for (int axis = 0; axis < found.ndim; axis++) {
+    tensor->shape[axis] = (size_t)found.shape[axis];
+    tensor->strides[axis] = (ptrdiff_t)found.strides[axis];
+  }
+  for (tensor->dtype = 0; tensor->dtype < sizeof types / sizeof *types; tensor->dtype++) {
+    if (types[tensor->dtype][0] == found.code && types[tensor->dtype][1] == found.bits) {
+      return (uintptr_t)tensor->data % (found.bits / 8U) == 0;
+    }
+  }
+  return false;
+}
+
 bool view_tensor(operand *self, PyObject *given) {
   dl_tensor found;
-  if (!is_plain_tensor(given) || !is_only_data(given) || torch.api->view(given, &found) != 0) {
-    PyErr_Clear();
+  if (!view_on_cpu(given, MAX_TENSOR_RANK, &found)) {
     return false;
   }
   if (self->kind == WEIGHTS && found.bits == 16) {
@@ -75,10 +115,7 @@ bool view_tensor(operand *self, PyObject *given) {
   }
   const Py_ssize_t bytes = (Py_ssize_t)element_bytes(self);
   const int number_code = self->dtype == SAMEBITS_BFLOAT16 ? DL_BFLOAT : DL_FLOAT;
-  if (found.device_type != DL_CPU ||
-      found.code != (self->kind == BOOLEANS ? DL_BOOL : number_code) || found.bits != 8 * bytes ||
-      found.lanes != 1 || found.ndim > MAX_TENSOR_RANK || !found.data ||
-      (found.ndim > 0 && !found.strides)) {
+  if (found.code != (self->kind == BOOLEANS ? DL_BOOL : number_code) || found.bits != 8 * bytes) {
     return false;
   }
   self->view = (Py_buffer){.obj = Py_NewRef(given),

@@ -11,6 +11,9 @@ bool is_plain_tensor(PyObject *given);
 /* Fills self->view, if it is on the CPU, has the operand's dtype and tracks no gradient. */
 bool view_tensor(operand *self, PyObject *given);
 
+/* The same for any samebits_dtype, if it is aligned. */
+bool describe_tensor(PyObject *given, samebits_tensor *tensor);
+
 /* Fills self->view from a tensor that samebits/_gpu.py has accepted. It raises. */
 bool view_on_gpu(operand *self, PyObject *tensor);
 

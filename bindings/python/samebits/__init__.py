@@ -3,6 +3,7 @@
 
 # ruff: noqa: I001
 
+from samebits._apply import apply
 from samebits._attention import attention
 from samebits._convolutions import conv1d
 from samebits._convolutions import conv2d
@@ -50,6 +51,8 @@ from samebits._settings import get_isa
 from samebits._settings import get_num_threads
 from samebits._settings import set_isa
 from samebits._settings import set_num_threads
+from samebits._tensor_ops import random_uniform
+from samebits._tensor_ops import random_normal
 from samebits._weights import PackedWeights
 from samebits._weights import pack
 
@@ -58,6 +61,7 @@ __all__ = [
     "PackedWeights",
     "__version__",
     "add",
+    "apply",
     "array_hash",
     "attention",
     "available_isas",
@@ -88,6 +92,8 @@ __all__ = [
     "mean",
     "multiply",
     "pack",
+    "random_normal",
+    "random_uniform",
     "relu",
     "relu6",
     "rms_norm",

@@ -13,6 +13,14 @@ DEFAULT_ISA: str
 DEFAULT_THREADS: int
 MAX_THREADS: int
 
+def apply(
+    context: ContextHandle,
+    op: str,
+    inputs: tuple[object, ...],
+    options: tuple[object, ...],
+    outs: tuple[object, ...],
+    /,
+) -> Any: ...
 def linear(
     context: ContextHandle,
     x: ArrayT,
