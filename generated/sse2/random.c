@@ -31,9 +31,8 @@ void sb_random_sse2(const sb_random_block *block, float *out) {
       float *even = drawn.values[row] + p, *odd = drawn.values[row + 1] + p;
       const vec first = vec_load(even), second = vec_load(odd);
       if (block->normal) {
-        const vec radius = apply_random_radius(first);
-        vec_store(even, vec_canonical(apply_multiply(radius, apply_random_cosine(second))));
-        vec_store(odd, vec_canonical(apply_multiply(radius, apply_random_sine(second))));
+        vec_store(even, vec_canonical(apply_random_even(first, second)));
+        vec_store(odd, vec_canonical(apply_random_odd(first, second)));
       } else {
         vec_store(even, apply_random_fraction(first));
         vec_store(odd, apply_random_fraction(second));

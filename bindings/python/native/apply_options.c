@@ -154,7 +154,7 @@ static bool read_option(const sb_option *option, PyObject *given, samebits_apply
   if (option->type == SB_OPTION_AXES) {
     return read_axes(option, given, desc->inputs[0] ? desc->inputs[0]->rank : 0, field);
   }
-  if (given == Py_None && option->type != SB_OPTION_BITS) { /* a seed is never implied */
+  if (given == Py_None && option->length) {
     return true;
   }
   const bool counted = option > sb_options && option[-1].type == SB_OPTION_COUNT;

@@ -51,6 +51,21 @@ from samebits._settings import get_isa
 from samebits._settings import get_num_threads
 from samebits._settings import set_isa
 from samebits._settings import set_num_threads
+from samebits._tensor_ops import resize
+from samebits._tensor_ops import grid_sample
+from samebits._tensor_ops import lstm_cell
+from samebits._tensor_ops import gru_cell
+from samebits._tensor_ops import gru_reset
+from samebits._tensor_ops import fft
+from samebits._tensor_ops import ifft
+from samebits._tensor_ops import rfft
+from samebits._tensor_ops import irfft
+from samebits._tensor_ops import stft
+from samebits._tensor_ops import quantize
+from samebits._tensor_ops import dequantize
+from samebits._tensor_ops import dynamic_quantize
+from samebits._tensor_ops import integer_matmul
+from samebits._tensor_ops import integer_pack
 from samebits._tensor_ops import random_uniform
 from samebits._tensor_ops import random_normal
 from samebits._weights import PackedWeights
@@ -73,18 +88,29 @@ __all__ = [
     "conv2d",
     "conv3d",
     "cos",
+    "dequantize",
     "divide",
+    "dynamic_quantize",
     "erf",
     "erfc",
     "exp",
+    "fft",
     "gelu",
     "get_isa",
     "get_num_threads",
+    "grid_sample",
+    "gru_cell",
+    "gru_reset",
+    "ifft",
+    "integer_matmul",
+    "integer_pack",
+    "irfft",
     "l2_normalize",
     "layer_norm",
     "linear",
     "log",
     "log_softmax",
+    "lstm_cell",
     "matmul",
     "max_pool1d",
     "max_pool2d",
@@ -92,10 +118,13 @@ __all__ = [
     "mean",
     "multiply",
     "pack",
+    "quantize",
     "random_normal",
     "random_uniform",
     "relu",
     "relu6",
+    "resize",
+    "rfft",
     "rms_norm",
     "sample",
     "self_test",
@@ -106,6 +135,7 @@ __all__ = [
     "sin",
     "softmax",
     "sqrt",
+    "stft",
     "subtract",
     "sum",
     "tanh",

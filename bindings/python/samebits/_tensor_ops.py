@@ -14,9 +14,246 @@ from samebits._tensors import listed
 # Each op's number of inputs, its options' defaults (... if there is none) in the descriptor's order,
 # and the flag that asks for each output, if that is optional.
 SIGNATURES: dict[str, tuple[int, dict[str, object], tuple[str, ...]]] = {
+    "resize": (1, {"sizes": (), "scales": (), "axes": (), "interpolation": "linear", "coordinates": "half_pixel", "rounding": "round_prefer_floor", "aspect": "stretch", "antialias": False, "exclude_outside": False, "crop": (), "cubic_a": -0.75, "fill": 0}, ("",)),
+    "grid_sample": (2, {"interpolation": "linear", "outside": "zeros", "align_corners": False}, ("",)),
+    "lstm_cell": (3, {"gates": "pytorch"}, ("", "",)),
+    "gru_cell": (3, {"gates": "pytorch", "reset_applied": False}, ("",)),
+    "gru_reset": (3, {"gates": "pytorch"}, ("",)),
+    "fft": (2, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
+    "ifft": (1, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
+    "rfft": (2, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
+    "irfft": (1, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
+    "stft": (2, {"length": 0, "norm": "backward", "hop": ...}, ("",)),
+    "quantize": (3, {"axis": -1, "block_size": 0}, ("",)),
+    "dequantize": (3, {"axis": -1, "block_size": 0}, ("",)),
+    "dynamic_quantize": (1, {"per_row": False}, ("", "", "",)),
+    "integer_matmul": (4, {"packed": False}, ("",)),
+    "integer_pack": (1, {}, ("",)),
     "random_uniform": (0, {"shape": ..., "seed": ..., "stream": 0, "offset": 0}, ("",)),
     "random_normal": (0, {"shape": ..., "seed": ..., "stream": 0, "offset": 0}, ("",)),
 }
+
+
+def resize(
+    x: Array,
+    *,
+    sizes: Sequence[int] = (),
+    scales: Sequence[float] = (),
+    axes: int | Sequence[int] | None = (),
+    interpolation: Literal["linear", "nearest", "cubic"] = "linear",
+    coordinates: Literal["half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel", "half_pixel_symmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", "pytorch_antialias_corners"] = "half_pixel",
+    rounding: Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "pytorch"] = "round_prefer_floor",
+    aspect: Literal["stretch", "not_larger", "not_smaller"] = "stretch",
+    antialias: bool = False,
+    exclude_outside: bool = False,
+    cubic_a: float = -0.75,
+    crop: Sequence[float] = (),
+    fill: float = 0,
+    out: Array | None = None,
+) -> Any:
+    """Resamples some axes to new sizes."""
+    outs = (out,)
+    options = (sizes, scales, axes, interpolation, coordinates, rounding, aspect, antialias, exclude_outside, crop, cubic_a, fill)
+    return _native.apply(_settings.context.handle, "resize", (x,), options, outs)
+
+
+def grid_sample(
+    x: Array,
+    grid: Array | float,
+    *,
+    interpolation: Literal["linear", "nearest", "cubic"] = "linear",
+    outside: Literal["zeros", "border", "reflection"] = "zeros",
+    align_corners: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """An image's values at the points of a grid."""
+    outs = (out,)
+    options = (interpolation, outside, align_corners)
+    return _native.apply(_settings.context.handle, "grid_sample", (x, grid), options, outs)
+
+
+def lstm_cell(
+    x_gates: Array,
+    hidden_gates: Array | float,
+    cell: Array | float,
+    *,
+    gates: Literal["pytorch", "onnx"] = "pytorch",
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """An LSTM's next state, from its two products. Gives next_hidden, next_cell."""
+    outs = listed(out, (True, True))
+    options = (gates,)
+    return _native.apply(_settings.context.handle, "lstm_cell", (x_gates, hidden_gates, cell), options, outs)
+
+
+def gru_cell(
+    x_gates: Array,
+    hidden_gates: Array | float,
+    hidden: Array | float,
+    *,
+    gates: Literal["pytorch", "onnx"] = "pytorch",
+    reset_applied: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """A GRU's next state, from its two products."""
+    outs = (out,)
+    options = (gates, reset_applied)
+    return _native.apply(_settings.context.handle, "gru_cell", (x_gates, hidden_gates, hidden), options, outs)
+
+
+def gru_reset(
+    x_gates: Array,
+    hidden_gates: Array | float,
+    hidden: Array | float,
+    *,
+    gates: Literal["pytorch", "onnx"] = "pytorch",
+    out: Array | None = None,
+) -> Any:
+    """A GRU's state times its reset gate."""
+    outs = (out,)
+    options = (gates,)
+    return _native.apply(_settings.context.handle, "gru_reset", (x_gates, hidden_gates, hidden), options, outs)
+
+
+def fft(
+    x: Array,
+    window: Array | float | None = None,
+    *,
+    length: int = 0,
+    axis: int = -1,
+    norm: Literal["backward", "ortho", "forward"] = "backward",
+    out: Array | None = None,
+) -> Any:
+    """The Fourier transform of a complex signal."""
+    outs = (out,)
+    options = (length, axis, norm)
+    return _native.apply(_settings.context.handle, "fft", (x, window), options, outs)
+
+
+def ifft(
+    x: Array,
+    *,
+    length: int = 0,
+    axis: int = -1,
+    norm: Literal["backward", "ortho", "forward"] = "backward",
+    out: Array | None = None,
+) -> Any:
+    """Its inverse."""
+    outs = (out,)
+    options = (length, axis, norm)
+    return _native.apply(_settings.context.handle, "ifft", (x,), options, outs)
+
+
+def rfft(
+    x: Array,
+    window: Array | float | None = None,
+    *,
+    length: int = 0,
+    axis: int = -1,
+    norm: Literal["backward", "ortho", "forward"] = "backward",
+    out: Array | None = None,
+) -> Any:
+    """The first n / 2 + 1 frequencies of a real signal."""
+    outs = (out,)
+    options = (length, axis, norm)
+    return _native.apply(_settings.context.handle, "rfft", (x, window), options, outs)
+
+
+def irfft(
+    x: Array,
+    *,
+    length: int = 0,
+    axis: int = -1,
+    norm: Literal["backward", "ortho", "forward"] = "backward",
+    out: Array | None = None,
+) -> Any:
+    """The real signal that has those frequencies."""
+    outs = (out,)
+    options = (length, axis, norm)
+    return _native.apply(_settings.context.handle, "irfft", (x,), options, outs)
+
+
+def stft(
+    x: Array,
+    window: Array | float | None = None,
+    *,
+    hop: int,
+    length: int = 0,
+    norm: Literal["backward", "ortho", "forward"] = "backward",
+    out: Array | None = None,
+) -> Any:
+    """The short-time Fourier transform of a real signal."""
+    outs = (out,)
+    options = (length, norm, hop)
+    return _native.apply(_settings.context.handle, "stft", (x, window), options, outs)
+
+
+def quantize(
+    x: Array,
+    scale: Array | float,
+    zero_point: Array | float | None = None,
+    *,
+    axis: int = -1,
+    block_size: int = 0,
+    out: Array | None = None,
+) -> Any:
+    """round(x / scale) + zero_point, clamped to 8 bits."""
+    outs = (out,)
+    options = (axis, block_size)
+    return _native.apply(_settings.context.handle, "quantize", (x, scale, zero_point), options, outs)
+
+
+def dequantize(
+    x: Array,
+    scale: Array | float,
+    zero_point: Array | float | None = None,
+    *,
+    axis: int = -1,
+    block_size: int = 0,
+    out: Array | None = None,
+) -> Any:
+    """(x - zero_point) * scale."""
+    outs = (out,)
+    options = (axis, block_size)
+    return _native.apply(_settings.context.handle, "dequantize", (x, scale, zero_point), options, outs)
+
+
+def dynamic_quantize(
+    x: Array,
+    *,
+    per_row: bool = False,
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """x quantised so that its range, with 0, spans 0 to 255. Gives out, scale, zero_point."""
+    outs = listed(out, (True, True, True))
+    options = (per_row,)
+    return _native.apply(_settings.context.handle, "dynamic_quantize", (x,), options, outs)
+
+
+def integer_matmul(
+    a: Array,
+    b: Array | float,
+    a_zero_point: Array | float | None = None,
+    b_zero_point: Array | float | None = None,
+    *,
+    packed: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """(a - a_zero_point)·(b - b_zero_point) in 32 bits."""
+    outs = (out,)
+    options = (packed,)
+    return _native.apply(_settings.context.handle, "integer_matmul", (a, b, a_zero_point, b_zero_point), options, outs)
+
+
+def integer_pack(
+    b: Array,
+    *,
+    out: Array | None = None,
+) -> Any:
+    """b as SAMEBITS_INTEGER_MATMUL reads it fastest."""
+    outs = (out,)
+    options = ()
+    return _native.apply(_settings.context.handle, "integer_pack", (b,), options, outs)
 
 
 def random_uniform(
