@@ -439,16 +439,36 @@ SB_INLINE vec apply_random_fraction(vec word) {
   return vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F)));
 }
 
-SB_INLINE vec apply_random_radius(vec word) {
-  return vec_sqrt(vec_multiply(apply_log(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffffff)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019531249F)))), vec_broadcast(-2.0F)));
+SB_INLINE vec apply_random_even(vec first, vec second) {
+  const vec signed_radius = vec_xor(vec_sqrt(vec_multiply(apply_log(vec_add(vec_subtract(vec_xor(vec_shift_right(first, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(first, vec_bits(0xffffffff)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019531249F)))), vec_broadcast(-2.0F))), vec_and(second, vec_bits(0x80000000)));
+  const vec odd = vec_xor(vec_and(vec_shift_left(second, 1), vec_bits(0x80000000)), vec_broadcast(1.0F));
+  const vec shared = vec_shift_left(second, 2);
+  const vec angle = vec_multiply(vec_add(vec_subtract(vec_xor(vec_shift_right(shared, 16), vec_broadcast(128.0F)), vec_broadcast(128.5F)), vec_subtract(vec_xor(vec_and(vec_and(shared, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019530952F))), vec_broadcast(1.5707964F));
+  const vec square = vec_multiply(angle, angle);
+  const vec horner = vec_fma(vec_broadcast(2.8004306e-06F), square, vec_broadcast(-0.00019849905F));
+  const vec horner_2 = vec_fma(horner, square, vec_broadcast(0.008333372F));
+  const vec horner_3 = vec_fma(horner_2, square, vec_broadcast(-0.16666667F));
+  const vec sine = vec_fma(vec_multiply(angle, square), horner_3, angle);
+  const vec horner_4 = vec_fma(vec_broadcast(2.4432546e-05F), square, vec_broadcast(-0.0013887311F));
+  const vec horner_5 = vec_fma(horner_4, square, vec_broadcast(0.041666646F));
+  const vec cosine = vec_fma(square, vec_fma(square, horner_5, vec_broadcast(-0.5F)), vec_broadcast(1.0F));
+  return vec_multiply(signed_radius, vec_if_less(odd, vec_broadcast(0.0F), vec_xor(sine, vec_bits(0x80000000)), cosine));
 }
 
-SB_INLINE vec apply_random_cosine(vec word) {
-  return apply_cos(vec_multiply(vec_subtract(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F))), vec_broadcast(0.5F)), vec_broadcast(6.2831855F)));
-}
-
-SB_INLINE vec apply_random_sine(vec word) {
-  return apply_sin(vec_multiply(vec_subtract(vec_add(vec_subtract(vec_xor(vec_shift_right(word, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(word, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.001953125F))), vec_broadcast(0.5F)), vec_broadcast(6.2831855F)));
+SB_INLINE vec apply_random_odd(vec first, vec second) {
+  const vec signed_radius = vec_xor(vec_sqrt(vec_multiply(apply_log(vec_add(vec_subtract(vec_xor(vec_shift_right(first, 16), vec_broadcast(128.0F)), vec_broadcast(128.0F)), vec_subtract(vec_xor(vec_and(vec_and(first, vec_bits(0xffffffff)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019531249F)))), vec_broadcast(-2.0F))), vec_and(second, vec_bits(0x80000000)));
+  const vec odd = vec_xor(vec_and(vec_shift_left(second, 1), vec_bits(0x80000000)), vec_broadcast(1.0F));
+  const vec shared = vec_shift_left(second, 2);
+  const vec angle = vec_multiply(vec_add(vec_subtract(vec_xor(vec_shift_right(shared, 16), vec_broadcast(128.0F)), vec_broadcast(128.5F)), vec_subtract(vec_xor(vec_and(vec_and(shared, vec_bits(0xffffff00)), vec_bits(0xffff)), vec_broadcast(0.001953125F)), vec_broadcast(0.0019530952F))), vec_broadcast(1.5707964F));
+  const vec square = vec_multiply(angle, angle);
+  const vec horner = vec_fma(vec_broadcast(2.4432546e-05F), square, vec_broadcast(-0.0013887311F));
+  const vec horner_2 = vec_fma(horner, square, vec_broadcast(0.041666646F));
+  const vec cosine = vec_fma(square, vec_fma(square, horner_2, vec_broadcast(-0.5F)), vec_broadcast(1.0F));
+  const vec horner_3 = vec_fma(vec_broadcast(2.8004306e-06F), square, vec_broadcast(-0.00019849905F));
+  const vec horner_4 = vec_fma(horner_3, square, vec_broadcast(0.008333372F));
+  const vec horner_5 = vec_fma(horner_4, square, vec_broadcast(-0.16666667F));
+  const vec sine = vec_fma(vec_multiply(angle, square), horner_5, angle);
+  return vec_multiply(signed_radius, vec_if_less(odd, vec_broadcast(0.0F), cosine, sine));
 }
 
 SB_INLINE vec apply_quantized(vec x, vec scale, vec zero_point, vec lowest) {

@@ -50,7 +50,9 @@ def check_records(operations: Sequence[Operation]) -> None:
         if op.kind in ("unary", "binary") and not isinstance(op.error, Error):
             raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")
         for option, default in op.options.items():
-            if default is None and not (option.length or option.is_pointer or option.type == "axes"):
+            if default is None and not (
+                option.length or option.is_pointer or option.type == "axes"
+            ):
                 raise GeneratorError(f"{op.name}'s {option.name} cannot have None as its default")
             if options.setdefault(option.name, option) != option:
                 raise GeneratorError(f"{op.name} has a second option named {option.name}")

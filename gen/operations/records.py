@@ -122,3 +122,8 @@ class Operation:
     @property
     def takes_epsilon(self) -> bool:
         return self.epsilon is not None
+
+    @property
+    def axes_may_be_empty(self) -> bool:
+        """Otherwise the bindings refuse an empty list, which C would take for the last axis."""
+        return any(option.type == "axes" and given == () for option, given in self.options.items())

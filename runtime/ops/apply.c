@@ -56,7 +56,7 @@ static samebits_status check_options(const samebits_apply_desc *desc) {
 
 static samebits_status check_operands(const samebits_apply_desc *desc, const char *array,
                                       const samebits_tensor *const *tensors, size_t room,
-                                      const sb_parameter *operand) {
+                                      const sb_operand *operand) {
   for (size_t i = 0; i < room; i++, operand += operand->name != NULL) {
     const samebits_tensor *tensor = tensors[i];
     if (!tensor) {

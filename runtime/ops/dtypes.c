@@ -1,6 +1,5 @@
 #include "core/checks.h"
 #include "ops/shapes.h"
-#include "ops/signatures.h"
 
 const char *sb_dtype_name(size_t dtype) {
   return dtype <= SAMEBITS_UINT8 ? sb_dtype_names[dtype] : "no samebits_dtype";

@@ -11,7 +11,7 @@
 
 #include <stdbool.h>
 
-#include "ops/signatures.h"
+#include "ops/dtypes.h"
 
 /* In lower case. `dtype` may be any number. */
 const char *sb_dtype_name(size_t dtype);

@@ -5,23 +5,7 @@
 
 #include <stdbool.h>
 
-#include "samebits.h"
-
-static inline size_t sb_dtype_bytes(samebits_dtype dtype) {
-  switch (dtype) {
-  case SAMEBITS_INT8:
-  case SAMEBITS_UINT8:
-    return 1;
-  case SAMEBITS_BFLOAT16:
-  case SAMEBITS_FLOAT16:
-    return 2;
-  case SAMEBITS_INT64:
-  case SAMEBITS_FLOAT64:
-    return 8;
-  default:
-    return 4;
-  }
-}
+#include "ops/dtypes.h"
 
 /* A family's sb_<family>_outputs(). It checks the inputs' shapes and the options, and sets the rank
  * and shape of every output of the op. Each arrives zeroed, but for its record's first dtype.
@@ -35,7 +19,7 @@ typedef struct {
   unsigned dtypes; /* a bit for each */
   uint8_t first_dtype;
   bool optional, in_place;
-} sb_parameter;
+} sb_operand;
 
 /* As OPTION_TYPES in gen/operations/records.py. A count is that of the option after it. */
 typedef enum {
@@ -64,11 +48,11 @@ typedef struct {
 
 typedef struct {
   sb_family_outputs *describe; /* NULL if samebits_apply() does not take the op */
-  const sb_parameter *inputs, *outputs;
-  uint64_t options; /* a bit for each of sb_options that the op reads */
+  const sb_operand *inputs, *outputs;
+  uint64_t options;       /* a bit for each of sb_options that the op reads */
+  bool axes_may_be_empty; /* in a binding; for other ops, a mask of 0 means the last axis */
 } sb_signature;
 
-extern const char *const sb_dtype_names[]; /* in lower case */
 extern const sb_option sb_options[];
 extern const sb_signature sb_signatures[]; /* by op, below sb_op_limit */
 

@@ -22,8 +22,8 @@ LAYERS = {
     "threads": ("runtime/threads/*", "numbers tuning platform"),
     "core": ("runtime/core/*", "numbers checks tuning platform threads"),
     "records": (
-        "runtime/ops/operations.h runtime/ops/signatures.h generated/operations.c "
-        "generated/signatures.c",
+        "runtime/ops/operations.h runtime/ops/signatures.h runtime/ops/dtypes.h "
+        "generated/operations.c generated/signatures.c",
         "",
     ),
     "ops": ("runtime/ops/*", "numbers checks records"),

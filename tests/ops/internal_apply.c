@@ -55,14 +55,14 @@ static buffer move_tensor(samebits_tensor *tensor, rng *rng, bool dense, bool ke
   char *lowest =
       at_end ? (char *)(moved.values + moved.count) - span * bytes : (char *)moved.values;
   tensor->data = lowest + before * bytes;
-  for (size_t i = 0, count = element_count(tensor); keep_values && i < count; i++)
-    memcpy(element_at(tensor, i), element_at(&original, i), bytes);
+  for (size_t i = 0, count = count_of(tensor); keep_values && i < count; i++)
+    memcpy(nth_element(tensor, i), nth_element(&original, i), bytes);
   return moved;
 }
 
 static void assert_gaps_unwritten(const samebits_tensor *tensor, buffer moved, size_t index) {
-  for (size_t i = 0, count = element_count(tensor); i < count; i++)
-    memset(element_at(tensor, i), 0xff, sb_dtype_bytes(tensor->dtype));
+  for (size_t i = 0, count = count_of(tensor); i < count; i++)
+    memset(nth_element(tensor, i), 0xff, sb_dtype_bytes(tensor->dtype));
   cr_assert(count_written(moved.values, moved.count) == 0, "%s wrote to a gap", pins[index]);
 }
 
@@ -130,9 +130,9 @@ Test(apply, an_output_replaces_an_input_exactly_where_the_record_allows) {
     const samebits_tensor *out = call.desc.outputs[0];
     for (size_t t = 0; t < SAMEBITS_MAX_INPUTS; t++) {
       samebits_apply_desc desc = call.desc;
-      if (!is_alike(desc.inputs[t], out) || element_count(out) == 0)
+      if (!is_alike(desc.inputs[t], out) || count_of(out) == 0)
         continue;
-      memcpy(out->data, desc.inputs[t]->data, element_count(out) * sb_dtype_bytes(out->dtype));
+      memcpy(out->data, desc.inputs[t]->data, count_of(out) * sb_dtype_bytes(out->dtype));
       desc.inputs[t] = out;
       if (sb_signatures[desc.op].inputs[t].in_place)
         cr_assert(run(NULL, &desc, i) == expected, "%s differs in place of input %zu", pins[i], t);
@@ -164,7 +164,7 @@ static void check_bad_operands(const pinned_call *call) {
   REFUSES_CHANGE("rank", out.rank++);
   if (!signature->outputs->optional)
     REFUSES_CHANGE(name, d.outputs[0] = NULL);
-  if (element_count(result) > 1) {
+  if (count_of(result) > 1) {
     REFUSES_CHANGE("shape", out.shape[0]--);
     REFUSES_CHANGE("data", out.data = NULL);
     REFUSES_CHANGE("strides", memset(out.strides, 0, sizeof out.strides));
@@ -175,7 +175,7 @@ static void check_bad_operands(const pinned_call *call) {
     REFUSES_CHANGE("rank", x.rank = SAMEBITS_MAX_RANK + 1);
     REFUSES_CHANGE("large", x.rank = 1, x.shape[0] = SIZE_MAX);
   }
-  if (call->desc.inputs[0] && element_count(call->desc.inputs[0]) > 1 && element_count(result) > 1)
+  if (call->desc.inputs[0] && count_of(call->desc.inputs[0]) > 1 && count_of(result) > 1)
     REFUSES_CHANGE("overlaps", x.data = out.data, memset(x.strides, 0, sizeof x.strides));
 }
 

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t element_count(const samebits_tensor *tensor) {
+size_t count_of(const samebits_tensor *tensor) {
   size_t count = 1;
   for (size_t axis = 0; axis < tensor->rank; axis++)
     count *= tensor->shape[axis];
   return count;
 }
 
-char *element_at(const samebits_tensor *tensor, size_t index) {
+char *nth_element(const samebits_tensor *tensor, size_t index) {
   ptrdiff_t offset = 0;
   for (size_t axis = tensor->rank; axis-- > 0; index /= tensor->shape[axis])
     offset += (ptrdiff_t)(index % tensor->shape[axis]) * tensor->strides[axis];
@@ -24,8 +24,8 @@ uint64_t hash_of_outputs(const samebits_apply_desc *desc) {
   uint64_t hash = 0xcbf29ce484222325U;
   for (size_t o = 0; o < SAMEBITS_MAX_OUTPUTS && desc->outputs[o]; o++) {
     const samebits_tensor *out = desc->outputs[o];
-    for (size_t i = 0, count = element_count(out); i < count; i++) {
-      const char *element = element_at(out, i);
+    for (size_t i = 0, count = count_of(out); i < count; i++) {
+      const char *element = nth_element(out, i);
       for (size_t byte = 0; byte < sb_dtype_bytes(out->dtype); byte++)
         hash = (hash ^ (uint8_t)element[byte]) * 0x100000001b3U;
     }
@@ -57,7 +57,7 @@ static void store(samebits_tensor *tensor, size_t i, double value) {
   else if (tensor->dtype == SAMEBITS_FLOAT64)
     ((double *)tensor->data)[i] = value;
   else /* its low bytes come first */
-    memcpy(element_at(tensor, i), &whole, sb_dtype_bytes(tensor->dtype));
+    memcpy(nth_element(tensor, i), &whole, sb_dtype_bytes(tensor->dtype));
 }
 
 static void read_input(char **text, samebits_tensor *tensor, uint32_t *state) {
@@ -105,7 +105,7 @@ static const char *open_outputs(pinned_call *call) {
   if (status != SAMEBITS_OK)
     return samebits_status_message(status);
   for (size_t o = 0; sb_signatures[call->desc.op].outputs[o].name; o++) {
-    outputs[o].data = calloc(element_count(&outputs[o]) + 1, sb_dtype_bytes(outputs[o].dtype));
+    outputs[o].data = calloc(count_of(&outputs[o]) + 1, sb_dtype_bytes(outputs[o].dtype));
     call->desc.outputs[o] = &outputs[o];
   }
   return NULL;

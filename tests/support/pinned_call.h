@@ -17,9 +17,9 @@ typedef struct pinned_call {
 const char *open_pinned_call(pinned_call *call, const char *text);
 void close_pinned_call(pinned_call *call);
 
-size_t element_count(const samebits_tensor *tensor);
+size_t count_of(const samebits_tensor *tensor);
 /* By its row-major index. */
-char *element_at(const samebits_tensor *tensor, size_t index);
+char *nth_element(const samebits_tensor *tensor, size_t index);
 uint64_t hash_of_outputs(const samebits_apply_desc *desc);
 
 #endif

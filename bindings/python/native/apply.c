@@ -87,7 +87,7 @@ static bool hold_through_python(held *self, PyObject *given, const char *name, u
 }
 
 /* It has the dtype of the first array, if it can. */
-static bool hold_number(held *self, PyObject *given, const sb_parameter *operand, size_t dtype) {
+static bool hold_number(held *self, PyObject *given, const sb_operand *operand, size_t dtype) {
   dtype = operand->dtypes >> dtype & 1 ? dtype : operand->first_dtype;
   if (dtype != SAMEBITS_FLOAT32) {
     return hold_through_python(self, given, operand->name, 1U << dtype, false);
@@ -100,7 +100,7 @@ static bool open_inputs(application *self, PyObject *inputs) {
   size_t first_dtype = SAMEBITS_FLOAT32;
   for (int numbers = 0; numbers < 2; numbers++) {
     for (Py_ssize_t i = 0; self->signature->inputs[i].name; i++) {
-      const sb_parameter *operand = &self->signature->inputs[i];
+      const sb_operand *operand = &self->signature->inputs[i];
       held *input = &self->inputs[i];
       PyObject *given = PyTuple_GetItem(inputs, i);
       if (!given) {
@@ -155,7 +155,7 @@ static uintptr_t end_of(const samebits_tensor *tensor, bool upper) {
 static bool copy_overlapped_inputs(application *self, PyObject *inputs, size_t output) {
   const samebits_tensor *out = &self->outputs[output].tensor;
   for (Py_ssize_t i = 0; self->signature->inputs[i].name; i++) {
-    const sb_parameter *operand = &self->signature->inputs[i];
+    const sb_operand *operand = &self->signature->inputs[i];
     const samebits_tensor *input = self->desc.inputs[i];
     if (input && end_of(input, false) < end_of(out, true) &&
         end_of(out, false) < end_of(input, true) &&
@@ -195,7 +195,7 @@ static bool open_outputs(application *self, PyObject *const *args) {
     return false;
   }
   for (size_t i = 0; self->signature->outputs[i].name; i++) {
-    const sb_parameter *operand = &self->signature->outputs[i];
+    const sb_operand *operand = &self->signature->outputs[i];
     PyObject *given = PyTuple_GetItem(args[OUTS], (Py_ssize_t)i);
     held *output = &self->outputs[i];
     if (given == Py_False && operand->optional) {

@@ -111,7 +111,9 @@ static bool add_axis(const sb_option *option, PyObject *given, PyObject *item, P
   return !repeated || refuse(PyExc_ValueError, option, given, "that repeats an axis");
 }
 
-static bool read_axes(const sb_option *option, PyObject *given, size_t rank, size_t *axes) {
+static bool read_axes(const sb_option *option, PyObject *given, const samebits_apply_desc *desc,
+                      size_t *axes) {
+  const size_t rank = desc->inputs[0] ? desc->inputs[0]->rank : 0;
   if (given == Py_None) {
     *axes = ((size_t)1 << rank) - 1;
     return true;
@@ -120,7 +122,8 @@ static bool read_axes(const sb_option *option, PyObject *given, size_t rank, siz
   if (length < 0) {
     return add_axis(option, given, given, (Py_ssize_t)rank, axes);
   }
-  bool read = length > 0 || refuse(PyExc_ValueError, option, given, "it needs an axis");
+  bool read = length > 0 || sb_signatures[desc->op].axes_may_be_empty ||
+              refuse(PyExc_ValueError, option, given, "it needs an axis");
   for (Py_ssize_t i = 0; read && i < length; i++) {
     PyObject *item = PySequence_GetItem(given, i);
     read = add_axis(option, given, item, (Py_ssize_t)rank, axes);
@@ -152,7 +155,7 @@ static bool read_array(const sb_option *option, PyObject *given, char *field, si
 static bool read_option(const sb_option *option, PyObject *given, samebits_apply_desc *desc) {
   void *field = (char *)desc + option->offset;
   if (option->type == SB_OPTION_AXES) {
-    return read_axes(option, given, desc->inputs[0] ? desc->inputs[0]->rank : 0, field);
+    return read_axes(option, given, desc, field);
   }
   if (given == Py_None && option->length) {
     return true;

@@ -51,6 +51,18 @@ from samebits._settings import get_isa
 from samebits._settings import get_num_threads
 from samebits._settings import set_isa
 from samebits._settings import set_num_threads
+from samebits._tensor_ops import amax
+from samebits._tensor_ops import amin
+from samebits._tensor_ops import argmax
+from samebits._tensor_ops import argmin
+from samebits._tensor_ops import product
+from samebits._tensor_ops import variance
+from samebits._tensor_ops import standard_deviation
+from samebits._tensor_ops import cumulative_sum
+from samebits._tensor_ops import group_norm
+from samebits._tensor_ops import instance_norm
+from samebits._tensor_ops import top_k
+from samebits._tensor_ops import sort
 from samebits._tensor_ops import resize
 from samebits._tensor_ops import grid_sample
 from samebits._tensor_ops import lstm_cell
@@ -76,7 +88,11 @@ __all__ = [
     "PackedWeights",
     "__version__",
     "add",
+    "amax",
+    "amin",
     "apply",
+    "argmax",
+    "argmin",
     "array_hash",
     "attention",
     "available_isas",
@@ -88,6 +104,7 @@ __all__ = [
     "conv2d",
     "conv3d",
     "cos",
+    "cumulative_sum",
     "dequantize",
     "divide",
     "dynamic_quantize",
@@ -99,9 +116,11 @@ __all__ = [
     "get_isa",
     "get_num_threads",
     "grid_sample",
+    "group_norm",
     "gru_cell",
     "gru_reset",
     "ifft",
+    "instance_norm",
     "integer_matmul",
     "integer_pack",
     "irfft",
@@ -118,6 +137,7 @@ __all__ = [
     "mean",
     "multiply",
     "pack",
+    "product",
     "quantize",
     "random_normal",
     "random_uniform",
@@ -134,9 +154,13 @@ __all__ = [
     "silu",
     "sin",
     "softmax",
+    "sort",
     "sqrt",
+    "standard_deviation",
     "stft",
     "subtract",
     "sum",
     "tanh",
+    "top_k",
+    "variance",
 ]

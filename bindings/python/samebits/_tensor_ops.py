@@ -14,15 +14,34 @@ from samebits._tensors import listed
 # Each op's number of inputs, its options' defaults (... if there is none) in the descriptor's order,
 # and the flag that asks for each output, if that is optional.
 SIGNATURES: dict[str, tuple[int, dict[str, object], tuple[str, ...]]] = {
-    "resize": (1, {"sizes": (), "scales": (), "axes": (), "interpolation": "linear", "coordinates": "half_pixel", "rounding": "round_prefer_floor", "aspect": "stretch", "antialias": False, "exclude_outside": False, "crop": (), "cubic_a": -0.75, "fill": 0}, ("",)),
+    "sum": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "mean": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "softmax": (1, {"axes": 0}, ("",)),
+    "log_softmax": (1, {"axes": 0}, ("",)),
+    "layer_norm": (3, {"axes": 0, "epsilon": 1e-05}, ("",)),
+    "rms_norm": (3, {"axes": 0, "epsilon": 1e-06}, ("",)),
+    "l2_normalize": (1, {"axes": 0, "epsilon": 1e-12}, ("",)),
+    "amax": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "amin": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "argmax": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "argmin": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "product": (1, {"axes": 0, "keepdims": False}, ("",)),
+    "variance": (1, {"axes": 0, "keepdims": False, "correction": 0.0}, ("", "return_mean",)),
+    "standard_deviation": (1, {"axes": 0, "keepdims": False, "correction": 0.0}, ("", "return_mean",)),
+    "cumulative_sum": (1, {"axis": -1}, ("",)),
+    "group_norm": (3, {"groups": ..., "epsilon": 1e-05}, ("",)),
+    "instance_norm": (3, {"epsilon": 1e-05}, ("",)),
+    "top_k": (1, {"axis": -1, "k": ..., "smallest": False}, ("", "",)),
+    "sort": (1, {"axis": -1, "descending": False}, ("", "",)),
+    "resize": (1, {"axes": (), "sizes": (), "scales": (), "interpolation": "linear", "coordinates": "half_pixel", "rounding": "round_prefer_floor", "aspect": "stretch", "antialias": False, "exclude_outside": False, "crop": (), "cubic_a": -0.75, "fill": 0}, ("",)),
     "grid_sample": (2, {"interpolation": "linear", "outside": "zeros", "align_corners": False}, ("",)),
     "lstm_cell": (3, {"gates": "pytorch"}, ("", "",)),
     "gru_cell": (3, {"gates": "pytorch", "reset_applied": False}, ("",)),
     "gru_reset": (3, {"gates": "pytorch"}, ("",)),
-    "fft": (2, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
-    "ifft": (1, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
-    "rfft": (2, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
-    "irfft": (1, {"length": 0, "axis": -1, "norm": "backward"}, ("",)),
+    "fft": (2, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
+    "ifft": (1, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
+    "rfft": (2, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
+    "irfft": (1, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
     "stft": (2, {"length": 0, "norm": "backward", "hop": ...}, ("",)),
     "quantize": (3, {"axis": -1, "block_size": 0}, ("",)),
     "dequantize": (3, {"axis": -1, "block_size": 0}, ("",)),
@@ -32,6 +51,169 @@ SIGNATURES: dict[str, tuple[int, dict[str, object], tuple[str, ...]]] = {
     "random_uniform": (0, {"shape": ..., "seed": ..., "stream": 0, "offset": 0}, ("",)),
     "random_normal": (0, {"shape": ..., "seed": ..., "stream": 0, "offset": 0}, ("",)),
 }
+
+
+def amax(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The largest value."""
+    outs = (out,)
+    options = (axes, keepdims)
+    return _native.apply(_settings.context.handle, "amax", (x,), options, outs)
+
+
+def amin(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The smallest value."""
+    outs = (out,)
+    options = (axes, keepdims)
+    return _native.apply(_settings.context.handle, "amin", (x,), options, outs)
+
+
+def argmax(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The position of the largest value."""
+    outs = (out,)
+    options = (axes, keepdims)
+    return _native.apply(_settings.context.handle, "argmax", (x,), options, outs)
+
+
+def argmin(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The position of the smallest value."""
+    outs = (out,)
+    options = (axes, keepdims)
+    return _native.apply(_settings.context.handle, "argmin", (x,), options, outs)
+
+
+def product(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The product."""
+    outs = (out,)
+    options = (axes, keepdims)
+    return _native.apply(_settings.context.handle, "product", (x,), options, outs)
+
+
+def variance(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    correction: float = 0.0,
+    return_mean: bool = False,
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """sum((x - mean)²) / (n - correction), and the mean. Gives out, mean."""
+    outs = listed(out, (True, return_mean))
+    options = (axes, keepdims, correction)
+    return _native.apply(_settings.context.handle, "variance", (x,), options, outs)
+
+
+def standard_deviation(
+    x: Array,
+    *,
+    axes: int | Sequence[int] | None = 0,
+    keepdims: bool = False,
+    correction: float = 0.0,
+    return_mean: bool = False,
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """The square root of the variance, and the mean. Gives out, mean."""
+    outs = listed(out, (True, return_mean))
+    options = (axes, keepdims, correction)
+    return _native.apply(_settings.context.handle, "standard_deviation", (x,), options, outs)
+
+
+def cumulative_sum(
+    x: Array,
+    *,
+    axis: int = -1,
+    out: Array | None = None,
+) -> Any:
+    """The sum up to and including each element."""
+    outs = (out,)
+    options = (axis,)
+    return _native.apply(_settings.context.handle, "cumulative_sum", (x,), options, outs)
+
+
+def group_norm(
+    x: Array,
+    weight: Array | float | None = None,
+    bias: Array | float | None = None,
+    *,
+    groups: int,
+    epsilon: float = 1e-05,
+    out: Array | None = None,
+) -> Any:
+    """LayerNorm of each group of an image's channels, with a weight and bias for each channel."""
+    outs = (out,)
+    options = (groups, epsilon)
+    return _native.apply(_settings.context.handle, "group_norm", (x, weight, bias), options, outs)
+
+
+def instance_norm(
+    x: Array,
+    weight: Array | float | None = None,
+    bias: Array | float | None = None,
+    *,
+    epsilon: float = 1e-05,
+    out: Array | None = None,
+) -> Any:
+    """Normalises each channel of each image by its own mean and variance."""
+    outs = (out,)
+    options = (epsilon,)
+    return _native.apply(_settings.context.handle, "instance_norm", (x, weight, bias), options, outs)
+
+
+def top_k(
+    x: Array,
+    *,
+    k: int,
+    axis: int = -1,
+    smallest: bool = False,
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """The k largest values, largest first, and their positions. Gives values, indices."""
+    outs = listed(out, (True, True))
+    options = (axis, k, smallest)
+    return _native.apply(_settings.context.handle, "top_k", (x,), options, outs)
+
+
+def sort(
+    x: Array,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    out: Array | tuple[Array | None, ...] | None = None,
+) -> Any:
+    """The values in ascending order, and their positions. Gives values, indices."""
+    outs = listed(out, (True, True))
+    options = (axis, descending)
+    return _native.apply(_settings.context.handle, "sort", (x,), options, outs)
 
 
 def resize(
@@ -53,7 +235,7 @@ def resize(
 ) -> Any:
     """Resamples some axes to new sizes."""
     outs = (out,)
-    options = (sizes, scales, axes, interpolation, coordinates, rounding, aspect, antialias, exclude_outside, crop, cubic_a, fill)
+    options = (axes, sizes, scales, interpolation, coordinates, rounding, aspect, antialias, exclude_outside, crop, cubic_a, fill)
     return _native.apply(_settings.context.handle, "resize", (x,), options, outs)
 
 
@@ -126,7 +308,7 @@ def fft(
 ) -> Any:
     """The Fourier transform of a complex signal."""
     outs = (out,)
-    options = (length, axis, norm)
+    options = (axis, length, norm)
     return _native.apply(_settings.context.handle, "fft", (x, window), options, outs)
 
 
@@ -140,7 +322,7 @@ def ifft(
 ) -> Any:
     """Its inverse."""
     outs = (out,)
-    options = (length, axis, norm)
+    options = (axis, length, norm)
     return _native.apply(_settings.context.handle, "ifft", (x,), options, outs)
 
 
@@ -155,7 +337,7 @@ def rfft(
 ) -> Any:
     """The first n / 2 + 1 frequencies of a real signal."""
     outs = (out,)
-    options = (length, axis, norm)
+    options = (axis, length, norm)
     return _native.apply(_settings.context.handle, "rfft", (x, window), options, outs)
 
 
@@ -169,7 +351,7 @@ def irfft(
 ) -> Any:
     """The real signal that has those frequencies."""
     outs = (out,)
-    options = (length, axis, norm)
+    options = (axis, length, norm)
     return _native.apply(_settings.context.handle, "irfft", (x,), options, outs)
 
 
