@@ -50,6 +50,9 @@ class Float32:
     def sqrt(self, a: float) -> float:
         return rounded(math.sqrt(a)) if a >= 0 else math.nan
 
+    def floor(self, a: float) -> float:
+        return math.copysign(math.floor(a), a) if math.isfinite(a) else a
+
     def fma(self, a: float, b: float, c: float) -> float:
         total = a * b + c
         error = math.fsum((a * b, c, -total)) if math.isfinite(total) else 0

@@ -6,11 +6,11 @@ from functools import partial
 from gen import float32
 from gen.catalogue import PROVEN_FILES
 from gen.cuda.render import render_cuda
-from gen.functions import angles, cells, definitions, fourier, layers, resampling
+from gen.functions import cells, definitions, fourier, layers, resampling
 from gen.functions.answers import answers
-from gen.functions.elementary import LARGE_ANGLE
-from gen.functions.expression import parameters, to_expression, to_statements
-from gen.functions.formulas import ELEMENTWISE, FORMULAS
+from gen.functions.coefficients import TWO_OVER_PI
+from gen.functions.expression import Node, parameters, to_expression, to_statements
+from gen.functions.formulas import ELEMENTWISE, FORMULAS, WIDE
 from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
@@ -19,6 +19,7 @@ from gen.kernels import broadcast, dot
 from gen.kernels.rows import row_programs
 from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
+from gen.operations import OPERATIONS, Operation
 from gen.printer import to_c
 from gen.self_test.checks import all_checks
 from gen.spec import Spec
@@ -60,10 +61,20 @@ def _integer_tiles(spec: Spec, isa: Isa) -> dict[str, str]:
     }
 
 
+def _shortcuts(spec: Spec, op: Operation) -> list[tuple[float, str]]:
+    x = Node("input", name="xv")
+    return [(y, to_expression(spec, formula(x))) for y, formula in op.shortcuts.items()]
+
+
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
     halves = [weights.name for weights in HALVES]
+    maps = {
+        "twinned": [op for op in OPERATIONS if op.twinned and isa.has_twins],
+        "shortcuts": partial(_shortcuts, spec),
+    }
     files: dict[str, dict[str, object]] = {
         "vector.h": {},
+        "wide.h": {},
         "halves.h": {"types": halves},
         **{name: values(spec, isa) for name, values in PROVEN_FILES.items()},
         "copy.c": {},
@@ -71,10 +82,12 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         **{f"{name}.c": {} for name in ("blend", "grid", "cells", "fourier")},
         "random.c": {},
         "convert.c": {"types": halves},
-        "elementwise.c": {"functions": {name: parameters(f) for name, f in ELEMENTWISE.items()}},
         "rows.c": {"programs": row_programs(spec), "together": rows_together(spec, isa)},
         "passes.h": {},
         "scores.c": {},
+        "elementwise.c": maps,
+        **({"twins.c": maps} if isa.has_twins else {}),
+        "float64.c": {},
         "planes.c": {
             "batch_norm": steps(layers.batch_norm, per_element=["x"]),
             "spell": partial(to_expression, spec),
@@ -110,14 +123,20 @@ def render_all(spec: Spec) -> dict[str, str]:
         "families.c": {},
         "references.h": {},
         "programs.h": {
-            "programs": {n: program(f) for n, f in ELEMENTWISE.items()},
-            "angles": angles,
+            "programs": {n: program(f, n in WIDE) for n, f in (ELEMENTWISE | WIDE).items()},
+            "two_over_pi": TWO_OVER_PI,
         },
         "answers.txt": {"answers": answers(spec)},
         "formulas.h": {
-            "formulas": {n: (parameters(f), to_statements(spec, f)) for n, f in FORMULAS.items()},
-            "large_angle": LARGE_ANGLE,
-            "angles": angles,
+            "formulas": {
+                n: (
+                    "wide" if n in WIDE else "vec",
+                    parameters(f),
+                    to_statements(spec, f, n in WIDE),
+                )
+                for n, f in (FORMULAS | WIDE).items()
+            },
+            "two_over_pi": TWO_OVER_PI,
         },
         "isas.c": {"isas": isas},
         "self_test_cases.c": {"checks": list(all_checks(spec))},

@@ -19,6 +19,7 @@ ENVIRONMENT = jinja2.Environment(
 ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind, titles=TITLES)
 ENVIRONMENT.globals.update(applied=APPLIED, bound=BOUND, options=OPTIONS)
 ENVIRONMENT.globals.update(dtypes=DTYPES, REQUIRED=REQUIRED)
+ENVIRONMENT.globals.update(elementwise=of_kind("unary", "binary", "parametric"))
 _COMMENTS = {".cmake": "# {}", ".py": "# {}", ".txt": "# {}", ".md": "<!-- {} -->"}
 
 

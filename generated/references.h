@@ -6,9 +6,9 @@ static double exact_identity(double x, double y) {
   return x;
 }
 
-static double unfused_ulps_identity(double x) {
-  (void)x;
-  return 0;
+static double ulps_identity(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
 }
 
 static double exact_relu(double x, double y) {
@@ -16,9 +16,9 @@ static double exact_relu(double x, double y) {
   return x < 0 ? 0 : x;
 }
 
-static double unfused_ulps_relu(double x) {
-  (void)x;
-  return 0;
+static double ulps_relu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
 }
 
 static double exact_relu6(double x, double y) {
@@ -26,9 +26,9 @@ static double exact_relu6(double x, double y) {
   return x < 0 ? 0 : x > 6 ? 6 : x;
 }
 
-static double unfused_ulps_relu6(double x) {
-  (void)x;
-  return 0;
+static double ulps_relu6(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
 }
 
 static double exact_sqrt(double x, double y) {
@@ -36,9 +36,9 @@ static double exact_sqrt(double x, double y) {
   return sqrt(x);
 }
 
-static double unfused_ulps_sqrt(double x) {
-  (void)x;
-  return 0.5;
+static double ulps_sqrt(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
 }
 
 static double exact_exp(double x, double y) {
@@ -46,9 +46,9 @@ static double exact_exp(double x, double y) {
   return exp(x);
 }
 
-static double unfused_ulps_exp(double x) {
-  (void)x;
-  return 2;
+static double ulps_exp(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.01 : (2);
 }
 
 static double exact_log(double x, double y) {
@@ -56,9 +56,9 @@ static double exact_log(double x, double y) {
   return log(x);
 }
 
-static double unfused_ulps_log(double x) {
-  (void)x;
-  return 2;
+static double ulps_log(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.88 : (2);
 }
 
 static double exact_tanh(double x, double y) {
@@ -66,9 +66,9 @@ static double exact_tanh(double x, double y) {
   return tanh(x);
 }
 
-static double unfused_ulps_tanh(double x) {
-  (void)x;
-  return 2;
+static double ulps_tanh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.07 : (2);
 }
 
 static double exact_erf(double x, double y) {
@@ -76,9 +76,9 @@ static double exact_erf(double x, double y) {
   return erf(x);
 }
 
-static double unfused_ulps_erf(double x) {
-  (void)x;
-  return 2;
+static double ulps_erf(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.0 : (2);
 }
 
 static double exact_sigmoid(double x, double y) {
@@ -86,9 +86,9 @@ static double exact_sigmoid(double x, double y) {
   return sigmoid(x);
 }
 
-static double unfused_ulps_sigmoid(double x) {
-  (void)x;
-  return 2;
+static double ulps_sigmoid(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.7 : (2);
 }
 
 static double exact_silu(double x, double y) {
@@ -96,9 +96,9 @@ static double exact_silu(double x, double y) {
   return gated(x, sigmoid(x));
 }
 
-static double unfused_ulps_silu(double x) {
-  (void)x;
-  return 2;
+static double ulps_silu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.78 : (2);
 }
 
 static double exact_gelu(double x, double y) {
@@ -106,9 +106,9 @@ static double exact_gelu(double x, double y) {
   return gated(x, erfc(-x / sqrt(2)) / 2);
 }
 
-static double unfused_ulps_gelu(double x) {
-  (void)x;
-  return x < 0 ? fmin(2 + 2 * x * x, 160) : 2;
+static double ulps_gelu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2.0 : (x < 0 ? fmin(2 + 2 * x * x, 160) : 2);
 }
 
 static double exact_gelu_tanh(double x, double y) {
@@ -116,9 +116,9 @@ static double exact_gelu_tanh(double x, double y) {
   return gated(x, sigmoid(2 * sqrt(2 / PI) * (x + 0.044715 * x * x * x)));
 }
 
-static double unfused_ulps_gelu_tanh(double x) {
-  (void)x;
-  return x < 0 ? fmin(2 + 2 * x * x, 160) : 2;
+static double ulps_gelu_tanh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.89 : (x < 0 ? fmin(2 + 2 * x * x, 160) : 2);
 }
 
 static double exact_sin(double x, double y) {
@@ -126,9 +126,9 @@ static double exact_sin(double x, double y) {
   return sin(x);
 }
 
-static double unfused_ulps_sin(double x) {
-  (void)x;
-  return 2;
+static double ulps_sin(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.51 : (2);
 }
 
 static double exact_cos(double x, double y) {
@@ -136,9 +136,9 @@ static double exact_cos(double x, double y) {
   return cos(x);
 }
 
-static double unfused_ulps_cos(double x) {
-  (void)x;
-  return 2;
+static double ulps_cos(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.5 : (2);
 }
 
 static double exact_erfc(double x, double y) {
@@ -146,9 +146,269 @@ static double exact_erfc(double x, double y) {
   return erfc(x);
 }
 
-static double unfused_ulps_erfc(double x) {
-  (void)x;
-  return 2;
+static double ulps_erfc(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.49 : (2);
+}
+
+static double exact_negate(double x, double y) {
+  (void)y;
+  return -x;
+}
+
+static double ulps_negate(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_abs(double x, double y) {
+  (void)y;
+  return fabs(x);
+}
+
+static double ulps_abs(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_sign(double x, double y) {
+  (void)y;
+  return x > 0 ? 1 : x < 0 ? -1 : x;
+}
+
+static double ulps_sign(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_floor(double x, double y) {
+  (void)y;
+  return floor(x);
+}
+
+static double ulps_floor(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_ceil(double x, double y) {
+  (void)y;
+  return ceil(x);
+}
+
+static double ulps_ceil(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_trunc(double x, double y) {
+  (void)y;
+  return trunc(x);
+}
+
+static double ulps_trunc(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_round(double x, double y) {
+  (void)y;
+  return rint(x);
+}
+
+static double ulps_round(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_reciprocal(double x, double y) {
+  (void)y;
+  return 1 / x;
+}
+
+static double ulps_reciprocal(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
+}
+
+static double exact_rsqrt(double x, double y) {
+  (void)y;
+  return 1 / sqrt(x + 0);
+}
+
+static double ulps_rsqrt(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.5 : (2);
+}
+
+static double exact_log1p(double x, double y) {
+  (void)y;
+  return log1p(x);
+}
+
+static double ulps_log1p(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2.3 : (3);
+}
+
+static double exact_expm1(double x, double y) {
+  (void)y;
+  return expm1(x);
+}
+
+static double ulps_expm1(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 3 : (3);
+}
+
+static double exact_exp2(double x, double y) {
+  (void)y;
+  return exp2(x);
+}
+
+static double ulps_exp2(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.51 : (0.51);
+}
+
+static double exact_log2(double x, double y) {
+  (void)y;
+  return log2(x);
+}
+
+static double ulps_log2(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.51 : (0.51);
+}
+
+static double exact_log10(double x, double y) {
+  (void)y;
+  return log10(x);
+}
+
+static double ulps_log10(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.51 : (0.51);
+}
+
+static double exact_hardsigmoid(double x, double y) {
+  (void)y;
+  return within(x + 3, 0, 6) / 6;
+}
+
+static double ulps_hardsigmoid(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 1.17 : (2);
+}
+
+static double exact_hardswish(double x, double y) {
+  (void)y;
+  return x * within(x + 3, 0, 6) / 6;
+}
+
+static double ulps_hardswish(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(x < 5e37) ? INFINITY : fused ? 2.5 : (2.5);
+}
+
+static double exact_mish(double x, double y) {
+  (void)y;
+  return x * tanh(log1p(exp(x)));
+}
+
+static double ulps_mish(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(!(x < -87 && x > -110)) ? INFINITY : fused ? 3.6 : (5);
+}
+
+static double exact_tan(double x, double y) {
+  (void)y;
+  return tan(x);
+}
+
+static double ulps_tan(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 3 : (4);
+}
+
+static double exact_asin(double x, double y) {
+  (void)y;
+  return asin(x);
+}
+
+static double ulps_asin(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_acos(double x, double y) {
+  (void)y;
+  return acos(x);
+}
+
+static double ulps_acos(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_atan(double x, double y) {
+  (void)y;
+  return atan(x);
+}
+
+static double ulps_atan(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_sinh(double x, double y) {
+  (void)y;
+  return sinh(x);
+}
+
+static double ulps_sinh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_cosh(double x, double y) {
+  (void)y;
+  return cosh(x);
+}
+
+static double ulps_cosh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_asinh(double x, double y) {
+  (void)y;
+  return asinh(x);
+}
+
+static double ulps_asinh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_acosh(double x, double y) {
+  (void)y;
+  return acosh(x);
+}
+
+static double ulps_acosh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_atanh(double x, double y) {
+  (void)y;
+  return atanh(x);
+}
+
+static double ulps_atanh(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
 }
 
 static double exact_add(double x, double y) {
@@ -156,9 +416,9 @@ static double exact_add(double x, double y) {
   return x + y;
 }
 
-static double unfused_ulps_add(double x) {
-  (void)x;
-  return 0.5;
+static double ulps_add(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
 }
 
 static double exact_subtract(double x, double y) {
@@ -166,9 +426,9 @@ static double exact_subtract(double x, double y) {
   return x - y;
 }
 
-static double unfused_ulps_subtract(double x) {
-  (void)x;
-  return 0.5;
+static double ulps_subtract(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
 }
 
 static double exact_multiply(double x, double y) {
@@ -176,9 +436,9 @@ static double exact_multiply(double x, double y) {
   return x * y;
 }
 
-static double unfused_ulps_multiply(double x) {
-  (void)x;
-  return 0.5;
+static double ulps_multiply(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
 }
 
 static double exact_divide(double x, double y) {
@@ -186,29 +446,218 @@ static double exact_divide(double x, double y) {
   return x / y;
 }
 
-static double unfused_ulps_divide(double x) {
-  (void)x;
-  return 0.5;
+static double ulps_divide(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
+}
+
+static double exact_minimum(double x, double y) {
+  (void)y;
+  return -greater(-x, -y);
+}
+
+static double ulps_minimum(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_maximum(double x, double y) {
+  (void)y;
+  return greater(x, y);
+}
+
+static double ulps_maximum(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_prelu(double x, double y) {
+  (void)y;
+  return x > 0 ? x : x * y;
+}
+
+static double ulps_prelu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
+}
+
+static double exact_atan2(double x, double y) {
+  (void)y;
+  return atan2(x, y);
+}
+
+static double ulps_atan2(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 2 : (2);
+}
+
+static double exact_power(double x, double y) {
+  (void)y;
+  return pow(x, y);
+}
+
+static double ulps_power(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.51 : (0.51);
+}
+
+static double exact_scalar_power(double x, double y) {
+  (void)y;
+  return pow(x, y);
+}
+
+static double ulps_scalar_power(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(fabs(y) > 8 || (y != floor(y) && fabs(y) != 0.5)) ? INFINITY : fused ? 0.51 : (0.51);
+}
+
+static double exact_fmod(double x, double y) {
+  (void)y;
+  return fmod(x, y);
+}
+
+static double ulps_fmod(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_remainder(double x, double y) {
+  (void)y;
+  return fmod(x, y) + (fmod(x, y) * y < 0 ? y : -0.0);
+}
+
+static double ulps_remainder(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
+}
+
+static double exact_floor_divide(double x, double y) {
+  (void)y;
+  return floored_quotient(x, y);
+}
+
+static double ulps_floor_divide(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(!(fabs(x / y) >= 0x1p22)) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_clip(double x, double y) {
+  const double alpha = -1.5F;
+  const double beta = 2.25F;
+  (void)y;
+  return within(x, alpha, beta);
+}
+
+static double ulps_clip(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0 : (0);
+}
+
+static double exact_leaky_relu(double x, double y) {
+  const double alpha = 0.01F;
+  (void)y;
+  return x > 0 ? x : x * alpha;
+}
+
+static double ulps_leaky_relu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 0.5 : (0.5);
+}
+
+static double exact_elu(double x, double y) {
+  const double alpha = 1.0F;
+  const double beta = 1.0F;
+  const double gamma = 1.0F;
+  (void)y;
+  return beta * (x > 0 ? x : alpha * expm1(x * gamma + 0));
+}
+
+static double ulps_elu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 3 : (3);
+}
+
+static double exact_celu(double x, double y) {
+  const double alpha = 1.0F;
+  (void)y;
+  return x > 0 ? x : alpha * expm1(x / alpha + 0);
+}
+
+static double ulps_celu(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 3 : (3);
+}
+
+static double exact_softplus(double x, double y) {
+  const double alpha = 1.0F;
+  const double beta = 20.0F;
+  (void)y;
+  return x * alpha > beta ? x : log1p(exp(x * alpha)) / alpha;
+}
+
+static double ulps_softplus(double x, double y, bool fused) {
+  (void)x, (void)y;
+  return !(true) ? INFINITY : fused ? 3 : (4);
 }
 
 static const function functions[] = {
-    {"identity", SAMEBITS_IDENTITY, false, exact_identity, 0, unfused_ulps_identity},
-    {"relu", SAMEBITS_RELU, false, exact_relu, 0, unfused_ulps_relu},
-    {"relu6", SAMEBITS_RELU6, false, exact_relu6, 0, unfused_ulps_relu6},
-    {"sqrt", SAMEBITS_SQRT, false, exact_sqrt, 0.5, unfused_ulps_sqrt},
-    {"exp", SAMEBITS_EXP, false, exact_exp, 1.01, unfused_ulps_exp},
-    {"log", SAMEBITS_LOG, false, exact_log, 0.88, unfused_ulps_log},
-    {"tanh", SAMEBITS_TANH, false, exact_tanh, 1.07, unfused_ulps_tanh},
-    {"erf", SAMEBITS_ERF, false, exact_erf, 1.0, unfused_ulps_erf},
-    {"sigmoid", SAMEBITS_SIGMOID, false, exact_sigmoid, 1.7, unfused_ulps_sigmoid},
-    {"silu", SAMEBITS_SILU, false, exact_silu, 1.78, unfused_ulps_silu},
-    {"gelu", SAMEBITS_GELU, false, exact_gelu, 2.0, unfused_ulps_gelu},
-    {"gelu_tanh", SAMEBITS_GELU_TANH, false, exact_gelu_tanh, 1.89, unfused_ulps_gelu_tanh},
-    {"sin", SAMEBITS_SIN, false, exact_sin, 1.51, unfused_ulps_sin},
-    {"cos", SAMEBITS_COS, false, exact_cos, 1.5, unfused_ulps_cos},
-    {"erfc", SAMEBITS_ERFC, false, exact_erfc, 1.49, unfused_ulps_erfc},
-    {"add", SAMEBITS_ADD, true, exact_add, 0.5, unfused_ulps_add},
-    {"subtract", SAMEBITS_SUBTRACT, true, exact_subtract, 0.5, unfused_ulps_subtract},
-    {"multiply", SAMEBITS_MULTIPLY, true, exact_multiply, 0.5, unfused_ulps_multiply},
-    {"divide", SAMEBITS_DIVIDE, true, exact_divide, 0.5, unfused_ulps_divide},
+    {"identity", SAMEBITS_IDENTITY, false, false, exact_identity, ulps_identity, 0, {0}},
+    {"relu", SAMEBITS_RELU, false, false, exact_relu, ulps_relu, 0, {0}},
+    {"relu6", SAMEBITS_RELU6, false, false, exact_relu6, ulps_relu6, 0, {0}},
+    {"sqrt", SAMEBITS_SQRT, false, false, exact_sqrt, ulps_sqrt, 0, {0}},
+    {"exp", SAMEBITS_EXP, false, false, exact_exp, ulps_exp, 0, {0}},
+    {"log", SAMEBITS_LOG, false, false, exact_log, ulps_log, 0, {0}},
+    {"tanh", SAMEBITS_TANH, false, false, exact_tanh, ulps_tanh, 0, {0}},
+    {"erf", SAMEBITS_ERF, false, false, exact_erf, ulps_erf, 0, {0}},
+    {"sigmoid", SAMEBITS_SIGMOID, false, false, exact_sigmoid, ulps_sigmoid, 0, {0}},
+    {"silu", SAMEBITS_SILU, false, false, exact_silu, ulps_silu, 0, {0}},
+    {"gelu", SAMEBITS_GELU, false, false, exact_gelu, ulps_gelu, 0, {0}},
+    {"gelu_tanh", SAMEBITS_GELU_TANH, false, false, exact_gelu_tanh, ulps_gelu_tanh, 0, {0}},
+    {"sin", SAMEBITS_SIN, false, false, exact_sin, ulps_sin, 0, {0}},
+    {"cos", SAMEBITS_COS, false, false, exact_cos, ulps_cos, 0, {0}},
+    {"erfc", SAMEBITS_ERFC, false, false, exact_erfc, ulps_erfc, 0, {0}},
+    {"negate", SAMEBITS_NEGATE, false, true, exact_negate, ulps_negate, 0, {0}},
+    {"abs", SAMEBITS_ABS, false, false, exact_abs, ulps_abs, 0, {0}},
+    {"sign", SAMEBITS_SIGN, false, false, exact_sign, ulps_sign, 0, {0}},
+    {"floor", SAMEBITS_FLOOR, false, true, exact_floor, ulps_floor, 0, {0}},
+    {"ceil", SAMEBITS_CEIL, false, true, exact_ceil, ulps_ceil, 0, {0}},
+    {"trunc", SAMEBITS_TRUNC, false, true, exact_trunc, ulps_trunc, 0, {0}},
+    {"round", SAMEBITS_ROUND, false, true, exact_round, ulps_round, 0, {0}},
+    {"reciprocal", SAMEBITS_RECIPROCAL, false, true, exact_reciprocal, ulps_reciprocal, 0, {0}},
+    {"rsqrt", SAMEBITS_RSQRT, false, false, exact_rsqrt, ulps_rsqrt, 0, {0}},
+    {"log1p", SAMEBITS_LOG1P, false, true, exact_log1p, ulps_log1p, 0, {0}},
+    {"expm1", SAMEBITS_EXPM1, false, false, exact_expm1, ulps_expm1, 0, {0}},
+    {"exp2", SAMEBITS_EXP2, false, false, exact_exp2, ulps_exp2, 0, {0}},
+    {"log2", SAMEBITS_LOG2, false, false, exact_log2, ulps_log2, 0, {0}},
+    {"log10", SAMEBITS_LOG10, false, false, exact_log10, ulps_log10, 0, {0}},
+    {"hardsigmoid", SAMEBITS_HARDSIGMOID, false, false, exact_hardsigmoid, ulps_hardsigmoid, 0, {0}},
+    {"hardswish", SAMEBITS_HARDSWISH, false, true, exact_hardswish, ulps_hardswish, 0, {0}},
+    {"mish", SAMEBITS_MISH, false, true, exact_mish, ulps_mish, 0, {0}},
+    {"tan", SAMEBITS_TAN, false, false, exact_tan, ulps_tan, 0, {0}},
+    {"asin", SAMEBITS_ASIN, false, false, exact_asin, ulps_asin, 0, {0}},
+    {"acos", SAMEBITS_ACOS, false, false, exact_acos, ulps_acos, 0, {0}},
+    {"atan", SAMEBITS_ATAN, false, false, exact_atan, ulps_atan, 0, {0}},
+    {"sinh", SAMEBITS_SINH, false, false, exact_sinh, ulps_sinh, 0, {0}},
+    {"cosh", SAMEBITS_COSH, false, false, exact_cosh, ulps_cosh, 0, {0}},
+    {"asinh", SAMEBITS_ASINH, false, false, exact_asinh, ulps_asinh, 0, {0}},
+    {"acosh", SAMEBITS_ACOSH, false, false, exact_acosh, ulps_acosh, 0, {0}},
+    {"atanh", SAMEBITS_ATANH, false, false, exact_atanh, ulps_atanh, 0, {0}},
+    {"add", SAMEBITS_ADD, true, false, exact_add, ulps_add, 0, {0}},
+    {"subtract", SAMEBITS_SUBTRACT, true, false, exact_subtract, ulps_subtract, 0, {0}},
+    {"multiply", SAMEBITS_MULTIPLY, true, false, exact_multiply, ulps_multiply, 0, {0}},
+    {"divide", SAMEBITS_DIVIDE, true, false, exact_divide, ulps_divide, 0, {0}},
+    {"minimum", SAMEBITS_MINIMUM, true, false, exact_minimum, ulps_minimum, 0, {0}},
+    {"maximum", SAMEBITS_MAXIMUM, true, false, exact_maximum, ulps_maximum, 0, {0}},
+    {"prelu", SAMEBITS_PRELU, true, true, exact_prelu, ulps_prelu, 0, {0}},
+    {"atan2", SAMEBITS_ATAN2, true, false, exact_atan2, ulps_atan2, 0, {0}},
+    {"power", SAMEBITS_POWER, true, true, exact_power, ulps_power, 0, {0}},
+    {"scalar_power", SAMEBITS_SCALAR_POWER, true, true, exact_scalar_power, ulps_scalar_power, 0, {0}},
+    {"fmod", SAMEBITS_FMOD, true, true, exact_fmod, ulps_fmod, 0, {0}},
+    {"remainder", SAMEBITS_REMAINDER, true, true, exact_remainder, ulps_remainder, 0, {0}},
+    {"floor_divide", SAMEBITS_FLOOR_DIVIDE, true, true, exact_floor_divide, ulps_floor_divide, 0, {0}},
+    {"clip", SAMEBITS_CLIP, false, false, exact_clip, ulps_clip, 2, {-1.5F, 2.25F, }},
+    {"leaky_relu", SAMEBITS_LEAKY_RELU, false, true, exact_leaky_relu, ulps_leaky_relu, 1, {0.01F, }},
+    {"elu", SAMEBITS_ELU, false, true, exact_elu, ulps_elu, 3, {1.0F, 1.0F, 1.0F, }},
+    {"celu", SAMEBITS_CELU, false, true, exact_celu, ulps_celu, 1, {1.0F, }},
+    {"softplus", SAMEBITS_SOFTPLUS, false, true, exact_softplus, ulps_softplus, 2, {1.0F, 20.0F, }},
 };

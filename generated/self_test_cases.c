@@ -447,45 +447,818 @@ static samebits_status run_9_0(const sb_device_calls *calls, void *context, floa
 
 /* erfc */
 static void fill_10(float *arena) {
-  sb_self_test_inputs(arena + 0, 37, 0);
-  sb_self_test_inputs(arena + 37, 37, 112);
-  sb_self_test_inputs(arena + 74, 37, 120);
-  sb_self_test_inputs(arena + 111, 37, 126);
-  sb_self_test_inputs(arena + 148, 37, 137);
-  sb_self_test_inputs(arena + 185, 37, 247);
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
 }
 
 static samebits_status run_10_0(const sb_device_calls *calls, void *context, float *inputs) {
-  float *results = inputs + 222;
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 0, .out = results + 0,
+      .op = SAMEBITS_ERFC, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
   }));
+  return SAMEBITS_OK;
+}
+
+/* negate */
+static void fill_11(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_11_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 37, .out = results + 37,
+      .op = SAMEBITS_NEGATE, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
   }));
+  return SAMEBITS_OK;
+}
+
+/* abs */
+static void fill_12(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_12_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 74, .out = results + 74,
+      .op = SAMEBITS_ABS, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
   }));
+  return SAMEBITS_OK;
+}
+
+/* sign */
+static void fill_13(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_13_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 111, .out = results + 111,
+      .op = SAMEBITS_SIGN, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
   }));
+  return SAMEBITS_OK;
+}
+
+/* floor */
+static void fill_14(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_14_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 148, .out = results + 148,
+      .op = SAMEBITS_FLOOR, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
   }));
+  return SAMEBITS_OK;
+}
+
+/* ceil */
+static void fill_15(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_15_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
   SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
-      .op = SAMEBITS_ERFC, .rows = 1, .columns = 37, .x = inputs + 185, .out = results + 185,
+      .op = SAMEBITS_CEIL, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* trunc */
+static void fill_16(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_16_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_TRUNC, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* round */
+static void fill_17(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_17_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ROUND, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* reciprocal */
+static void fill_18(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_18_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_RECIPROCAL, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* rsqrt */
+static void fill_19(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_19_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_RSQRT, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* log1p */
+static void fill_20(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_20_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_LOG1P, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* expm1 */
+static void fill_21(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_21_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_EXPM1, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* exp2 */
+static void fill_22(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_22_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_EXP2, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* log2 */
+static void fill_23(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_23_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_LOG2, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* log10 */
+static void fill_24(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_24_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_LOG10, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* hardsigmoid */
+static void fill_25(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_25_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_HARDSIGMOID, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* hardswish */
+static void fill_26(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_26_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_HARDSWISH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* mish */
+static void fill_27(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_27_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_MISH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* tan */
+static void fill_28(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_28_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_TAN, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* asin */
+static void fill_29(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_29_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ASIN, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* acos */
+static void fill_30(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_30_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ACOS, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* atan */
+static void fill_31(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_31_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ATAN, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* sinh */
+static void fill_32(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_32_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_SINH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* cosh */
+static void fill_33(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_33_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_COSH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* asinh */
+static void fill_34(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_34_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ASINH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* acosh */
+static void fill_35(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_35_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ACOSH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* atanh */
+static void fill_36(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_36_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ATANH, .rows = 1, .columns = 114, .x = inputs + 0, .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* minimum */
+static void fill_37(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_37_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_MINIMUM, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* maximum */
+static void fill_38(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_38_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_MAXIMUM, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* prelu */
+static void fill_39(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_39_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_PRELU, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* atan2 */
+static void fill_40(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_40_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ATAN2, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* power */
+static void fill_41(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_41_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_POWER, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* scalar_power */
+static void fill_42(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_42_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_SCALAR_POWER, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* fmod */
+static void fill_43(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_43_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_FMOD, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* remainder */
+static void fill_44(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_44_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_REMAINDER, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* floor_divide */
+static void fill_45(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+  sb_self_test_inputs(arena + 114, 19, 0);
+  sb_self_test_inputs(arena + 133, 19, 247);
+  sb_self_test_inputs(arena + 152, 19, 137);
+  sb_self_test_inputs(arena + 171, 19, 126);
+  sb_self_test_inputs(arena + 190, 19, 120);
+  sb_self_test_inputs(arena + 209, 19, 112);
+}
+
+static samebits_status run_45_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 228;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_FLOOR_DIVIDE, .rows = 1, .columns = 114, .x = inputs + 0, .y = inputs + 114,
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* clip */
+static void fill_46(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_46_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_CLIP, .rows = 1, .columns = 114, .x = inputs + 0, .parameters = (const float[]){0.375F, 1.75F},
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* leaky_relu */
+static void fill_47(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_47_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_LEAKY_RELU, .rows = 1, .columns = 114, .x = inputs + 0, .parameters = (const float[]){0.375F},
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* elu */
+static void fill_48(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_48_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_ELU, .rows = 1, .columns = 114, .x = inputs + 0, .parameters = (const float[]){0.375F, 1.75F, 0.625F},
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* celu */
+static void fill_49(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_49_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_CELU, .rows = 1, .columns = 114, .x = inputs + 0, .parameters = (const float[]){0.375F},
+      .out = results + 0,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* softplus */
+static void fill_50(float *arena) {
+  sb_self_test_inputs(arena + 0, 19, 0);
+  sb_self_test_inputs(arena + 19, 19, 112);
+  sb_self_test_inputs(arena + 38, 19, 120);
+  sb_self_test_inputs(arena + 57, 19, 126);
+  sb_self_test_inputs(arena + 76, 19, 137);
+  sb_self_test_inputs(arena + 95, 19, 247);
+}
+
+static samebits_status run_50_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 114;
+  SB_TRY(calls->elementwise(context, &(samebits_elementwise_desc){
+      .op = SAMEBITS_SOFTPLUS, .rows = 1, .columns = 114, .x = inputs + 0, .parameters = (const float[]){0.375F, 1.75F},
+      .out = results + 0,
   }));
   return SAMEBITS_OK;
 }
 
 /* sampling */
-static void fill_11(float *arena) {
+static void fill_51(float *arena) {
   sb_self_test_inputs(arena + 0, 150, 120);
   sb_self_test_inputs(arena + 150, 150, 126);
   sb_self_test_inputs(arena + 300, 150, 120);
 }
 
-static samebits_status run_11_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_51_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 450;
   SB_TRY(calls->sample(context, &(samebits_sample_desc){
       .size = sizeof(samebits_sample_desc), .logits = &(samebits_tensor){inputs + 0, SAMEBITS_FLOAT32, 2, {4, 70}, {0, 1}}, .temperature = 0.0F, .top_k = 0, .top_p = 1.0F,
@@ -551,7 +1324,7 @@ static samebits_status run_11_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* zero-extended products */
-static void fill_12(float *arena) {
+static void fill_52(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -561,7 +1334,7 @@ static void fill_12(float *arena) {
   sb_self_test_inputs(arena + 990, 187, 241);
 }
 
-static samebits_status run_12_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_52_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
       .x = inputs + 44, .w = inputs + 55, .m = 1, .n = 17, .k = 11,
@@ -591,7 +1364,7 @@ static samebits_status run_12_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* bfloat16 weights */
-static void fill_13(float *arena) {
+static void fill_53(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -602,7 +1375,7 @@ static void fill_13(float *arena) {
   sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
 }
 
-static samebits_status run_13_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_53_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -633,7 +1406,7 @@ static samebits_status run_13_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* float16 weights */
-static void fill_14(float *arena) {
+static void fill_54(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -644,7 +1417,7 @@ static void fill_14(float *arena) {
   sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
 }
 
-static samebits_status run_14_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_54_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -675,11 +1448,11 @@ static samebits_status run_14_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long float32 products */
-static void fill_15(float *arena) {
+static void fill_55(float *arena) {
   sb_self_test_inputs(arena + 0, 10138, 120);
 }
 
-static samebits_status run_15_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_55_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 10138;
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
       .x = inputs + 0, .w = inputs + 1048, .m = 1, .n = 8, .k = 1048,
@@ -699,12 +1472,12 @@ static samebits_status run_15_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long bfloat16 products */
-static void fill_16(float *arena) {
+static void fill_56(float *arena) {
   sb_self_test_inputs(arena + 0, 9432, 120);
   sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
 }
 
-static samebits_status run_16_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_56_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 9432;
   const uint16_t *halves = (const uint16_t *)(inputs + 9448);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -719,12 +1492,12 @@ static samebits_status run_16_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long float16 products */
-static void fill_17(float *arena) {
+static void fill_57(float *arena) {
   sb_self_test_inputs(arena + 0, 9432, 120);
   sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
 }
 
-static samebits_status run_17_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_57_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 9432;
   const uint16_t *halves = (const uint16_t *)(inputs + 9448);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -779,37 +1552,197 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = true, .every_form = false,
      .inputs = 633, .results = 1595, .mask_bytes = 0,
      .fill = fill_9, .ways = {run_9_0}},
-    {.pin = {"erfc", UINT64_C(0x610ad7ed1b04b62a)},
+    {.pin = {"erfc", UINT64_C(0x39c76f64133f192d)},
      .in_hash = false, .every_form = false,
-     .inputs = 222, .results = 222, .mask_bytes = 0,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
      .fill = fill_10, .ways = {run_10_0}},
+    {.pin = {"negate", UINT64_C(0x84aa169e218dcaf1)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_11, .ways = {run_11_0}},
+    {.pin = {"abs", UINT64_C(0xf47ea09c3bc974f1)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_12, .ways = {run_12_0}},
+    {.pin = {"sign", UINT64_C(0xe054a93352b04af5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_13, .ways = {run_13_0}},
+    {.pin = {"floor", UINT64_C(0xfee0be46e29144ba)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_14, .ways = {run_14_0}},
+    {.pin = {"ceil", UINT64_C(0x4f2e99eb7d944802)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_15, .ways = {run_15_0}},
+    {.pin = {"trunc", UINT64_C(0x6561ce161672f9a4)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_16, .ways = {run_16_0}},
+    {.pin = {"round", UINT64_C(0x40a9ba544ee6a6f8)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_17, .ways = {run_17_0}},
+    {.pin = {"reciprocal", UINT64_C(0x5679dbe9f3c890d8)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_18, .ways = {run_18_0}},
+    {.pin = {"rsqrt", UINT64_C(0xf83d48c59d375dd4)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_19, .ways = {run_19_0}},
+    {.pin = {"log1p", UINT64_C(0x40501adf43fbe35b)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_20, .ways = {run_20_0}},
+    {.pin = {"expm1", UINT64_C(0x7726b39df3d2cc9c)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_21, .ways = {run_21_0}},
+    {.pin = {"exp2", UINT64_C(0x2560c079ff5a6356)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_22, .ways = {run_22_0}},
+    {.pin = {"log2", UINT64_C(0x4d46d5bfb2fe1217)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_23, .ways = {run_23_0}},
+    {.pin = {"log10", UINT64_C(0xf46d3fa678dc96fc)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_24, .ways = {run_24_0}},
+    {.pin = {"hardsigmoid", UINT64_C(0xe514605a1f99bb94)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_25, .ways = {run_25_0}},
+    {.pin = {"hardswish", UINT64_C(0xfce8ca607ee9c44d)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_26, .ways = {run_26_0}},
+    {.pin = {"mish", UINT64_C(0xfc10f1bd530d84fa)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_27, .ways = {run_27_0}},
+    {.pin = {"tan", UINT64_C(0x61c49ccbdd288502)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_28, .ways = {run_28_0}},
+    {.pin = {"asin", UINT64_C(0x0e0d88dd0a7c9ae8)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_29, .ways = {run_29_0}},
+    {.pin = {"acos", UINT64_C(0xfd47c20330b38307)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_30, .ways = {run_30_0}},
+    {.pin = {"atan", UINT64_C(0xa6e859a33eb431c6)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_31, .ways = {run_31_0}},
+    {.pin = {"sinh", UINT64_C(0xe876421dcdb2d623)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_32, .ways = {run_32_0}},
+    {.pin = {"cosh", UINT64_C(0x31c35e2af8aae8ca)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_33, .ways = {run_33_0}},
+    {.pin = {"asinh", UINT64_C(0x7273863a1a16938d)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_34, .ways = {run_34_0}},
+    {.pin = {"acosh", UINT64_C(0xa4238557287d9de1)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_35, .ways = {run_35_0}},
+    {.pin = {"atanh", UINT64_C(0xca0c6b46bc18fb7d)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_36, .ways = {run_36_0}},
+    {.pin = {"minimum", UINT64_C(0x93f5930b3ad13402)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_37, .ways = {run_37_0}},
+    {.pin = {"maximum", UINT64_C(0xe6ddf752bf20689a)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_38, .ways = {run_38_0}},
+    {.pin = {"prelu", UINT64_C(0x04dbbfc586707a5f)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_39, .ways = {run_39_0}},
+    {.pin = {"atan2", UINT64_C(0xf861917bfb81f710)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_40, .ways = {run_40_0}},
+    {.pin = {"power", UINT64_C(0x34e94014577df4d5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_41, .ways = {run_41_0}},
+    {.pin = {"scalar_power", UINT64_C(0x34e94014577df4d5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_42, .ways = {run_42_0}},
+    {.pin = {"fmod", UINT64_C(0xc8218c3dc41adcf5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_43, .ways = {run_43_0}},
+    {.pin = {"remainder", UINT64_C(0xc8218c3dc41adcf5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_44, .ways = {run_44_0}},
+    {.pin = {"floor_divide", UINT64_C(0x29d44f76ed7f60d0)},
+     .in_hash = false, .every_form = false,
+     .inputs = 228, .results = 114, .mask_bytes = 0,
+     .fill = fill_45, .ways = {run_45_0}},
+    {.pin = {"clip", UINT64_C(0x5f83e7bcb8c8cd4d)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_46, .ways = {run_46_0}},
+    {.pin = {"leaky_relu", UINT64_C(0xdd96091a72892482)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_47, .ways = {run_47_0}},
+    {.pin = {"elu", UINT64_C(0xcc87d860e795e857)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_48, .ways = {run_48_0}},
+    {.pin = {"celu", UINT64_C(0x1fc62e61f52727e9)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_49, .ways = {run_49_0}},
+    {.pin = {"softplus", UINT64_C(0xa60885108bc6b9a5)},
+     .in_hash = false, .every_form = false,
+     .inputs = 114, .results = 114, .mask_bytes = 0,
+     .fill = fill_50, .ways = {run_50_0}},
     {.pin = {"sampling", UINT64_C(0x363fc8b28124f636)},
      .in_hash = false, .every_form = false,
      .inputs = 450, .results = 120, .mask_bytes = 0,
-     .fill = fill_11, .ways = {run_11_0}},
+     .fill = fill_51, .ways = {run_51_0}},
     {.pin = {"zero-extended products", UINT64_C(0xf25125510aaca6bf)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 0,
-     .fill = fill_12, .ways = {run_12_0}},
+     .fill = fill_52, .ways = {run_52_0}},
     {.pin = {"bfloat16 weights", UINT64_C(0x39ba19ea79d2e98a)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 2354,
-     .fill = fill_13, .ways = {run_13_0}},
+     .fill = fill_53, .ways = {run_53_0}},
     {.pin = {"float16 weights", UINT64_C(0x578baf9456114cd5)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 2354,
-     .fill = fill_14, .ways = {run_14_0}},
+     .fill = fill_54, .ways = {run_54_0}},
     {.pin = {"long float32 products", UINT64_C(0x0ac0efcfc7879b46)},
      .in_hash = false, .every_form = true,
      .inputs = 10138, .results = 24, .mask_bytes = 0,
-     .fill = fill_15, .ways = {run_15_0}},
+     .fill = fill_55, .ways = {run_55_0}},
     {.pin = {"long bfloat16 products", UINT64_C(0x7c3c34fe1aa801b0)},
      .in_hash = false, .every_form = true,
      .inputs = 9432, .results = 16, .mask_bytes = 18864,
-     .fill = fill_16, .ways = {run_16_0}},
+     .fill = fill_56, .ways = {run_56_0}},
     {.pin = {"long float16 products", UINT64_C(0x83d04563bacbc602)},
      .in_hash = false, .every_form = true,
      .inputs = 9432, .results = 16, .mask_bytes = 18864,
-     .fill = fill_17, .ways = {run_17_0}},
+     .fill = fill_57, .ways = {run_57_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;

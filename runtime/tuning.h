@@ -43,6 +43,13 @@
 #define SB_LEAST_CANDIDATES 1024     /* a larger top-k collects so many, or k, between sorts */
 #define SB_SORT_CYCLES 12            /* for each element of a sort */
 
+/* ---- Chains of elementwise steps. */
+#define SB_CHAIN_BLOCK                                                                             \
+  1024                        /* elements of each value, so that several fit the first-level cache \
+                               */
+#define SB_TRANSPOSED_ROWS 32 /* of such a block, where an input is transposed */
+#define SB_SHORT_ROW 8        /* rows below this length are copied into one */
+
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */
 #define SB_KEPT_SCRATCH_BYTES (8192 * SB_KIB) /* the most kept between calls, for each thread */

@@ -12,6 +12,8 @@ from gen.operations import of_kind
 from gen.spec import Spec
 from gen.templating import render_template
 
+_USUAL_EPILOGUES = "add", "relu", "relu6", "tanh", "sigmoid", "silu", "gelu", "gelu_tanh"
+
 
 def _variants(tile: Tile) -> list[tuple[str, str, str]]:
     """The name, the weights' type and their layout, of each kernel with the tile's arithmetic."""
@@ -43,7 +45,13 @@ def render_cuda(spec: Spec) -> dict[str, str]:
     groups = tile_groups(spec)
     names = [name for tiles in groups.values() for tile in tiles for name, _, _ in _variants(tile)]
     files = {
-        "order.cuh": render("order.cuh", shared=kernels, epilogue_ops=epilogue_ops, **recipes),
+        "order.cuh": render(
+            "order.cuh",
+            shared=kernels,
+            epilogue_ops=epilogue_ops,
+            usual=_USUAL_EPILOGUES,
+            **recipes,
+        ),
         "rows.cu": render("rows.cu", spell=spell, **recipes),
         "planes.cu": render("planes.cu", spell=spell, **recipes),
         "sampling.cu": render("sampling.cu"),

@@ -1,95 +1,99 @@
-"""Payne and Hanek's reduction of a large angle, as a formula on 64-bit words."""
+"""The sine, cosine and tangent, which first take whole quarter turns off the angle."""
 
-import operator
-from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+import math
+from typing import NamedTuple
 
-from gen.functions import coefficients
-from gen.functions.expression import Node, fresh_name, in_order
+from gen.functions import coefficients as c
+from gen.functions.blocks import ROUNDER, nearest_multiple, unless_negligible
+from gen.functions.expression import (
+    Node,
+    constant,
+    if_less,
+    madd,
+    narrow,
+    polynomial,
+    rarely_less,
+    widen,
+)
 
-# The bits of 2 / pi in pieces of 32, after a piece of zeros.
-TWO_OVER_PI = [coefficients.TWO_OVER_PI_BITS >> 32 * i & 0xFFFFFFFF for i in range(7, -1, -1)]
-# Each operation's spelling in C, and its meaning modulo 2^64.
-OPERATIONS: dict[str, tuple[str, Callable[..., int]]] = {
-    "word_add": ("({} + {})", operator.add),
-    "word_subtract": ("({} - {})", operator.sub),
-    "word_multiply": ("({} * {})", operator.mul),
-    "word_and": ("({} & {})", operator.and_),
-    "word_left": ("({} << {})", operator.lshift),
-    "word_right": ("({} >> {})", operator.rshift),
-    "word_above": ("(uint64_t)({} > {})", operator.gt),
-    "word_of_two_over_pi": ("two_over_pi[{}]", TWO_OVER_PI.__getitem__),
-}
-
-
-def _operator(name: str) -> Callable[["Word", Any], "Word"]:
-    return lambda a, b: Word(name, (a, b if isinstance(b, Word) else Word("word", value=b)))
+# Up to here a count of quarter turns times a short piece of pi / 2 is exact.
+_LARGEST_SMALL_ANGLE = 4096 - 2.0**-12
+_PIECE = 28  # bits, so that a float times a piece is exact as a double
+_KNOWN_BITS = 24 * len(c.TWO_OVER_PI)
+_TWO_OVER_PI = sum(word << 24 * i for i, word in enumerate(reversed(c.TWO_OVER_PI)))
 
 
-class Word(Node):
-    """An unsigned integer. A comparison gives 0 or 1."""
-
-    __add__ = _operator("word_add")
-    __sub__ = _operator("word_subtract")
-    __mul__ = _operator("word_multiply")
-    __and__ = _operator("word_and")
-    __lshift__ = _operator("word_left")
-    __rshift__ = _operator("word_right")
-    __gt__ = _operator("word_above")
+def _pieces(skipped: int) -> list[float]:
+    """Three pieces of 2 / pi after those skipped, and all that follows them."""
+    tails = [_TWO_OVER_PI % 2 ** (_KNOWN_BITS - _PIECE * (skipped + i)) for i in range(4)]
+    return [(a - b) / 2**_KNOWN_BITS for a, b in zip(tails, [*tails[1:], 0], strict=True)]
 
 
-def _window(first: Word) -> Word:
-    """The 32 bits that start `first` bits into the table."""
-    high, low = (Word("word_of_two_over_pi", (at,)) for at in (first >> 5, (first >> 5) + 1))
-    return (((high << 32) + low) << (first & 31) >> 32).named("window")
+def _fold(angle: Node) -> tuple[Node, Node]:
+    """Payne and Hanek's reduction of a large angle: what is left after the nearest whole number of
+    quarter turns, and that number modulo 4. Pieces that only make whole turns are skipped."""
+    a = widen(angle).named("angle")
+    starts = [2.0 ** (_PIECE * skipped + 26) for skipped in (1, 2, 3)]
+    choices = [
+        (if_less(starts[1], a, if_less(starts[2], a, fourth, third), second), first)
+        for first, second, third, fourth in zip(*map(_pieces, range(4)), strict=True)
+    ]
+    top, high, low, least = (a * piece for piece in rarely_less(starts[0], a, *choices))
+    top = top.named("top")
+    turn = (top - ((top + 2.0**54) - 2.0**54)).named("turn")
+    quarters = nearest_multiple(turn + high + low).named("quarters")
+    # The released bits come from a fraction and a quarter turn of 32 bits each.
+    fraction = (turn - quarters + high + low + least & -(2**21)).named("fraction")
+    radians = narrow(fraction * (c.HALF_PI_BITS / 2**31))
+    return radians, narrow(quarters - nearest_multiple(quarters, 4))
 
 
-def _fold(angle: Word) -> tuple[Word, Word]:
-    one = Word("word", value=1)
-    exponent = (angle >> 23 & 0xFF).named("exponent")
-    mantissa = ((angle & 0x7FFFFF) + 2**23).named("mantissa")
-    # Earlier bits make whole turns. A small angle must still stay within the table.
-    first = ((exponent - 120) * (exponent > 120)).named("first")
-    high, middle, low = (mantissa * _window(at) for at in (first, first + 32, first + 64))
-    # In quarter turns, with 62 bits after the point and a half added.
-    turns = ((high << 32) + middle + (low >> 32) + 2**61).named("turns")
-    quarters = (turns >> 62).named("quarters")
-    negative = (one - (turns >> 61 & 1)).named("negative")
-    distance = (((turns & 2**62 - 1) - 2**61) * (one - negative * 2)).named("distance")
+class _Reduced(NamedTuple):
+    """Of an angle less a whole number of quarter turns."""
 
-    # No float is within 2^-30 of a quarter turn, so the distance has 32 leading bits to keep.
-    dropped = Word("word", value=0)
-    for step in (16, 8, 4, 2, 1):
-        dropped = (dropped + (distance >> dropped > 2 ** (31 + step) - 1) * step).named("dropped")
-    radians = ((distance >> dropped) * coefficients.HALF_PI_BITS >> 11).named("radians")
-    # Of its 52 or 53 bits 24 stay, rounded to nearest even.
-    excess = ((radians >> 52) + 28).named("excess")
-    rounded = (radians + (one << excess - 1) - 1 + (radians >> excess & 1) >> excess).named(
-        "rounded"
+    quarters: Node
+    sine: Node
+    cosine: Node
+
+
+def _reduce(a: Node) -> _Reduced:
+    n = (madd(a, 2 / math.pi, ROUNDER) - ROUNDER).named("n")
+    exact = madd(n, -c.HALF_PI[1], madd(n, -c.HALF_PI[0], a)).named("exact")
+    high = (madd(n, -c.HALF_PI[2], exact)).named("high")
+    low = madd(n, -c.HALF_PI[3], madd(n, -c.HALF_PI[2], exact - high)).named("low")
+    near = (high + low).named("near")
+    far, far_quarters = _fold(a)
+    r, r_low, quarters = rarely_less(
+        _LARGEST_SMALL_ANGLE, a, (far, near), (0, low - (near - high)), (far_quarters, n)
     )
-    # The unit of `radians` is 2^(dropped - 82), and the leading bit adds one to the exponent.
-    remainder = (negative << 31) + (dropped + excess + (127 + 23 - 82 - 1) << 23) + rounded
-    return remainder, (quarters > 0) * 0x3F800000 + (quarters > 1) * (quarters << 22)
+    r, r_low = r.named("r"), r_low.named("r_low")
+    kept = unless_negligible(a, r).named("kept")
+    square = (kept * kept).named("square")
+    sine = (r + madd(kept * square, polynomial(square, c.SIN), r_low)).named("sine")
+    cosine = madd(square, madd(square, polynomial(square, c.COS), -0.5), 1).named("cosine")
+    return _Reduced(quarters.named("quarters"), sine, cosine)
 
 
-# From the bits of a large finite angle, the bits of two floats: what is left after the nearest
-# whole number of quarter turns, and that number modulo 4.
-PARTS = _fold(Word("input", name="angle"))
+def in_quadrant(quadrant: Node, sine: Node, cosine: Node) -> Node:
+    """The sine of an angle plus so many quarter turns as the last two bits of `quadrant` say."""
+    last = 63 if quadrant.wide else 31
+    odd = ((quadrant << last) ^ constant(1, quadrant.wide)).named("odd")
+    return if_less(odd, 0, cosine, sine) ^ (quadrant << last - 1).sign
 
 
-def to_c() -> Iterator[str]:
-    """The body of a function of `angle` that returns the chosen `part`."""
-    text: dict[Node, str] = {}
-    taken: Counter[str] = Counter()
-    for current in in_order(*PARTS):
-        if not current.operands:
-            spell = str if current.value < 128 else hex
-            text[current] = current.name or f"{spell(int(current.value))}ULL"
-            continue
-        text[current] = OPERATIONS[current.operation][0].format(*map(text.get, current.operands))
-        if current.name:
-            name = fresh_name(current.name, taken)
-            yield f"const uint64_t {name} = {text[current]};"
-            text[current] = name
-    yield f"return (uint32_t)(part == 0 ? {text[PARTS[0]]} : {text[PARTS[1]]});"
+def _turned(reduced: _Reduced, added: int) -> Node:
+    quadrant = (reduced.quarters + (ROUNDER + added)).named("quadrant")
+    return in_quadrant(quadrant, reduced.sine, reduced.cosine)
+
+
+def sin(x: Node) -> Node:
+    return _turned(_reduce(abs(x).named("a")), 0) ^ x.sign
+
+
+def cos(x: Node) -> Node:
+    return _turned(_reduce(abs(x).named("a")), 1)
+
+
+def tan(x: Node) -> Node:
+    reduced = _reduce(abs(x).named("a"))
+    return (_turned(reduced, 0) / _turned(reduced, 1)) ^ x.sign

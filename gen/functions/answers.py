@@ -14,6 +14,8 @@ def answers(spec: Spec) -> dict[str, list[list[int]]]:
     table = {}
     for op in of_kind("unary", "binary"):
         operands = [_X, _X[::-1]] if op.kind == "binary" else [_X]
-        results = evaluate(spec, ELEMENTWISE[op.name], x=operands[0], y=operands[-1])
+        results = evaluate(
+            spec, ELEMENTWISE[op.name], op.signed_zeros, x=operands[0], y=operands[-1]
+        )
         table[op.name] = [list(map(float32.to_bits, column)) for column in (results, *operands)]
     return table

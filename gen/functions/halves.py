@@ -3,14 +3,14 @@
 They keep the sign of a zero. Narrowing rounds to nearest even, and gives one NaN for all.
 """
 
-from gen.functions.expression import SIGN, Node, bits, if_equal, if_less, node
+from gen.functions.expression import SIGN, Node, add_bits, bits, if_equal, if_less, node
 
 _EXPONENT, _NAN, _FLOAT16_NAN = 0x7F800000, 0x7FC00000, 0x7E000000
 _LEAST_NORMAL, _OVERFLOW = 2.0**-14, 2.0**16  # of float16
 
 
 def _add_exponent(x: Node, count: int) -> Node:
-    return node("add_bits", x, bits(count << 23))
+    return add_bits(x, count << 23)
 
 
 def to_float32(x: Node) -> Node:

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from gen import float32
-from gen.functions import angles
-from gen.functions.expression import Formula, Node, in_order, parameters, results
+from gen.functions.expression import Formula, Node, in_order, parameters, pattern_of, results
 
 
 class Step(NamedTuple):
@@ -13,7 +11,7 @@ class Step(NamedTuple):
     value: int = 0  # a constant's bits, the count of a shift, or which input
 
 
-def program(formula: Formula) -> list[Step]:
+def program(formula: Formula, wide: bool = False) -> list[Step]:
     """Calls are expanded in place. The last step gives the result."""
     positions: dict[Step, int] = {}
 
@@ -31,14 +29,13 @@ def program(formula: Formula) -> list[Step]:
                 at[current] = expand(
                     results(current.callee)[0], dict(zip(names, operands, strict=True))
                 )
-            elif current.operation == "fold_angles":
-                at[current] = expand(angles.PARTS[int(current.value)], {"angle": operands[0]})
             elif current.operation == "constant":
-                at[current] = add(Step("bits", value=float32.to_bits(current.value)))
+                at[current] = add(Step("bits", value=pattern_of(current.value, current.wide)))
             else:
-                at[current] = add(Step(current.operation, operands, int(current.value)))
+                operation = "wide_" * (current.wide and bool(operands)) + current.operation
+                at[current] = add(Step(operation, operands, int(current.value)))
         return at[root]
 
     inputs = {name: add(Step("input", value=i)) for i, name in enumerate(parameters(formula))}
-    result = expand(results(formula)[0], inputs)
+    result = expand(results(formula, wide)[0], inputs)
     return [*positions, Step("result", (result,))]

@@ -1,6 +1,6 @@
 """The recipes of quantisation, as ONNX defines it. Integers come as floats."""
 
-from gen.functions.elementary import ROUNDER
+from gen.functions.blocks import ROUNDER
 from gen.functions.expression import Node, call, constant, if_equal, if_less
 
 STEPS = 255  # from the lowest 8-bit integer to the highest

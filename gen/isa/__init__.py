@@ -10,6 +10,30 @@ from gen.spec import Tile
 
 
 @dataclass(frozen=True, kw_only=True)
+class Doubles:
+    """The operations of Isa, on one register of doubles or of 64-bit integers. Two such registers
+    have as many elements as a vector, unless the width is 1."""
+
+    type: str
+    broadcast: str
+    widen: str  # v: the registers of its elements, with a comma between
+    narrow: str  # a, b: the vector of their elements, rounded to nearest even
+    add: str
+    subtract: str
+    multiply: str
+    divide: str
+    sqrt: str
+    if_less: str
+    if_equal: str
+    any_less: str
+    bits_and: str
+    bits_xor: str
+    add_bits: str
+    shift_left: str
+    shift_right: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Isa:
     """Each spelling is a C expression over the names in its comment, or a body that ends in `;`
     or `}`. `p` is a float pointer of any alignment; `a`, `b`, `c` and `v` are vectors."""
@@ -29,6 +53,7 @@ class Isa:
     narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
     paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
+    has_twins: bool = False  # the longest formulas run on two vectors at a time
 
     prelude: str  # includes and helpers
     vector_type: str
@@ -50,6 +75,15 @@ class Isa:
     sqrt: str  # v, correctly rounded
     if_less: str  # a < b ? yes : no
     if_equal: str  # a == b ? yes : no
+    any_less: str  # a, b: an int that is 0 unless a < b in some element
+    lesser: str = "vec_if_less(a, b, a, b)"  # an instruction must match this on NaNs and zeros too
+    greater: str = "vec_if_less(b, a, a, b)"
+    floor: str = """
+        const vec sign = vec_and(v, vec_broadcast(-0.0F)), size = vec_xor(v, sign);
+        const vec large = vec_broadcast(0x1p23F); /* no float from here on has a fraction */
+        const vec rounded = vec_subtract(vec_add(size, large), large);
+        const vec nearest = vec_xor(vec_if_less(size, large, rounded, size), sign);
+        return vec_if_less(v, nearest, vec_subtract(nearest, vec_broadcast(1)), nearest);"""
     # These take each element as a 32-bit unsigned integer.
     bits_and: str  # a, b
     bits_xor: str  # a, b
@@ -61,6 +95,7 @@ class Isa:
     # even-numbered blocks (a0 b0 a2 b2 ...), then their odd-numbered ones (a1 b1 a3 b3 ...).
     shuffles: Mapping[int, tuple[str, str]]
     every_other: str  # a, b: elements 0, 2, 4 ... of a, then those of b
+    doubles: Doubles
 
     # Here `p` points to a vector's worth of uint16_t.
     load_high: str  # p: each becomes the high half of an element, whose low half is 0

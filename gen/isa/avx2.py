@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from gen.isa import Isa, integers
+from gen.isa.x86 import x86_doubles
 from gen.spec import Tile
 
 ISA = Isa(
@@ -15,6 +16,7 @@ ISA = Isa(
     dot_tiles=(Tile(4, 3),),
     broadcast_tile=Tile(24, 4),
     paired_tile=Tile(24, 2),
+    has_twins=True,
     prelude="#include <immintrin.h>",
     vector_type="__m256",
     zero="_mm256_setzero_ps()",
@@ -43,6 +45,10 @@ ISA = Isa(
     sqrt="_mm256_sqrt_ps(v)",
     if_less="_mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ))",
     if_equal="_mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_EQ_OQ))",
+    any_less="_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ))",
+    lesser="_mm256_min_ps(a, b)",
+    greater="_mm256_max_ps(a, b)",
+    floor="_mm256_floor_ps(v)",
     bits_and="_mm256_and_ps(a, b)",
     bits_xor="_mm256_xor_ps(a, b)",
     add_bits="""
@@ -65,6 +71,15 @@ ISA = Isa(
     every_other="""
         const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0x88));
         return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, 0xd8));""",
+    doubles=x86_doubles(
+        256,
+        widen="_mm256_cvtps_pd(_mm256_castps256_ps128(v)), "
+        "_mm256_cvtps_pd(_mm256_extractf128_ps(v, 1))",
+        narrow="_mm256_setr_m128(_mm256_cvtpd_ps(a), _mm256_cvtpd_ps(b))",
+        if_less="_mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_LT_OQ))",
+        if_equal="_mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_EQ_OQ))",
+        any_less="_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ))",
+    ),
     load_high="""
         const __m256i low = _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)p));
         return _mm256_castsi256_ps(_mm256_slli_epi32(low, 16));""",

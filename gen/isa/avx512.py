@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from gen.isa import Isa, integers
+from gen.isa.x86 import x86_doubles
 from gen.spec import Tile
 
 ISA = Isa(
@@ -16,6 +17,7 @@ ISA = Isa(
     narrower="avx2",
     broadcast_tile=Tile(48, 8),
     paired_tile=Tile(32, 4),
+    has_twins=True,
     prelude="#include <immintrin.h>",
     vector_type="__m512",
     zero="_mm512_setzero_ps()",
@@ -37,6 +39,10 @@ ISA = Isa(
     sqrt="_mm512_sqrt_ps(v)",
     if_less="_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes)",
     if_equal="_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ), no, yes)",
+    any_less="_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)",
+    lesser="_mm512_min_ps(a, b)",
+    greater="_mm512_max_ps(a, b)",
+    floor="_mm512_roundscale_ps(v, _MM_FROUND_TO_NEG_INF)",
     bits_and="_mm512_and_ps(a, b)",
     bits_xor="_mm512_xor_ps(a, b)",
     add_bits="""
@@ -61,6 +67,16 @@ ISA = Isa(
         const __m512i even =
             _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
         return _mm512_permutex2var_ps(a, even, b);""",
+    doubles=x86_doubles(
+        512,
+        widen="_mm512_cvtps_pd(_mm512_castps512_ps256(v)), "
+        "_mm512_cvtps_pd(_mm512_extractf32x8_ps(v, 1))",
+        narrow="_mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), "
+        "_mm512_cvtpd_ps(b), 1)",
+        if_less="_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), no, yes)",
+        if_equal="_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ), no, yes)",
+        any_less="_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ)",
+    ),
     load_high="""
         const __m512i low = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)p));
         return _mm512_castsi512_ps(_mm512_slli_epi32(low, 16));""",

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from gen.isa import Isa, integers
+from gen.isa import Doubles, Isa, integers
 from gen.spec import Tile
 
 INTEGERS = integers.Integers(
@@ -32,7 +32,9 @@ ISA = Isa(
         #include <arm_neon.h>
 
         #define BITS vreinterpretq_u32_f32
-        #define FLOATS vreinterpretq_f32_u32""",
+        #define FLOATS vreinterpretq_f32_u32
+        #define WORDS vreinterpretq_u64_f64
+        #define DOUBLES vreinterpretq_f64_u64""",
     vector_type="float32x4_t",
     zero="vdupq_n_f32(0)",
     broadcast="vdupq_n_f32(value)",
@@ -62,6 +64,8 @@ ISA = Isa(
     sqrt="vsqrtq_f32(v)",
     if_less="vbslq_f32(vcltq_f32(a, b), yes, no)",
     if_equal="vbslq_f32(vceqq_f32(a, b), yes, no)",
+    any_less="vmaxvq_u32(vcltq_f32(a, b)) != 0",
+    floor="vrndmq_f32(v)",
     bits_and="FLOATS(vandq_u32(BITS(a), BITS(b)))",
     bits_xor="FLOATS(veorq_u32(BITS(a), BITS(b)))",
     add_bits="FLOATS(vaddq_u32(BITS(a), BITS(b)))",
@@ -78,6 +82,25 @@ ISA = Isa(
         ),
     },
     every_other="vuzp1q_f32(a, b)",
+    doubles=Doubles(
+        type="float64x2_t",
+        broadcast="vdupq_n_f64(value)",
+        widen="vcvt_f64_f32(vget_low_f32(v)), vcvt_high_f64_f32(v)",
+        narrow="vcvt_high_f32_f64(vcvt_f32_f64(a), b)",
+        add="vaddq_f64(a, b)",
+        subtract="vsubq_f64(a, b)",
+        multiply="vmulq_f64(a, b)",
+        divide="vdivq_f64(a, b)",
+        sqrt="vsqrtq_f64(v)",
+        if_less="vbslq_f64(vcltq_f64(a, b), yes, no)",
+        if_equal="vbslq_f64(vceqq_f64(a, b), yes, no)",
+        any_less="vmaxvq_u32(vreinterpretq_u32_u64(vcltq_f64(a, b))) != 0",
+        bits_and="DOUBLES(vandq_u64(WORDS(a), WORDS(b)))",
+        bits_xor="DOUBLES(veorq_u64(WORDS(a), WORDS(b)))",
+        add_bits="DOUBLES(vaddq_u64(WORDS(a), WORDS(b)))",
+        shift_left="DOUBLES(vshlq_u64(WORDS(v), vdupq_n_s64(count)))",
+        shift_right="DOUBLES(vshlq_u64(WORDS(v), vdupq_n_s64(-count)))",
+    ),
     load_high="FLOATS(vshll_n_u16(vld1_u16(p), 16))",
     store_high="vst1_u16(p, vshrn_n_u32(BITS(v), 16))",
     load_float16="vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p)))",

@@ -1,4 +1,4 @@
-from gen.isa import Isa
+from gen.isa import Doubles, Isa
 from gen.spec import Tile
 
 ISA = Isa(
@@ -49,6 +49,7 @@ ISA = Isa(
     sqrt="sqrtf(v)",
     if_less="a < b ? yes : no",
     if_equal="a == b ? yes : no",
+    any_less="a < b",
     bits_and="sb_float(sb_bits(a) & sb_bits(b))",
     bits_xor="sb_float(sb_bits(a) ^ sb_bits(b))",
     add_bits="sb_float(sb_bits(a) + sb_bits(b))",
@@ -57,6 +58,25 @@ ISA = Isa(
     canonical="v != v ? sb_float(0x7fc00000) : v == 0 ? 0.0F : v",
     shuffles={},
     every_other="((void)b, a)",
+    doubles=Doubles(
+        type="double",
+        broadcast="value",
+        widen="(double)v",
+        narrow="(float)a",
+        add="a + b",
+        subtract="a - b",
+        multiply="a * b",
+        divide="a / b",
+        sqrt="sqrt(v)",
+        if_less="a < b ? yes : no",
+        if_equal="a == b ? yes : no",
+        any_less="a < b",
+        bits_and="sb_double(sb_double_bits(a) & sb_double_bits(b))",
+        bits_xor="sb_double(sb_double_bits(a) ^ sb_double_bits(b))",
+        add_bits="sb_double(sb_double_bits(a) + sb_double_bits(b))",
+        shift_left="sb_double(sb_double_bits(v) << count)",
+        shift_right="sb_double(sb_double_bits(v) >> count)",
+    ),
     load_high="sb_widen_bfloat16(*p)",
     store_high="*p = (uint16_t)(sb_bits(v) >> 16)",
     load_float16="sb_widen_float16(*p)",

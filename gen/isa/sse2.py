@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from gen.isa import Isa, integers
+from gen.isa.x86 import x86_doubles
 from gen.spec import Tile
 
 ISA = Isa(
@@ -15,6 +16,9 @@ ISA = Isa(
 
         SB_INLINE __m128 choose(__m128 mask, __m128 yes, __m128 no) {
           return _mm_or_ps(_mm_and_ps(mask, yes), _mm_andnot_ps(mask, no));
+        }
+        SB_INLINE __m128d choose_doubles(__m128d mask, __m128d yes, __m128d no) {
+          return _mm_or_pd(_mm_and_pd(mask, yes), _mm_andnot_pd(mask, no));
         }
 
         SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
@@ -82,6 +86,9 @@ ISA = Isa(
     sqrt="_mm_sqrt_ps(v)",
     if_less="choose(_mm_cmplt_ps(a, b), yes, no)",
     if_equal="choose(_mm_cmpeq_ps(a, b), yes, no)",
+    any_less="_mm_movemask_ps(_mm_cmplt_ps(a, b))",
+    lesser="_mm_min_ps(a, b)",
+    greater="_mm_max_ps(a, b)",
     bits_and="_mm_and_ps(a, b)",
     bits_xor="_mm_xor_ps(a, b)",
     add_bits="_mm_castsi128_ps(_mm_add_epi32(_mm_castps_si128(a), _mm_castps_si128(b)))",
@@ -99,6 +106,14 @@ ISA = Isa(
         2: ("_mm_movelh_ps(a, b)", "_mm_movehl_ps(b, a)"),
     },
     every_other="_mm_shuffle_ps(a, b, 0x88)",
+    doubles=x86_doubles(
+        128,
+        widen="low_doubles(v), high_doubles(v)",
+        narrow="to_floats(a, b)",
+        if_less="choose_doubles(_mm_cmplt_pd(a, b), yes, no)",
+        if_equal="choose_doubles(_mm_cmpeq_pd(a, b), yes, no)",
+        any_less="_mm_movemask_pd(_mm_cmplt_pd(a, b))",
+    ),
     load_high="""
         const __m128i halves = _mm_loadl_epi64((const void *)p);
         return _mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), halves));""",

@@ -1,16 +1,7 @@
-from gen.isa import Isa, integers
+from gen.isa import Doubles, Isa, integers
 from gen.spec import Tile
 
-ISA = Isa(
-    name="wasm_simd128",
-    architecture="wasm32",
-    # Emscripten turns strength reduction off, which leaves index arithmetic in every turn.
-    flags="-msimd128 -mllvm -disable-lsr=0",
-    width=4,
-    registers=14,  # what V8 leaves to a function on x86-64
-    native_fma=False,
-    broadcast_tile=Tile(8, 4),
-    prelude="""
+CONVERSIONS = """
         #include <wasm_simd128.h>
 
         SB_INLINE v128_t low_doubles(v128_t v) { return wasm_f64x2_promote_low_f32x4(v); }
@@ -21,7 +12,19 @@ ISA = Isa(
           return wasm_i64x2_shuffle(wasm_f32x4_demote_f64x2_zero(low),
                                     wasm_f32x4_demote_f64x2_zero(high), 0, 2);
         }
+"""
 
+ISA = Isa(
+    name="wasm_simd128",
+    architecture="wasm32",
+    # Emscripten turns strength reduction off, which leaves index arithmetic in every turn.
+    flags="-msimd128 -mllvm -disable-lsr=0",
+    width=4,
+    registers=14,  # what V8 leaves to a function on x86-64
+    native_fma=False,
+    broadcast_tile=Tile(8, 4),
+    prelude=CONVERSIONS
+    + """
         /* As in sse2, which explains the constants. They are volatile because V8 rebuilds a plain
          * one at every use, which costs more than a load. */
         SB_INLINE int may_round_twice(v128_t low, v128_t high) {
@@ -78,6 +81,10 @@ ISA = Isa(
     sqrt="wasm_f32x4_sqrt(v)",
     if_less="wasm_v128_bitselect(yes, no, wasm_f32x4_lt(a, b))",
     if_equal="wasm_v128_bitselect(yes, no, wasm_f32x4_eq(a, b))",
+    any_less="wasm_v128_any_true(wasm_f32x4_lt(a, b))",
+    lesser="wasm_f32x4_pmin(b, a)",
+    greater="wasm_f32x4_pmax(b, a)",
+    floor="wasm_f32x4_floor(v)",
     bits_and="wasm_v128_and(a, b)",
     bits_xor="wasm_v128_xor(a, b)",
     add_bits="wasm_i32x4_add(a, b)",
@@ -91,6 +98,25 @@ ISA = Isa(
         2: ("wasm_i64x2_shuffle(a, b, 0, 2)", "wasm_i64x2_shuffle(a, b, 1, 3)"),
     },
     every_other="wasm_i32x4_shuffle(a, b, 0, 2, 4, 6)",
+    doubles=Doubles(
+        type="v128_t",
+        broadcast="wasm_f64x2_splat(value)",
+        widen="low_doubles(v), high_doubles(v)",
+        narrow="to_floats(a, b)",
+        add="wasm_f64x2_add(a, b)",
+        subtract="wasm_f64x2_sub(a, b)",
+        multiply="wasm_f64x2_mul(a, b)",
+        divide="wasm_f64x2_div(a, b)",
+        sqrt="wasm_f64x2_sqrt(v)",
+        if_less="wasm_v128_bitselect(yes, no, wasm_f64x2_lt(a, b))",
+        if_equal="wasm_v128_bitselect(yes, no, wasm_f64x2_eq(a, b))",
+        any_less="wasm_v128_any_true(wasm_f64x2_lt(a, b))",
+        bits_and="wasm_v128_and(a, b)",
+        bits_xor="wasm_v128_xor(a, b)",
+        add_bits="wasm_i64x2_add(a, b)",
+        shift_left="wasm_i64x2_shl(v, count)",
+        shift_right="wasm_u64x2_shr(v, count)",
+    ),
     load_high="wasm_i32x4_shl(wasm_u32x4_load16x4(p), 16)",
     store_high="wasm_v128_store64_lane(p, wasm_i16x8_shuffle(v, v, 1, 3, 5, 7, 1, 3, 5, 7), 0)",
     integers=integers.Integers(

@@ -47,7 +47,7 @@ def check_records(operations: Sequence[Operation]) -> None:
         for other in operations[:index]:
             if op.name == other.name or op.number == other.number:
                 raise GeneratorError(f"{op.name} has the name or the number of {other.name}")
-        if op.kind in ("unary", "binary") and not isinstance(op.error, Error):
+        if op.kind in ("unary", "binary", "parametric") and not isinstance(op.error, Error):
             raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")
         for option, default in op.options.items():
             if default is None and not (

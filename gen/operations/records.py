@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from gen.functions import layers, rows
-from gen.functions.expression import Recipe
+from gen.functions.expression import Formula, Recipe
 
 # Which call, besides samebits_apply(), takes the op and prints its kernel from the recipe:
-# elementwise of x, elementwise of x and y, along rows, over windows, or none.
-Kind = Literal["unary", "binary", "rowwise", "pooling", "tensor"]
+# elementwise of x, of x and y, or of x and its options; along rows; over windows; or none.
+Kind = Literal["unary", "binary", "parametric", "rowwise", "pooling", "tensor"]
 
 # By their values in samebits_dtype.
 DTYPES = ("float32", "bfloat16", "float16", "int64", "float64", "int32", "int8", "uint8")
@@ -93,6 +93,7 @@ class Error:
     exact: str  # may use <math.h> and the helpers in tests/support/functions.c
     ulps: float  # the largest over every input, rounded up
     unfused_ulps: str = "2"  # the bound under multiply_add = "separate"
+    where: str = "true"  # the bounds hold only there, as the op's method must say
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,19 @@ class Operation:
 
     has_polynomial: bool = False  # so it costs much more than a copy
     commutes: bool = False
+    twinned: bool = False  # worth the code to run two vectors at a time, on ISAs that do
+    # For some values of a repeated y, a quicker formula of x that has the recipe's bits.
+    shortcuts: Mapping[float, Formula] = field(default_factory=dict)
+    signed_zeros: bool = False  # a result of -0 is stored as it is
+    float64: Formula | None = None  # an elementwise op's recipe for that dtype
     reduces: bool = False  # a row gives one value
     takes_weight: bool = False  # and a bias
     epsilon: float | None = None  # Python's default, if it takes one
+
+    @property
+    def parameters(self) -> list[str]:
+        """The options that a parametric op's recipe takes after x."""
+        return [option.name for option in self.options if self.kind == "parametric"]
 
     @property
     def takes_epsilon(self) -> bool:

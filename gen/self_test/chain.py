@@ -17,6 +17,7 @@ from gen.spec import Spec
 
 Values: TypeAlias = list[float]
 OPS: dict[str, Any] = {op.name: op for op in OPERATIONS}
+PARAMETERS = {"alpha": 0.375, "beta": 1.75, "gamma": 0.625}
 EPSILON = 2.0**-17
 
 
@@ -131,7 +132,10 @@ class Chain:
         return out
 
     def _map(self, op: str, x: Values, y: Array | None) -> Values:
-        return list(evaluate(self.spec, OPS[op].recipe, x=x, y=y.values if y else []))
+        recipe, signed_zeros = OPS[op].recipe, OPS[op].signed_zeros
+        return list(
+            evaluate(self.spec, recipe, signed_zeros, x=x, y=y.values if y else [], **PARAMETERS)
+        )
 
     def _product(
         self, function: str, values: Values, activation: str, residual: Array | None, **fields: Any
@@ -140,10 +144,28 @@ class Chain:
             values = self._map(op, values, residual)
         return self._call(function, values, activation=activation, residual=residual, **fields)
 
-    def elementwise(self, op: str, count: int) -> Array:
-        x, y = self.take(count), self.take(count) if OPS[op].kind == "binary" else None
-        values = self._map(op, x.values, y)
-        return self._call("elementwise", values, op=op, rows=1, columns=count, x=x, y=y)
+    def _take_runs(self, count: int, exponents: Sequence[int]) -> Array:
+        first = self.input_floats
+        values: Values = []
+        for exponent in exponents:
+            self.restart_inputs(exponent)
+            values += self.take(count).values
+        return Array("inputs", first, values) if exponents else self.take(count)
+
+    def elementwise(self, op: str, count: int, exponents: Sequence[int] = ()) -> Array:
+        """On `count` inputs, or on so many of each exponent."""
+        x = self._take_runs(count, exponents)
+        y = (
+            self._take_runs(count, [*exponents[:1], *exponents[:0:-1]])
+            if OPS[op].kind == "binary"
+            else None
+        )
+        numbers = tuple(PARAMETERS[name] for name in OPS[op].parameters)
+        parameters = Code("(const float[])" + _to_c(numbers)) if numbers else None
+        fields = {"op": op, "rows": 1, "columns": len(x.values), "x": x, "y": y}
+        return self._call(
+            "elementwise", self._map(op, x.values, y), **fields, parameters=parameters
+        )
 
     def rowwise(self, op: str, x: Array, columns: int) -> Array:
         affine = {name: self.take(columns) for name in layers.ABSENT if OPS[op].takes_weight}

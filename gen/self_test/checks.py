@@ -27,14 +27,16 @@ class Check(NamedTuple):
 def _later(spec: Spec, op: Operation) -> Check:
     """From subnormal inputs to the largest."""
     chain = Chain(spec)
-    for exponent in (0, 112, 120, 126, 137, 247):
+    exponents = 0, 112, 120, 126, 137, 247
+    if op.kind not in ("rowwise", "pooling"):
+        chain.elementwise(op.name, 19, exponents)
+        return Check(op.name, [chain], in_hash=False)
+    for exponent in exponents:
         chain.restart_inputs(exponent)
         if op.kind == "rowwise":
             chain.rowwise(op.name, chain.take(2 * 37), 37)
-        elif op.kind == "pooling":
-            chain.pooling(op.name, chain.take(9 * 9), Window(9, 3, stride=2, pad=1))
         else:
-            chain.elementwise(op.name, 37)
+            chain.pooling(op.name, chain.take(9 * 9), Window(9, 3, stride=2, pad=1))
     return Check(op.name, [chain], in_hash=False)
 
 

@@ -23,6 +23,7 @@ sb_random_kernel sb_random_avx2;
 sb_interleave_kernel sb_interleave_avx2;
 extern sb_map_kernel *const sb_map_kernels_avx2[];
 extern const sb_pass_kernels sb_passes_avx2[];
+extern sb_float64_kernel *const sb_float64_kernels_avx2[];
 sb_scores_kernel sb_attention_scores_avx2;
 sb_outputs_kernel sb_attention_outputs_avx2;
 sb_row_kernel sb_attention_weights_avx2;
@@ -65,6 +66,7 @@ const sb_kernels sb_kernels_avx2 = {
     .random = sb_random_avx2,
     .map = sb_map_kernels_avx2,
     .passes = sb_passes_avx2,
+    .float64 = sb_float64_kernels_avx2,
     .pooling = sb_pooling_kernels_avx2,
     .blend = sb_blend_avx2,
     .grid = &sb_grid_avx2,

@@ -38,6 +38,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return _mm256_div_ps(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return _mm256_sqrt_ps(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ)); }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_EQ_OQ)); }
+SB_INLINE int vec_any_less(vec a, vec b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)); }
+SB_INLINE vec vec_lesser(vec a, vec b) { return _mm256_min_ps(a, b); }
+SB_INLINE vec vec_greater(vec a, vec b) { return _mm256_max_ps(a, b); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = _mm256_castsi256_ps(_mm256_set1_epi32(0x7fc00000));
   const vec is_nan = _mm256_cmp_ps(v, v, _CMP_UNORD_Q);
@@ -52,6 +55,7 @@ SB_INLINE vec vec_add_bits(vec a, vec b) {
 }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), count)); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm256_castsi256_ps(_mm256_srli_epi32(_mm256_castps_si256(v), count)); }
+SB_INLINE vec vec_floor(vec v) { return _mm256_floor_ps(v); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm256_blend_ps(a, _mm256_moveldup_ps(b), 0xaa); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm256_blend_ps(_mm256_movehdup_ps(a), b, 0xaa); }
@@ -63,5 +67,7 @@ SB_INLINE vec vec_every_other(vec a, vec b) {
   const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0x88));
   return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, 0xd8));
 }
+
+#include "wide.h"
 
 #endif

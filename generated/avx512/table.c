@@ -24,6 +24,7 @@ sb_random_kernel sb_random_avx512;
 sb_interleave_kernel sb_interleave_avx512;
 extern sb_map_kernel *const sb_map_kernels_avx512[];
 extern const sb_pass_kernels sb_passes_avx512[];
+extern sb_float64_kernel *const sb_float64_kernels_avx512[];
 sb_scores_kernel sb_attention_scores_avx512;
 sb_outputs_kernel sb_attention_outputs_avx512;
 sb_row_kernel sb_attention_weights_avx512;
@@ -66,6 +67,7 @@ const sb_kernels sb_kernels_avx512 = {
     .random = sb_random_avx512,
     .map = sb_map_kernels_avx512,
     .passes = sb_passes_avx512,
+    .float64 = sb_float64_kernels_avx512,
     .pooling = sb_pooling_kernels_avx512,
     .blend = sb_blend_avx512,
     .grid = &sb_grid_avx512,

@@ -28,6 +28,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return _mm512_div_ps(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return _mm512_sqrt_ps(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes); }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ), no, yes); }
+SB_INLINE int vec_any_less(vec a, vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
+SB_INLINE vec vec_lesser(vec a, vec b) { return _mm512_min_ps(a, b); }
+SB_INLINE vec vec_greater(vec a, vec b) { return _mm512_max_ps(a, b); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = _mm512_castsi512_ps(_mm512_set1_epi32(0x7fc00000));
   /* One hex digit for each class of value: NaNs take `nan`, zeros +0, and the rest stay. */
@@ -42,6 +45,7 @@ SB_INLINE vec vec_add_bits(vec a, vec b) {
 }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), count)); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm512_castsi512_ps(_mm512_srli_epi32(_mm512_castps_si512(v), count)); }
+SB_INLINE vec vec_floor(vec v) { return _mm512_roundscale_ps(v, _MM_FROUND_TO_NEG_INF); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm512_mask_moveldup_ps(a, 0xaaaa, b); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm512_mask_movehdup_ps(b, 0x5555, a); }
@@ -56,5 +60,7 @@ SB_INLINE vec vec_every_other(vec a, vec b) {
       _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
   return _mm512_permutex2var_ps(a, even, b);
 }
+
+#include "wide.h"
 
 #endif

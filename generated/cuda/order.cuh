@@ -124,7 +124,11 @@ SB_INLINE vec sb_join_lanes(vec total) {
   return vec_add(vec_add(vec_add(total, sb_exchange(total, 4)), sb_exchange(vec_add(total, sb_exchange(total, 4)), 2)), sb_exchange(vec_add(vec_add(total, sb_exchange(total, 4)), sb_exchange(vec_add(total, sb_exchange(total, 4)), 2)), 1));
 }
 
-/* Not inlined, so that a file has one copy of every function. */
+SB_INLINE vec sb_stored_as(bool signed_zeros, vec v) {
+  return signed_zeros && v == 0 ? v : vec_canonical(v);
+}
+
+/* Not inlined, so that a file has one copy of every function. Only the usual ones are unrolled. */
 SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y) {
   for (unsigned step = 0; step < 2; step++) {
     switch (step ? epilogue.ops[1] : epilogue.ops[0]) {
@@ -141,21 +145,21 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_SQRT:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_sqrt(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_sqrt(x[0]))} };
       }
       break;
     case SAMEBITS_EXP:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_exp(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_exp(x[0]))} };
       }
       break;
     case SAMEBITS_LOG:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_log(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_log(x[0]))} };
       }
       break;
     case SAMEBITS_TANH:
@@ -165,9 +169,9 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_ERF:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_erf(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_erf(x[0]))} };
       }
       break;
     case SAMEBITS_SIGMOID:
@@ -195,21 +199,177 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_SIN:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_sin(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_sin(x[0]))} };
       }
       break;
     case SAMEBITS_COS:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_cos(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_cos(x[0]))} };
       }
       break;
     case SAMEBITS_ERFC:
-#pragma unroll
+#pragma unroll 1
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x.each[i] = vec_canonical(apply_erfc(x[i]));
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_erfc(x[0]))} };
+      }
+      break;
+    case SAMEBITS_NEGATE:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_negate(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ABS:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_abs(x[0]))} };
+      }
+      break;
+    case SAMEBITS_SIGN:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_sign(x[0]))} };
+      }
+      break;
+    case SAMEBITS_FLOOR:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_floor(x[0]))} };
+      }
+      break;
+    case SAMEBITS_CEIL:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_ceil(x[0]))} };
+      }
+      break;
+    case SAMEBITS_TRUNC:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_trunc(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ROUND:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_round(x[0]))} };
+      }
+      break;
+    case SAMEBITS_RECIPROCAL:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_reciprocal(x[0]))} };
+      }
+      break;
+    case SAMEBITS_RSQRT:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_rsqrt(x[0]))} };
+      }
+      break;
+    case SAMEBITS_LOG1P:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_log1p(x[0]))} };
+      }
+      break;
+    case SAMEBITS_EXPM1:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_expm1(x[0]))} };
+      }
+      break;
+    case SAMEBITS_EXP2:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_exp2(x[0]))} };
+      }
+      break;
+    case SAMEBITS_LOG2:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_log2(x[0]))} };
+      }
+      break;
+    case SAMEBITS_LOG10:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_log10(x[0]))} };
+      }
+      break;
+    case SAMEBITS_HARDSIGMOID:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_hardsigmoid(x[0]))} };
+      }
+      break;
+    case SAMEBITS_HARDSWISH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_hardswish(x[0]))} };
+      }
+      break;
+    case SAMEBITS_MISH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(true, apply_mish(x[0]))} };
+      }
+      break;
+    case SAMEBITS_TAN:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_tan(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ASIN:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_asin(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ACOS:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_acos(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ATAN:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_atan(x[0]))} };
+      }
+      break;
+    case SAMEBITS_SINH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_sinh(x[0]))} };
+      }
+      break;
+    case SAMEBITS_COSH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_cosh(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ASINH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_asinh(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ACOSH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_acosh(x[0]))} };
+      }
+      break;
+    case SAMEBITS_ATANH:
+#pragma unroll 1
+      for (unsigned i = 0; i < SB_QUAD; i++) {
+        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_atanh(x[0]))} };
       }
       break;
     case SAMEBITS_ADD:

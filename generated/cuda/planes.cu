@@ -19,7 +19,7 @@ SB_INLINE place find_quad(size_t rows, size_t columns) {
   return {row, column, row < rows ? columns - column : 0};
 }
 
-template <bool HAS_Y, typename Formula> SB_INLINE void map(const sb_cuda_map &call, Formula formula) {
+template <bool HAS_Y, bool SIGNED_ZEROS, typename Formula> SB_INLINE void map(const sb_cuda_map &call, Formula formula) {
   const sb_elementwise_shape &shape = call.shape;
   const place at = find_quad(shape.rows, shape.columns);
   if (at.count) {
@@ -30,86 +30,364 @@ template <bool HAS_Y, typename Formula> SB_INLINE void map(const sb_cuda_map &ca
     }
 #pragma unroll
     for (unsigned i = 0; i < SB_QUAD; i++) {
-      x.each[i] = vec_canonical(formula(x[i], y[i]));
+      x.each[i] = sb_stored_as(SIGNED_ZEROS, formula(x[i], y[i]));
     }
     sb_store_first(call.out + at.row * shape.out_stride + at.column, x, at.count);
   }
 }
 
 SB_KERNEL(run_identity, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_identity(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_identity(x);
+  });
 }
 
 SB_KERNEL(run_relu, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_relu(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_relu(x);
+  });
 }
 
 SB_KERNEL(run_relu6, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_relu6(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_relu6(x);
+  });
 }
 
 SB_KERNEL(run_sqrt, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_sqrt(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_sqrt(x);
+  });
 }
 
 SB_KERNEL(run_exp, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_exp(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_exp(x);
+  });
 }
 
 SB_KERNEL(run_log, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_log(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_log(x);
+  });
 }
 
 SB_KERNEL(run_tanh, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_tanh(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_tanh(x);
+  });
 }
 
 SB_KERNEL(run_erf, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_erf(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_erf(x);
+  });
 }
 
 SB_KERNEL(run_sigmoid, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_sigmoid(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_sigmoid(x);
+  });
 }
 
 SB_KERNEL(run_silu, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_silu(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_silu(x);
+  });
 }
 
 SB_KERNEL(run_gelu, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_gelu(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_gelu(x);
+  });
 }
 
 SB_KERNEL(run_gelu_tanh, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_gelu_tanh(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_gelu_tanh(x);
+  });
 }
 
 SB_KERNEL(run_sin, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_sin(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_sin(x);
+  });
 }
 
 SB_KERNEL(run_cos, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_cos(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_cos(x);
+  });
 }
 
 SB_KERNEL(run_erfc, sb_cuda_map, THREADS, 1) {
-  map<false>(call, [](vec x, vec) { return apply_erfc(x); });
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_erfc(x);
+  });
+}
+
+SB_KERNEL(run_negate, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_negate(x);
+  });
+}
+
+SB_KERNEL(run_abs, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_abs(x);
+  });
+}
+
+SB_KERNEL(run_sign, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_sign(x);
+  });
+}
+
+SB_KERNEL(run_floor, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_floor(x);
+  });
+}
+
+SB_KERNEL(run_ceil, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_ceil(x);
+  });
+}
+
+SB_KERNEL(run_trunc, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_trunc(x);
+  });
+}
+
+SB_KERNEL(run_round, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_round(x);
+  });
+}
+
+SB_KERNEL(run_reciprocal, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_reciprocal(x);
+  });
+}
+
+SB_KERNEL(run_rsqrt, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_rsqrt(x);
+  });
+}
+
+SB_KERNEL(run_log1p, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_log1p(x);
+  });
+}
+
+SB_KERNEL(run_expm1, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_expm1(x);
+  });
+}
+
+SB_KERNEL(run_exp2, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_exp2(x);
+  });
+}
+
+SB_KERNEL(run_log2, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_log2(x);
+  });
+}
+
+SB_KERNEL(run_log10, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_log10(x);
+  });
+}
+
+SB_KERNEL(run_hardsigmoid, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_hardsigmoid(x);
+  });
+}
+
+SB_KERNEL(run_hardswish, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_hardswish(x);
+  });
+}
+
+SB_KERNEL(run_mish, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_mish(x);
+  });
+}
+
+SB_KERNEL(run_tan, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_tan(x);
+  });
+}
+
+SB_KERNEL(run_asin, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_asin(x);
+  });
+}
+
+SB_KERNEL(run_acos, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_acos(x);
+  });
+}
+
+SB_KERNEL(run_atan, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_atan(x);
+  });
+}
+
+SB_KERNEL(run_sinh, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_sinh(x);
+  });
+}
+
+SB_KERNEL(run_cosh, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_cosh(x);
+  });
+}
+
+SB_KERNEL(run_asinh, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_asinh(x);
+  });
+}
+
+SB_KERNEL(run_acosh, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_acosh(x);
+  });
+}
+
+SB_KERNEL(run_atanh, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_atanh(x);
+  });
 }
 
 SB_KERNEL(run_add, sb_cuda_map, THREADS, 1) {
-  map<true>(call, [](vec x, vec y) { return apply_add(x, y); });
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_add(x, y);
+  });
 }
 
 SB_KERNEL(run_subtract, sb_cuda_map, THREADS, 1) {
-  map<true>(call, [](vec x, vec y) { return apply_subtract(x, y); });
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_subtract(x, y);
+  });
 }
 
 SB_KERNEL(run_multiply, sb_cuda_map, THREADS, 1) {
-  map<true>(call, [](vec x, vec y) { return apply_multiply(x, y); });
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_multiply(x, y);
+  });
 }
 
 SB_KERNEL(run_divide, sb_cuda_map, THREADS, 1) {
-  map<true>(call, [](vec x, vec y) { return apply_divide(x, y); });
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_divide(x, y);
+  });
+}
+
+SB_KERNEL(run_minimum, sb_cuda_map, THREADS, 1) {
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_minimum(x, y);
+  });
+}
+
+SB_KERNEL(run_maximum, sb_cuda_map, THREADS, 1) {
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_maximum(x, y);
+  });
+}
+
+SB_KERNEL(run_prelu, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_prelu(x, y);
+  });
+}
+
+SB_KERNEL(run_atan2, sb_cuda_map, THREADS, 1) {
+  map<true, false>(call, [&](vec x, vec y) {
+    return apply_atan2(x, y);
+  });
+}
+
+SB_KERNEL(run_power, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_power(x, y);
+  });
+}
+
+SB_KERNEL(run_scalar_power, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_scalar_power(x, y);
+  });
+}
+
+SB_KERNEL(run_fmod, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_fmod(x, y);
+  });
+}
+
+SB_KERNEL(run_remainder, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_remainder(x, y);
+  });
+}
+
+SB_KERNEL(run_floor_divide, sb_cuda_map, THREADS, 1) {
+  map<true, true>(call, [&](vec x, vec y) {
+    return apply_floor_divide(x, y);
+  });
+}
+
+SB_KERNEL(run_clip, sb_cuda_map, THREADS, 1) {
+  map<false, false>(call, [&](vec x, vec) {
+    return apply_clip(x, call.parameters[0], call.parameters[1]);
+  });
+}
+
+SB_KERNEL(run_leaky_relu, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_leaky_relu(x, call.parameters[0]);
+  });
+}
+
+SB_KERNEL(run_elu, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_elu(x, call.parameters[0], call.parameters[1], call.parameters[2]);
+  });
+}
+
+SB_KERNEL(run_celu, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_celu(x, call.parameters[0]);
+  });
+}
+
+SB_KERNEL(run_softplus, sb_cuda_map, THREADS, 1) {
+  map<false, true>(call, [&](vec x, vec) {
+    return apply_softplus(x, call.parameters[0], call.parameters[1]);
+  });
 }
 
 const sb_cuda_kernel *sb_cuda_map_kernel(size_t op) {
@@ -128,10 +406,50 @@ const sb_cuda_kernel *sb_cuda_map_kernel(size_t op) {
   static const sb_cuda_kernel sin = {"sin", SB_ADDRESS_OF(run_sin), THREADS};
   static const sb_cuda_kernel cos = {"cos", SB_ADDRESS_OF(run_cos), THREADS};
   static const sb_cuda_kernel erfc = {"erfc", SB_ADDRESS_OF(run_erfc), THREADS};
+  static const sb_cuda_kernel negate = {"negate", SB_ADDRESS_OF(run_negate), THREADS};
+  static const sb_cuda_kernel abs = {"abs", SB_ADDRESS_OF(run_abs), THREADS};
+  static const sb_cuda_kernel sign = {"sign", SB_ADDRESS_OF(run_sign), THREADS};
+  static const sb_cuda_kernel floor = {"floor", SB_ADDRESS_OF(run_floor), THREADS};
+  static const sb_cuda_kernel ceil = {"ceil", SB_ADDRESS_OF(run_ceil), THREADS};
+  static const sb_cuda_kernel trunc = {"trunc", SB_ADDRESS_OF(run_trunc), THREADS};
+  static const sb_cuda_kernel round = {"round", SB_ADDRESS_OF(run_round), THREADS};
+  static const sb_cuda_kernel reciprocal = {"reciprocal", SB_ADDRESS_OF(run_reciprocal), THREADS};
+  static const sb_cuda_kernel rsqrt = {"rsqrt", SB_ADDRESS_OF(run_rsqrt), THREADS};
+  static const sb_cuda_kernel log1p = {"log1p", SB_ADDRESS_OF(run_log1p), THREADS};
+  static const sb_cuda_kernel expm1 = {"expm1", SB_ADDRESS_OF(run_expm1), THREADS};
+  static const sb_cuda_kernel exp2 = {"exp2", SB_ADDRESS_OF(run_exp2), THREADS};
+  static const sb_cuda_kernel log2 = {"log2", SB_ADDRESS_OF(run_log2), THREADS};
+  static const sb_cuda_kernel log10 = {"log10", SB_ADDRESS_OF(run_log10), THREADS};
+  static const sb_cuda_kernel hardsigmoid = {"hardsigmoid", SB_ADDRESS_OF(run_hardsigmoid), THREADS};
+  static const sb_cuda_kernel hardswish = {"hardswish", SB_ADDRESS_OF(run_hardswish), THREADS};
+  static const sb_cuda_kernel mish = {"mish", SB_ADDRESS_OF(run_mish), THREADS};
+  static const sb_cuda_kernel tan = {"tan", SB_ADDRESS_OF(run_tan), THREADS};
+  static const sb_cuda_kernel asin = {"asin", SB_ADDRESS_OF(run_asin), THREADS};
+  static const sb_cuda_kernel acos = {"acos", SB_ADDRESS_OF(run_acos), THREADS};
+  static const sb_cuda_kernel atan = {"atan", SB_ADDRESS_OF(run_atan), THREADS};
+  static const sb_cuda_kernel sinh = {"sinh", SB_ADDRESS_OF(run_sinh), THREADS};
+  static const sb_cuda_kernel cosh = {"cosh", SB_ADDRESS_OF(run_cosh), THREADS};
+  static const sb_cuda_kernel asinh = {"asinh", SB_ADDRESS_OF(run_asinh), THREADS};
+  static const sb_cuda_kernel acosh = {"acosh", SB_ADDRESS_OF(run_acosh), THREADS};
+  static const sb_cuda_kernel atanh = {"atanh", SB_ADDRESS_OF(run_atanh), THREADS};
   static const sb_cuda_kernel add = {"add", SB_ADDRESS_OF(run_add), THREADS};
   static const sb_cuda_kernel subtract = {"subtract", SB_ADDRESS_OF(run_subtract), THREADS};
   static const sb_cuda_kernel multiply = {"multiply", SB_ADDRESS_OF(run_multiply), THREADS};
   static const sb_cuda_kernel divide = {"divide", SB_ADDRESS_OF(run_divide), THREADS};
+  static const sb_cuda_kernel minimum = {"minimum", SB_ADDRESS_OF(run_minimum), THREADS};
+  static const sb_cuda_kernel maximum = {"maximum", SB_ADDRESS_OF(run_maximum), THREADS};
+  static const sb_cuda_kernel prelu = {"prelu", SB_ADDRESS_OF(run_prelu), THREADS};
+  static const sb_cuda_kernel atan2 = {"atan2", SB_ADDRESS_OF(run_atan2), THREADS};
+  static const sb_cuda_kernel power = {"power", SB_ADDRESS_OF(run_power), THREADS};
+  static const sb_cuda_kernel scalar_power = {"scalar_power", SB_ADDRESS_OF(run_scalar_power), THREADS};
+  static const sb_cuda_kernel fmod = {"fmod", SB_ADDRESS_OF(run_fmod), THREADS};
+  static const sb_cuda_kernel remainder = {"remainder", SB_ADDRESS_OF(run_remainder), THREADS};
+  static const sb_cuda_kernel floor_divide = {"floor_divide", SB_ADDRESS_OF(run_floor_divide), THREADS};
+  static const sb_cuda_kernel clip = {"clip", SB_ADDRESS_OF(run_clip), THREADS};
+  static const sb_cuda_kernel leaky_relu = {"leaky_relu", SB_ADDRESS_OF(run_leaky_relu), THREADS};
+  static const sb_cuda_kernel elu = {"elu", SB_ADDRESS_OF(run_elu), THREADS};
+  static const sb_cuda_kernel celu = {"celu", SB_ADDRESS_OF(run_celu), THREADS};
+  static const sb_cuda_kernel softplus = {"softplus", SB_ADDRESS_OF(run_softplus), THREADS};
   switch (op) {
   case SAMEBITS_IDENTITY: return &identity;
   case SAMEBITS_RELU: return &relu;
@@ -148,10 +466,50 @@ const sb_cuda_kernel *sb_cuda_map_kernel(size_t op) {
   case SAMEBITS_SIN: return &sin;
   case SAMEBITS_COS: return &cos;
   case SAMEBITS_ERFC: return &erfc;
+  case SAMEBITS_NEGATE: return &negate;
+  case SAMEBITS_ABS: return &abs;
+  case SAMEBITS_SIGN: return &sign;
+  case SAMEBITS_FLOOR: return &floor;
+  case SAMEBITS_CEIL: return &ceil;
+  case SAMEBITS_TRUNC: return &trunc;
+  case SAMEBITS_ROUND: return &round;
+  case SAMEBITS_RECIPROCAL: return &reciprocal;
+  case SAMEBITS_RSQRT: return &rsqrt;
+  case SAMEBITS_LOG1P: return &log1p;
+  case SAMEBITS_EXPM1: return &expm1;
+  case SAMEBITS_EXP2: return &exp2;
+  case SAMEBITS_LOG2: return &log2;
+  case SAMEBITS_LOG10: return &log10;
+  case SAMEBITS_HARDSIGMOID: return &hardsigmoid;
+  case SAMEBITS_HARDSWISH: return &hardswish;
+  case SAMEBITS_MISH: return &mish;
+  case SAMEBITS_TAN: return &tan;
+  case SAMEBITS_ASIN: return &asin;
+  case SAMEBITS_ACOS: return &acos;
+  case SAMEBITS_ATAN: return &atan;
+  case SAMEBITS_SINH: return &sinh;
+  case SAMEBITS_COSH: return &cosh;
+  case SAMEBITS_ASINH: return &asinh;
+  case SAMEBITS_ACOSH: return &acosh;
+  case SAMEBITS_ATANH: return &atanh;
   case SAMEBITS_ADD: return &add;
   case SAMEBITS_SUBTRACT: return &subtract;
   case SAMEBITS_MULTIPLY: return &multiply;
   case SAMEBITS_DIVIDE: return &divide;
+  case SAMEBITS_MINIMUM: return &minimum;
+  case SAMEBITS_MAXIMUM: return &maximum;
+  case SAMEBITS_PRELU: return &prelu;
+  case SAMEBITS_ATAN2: return &atan2;
+  case SAMEBITS_POWER: return &power;
+  case SAMEBITS_SCALAR_POWER: return &scalar_power;
+  case SAMEBITS_FMOD: return &fmod;
+  case SAMEBITS_REMAINDER: return &remainder;
+  case SAMEBITS_FLOOR_DIVIDE: return &floor_divide;
+  case SAMEBITS_CLIP: return &clip;
+  case SAMEBITS_LEAKY_RELU: return &leaky_relu;
+  case SAMEBITS_ELU: return &elu;
+  case SAMEBITS_CELU: return &celu;
+  case SAMEBITS_SOFTPLUS: return &softplus;
   default: return nullptr;
   }
 }

@@ -8,9 +8,14 @@ static void map_identity(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_identity(xv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_identity(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_identity(xv)), map.columns - p);
     }
   }
 }
@@ -20,9 +25,14 @@ static void map_relu(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_relu(xv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_relu(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_relu(xv)), map.columns - p);
     }
   }
 }
@@ -32,9 +42,14 @@ static void map_relu6(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_relu6(xv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_relu6(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_relu6(xv)), map.columns - p);
     }
   }
 }
@@ -44,9 +59,14 @@ static void map_sqrt(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_sqrt(xv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_sqrt(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_sqrt(xv)), map.columns - p);
     }
   }
 }
@@ -183,16 +203,390 @@ static void map_erfc(const sb_map *call) {
   }
 }
 
+static void map_negate(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_negate(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_negate(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_abs(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_abs(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_abs(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_sign(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_sign(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_sign(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_floor(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_floor(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_floor(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_ceil(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_ceil(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_ceil(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_trunc(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_trunc(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_trunc(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_round(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_round(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_round(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_reciprocal(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_reciprocal(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_reciprocal(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_rsqrt(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_rsqrt(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_rsqrt(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_log1p(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_log1p(xv)), count);
+    }
+  }
+}
+
+static void map_expm1(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_expm1(xv)), count);
+    }
+  }
+}
+
+static void map_exp2(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_exp2(xv)), count);
+    }
+  }
+}
+
+static void map_log2(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_log2(xv)), count);
+    }
+  }
+}
+
+static void map_log10(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_log10(xv)), count);
+    }
+  }
+}
+
+static void map_hardsigmoid(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_hardsigmoid(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_hardsigmoid(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_hardswish(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_hardswish(xv)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_hardswish(xv)), map.columns - p);
+    }
+  }
+}
+
+static void map_mish(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_mish(xv)), count);
+    }
+  }
+}
+
+static void map_tan(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_tan(xv)), count);
+    }
+  }
+}
+
+static void map_asin(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_asin(xv)), count);
+    }
+  }
+}
+
+static void map_acos(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_acos(xv)), count);
+    }
+  }
+}
+
+static void map_atan(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_atan(xv)), count);
+    }
+  }
+}
+
+static void map_sinh(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_sinh(xv)), count);
+    }
+  }
+}
+
+static void map_cosh(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_cosh(xv)), count);
+    }
+  }
+}
+
+static void map_asinh(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_asinh(xv)), count);
+    }
+  }
+}
+
+static void map_acosh(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_acosh(xv)), count);
+    }
+  }
+}
+
+static void map_atanh(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, vec_canonical(apply_atanh(xv)), count);
+    }
+  }
+}
+
 static void map_add(const sb_map *call) {
   const sb_map map = *call;
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? vec_broadcast(*y) : vec_load_first(y + p, count);
-      vec_store_first(out + p, vec_canonical(apply_add(xv, yv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_add(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_add(xv, yv)), map.columns - p);
     }
   }
 }
@@ -202,11 +596,18 @@ static void map_subtract(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? vec_broadcast(*y) : vec_load_first(y + p, count);
-      vec_store_first(out + p, vec_canonical(apply_subtract(xv, yv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_subtract(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_subtract(xv, yv)), map.columns - p);
     }
   }
 }
@@ -216,11 +617,18 @@ static void map_multiply(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
     float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? vec_broadcast(*y) : vec_load_first(y + p, count);
-      vec_store_first(out + p, vec_canonical(apply_multiply(xv, yv)), count);
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_multiply(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_multiply(xv, yv)), map.columns - p);
     }
   }
 }
@@ -230,11 +638,285 @@ static void map_divide(const sb_map *call) {
   for (size_t row = 0; row < map.rows; row++) {
     const float *x = map.x + row * map.x_stride;
     const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_divide(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_divide(xv, yv)), map.columns - p);
+    }
+  }
+}
+
+static void map_minimum(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_minimum(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_minimum(xv, yv)), map.columns - p);
+    }
+  }
+}
+
+static void map_maximum(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, vec_canonical(apply_maximum(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_maximum(xv, yv)), map.columns - p);
+    }
+  }
+}
+
+static void map_prelu(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = map.x_repeats ? x_first : vec_load(x + p);
+      const vec yv = map.y_repeats ? y_first : vec_load(y + p);
+      vec_store(out + p, apply_to_float32(apply_prelu(xv, yv)));
+    }
+    if (p < map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, map.columns - p);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_prelu(xv, yv)), map.columns - p);
+    }
+  }
+}
+
+static void map_atan2(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, vec_canonical(apply_atan2(xv, yv)), count);
+    }
+  }
+}
+
+static void map_power(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_power(xv, yv)), count);
+    }
+  }
+}
+
+static void map_scalar_power(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    if (map.y_repeats && *y == 2.0F) {
+      SB_EACH_VECTOR(p, count, map.columns) {
+        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+        vec_store_first(out + p, apply_to_float32(vec_multiply(xv, xv)), count);
+      }
+      continue;
+    }
+    if (map.y_repeats && *y == 3.0F) {
+      SB_EACH_VECTOR(p, count, map.columns) {
+        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+        vec_store_first(out + p, apply_to_float32(vec_multiply(vec_multiply(xv, xv), xv)), count);
+      }
+      continue;
+    }
+    if (map.y_repeats && *y == -1.0F) {
+      SB_EACH_VECTOR(p, count, map.columns) {
+        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), xv)), count);
+      }
+      continue;
+    }
+    if (map.y_repeats && *y == -2.0F) {
+      SB_EACH_VECTOR(p, count, map.columns) {
+        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), vec_multiply(xv, xv))), count);
+      }
+      continue;
+    }
+    if (map.y_repeats && *y == -0.5F) {
+      SB_EACH_VECTOR(p, count, map.columns) {
+        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), vec_sqrt(vec_add(xv, vec_broadcast(0.0F))))), count);
+      }
+      continue;
+    }
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_scalar_power(xv, yv)), count);
+    }
+  }
+}
+
+static void map_fmod(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_fmod(xv, yv)), count);
+    }
+  }
+}
+
+static void map_remainder(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_remainder(xv, yv)), count);
+    }
+  }
+}
+
+static void map_floor_divide(const sb_map *call) {
+  const sb_map map = *call;
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    const float *y = map.y + row * map.y_stride;
+    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
+      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_floor_divide(xv, yv)), count);
+    }
+  }
+}
+
+static void map_clip(const sb_map *call) {
+  const sb_map map = *call;
+  const vec alpha = vec_broadcast(map.parameters[0]);
+  const vec beta = vec_broadcast(map.parameters[1]);
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, vec_canonical(apply_clip(xv, alpha, beta)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, vec_canonical(apply_clip(xv, alpha, beta)), map.columns - p);
+    }
+  }
+}
+
+static void map_leaky_relu(const sb_map *call) {
+  const sb_map map = *call;
+  const vec alpha = vec_broadcast(map.parameters[0]);
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    size_t p = 0;
+    for (; p + VEC_WIDTH <= map.columns; p += VEC_WIDTH) {
+      const vec xv = vec_load(x + p);
+      vec_store(out + p, apply_to_float32(apply_leaky_relu(xv, alpha)));
+    }
+    if (p < map.columns) {
+      const vec xv = vec_load_first(x + p, map.columns - p);
+      vec_store_first(out + p, apply_to_float32(apply_leaky_relu(xv, alpha)), map.columns - p);
+    }
+  }
+}
+
+static void map_elu(const sb_map *call) {
+  const sb_map map = *call;
+  const vec alpha = vec_broadcast(map.parameters[0]);
+  const vec beta = vec_broadcast(map.parameters[1]);
+  const vec gamma = vec_broadcast(map.parameters[2]);
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
     float *out = map.out + row * map.out_stride;
     SB_EACH_VECTOR(p, count, map.columns) {
       const vec xv = vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? vec_broadcast(*y) : vec_load_first(y + p, count);
-      vec_store_first(out + p, vec_canonical(apply_divide(xv, yv)), count);
+      vec_store_first(out + p, apply_to_float32(apply_elu(xv, alpha, beta, gamma)), count);
+    }
+  }
+}
+
+static void map_celu(const sb_map *call) {
+  const sb_map map = *call;
+  const vec alpha = vec_broadcast(map.parameters[0]);
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_celu(xv, alpha)), count);
+    }
+  }
+}
+
+static void map_softplus(const sb_map *call) {
+  const sb_map map = *call;
+  const vec alpha = vec_broadcast(map.parameters[0]);
+  const vec beta = vec_broadcast(map.parameters[1]);
+  for (size_t row = 0; row < map.rows; row++) {
+    const float *x = map.x + row * map.x_stride;
+    float *out = map.out + row * map.out_stride;
+    SB_EACH_VECTOR(p, count, map.columns) {
+      const vec xv = vec_load_first(x + p, count);
+      vec_store_first(out + p, apply_to_float32(apply_softplus(xv, alpha, beta)), count);
     }
   }
 }
@@ -255,8 +937,48 @@ sb_map_kernel *const sb_map_kernels_neon[] = {
     [SAMEBITS_SIN] = map_sin,
     [SAMEBITS_COS] = map_cos,
     [SAMEBITS_ERFC] = map_erfc,
+    [SAMEBITS_NEGATE] = map_negate,
+    [SAMEBITS_ABS] = map_abs,
+    [SAMEBITS_SIGN] = map_sign,
+    [SAMEBITS_FLOOR] = map_floor,
+    [SAMEBITS_CEIL] = map_ceil,
+    [SAMEBITS_TRUNC] = map_trunc,
+    [SAMEBITS_ROUND] = map_round,
+    [SAMEBITS_RECIPROCAL] = map_reciprocal,
+    [SAMEBITS_RSQRT] = map_rsqrt,
+    [SAMEBITS_LOG1P] = map_log1p,
+    [SAMEBITS_EXPM1] = map_expm1,
+    [SAMEBITS_EXP2] = map_exp2,
+    [SAMEBITS_LOG2] = map_log2,
+    [SAMEBITS_LOG10] = map_log10,
+    [SAMEBITS_HARDSIGMOID] = map_hardsigmoid,
+    [SAMEBITS_HARDSWISH] = map_hardswish,
+    [SAMEBITS_MISH] = map_mish,
+    [SAMEBITS_TAN] = map_tan,
+    [SAMEBITS_ASIN] = map_asin,
+    [SAMEBITS_ACOS] = map_acos,
+    [SAMEBITS_ATAN] = map_atan,
+    [SAMEBITS_SINH] = map_sinh,
+    [SAMEBITS_COSH] = map_cosh,
+    [SAMEBITS_ASINH] = map_asinh,
+    [SAMEBITS_ACOSH] = map_acosh,
+    [SAMEBITS_ATANH] = map_atanh,
     [SAMEBITS_ADD] = map_add,
     [SAMEBITS_SUBTRACT] = map_subtract,
     [SAMEBITS_MULTIPLY] = map_multiply,
     [SAMEBITS_DIVIDE] = map_divide,
+    [SAMEBITS_MINIMUM] = map_minimum,
+    [SAMEBITS_MAXIMUM] = map_maximum,
+    [SAMEBITS_PRELU] = map_prelu,
+    [SAMEBITS_ATAN2] = map_atan2,
+    [SAMEBITS_POWER] = map_power,
+    [SAMEBITS_SCALAR_POWER] = map_scalar_power,
+    [SAMEBITS_FMOD] = map_fmod,
+    [SAMEBITS_REMAINDER] = map_remainder,
+    [SAMEBITS_FLOOR_DIVIDE] = map_floor_divide,
+    [SAMEBITS_CLIP] = map_clip,
+    [SAMEBITS_LEAKY_RELU] = map_leaky_relu,
+    [SAMEBITS_ELU] = map_elu,
+    [SAMEBITS_CELU] = map_celu,
+    [SAMEBITS_SOFTPLUS] = map_softplus,
 };

@@ -23,6 +23,7 @@ sb_random_kernel sb_random_neon;
 sb_interleave_kernel sb_interleave_neon;
 extern sb_map_kernel *const sb_map_kernels_neon[];
 extern const sb_pass_kernels sb_passes_neon[];
+extern sb_float64_kernel *const sb_float64_kernels_neon[];
 sb_scores_kernel sb_attention_scores_neon;
 sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
@@ -62,6 +63,7 @@ const sb_kernels sb_kernels_neon = {
     .random = sb_random_neon,
     .map = sb_map_kernels_neon,
     .passes = sb_passes_neon,
+    .float64 = sb_float64_kernels_neon,
     .pooling = sb_pooling_kernels_neon,
     .blend = sb_blend_neon,
     .grid = &sb_grid_neon,

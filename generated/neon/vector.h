@@ -9,6 +9,8 @@
 
 #define BITS vreinterpretq_u32_f32
 #define FLOATS vreinterpretq_f32_u32
+#define WORDS vreinterpretq_u64_f64
+#define DOUBLES vreinterpretq_f64_u64
 
 typedef float32x4_t vec;
 #define VEC_WIDTH ((size_t)4)
@@ -46,6 +48,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return vdivq_f32(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return vsqrtq_f32(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return vbslq_f32(vcltq_f32(a, b), yes, no); }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return vbslq_f32(vceqq_f32(a, b), yes, no); }
+SB_INLINE int vec_any_less(vec a, vec b) { return vmaxvq_u32(vcltq_f32(a, b)) != 0; }
+SB_INLINE vec vec_lesser(vec a, vec b) { return vec_if_less(a, b, a, b); }
+SB_INLINE vec vec_greater(vec a, vec b) { return vec_if_less(b, a, a, b); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = vreinterpretq_f32_u32(vdupq_n_u32(0x7fc00000));
   return vbslq_f32(vceqq_f32(v, v), vaddq_f32(v, vdupq_n_f32(0)), nan);
@@ -56,11 +61,14 @@ SB_INLINE vec vec_xor(vec a, vec b) { return FLOATS(veorq_u32(BITS(a), BITS(b)))
 SB_INLINE vec vec_add_bits(vec a, vec b) { return FLOATS(vaddq_u32(BITS(a), BITS(b))); }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(count))); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return FLOATS(vshlq_u32(BITS(v), vdupq_n_s32(-count))); }
+SB_INLINE vec vec_floor(vec v) { return vrndmq_f32(v); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return vtrn1q_f32(a, b); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return vtrn2q_f32(a, b); }
 SB_INLINE vec vec_evens2(vec a, vec b) { return vcombine_f32(vget_low_f32(a), vget_low_f32(b)); }
 SB_INLINE vec vec_odds2(vec a, vec b) { return vcombine_f32(vget_high_f32(a), vget_high_f32(b)); }
 SB_INLINE vec vec_every_other(vec a, vec b) { return vuzp1q_f32(a, b); }
+
+#include "wide.h"
 
 #endif

@@ -18,6 +18,7 @@ sb_random_kernel sb_random_scalar;
 sb_interleave_kernel sb_interleave_scalar;
 extern sb_map_kernel *const sb_map_kernels_scalar[];
 extern const sb_pass_kernels sb_passes_scalar[];
+extern sb_float64_kernel *const sb_float64_kernels_scalar[];
 sb_scores_kernel sb_attention_scores_scalar;
 sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
@@ -53,6 +54,7 @@ const sb_kernels sb_kernels_scalar = {
     .random = sb_random_scalar,
     .map = sb_map_kernels_scalar,
     .passes = sb_passes_scalar,
+    .float64 = sb_float64_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,
     .blend = sb_blend_scalar,
     .grid = &sb_grid_scalar,

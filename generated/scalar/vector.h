@@ -51,6 +51,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return a / b; }
 SB_INLINE vec vec_sqrt(vec v) { return sqrtf(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return a < b ? yes : no; }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return a == b ? yes : no; }
+SB_INLINE int vec_any_less(vec a, vec b) { return a < b; }
+SB_INLINE vec vec_lesser(vec a, vec b) { return vec_if_less(a, b, a, b); }
+SB_INLINE vec vec_greater(vec a, vec b) { return vec_if_less(b, a, a, b); }
 SB_INLINE vec vec_canonical(vec v) { return v != v ? sb_float(0x7fc00000) : v == 0 ? 0.0F : v; }
 
 SB_INLINE vec vec_and(vec a, vec b) { return sb_float(sb_bits(a) & sb_bits(b)); }
@@ -58,7 +61,16 @@ SB_INLINE vec vec_xor(vec a, vec b) { return sb_float(sb_bits(a) ^ sb_bits(b)); 
 SB_INLINE vec vec_add_bits(vec a, vec b) { return sb_float(sb_bits(a) + sb_bits(b)); }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return sb_float(sb_bits(v) << count); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return sb_float(sb_bits(v) >> count); }
+SB_INLINE vec vec_floor(vec v) {
+  const vec sign = vec_and(v, vec_broadcast(-0.0F)), size = vec_xor(v, sign);
+  const vec large = vec_broadcast(0x1p23F); /* no float from here on has a fraction */
+  const vec rounded = vec_subtract(vec_add(size, large), large);
+  const vec nearest = vec_xor(vec_if_less(size, large, rounded, size), sign);
+  return vec_if_less(v, nearest, vec_subtract(nearest, vec_broadcast(1)), nearest);
+}
 
 SB_INLINE vec vec_every_other(vec a, vec b) { return ((void)b, a); }
+
+#include "wide.h"
 
 #endif

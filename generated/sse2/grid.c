@@ -23,7 +23,7 @@ SB_INLINE vec place_below(vec position) {
 
 SB_INLINE vec bordered(vec position, extent axis) {
   const vec last = vec_subtract(axis.length, vec_broadcast(1.0F));
-  return vec_if_less(position, vec_broadcast(0.0F), vec_broadcast(0.0F), vec_if_less(last, position, last, position));
+  return vec_if_less(position, vec_broadcast(0.0F), vec_broadcast(0.0F), vec_lesser(last, position));
 }
 
 SB_INLINE vec reflected(vec position, extent axis) {
@@ -34,7 +34,7 @@ SB_INLINE vec reflected(vec position, extent axis) {
   const vec rest = vec_and(vec_subtract(distance, vec_multiply(vec_if_less(vec_and(shared, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F), vec_xor(vec_subtract(vec_add(vec_and(shared, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), vec_and(shared, vec_bits(0x80000000))), shared), period)), vec_bits(0x7fffffff));
   const vec shared_2 = vec_add(rest, vec_multiply(vec_subtract(axis.corners, vec_broadcast(1.0F)), vec_broadcast(0.5F)));
   const vec last = vec_subtract(axis.length, vec_broadcast(1.0F));
-  return vec_if_less(shared_2, vec_broadcast(0.0F), vec_broadcast(0.0F), vec_if_less(last, shared_2, last, shared_2));
+  return vec_if_less(shared_2, vec_broadcast(0.0F), vec_broadcast(0.0F), vec_lesser(last, shared_2));
 }
 
 SB_INLINE weights linear_weights(vec position, vec below) {

@@ -18,6 +18,7 @@ sb_random_kernel sb_random_sse2;
 sb_interleave_kernel sb_interleave_sse2;
 extern sb_map_kernel *const sb_map_kernels_sse2[];
 extern const sb_pass_kernels sb_passes_sse2[];
+extern sb_float64_kernel *const sb_float64_kernels_sse2[];
 sb_scores_kernel sb_attention_scores_sse2;
 sb_outputs_kernel sb_attention_outputs_sse2;
 sb_row_kernel sb_attention_weights_sse2;
@@ -53,6 +54,7 @@ const sb_kernels sb_kernels_sse2 = {
     .random = sb_random_sse2,
     .map = sb_map_kernels_sse2,
     .passes = sb_passes_sse2,
+    .float64 = sb_float64_kernels_sse2,
     .pooling = sb_pooling_kernels_sse2,
     .blend = sb_blend_sse2,
     .grid = &sb_grid_sse2,

@@ -10,6 +10,9 @@
 SB_INLINE __m128 choose(__m128 mask, __m128 yes, __m128 no) {
   return _mm_or_ps(_mm_and_ps(mask, yes), _mm_andnot_ps(mask, no));
 }
+SB_INLINE __m128d choose_doubles(__m128d mask, __m128d yes, __m128d no) {
+  return _mm_or_pd(_mm_and_pd(mask, yes), _mm_andnot_pd(mask, no));
+}
 
 SB_INLINE __m128d low_doubles(__m128 v) { return _mm_cvtps_pd(v); }
 SB_INLINE __m128d high_doubles(__m128 v) { return low_doubles(_mm_shuffle_ps(v, v, 0xee)); }
@@ -84,6 +87,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return _mm_div_ps(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return _mm_sqrt_ps(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return choose(_mm_cmplt_ps(a, b), yes, no); }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return choose(_mm_cmpeq_ps(a, b), yes, no); }
+SB_INLINE int vec_any_less(vec a, vec b) { return _mm_movemask_ps(_mm_cmplt_ps(a, b)); }
+SB_INLINE vec vec_lesser(vec a, vec b) { return _mm_min_ps(a, b); }
+SB_INLINE vec vec_greater(vec a, vec b) { return _mm_max_ps(a, b); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec is_nan = _mm_cmpunord_ps(v, v);
   const vec nan = _mm_and_ps(is_nan, _mm_castsi128_ps(_mm_set1_epi32(0x7fc00000)));
@@ -95,11 +101,20 @@ SB_INLINE vec vec_xor(vec a, vec b) { return _mm_xor_ps(a, b); }
 SB_INLINE vec vec_add_bits(vec a, vec b) { return _mm_castsi128_ps(_mm_add_epi32(_mm_castps_si128(a), _mm_castps_si128(b))); }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(v), count)); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return _mm_castsi128_ps(_mm_srli_epi32(_mm_castps_si128(v), count)); }
+SB_INLINE vec vec_floor(vec v) {
+  const vec sign = vec_and(v, vec_broadcast(-0.0F)), size = vec_xor(v, sign);
+  const vec large = vec_broadcast(0x1p23F); /* no float from here on has a fraction */
+  const vec rounded = vec_subtract(vec_add(size, large), large);
+  const vec nearest = vec_xor(vec_if_less(size, large, rounded, size), sign);
+  return vec_if_less(v, nearest, vec_subtract(nearest, vec_broadcast(1)), nearest);
+}
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return _mm_movelh_ps(_mm_unpacklo_ps(a, b), _mm_unpackhi_ps(a, b)); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return _mm_movehl_ps(_mm_unpackhi_ps(a, b), _mm_unpacklo_ps(a, b)); }
 SB_INLINE vec vec_evens2(vec a, vec b) { return _mm_movelh_ps(a, b); }
 SB_INLINE vec vec_odds2(vec a, vec b) { return _mm_movehl_ps(b, a); }
 SB_INLINE vec vec_every_other(vec a, vec b) { return _mm_shuffle_ps(a, b, 0x88); }
+
+#include "wide.h"
 
 #endif

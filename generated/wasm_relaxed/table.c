@@ -22,6 +22,7 @@ sb_random_kernel sb_random_wasm_relaxed;
 sb_interleave_kernel sb_interleave_wasm_relaxed;
 extern sb_map_kernel *const sb_map_kernels_wasm_relaxed[];
 extern const sb_pass_kernels sb_passes_wasm_relaxed[];
+extern sb_float64_kernel *const sb_float64_kernels_wasm_relaxed[];
 sb_scores_kernel sb_attention_scores_wasm_relaxed;
 sb_outputs_kernel sb_attention_outputs_wasm_relaxed;
 sb_row_kernel sb_attention_weights_wasm_relaxed;
@@ -61,6 +62,7 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .random = sb_random_wasm_relaxed,
     .map = sb_map_kernels_wasm_relaxed,
     .passes = sb_passes_wasm_relaxed,
+    .float64 = sb_float64_kernels_wasm_relaxed,
     .pooling = sb_pooling_kernels_wasm_relaxed,
     .blend = sb_blend_wasm_relaxed,
     .grid = &sb_grid_wasm_relaxed,

@@ -18,6 +18,7 @@ sb_random_kernel sb_random_wasm_simd128;
 sb_interleave_kernel sb_interleave_wasm_simd128;
 extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
 extern const sb_pass_kernels sb_passes_wasm_simd128[];
+extern sb_float64_kernel *const sb_float64_kernels_wasm_simd128[];
 sb_scores_kernel sb_attention_scores_wasm_simd128;
 sb_outputs_kernel sb_attention_outputs_wasm_simd128;
 sb_row_kernel sb_attention_weights_wasm_simd128;
@@ -53,6 +54,7 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .random = sb_random_wasm_simd128,
     .map = sb_map_kernels_wasm_simd128,
     .passes = sb_passes_wasm_simd128,
+    .float64 = sb_float64_kernels_wasm_simd128,
     .pooling = sb_pooling_kernels_wasm_simd128,
     .blend = sb_blend_wasm_simd128,
     .grid = &sb_grid_wasm_simd128,

@@ -80,6 +80,9 @@ SB_INLINE vec vec_divide(vec a, vec b) { return wasm_f32x4_div(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return wasm_f32x4_sqrt(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_lt(a, b)); }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return wasm_v128_bitselect(yes, no, wasm_f32x4_eq(a, b)); }
+SB_INLINE int vec_any_less(vec a, vec b) { return wasm_v128_any_true(wasm_f32x4_lt(a, b)); }
+SB_INLINE vec vec_lesser(vec a, vec b) { return wasm_f32x4_pmin(b, a); }
+SB_INLINE vec vec_greater(vec a, vec b) { return wasm_f32x4_pmax(b, a); }
 SB_INLINE vec vec_canonical(vec v) {
   const vec nan = wasm_i32x4_splat(0x7fc00000);
   return wasm_v128_bitselect(wasm_f32x4_add(v, vec_zero()), nan, wasm_f32x4_eq(v, v));
@@ -90,11 +93,14 @@ SB_INLINE vec vec_xor(vec a, vec b) { return wasm_v128_xor(a, b); }
 SB_INLINE vec vec_add_bits(vec a, vec b) { return wasm_i32x4_add(a, b); }
 SB_INLINE vec vec_shift_left(vec v, uint8_t count) { return wasm_i32x4_shl(v, count); }
 SB_INLINE vec vec_shift_right(vec v, uint8_t count) { return wasm_u32x4_shr(v, count); }
+SB_INLINE vec vec_floor(vec v) { return wasm_f32x4_floor(v); }
 
 SB_INLINE vec vec_evens1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 0, 4, 2, 6); }
 SB_INLINE vec vec_odds1(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 1, 5, 3, 7); }
 SB_INLINE vec vec_evens2(vec a, vec b) { return wasm_i64x2_shuffle(a, b, 0, 2); }
 SB_INLINE vec vec_odds2(vec a, vec b) { return wasm_i64x2_shuffle(a, b, 1, 3); }
 SB_INLINE vec vec_every_other(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 0, 2, 4, 6); }
+
+#include "wide.h"
 
 #endif

@@ -70,6 +70,9 @@ function(samebits_add_isa name)
   endif()
   separate_arguments(flags NATIVE_COMMAND "${isa_FLAGS}")
   set_source_files_properties(${isa_SOURCES} PROPERTIES COMPILE_OPTIONS "${flags}")
+  # Otherwise GCC moves each of a formula's chains of steps together, and so undoes their overlap.
+  list(FILTER isa_SOURCES INCLUDE REGEX "/(twins|float64)\\.c$")
+  set_property(SOURCE ${isa_SOURCES} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-ter>)
   string(TOUPPER ${name} upper)
   # An older compiler builds the library without these tiles.
   if(isa_DOT_PRODUCT_FLAG AND NOT MSVC)

@@ -23,6 +23,18 @@ static inline float sb_float(uint32_t bits) {
   return value;
 }
 
+static inline uint64_t sb_double_bits(double value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+static inline double sb_double(uint64_t bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 static inline float sb_widen_bfloat16(uint16_t half) { return sb_float((uint32_t)half << 16); }
 
 static inline float sb_widen_float16(uint16_t half) {

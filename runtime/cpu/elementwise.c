@@ -25,6 +25,7 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
       .y_stride = shape->y_stride,
       .out_stride = shape->out_stride,
       .y_repeats = shape->y_repeats,
+      .parameters = desc->parameters,
   });
 }
 

@@ -134,15 +134,21 @@ typedef struct {
 } sb_half_kernels;
 
 /* out[i * out_stride + j] = op(x[i * x_stride + j], y[i * y_stride + j]). With `y_repeats`, y's j
- * is always 0. An op of one operand ignores y. out may be exactly x, or y. */
+ * is always 0, and likewise x's. An op of one operand ignores y and both flags. out may be exactly
+ * x, or y. `columns` is at least 1. A zero keeps its sign if the op's record says so. */
 typedef struct {
   size_t rows, columns;
   const float *x, *y;
   float *out;
   size_t x_stride, y_stride, out_stride;
-  bool y_repeats;
+  bool x_repeats, y_repeats;
+  const float *parameters; /* as many as the op reads */
 } sb_map;
 typedef void sb_map_kernel(const sb_map *map);
+
+/* The same for contiguous doubles, so many times `width` of them. */
+typedef void sb_float64_kernel(const void *x, const void *y, void *out, size_t vectors);
+enum { SB_MOST_WIDTH = 16 };
 
 /* Attention's weights for the n scores at x: a softmax that stores its divisor in `total` instead
  * of dividing. out may be x. */
@@ -219,6 +225,7 @@ struct sb_kernels {
   const sb_integer_tiles *integer_tiles[2]; /* the fastest, and those that need no cpu_features */
   sb_map_kernel *const *map;                /* by op, for the elementwise ones */
   const sb_pass_kernels *passes;            /* by a step's `kernel` */
+  sb_float64_kernel *const *float64;        /* by op, for those that take float64 */
   sb_scores_kernel *attention_scores;
   sb_row_kernel *attention_weights;
   sb_outputs_kernel *attention_outputs;

@@ -121,6 +121,7 @@ typedef struct {
   sb_elementwise_shape shape;
   const float *x, *y;
   float *out;
+  float parameters[SB_MOST_PARAMETERS];
 } sb_cuda_map;
 
 extern const sb_cuda_kernel sb_cuda_normalize; /* takes a samebits_batch_norm_desc */

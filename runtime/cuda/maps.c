@@ -13,9 +13,12 @@ samebits_status samebits_cuda_elementwise(samebits_cuda_stream stream,
   const sb_gpu_operand operands[] = {{"x", desc->x}, {"y", desc->y}, {"out", desc->out}};
   sb_gpu gpu;
   SB_TRY(sb_open_gpu(stream, operands, sizeof operands / sizeof *operands, &gpu));
+  sb_cuda_map call = {shape, desc->x, desc->y, desc->out, {0}};
+  for (size_t i = 0; i < sb_operations[desc->op].parameters; i++) {
+    call.parameters[i] = desc->parameters[i];
+  }
   return sb_launch_threads(&gpu, sb_cuda_map_kernel(desc->op),
-                           shape.rows * sb_divide_up(shape.columns, SB_QUAD),
-                           &(sb_cuda_map){shape, desc->x, desc->y, desc->out});
+                           shape.rows * sb_divide_up(shape.columns, SB_QUAD), &call);
 }
 
 samebits_status samebits_cuda_rowwise(samebits_cuda_stream stream,

@@ -24,8 +24,12 @@ SB_INLINE vec vec_multiply(vec a, vec b) { return __fmul_rn(a, b); }
 SB_INLINE vec vec_divide(vec a, vec b) { return __fdiv_rn(a, b); }
 SB_INLINE vec vec_fma(vec a, vec b, vec c) { return __fmaf_rn(a, b, c); }
 SB_INLINE vec vec_sqrt(vec v) { return __fsqrt_rn(v); }
+SB_INLINE vec vec_floor(vec v) { return floorf(v); }
 SB_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) { return a < b ? yes : no; }
 SB_INLINE vec vec_if_equal(vec a, vec b, vec yes, vec no) { return a == b ? yes : no; }
+SB_INLINE bool vec_any_less(vec a, vec b) { return a < b; }
+SB_INLINE vec vec_lesser(vec a, vec b) { return a < b ? a : b; }
+SB_INLINE vec vec_greater(vec a, vec b) { return b < a ? a : b; }
 
 #define SB_ON_BITS(name, type, expression)                                                         \
   SB_INLINE vec name(vec v, type other) {                                                          \
@@ -37,6 +41,29 @@ SB_ON_BITS(vec_xor, vec, bits ^ __float_as_uint(other))
 SB_ON_BITS(vec_add_bits, vec, bits + __float_as_uint(other))
 SB_ON_BITS(vec_shift_left, unsigned, bits << other)
 SB_ON_BITS(vec_shift_right, unsigned, bits >> other)
+
+using wide = double;
+using sb_word = unsigned long long;
+
+SB_INLINE wide wide_broadcast(double value) { return value; }
+SB_INLINE wide wide_widen(vec v) { return v; }
+SB_INLINE vec vec_narrow(wide v) { return __double2float_rn(v); }
+SB_INLINE wide wide_add(wide a, wide b) { return __dadd_rn(a, b); }
+SB_INLINE wide wide_subtract(wide a, wide b) { return __dsub_rn(a, b); }
+SB_INLINE wide wide_multiply(wide a, wide b) { return __dmul_rn(a, b); }
+SB_INLINE wide wide_divide(wide a, wide b) { return __ddiv_rn(a, b); }
+SB_INLINE wide wide_sqrt(wide v) { return __dsqrt_rn(v); }
+SB_INLINE wide wide_if_less(wide a, wide b, wide yes, wide no) { return a < b ? yes : no; }
+SB_INLINE wide wide_if_equal(wide a, wide b, wide yes, wide no) { return a == b ? yes : no; }
+SB_INLINE bool wide_any_less(wide a, wide b) { return a < b; }
+
+SB_INLINE sb_word sb_word_of(wide v) { return (sb_word)__double_as_longlong(v); }
+SB_INLINE wide sb_wide_of(sb_word bits) { return __longlong_as_double((long long)bits); }
+SB_INLINE wide wide_and(wide a, wide b) { return sb_wide_of(sb_word_of(a) & sb_word_of(b)); }
+SB_INLINE wide wide_xor(wide a, wide b) { return sb_wide_of(sb_word_of(a) ^ sb_word_of(b)); }
+SB_INLINE wide wide_add_bits(wide a, wide b) { return sb_wide_of(sb_word_of(a) + sb_word_of(b)); }
+SB_INLINE wide wide_shift_left(wide v, unsigned n) { return sb_wide_of(sb_word_of(v) << n); }
+SB_INLINE wide wide_shift_right(wide v, unsigned n) { return sb_wide_of(sb_word_of(v) >> n); }
 
 /* The choice is between integers, because a compiler may take one NaN to be as good as another. */
 SB_INLINE vec vec_canonical(vec v) {

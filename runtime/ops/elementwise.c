@@ -23,6 +23,9 @@ samebits_status sb_describe_elementwise(const samebits_elementwise_desc *desc,
   SB_REFUSE_IF(!sb_op_is(desc->op, SB_ELEMENTWISE), "op is %zu, which is not an elementwise op",
                desc->op);
   SB_REFUSE_IF(!binary && desc->y, "y is set, but op %zu has one operand", desc->op);
+  SB_REFUSE_IF(sb_op_is(desc->op, SB_PARAMETRIC) == !desc->parameters,
+               "parameters is %s, but %s reads %d", desc->parameters ? "set" : "NULL",
+               sb_operations[desc->op].name, sb_operations[desc->op].parameters);
   SB_TRY(sb_check_broadcast("y_shape", 0, desc->y_shape[0], desc->rows));
   SB_TRY(sb_check_broadcast("y_shape", 1, desc->y_shape[1], desc->columns));
   const size_t y_columns = desc->y_shape[1] == 1 ? 1 : desc->columns;
@@ -49,6 +52,7 @@ samebits_status sb_check_elementwise_memory(const samebits_elementwise_desc *des
       {"out", desc->out, sb_rows_span(shape->rows, shape->columns, shape->out_stride)},
       {"x", desc->x, sb_rows_span(shape->rows, shape->columns, shape->x_stride)},
       {"y", desc->y, shape->has_y ? sb_rows_span(shape->rows, y_columns, shape->y_stride) : 0},
+      {"parameters", desc->parameters, sb_operations[desc->op].parameters},
   };
   return sb_check_in_place(spans, SB_COUNT(spans), shape->y_repeats ? 1 : 2,
                            "rows, columns and the stride");

@@ -17,9 +17,12 @@ enum {
   SB_BINARY = 2, /* elementwise, of x and y */
   SB_ROWWISE = 4,
   SB_POOLING = 8,
-  SB_TENSOR = 16, /* only samebits_apply() takes it */
-  SB_ELEMENTWISE = SB_UNARY | SB_BINARY
+  SB_TENSOR = 16,     /* only samebits_apply() takes it */
+  SB_PARAMETRIC = 32, /* elementwise, of x and some numbers */
+  SB_ELEMENTWISE = SB_UNARY | SB_BINARY | SB_PARAMETRIC
 };
+
+enum { SB_MOST_PARAMETERS = 3 }; /* alpha, beta and gamma */
 
 /* Which positions of a pooling window are in its count. */
 typedef enum { SB_COUNT_NOTHING, SB_COUNT_INPUT, SB_COUNT_INPUT_AND_PADDING } sb_counted;
@@ -32,6 +35,7 @@ typedef struct {
   bool reduces;      /* a row gives one value */
   bool takes_weight; /* and a bias */
   bool takes_epsilon;
+  uint8_t parameters; /* how many a parametric op reads */
   /* As an activation, without and with a residual: the elementwise ops that follow the product, up
    * to SAMEBITS_IDENTITY. Their y is the residual. */
   uint16_t epilogues[2][3];

@@ -25,6 +25,18 @@ static inline float float_of(uint32_t bits) {
   return value;
 }
 
+static inline uint64_t word_of(double value) {
+  uint64_t word;
+  memcpy(&word, &value, sizeof word);
+  return word;
+}
+
+static inline double double_of(uint64_t word) {
+  double value;
+  memcpy(&value, &word, sizeof value);
+  return value;
+}
+
 static inline void mark_unwritten(float *values, size_t count) {
   memset(values, 0xff, count * sizeof *values);
 }

@@ -11,10 +11,34 @@ static double gated(double x, double factor) { return factor == 0 ? 0 : x * fact
 
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 
+static double greater(double x, double y) { return isnan(y) || y > x ? y : x; }
+
+static double within(double x, double low, double high) {
+  return -greater(-greater(x, low), -high);
+}
+
+/* For floats, whose quotient as a double is never rounded up to a whole number below 2^29. */
+static double floored_quotient(double x, double y) {
+  return isinf(y) && isfinite(x) && x / copysign(1, y) < 0 ? -1
+         : isinf(x) && y != 0                              ? NAN
+                                                           : floor(x / y);
+}
+
 #include "references.h"
 
 const function *function_at(size_t index) {
   return index < COUNT_OF(functions) ? &functions[index] : NULL;
+}
+
+samebits_elementwise_desc call_of(const function *f, const float *x, const float *y, float *out,
+                                  size_t count) {
+  return (samebits_elementwise_desc){.op = f->op,
+                                     .rows = 1,
+                                     .columns = count,
+                                     .x = x,
+                                     .y = f->binary ? y : NULL,
+                                     .out = out,
+                                     .parameters = f->parameter_count ? f->parameters : NULL};
 }
 
 static double bounded(double value) {

@@ -9,14 +9,20 @@
 typedef struct function {
   const char *name;
   samebits_op op;
-  bool binary;
+  bool binary, signed_zeros;
   double (*exact)(double x, double y);
-  double most_ulps;                 /* in the default order, over every input */
-  double (*unfused_ulps)(double x); /* with multiply_add = "separate" */
+  /* In the default order, or else with multiply_add = "separate". Infinite where none is stated. */
+  double (*most_ulps)(double x, double y, bool fused);
+  size_t parameter_count;
+  float parameters[3]; /* those that `exact` assumes */
 } function;
 
 /* NULL past the last. */
 const function *function_at(size_t index);
+
+/* On `count` dense elements. An op of one operand ignores y. */
+samebits_elementwise_desc call_of(const function *f, const float *x, const float *y, float *out,
+                                  size_t count);
 
 /* In units in the last place of the float nearest to `exact`. An infinity counts as 2^128, and a
  * NaN on one side only as an infinite error. */

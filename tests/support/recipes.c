@@ -15,10 +15,13 @@ static float larger(float a, float b) { return isnan(a) || a > b ? a : b; }
 void evaluate_elementwise(samebits_elementwise_desc d) {
   const size_t y_rows = or_else(d.y_shape[0], d.rows), y_columns = or_else(d.y_shape[1], d.columns);
   for (size_t i = 0; i < d.rows; i++)
-    for (size_t j = 0; j < d.columns; j++)
+    for (size_t j = 0; j < d.columns; j++) {
+      const float x = d.x[i * or_else(d.x_stride, d.columns) + j];
+      const float y = d.y ? d.y[i % y_rows * or_else(d.y_stride, y_columns) + j % y_columns] : 0;
+      const float *p = d.parameters; /* the tests give all three */
       d.out[i * or_else(d.out_stride, d.columns) + j] =
-          evaluate_op(d.op, d.x[i * or_else(d.x_stride, d.columns) + j],
-                      d.y ? d.y[i % y_rows * or_else(d.y_stride, y_columns) + j % y_columns] : 0);
+          p ? evaluate_function(d.op, (float[]){x, p[0], p[1], p[2]}) : evaluate_op(d.op, x, y);
+    }
 }
 
 /* ---- Along rows ---- */

@@ -7,6 +7,11 @@
 
 /* An op of one operand ignores y. */
 float evaluate_op(size_t op, float x, float y);
+double evaluate_float64(size_t op, double x, double y);
+/* x, and then y or the op's parameters. */
+float evaluate_function(size_t op, const float operands[4]);
+/* How many of its steps underflow or multiply a subnormal, on either side of every choice. */
+size_t subnormal_steps(size_t op, const float operands[4]);
 
 /* Each writes what the library must, in spec_order. `out` overlaps no input. */
 void evaluate_elementwise(samebits_elementwise_desc desc);

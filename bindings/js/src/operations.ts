@@ -32,6 +32,58 @@ export const UNARY = {
   cos: { number: 13 },
   /** 1 - erf(x), without its cancellation */
   erfc: { number: 100 },
+  /** -x */
+  negate: { number: 101 },
+  /** The magnitude */
+  abs: { number: 102 },
+  /** -1, 0 or 1, or NaN for a NaN */
+  sign: { number: 103 },
+  /** The greatest whole number up to x */
+  floor: { number: 104 },
+  /** The least whole number from x on */
+  ceil: { number: 105 },
+  /** x without its fraction */
+  trunc: { number: 106 },
+  /** The nearest whole number, with ties to even */
+  round: { number: 107 },
+  /** 1 / x */
+  reciprocal: { number: 108 },
+  /** 1 / sqrt(x) */
+  rsqrt: { number: 109 },
+  /** log(1 + x), without its cancellation */
+  log1p: { number: 110 },
+  /** exp(x) - 1, without its cancellation */
+  expm1: { number: 111 },
+  /** 2 to the power of x */
+  exp2: { number: 112 },
+  /** The logarithm to base 2 */
+  log2: { number: 113 },
+  /** The logarithm to base 10 */
+  log10: { number: 114 },
+  /** relu6(x + 3) / 6 */
+  hardsigmoid: { number: 115 },
+  /** x relu6(x + 3) / 6 */
+  hardswish: { number: 116 },
+  /** x tanh(softplus(x)) */
+  mish: { number: 117 },
+  /** The tangent of x radians */
+  tan: { number: 118 },
+  /** The inverse sine */
+  asin: { number: 119 },
+  /** The inverse cosine */
+  acos: { number: 120 },
+  /** The inverse tangent */
+  atan: { number: 121 },
+  /** The hyperbolic sine */
+  sinh: { number: 122 },
+  /** The hyperbolic cosine */
+  cosh: { number: 123 },
+  /** The inverse hyperbolic sine */
+  asinh: { number: 124 },
+  /** The inverse hyperbolic cosine */
+  acosh: { number: 125 },
+  /** The inverse hyperbolic tangent */
+  atanh: { number: 126 },
 };
 export type UnaryOp = keyof typeof UNARY;
 
@@ -44,6 +96,24 @@ export const BINARY = {
   multiply: { number: 50 },
   /** x / y */
   divide: { number: 51 },
+  /** The lesser, or NaN if either is */
+  minimum: { number: 127 },
+  /** The greater, or NaN if either is */
+  maximum: { number: 128 },
+  /** x if it is positive, or else x y */
+  prelu: { number: 129 },
+  /** The angle of the point that is x up and y across */
+  atan2: { number: 130 },
+  /** x to the power of y */
+  power: { number: 131 },
+  /** x to the power of y, by quicker steps where y allows */
+  scalar_power: { number: 132 },
+  /** The remainder that has the sign of x */
+  fmod: { number: 133 },
+  /** The remainder that has the sign of y */
+  remainder: { number: 134 },
+  /** x / y, rounded down */
+  floor_divide: { number: 135 },
 };
 export type BinaryOp = keyof typeof BINARY;
 

@@ -21,10 +21,45 @@ from samebits._elementwise import gelu
 from samebits._elementwise import sin
 from samebits._elementwise import cos
 from samebits._elementwise import erfc
+from samebits._elementwise import negate
+from samebits._elementwise import abs
+from samebits._elementwise import sign
+from samebits._elementwise import floor
+from samebits._elementwise import ceil
+from samebits._elementwise import trunc
+from samebits._elementwise import round
+from samebits._elementwise import reciprocal
+from samebits._elementwise import rsqrt
+from samebits._elementwise import log1p
+from samebits._elementwise import expm1
+from samebits._elementwise import exp2
+from samebits._elementwise import log2
+from samebits._elementwise import log10
+from samebits._elementwise import hardsigmoid
+from samebits._elementwise import hardswish
+from samebits._elementwise import mish
+from samebits._elementwise import tan
+from samebits._elementwise import asin
+from samebits._elementwise import acos
+from samebits._elementwise import atan
+from samebits._elementwise import sinh
+from samebits._elementwise import cosh
+from samebits._elementwise import asinh
+from samebits._elementwise import acosh
+from samebits._elementwise import atanh
 from samebits._elementwise import add
 from samebits._elementwise import subtract
 from samebits._elementwise import multiply
 from samebits._elementwise import divide
+from samebits._elementwise import minimum
+from samebits._elementwise import maximum
+from samebits._elementwise import prelu
+from samebits._elementwise import atan2
+from samebits._elementwise import power
+from samebits._elementwise import scalar_power
+from samebits._elementwise import fmod
+from samebits._elementwise import remainder
+from samebits._elementwise import floor_divide
 from samebits._identity import ORDER
 from samebits._identity import __version__
 from samebits._identity import array_hash
@@ -51,6 +86,7 @@ from samebits._settings import get_isa
 from samebits._settings import get_num_threads
 from samebits._settings import set_isa
 from samebits._settings import set_num_threads
+from samebits._tensor_ops import chain
 from samebits._tensor_ops import amax
 from samebits._tensor_ops import amin
 from samebits._tensor_ops import argmax
@@ -87,6 +123,9 @@ __all__ = [
     "ORDER",
     "PackedWeights",
     "__version__",
+    "abs",
+    "acos",
+    "acosh",
     "add",
     "amax",
     "amin",
@@ -94,16 +133,24 @@ __all__ = [
     "argmax",
     "argmin",
     "array_hash",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
     "attention",
     "available_isas",
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
     "batch_norm",
+    "ceil",
+    "chain",
     "conv1d",
     "conv2d",
     "conv3d",
     "cos",
+    "cosh",
     "cumulative_sum",
     "dequantize",
     "divide",
@@ -111,7 +158,12 @@ __all__ = [
     "erf",
     "erfc",
     "exp",
+    "exp2",
+    "expm1",
     "fft",
+    "floor",
+    "floor_divide",
+    "fmod",
     "gelu",
     "get_isa",
     "get_num_threads",
@@ -119,6 +171,8 @@ __all__ = [
     "group_norm",
     "gru_cell",
     "gru_reset",
+    "hardsigmoid",
+    "hardswish",
     "ifft",
     "instance_norm",
     "integer_matmul",
@@ -128,31 +182,47 @@ __all__ = [
     "layer_norm",
     "linear",
     "log",
+    "log10",
+    "log1p",
+    "log2",
     "log_softmax",
     "lstm_cell",
     "matmul",
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "maximum",
     "mean",
+    "minimum",
+    "mish",
     "multiply",
+    "negate",
     "pack",
+    "power",
+    "prelu",
     "product",
     "quantize",
     "random_normal",
     "random_uniform",
+    "reciprocal",
     "relu",
     "relu6",
+    "remainder",
     "resize",
     "rfft",
     "rms_norm",
+    "round",
+    "rsqrt",
     "sample",
+    "scalar_power",
     "self_test",
     "set_isa",
     "set_num_threads",
     "sigmoid",
+    "sign",
     "silu",
     "sin",
+    "sinh",
     "softmax",
     "sort",
     "sqrt",
@@ -160,7 +230,9 @@ __all__ = [
     "stft",
     "subtract",
     "sum",
+    "tan",
     "tanh",
     "top_k",
+    "trunc",
     "variance",
 ]

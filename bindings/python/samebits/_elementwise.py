@@ -25,6 +25,32 @@ Activation = Literal[
     "sin",
     "cos",
     "erfc",
+    "negate",
+    "abs",
+    "sign",
+    "floor",
+    "ceil",
+    "trunc",
+    "round",
+    "reciprocal",
+    "rsqrt",
+    "log1p",
+    "expm1",
+    "exp2",
+    "log2",
+    "log10",
+    "hardsigmoid",
+    "hardswish",
+    "mish",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "asinh",
+    "acosh",
+    "atanh",
 ]
 
 
@@ -88,6 +114,136 @@ def erfc(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
     return _native.unary(_settings.context.handle, "erfc", x, out)
 
 
+def negate(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """-x."""
+    return _native.unary(_settings.context.handle, "negate", x, out)
+
+
+def abs(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The magnitude."""
+    return _native.unary(_settings.context.handle, "abs", x, out)
+
+
+def sign(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """-1, 0 or 1, or NaN for a NaN."""
+    return _native.unary(_settings.context.handle, "sign", x, out)
+
+
+def floor(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The greatest whole number up to x."""
+    return _native.unary(_settings.context.handle, "floor", x, out)
+
+
+def ceil(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The least whole number from x on."""
+    return _native.unary(_settings.context.handle, "ceil", x, out)
+
+
+def trunc(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """x without its fraction."""
+    return _native.unary(_settings.context.handle, "trunc", x, out)
+
+
+def round(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The nearest whole number, with ties to even."""
+    return _native.unary(_settings.context.handle, "round", x, out)
+
+
+def reciprocal(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """1 / x."""
+    return _native.unary(_settings.context.handle, "reciprocal", x, out)
+
+
+def rsqrt(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """1 / sqrt(x)."""
+    return _native.unary(_settings.context.handle, "rsqrt", x, out)
+
+
+def log1p(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """log(1 + x), without its cancellation."""
+    return _native.unary(_settings.context.handle, "log1p", x, out)
+
+
+def expm1(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """exp(x) - 1, without its cancellation."""
+    return _native.unary(_settings.context.handle, "expm1", x, out)
+
+
+def exp2(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """2 to the power of x."""
+    return _native.unary(_settings.context.handle, "exp2", x, out)
+
+
+def log2(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The logarithm to base 2."""
+    return _native.unary(_settings.context.handle, "log2", x, out)
+
+
+def log10(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The logarithm to base 10."""
+    return _native.unary(_settings.context.handle, "log10", x, out)
+
+
+def hardsigmoid(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """relu6(x + 3) / 6."""
+    return _native.unary(_settings.context.handle, "hardsigmoid", x, out)
+
+
+def hardswish(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """x relu6(x + 3) / 6."""
+    return _native.unary(_settings.context.handle, "hardswish", x, out)
+
+
+def mish(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """x tanh(softplus(x))."""
+    return _native.unary(_settings.context.handle, "mish", x, out)
+
+
+def tan(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The tangent of x radians."""
+    return _native.unary(_settings.context.handle, "tan", x, out)
+
+
+def asin(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse sine."""
+    return _native.unary(_settings.context.handle, "asin", x, out)
+
+
+def acos(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse cosine."""
+    return _native.unary(_settings.context.handle, "acos", x, out)
+
+
+def atan(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse tangent."""
+    return _native.unary(_settings.context.handle, "atan", x, out)
+
+
+def sinh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The hyperbolic sine."""
+    return _native.unary(_settings.context.handle, "sinh", x, out)
+
+
+def cosh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The hyperbolic cosine."""
+    return _native.unary(_settings.context.handle, "cosh", x, out)
+
+
+def asinh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse hyperbolic sine."""
+    return _native.unary(_settings.context.handle, "asinh", x, out)
+
+
+def acosh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse hyperbolic cosine."""
+    return _native.unary(_settings.context.handle, "acosh", x, out)
+
+
+def atanh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The inverse hyperbolic tangent."""
+    return _native.unary(_settings.context.handle, "atanh", x, out)
+
+
 def gelu(
     x: ArrayT, approximate: Literal["none", "tanh"] = "none", *, out: ArrayT | None = None
 ) -> ArrayT:
@@ -132,3 +288,84 @@ def divide(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT
 def divide(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x / y, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "divide", x, y, out)
+
+
+@overload
+def minimum(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def minimum(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def minimum(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """The lesser, or NaN if either is, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "minimum", x, y, out)
+
+
+@overload
+def maximum(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def maximum(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def maximum(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """The greater, or NaN if either is, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "maximum", x, y, out)
+
+
+@overload
+def prelu(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def prelu(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def prelu(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """x if it is positive, or else x y, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "prelu", x, y, out)
+
+
+@overload
+def atan2(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def atan2(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def atan2(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """The angle of the point that is x up and y across, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "atan2", x, y, out)
+
+
+@overload
+def power(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def power(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def power(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """x to the power of y, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "power", x, y, out)
+
+
+@overload
+def scalar_power(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def scalar_power(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def scalar_power(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """x to the power of y, by quicker steps where y allows, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "scalar_power", x, y, out)
+
+
+@overload
+def fmod(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def fmod(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def fmod(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """The remainder that has the sign of x, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "fmod", x, y, out)
+
+
+@overload
+def remainder(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def remainder(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def remainder(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """The remainder that has the sign of y, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "remainder", x, y, out)
+
+
+@overload
+def floor_divide(x: Number, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def floor_divide(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> ArrayT: ...
+def floor_divide(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
+    """x / y, rounded down, broadcast as in NumPy."""
+    return _native.binary(_settings.context.handle, "floor_divide", x, y, out)

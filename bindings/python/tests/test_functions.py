@@ -16,6 +16,7 @@ ANSWERS = {
 UNARY = [name for name, columns in ANSWERS.items() if len(columns) == 2]
 IN_PYTORCH = {
     **{n: f for n in UNARY if (f := getattr(torch, n, getattr(functional, n, None)))},
+    "negate": torch.neg,
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
 }
 

@@ -144,6 +144,8 @@ trial *elementwise_trial(rng *random, size_t op, size_t rows, size_t columns) {
   trial *self = new_trial(&elementwise_call, random);
   samebits_elementwise_desc *d = &self->cpu.elementwise;
   *d = (samebits_elementwise_desc){op, rows, columns};
+  static const float parameters[] = {0.7f, 1.3f, -0.4f};
+  d->parameters = sb_op_is(op, SB_PARAMETRIC) ? parameters : NULL;
   if (sb_op_is(op, SB_BINARY)) {
     d->y_shape[0] = one_in(random, 3);
     d->y_shape[1] = one_in(random, 3);

@@ -15,6 +15,7 @@
 
 #define __m512 simde__m512
 #define __m512i simde__m512i
+#define __m512d simde__m512d
 
 /* A masked access must not touch the memory that its mask leaves out. */
 static __attribute__((noinline, unused)) __m512 masked_load(__mmask16 mask, const float *p) {
@@ -83,6 +84,37 @@ static inline __m256i low_halves(__m512i v) {
   return _mm256_loadu_si256((const void *)halves);
 }
 
+typedef union {
+  __m512 floats;
+  simde__m512d doubles;
+  __m256 float_halves[2];
+  __m256d double_halves[2];
+} in_halves;
+
+static inline __m512 floor_halves(__m512 v) {
+  const in_halves given = {v};
+  const __m256 *halves = given.float_halves;
+  return (in_halves){.float_halves = {_mm256_floor_ps(halves[0]), _mm256_floor_ps(halves[1])}}
+      .floats;
+}
+
+static inline simde__m512d to_doubles(__m256 v) {
+  const __m128 low = _mm256_castps256_ps128(v), high = _mm256_extractf128_ps(v, 1);
+  return (in_halves){.double_halves = {_mm256_cvtps_pd(low), _mm256_cvtps_pd(high)}}.doubles;
+}
+
+static inline __m256 to_floats(simde__m512d v) {
+  const in_halves given = {.doubles = v};
+  const __m256d *halves = given.double_halves;
+  return _mm256_setr_m128(_mm256_cvtpd_ps(halves[0]), _mm256_cvtpd_ps(halves[1]));
+}
+
+#undef _mm512_roundscale_ps
+#undef _mm512_extractf32x8_ps
+#define _mm512_roundscale_ps(v, downwards) floor_halves(v)
+#define _mm512_extractf32x8_ps(v, half) ((in_halves){v}.float_halves[half])
+#define _mm512_cvtps_pd to_doubles
+#define _mm512_cvtpd_ps to_floats
 #undef _mm512_cvtepu16_epi32
 #undef _mm512_cvtepi32_epi16
 #undef _mm512_cvtph_ps

@@ -65,6 +65,88 @@ public enum Op {
   AVERAGE_POOL_INSIDE(98, Kind.POOLING, false, false),
   /** 1 - erf(x), without its cancellation. */
   ERFC(100, Kind.UNARY, false, false),
+  /** -x. */
+  NEGATE(101, Kind.UNARY, false, false),
+  /** The magnitude. */
+  ABS(102, Kind.UNARY, false, false),
+  /** -1, 0 or 1, or NaN for a NaN. */
+  SIGN(103, Kind.UNARY, false, false),
+  /** The greatest whole number up to x. */
+  FLOOR(104, Kind.UNARY, false, false),
+  /** The least whole number from x on. */
+  CEIL(105, Kind.UNARY, false, false),
+  /** x without its fraction. */
+  TRUNC(106, Kind.UNARY, false, false),
+  /** The nearest whole number, with ties to even. */
+  ROUND(107, Kind.UNARY, false, false),
+  /** 1 / x. */
+  RECIPROCAL(108, Kind.UNARY, false, false),
+  /** 1 / sqrt(x). */
+  RSQRT(109, Kind.UNARY, false, false),
+  /** log(1 + x), without its cancellation. */
+  LOG1P(110, Kind.UNARY, false, false),
+  /** exp(x) - 1, without its cancellation. */
+  EXPM1(111, Kind.UNARY, false, false),
+  /** 2 to the power of x. */
+  EXP2(112, Kind.UNARY, false, false),
+  /** The logarithm to base 2. */
+  LOG2(113, Kind.UNARY, false, false),
+  /** The logarithm to base 10. */
+  LOG10(114, Kind.UNARY, false, false),
+  /** relu6(x + 3) / 6. */
+  HARDSIGMOID(115, Kind.UNARY, false, false),
+  /** x relu6(x + 3) / 6. */
+  HARDSWISH(116, Kind.UNARY, false, false),
+  /** x tanh(softplus(x)). */
+  MISH(117, Kind.UNARY, false, false),
+  /** The tangent of x radians. */
+  TAN(118, Kind.UNARY, false, false),
+  /** The inverse sine. */
+  ASIN(119, Kind.UNARY, false, false),
+  /** The inverse cosine. */
+  ACOS(120, Kind.UNARY, false, false),
+  /** The inverse tangent. */
+  ATAN(121, Kind.UNARY, false, false),
+  /** The hyperbolic sine. */
+  SINH(122, Kind.UNARY, false, false),
+  /** The hyperbolic cosine. */
+  COSH(123, Kind.UNARY, false, false),
+  /** The inverse hyperbolic sine. */
+  ASINH(124, Kind.UNARY, false, false),
+  /** The inverse hyperbolic cosine. */
+  ACOSH(125, Kind.UNARY, false, false),
+  /** The inverse hyperbolic tangent. */
+  ATANH(126, Kind.UNARY, false, false),
+  /** The lesser, or NaN if either is. */
+  MINIMUM(127, Kind.BINARY, false, false),
+  /** The greater, or NaN if either is. */
+  MAXIMUM(128, Kind.BINARY, false, false),
+  /** x if it is positive, or else x y. */
+  PRELU(129, Kind.BINARY, false, false),
+  /** The angle of the point that is x up and y across. */
+  ATAN2(130, Kind.BINARY, false, false),
+  /** x to the power of y. */
+  POWER(131, Kind.BINARY, false, false),
+  /** x to the power of y, by quicker steps where y allows. */
+  SCALAR_POWER(132, Kind.BINARY, false, false),
+  /** The remainder that has the sign of x. */
+  FMOD(133, Kind.BINARY, false, false),
+  /** The remainder that has the sign of y. */
+  REMAINDER(134, Kind.BINARY, false, false),
+  /** x / y, rounded down. */
+  FLOOR_DIVIDE(135, Kind.BINARY, false, false),
+  /** min(max(x, alpha), beta). */
+  CLIP(136, Kind.PARAMETRIC, false, false),
+  /** x if it is positive, or else alpha x. */
+  LEAKY_RELU(137, Kind.PARAMETRIC, false, false),
+  /** beta x if x is positive, or else beta alpha expm1(gamma x). */
+  ELU(138, Kind.PARAMETRIC, false, false),
+  /** x if it is positive, or else alpha expm1(x / alpha). */
+  CELU(139, Kind.PARAMETRIC, false, false),
+  /** log1p(exp(alpha x)) / alpha, or x if alpha x &gt; beta. */
+  SOFTPLUS(140, Kind.PARAMETRIC, false, false),
+  /** Several elementwise ops in one pass. */
+  CHAIN(141, Kind.TENSOR, false, false),
   /** The largest value. */
   AMAX(170, Kind.TENSOR, true, false),
   /** The smallest value. */
@@ -124,7 +206,7 @@ public enum Op {
   /** Normal random numbers of mean 0 and variance 1. */
   RANDOM_NORMAL(216, Kind.TENSOR, false, false);
 
-  enum Kind { UNARY, BINARY, ROWWISE, POOLING, TENSOR }
+  enum Kind { UNARY, BINARY, PARAMETRIC, ROWWISE, POOLING, TENSOR }
 
   /** The value in the header. */
   final int number;

@@ -179,7 +179,7 @@ def pooling(function: Kernel) -> Kernel:
 
 def _by_aten_name() -> dict[str, Kernel]:
     # Each function of one operand stands in for the ATen operation of its name.
-    functions = [name for name in get_args(Activation) if name in samebits.__all__]
+    functions = [name for name in get_args(Activation)[:15] if name in samebits.__all__]
     named = {name: elementwise(getattr(samebits, name)) for name in functions}
     in_float32: dict[str, Kernel] = {
         "rsqrt": lambda input: named["sqrt"](input).reciprocal_(),

@@ -3,6 +3,7 @@
 #ifndef SB_INTRINSICS_CUH
 #define SB_INTRINSICS_CUH
 
+#include <cmath>
 #include <cstdint>
 #include <cuda_runtime.h>
 
