@@ -19,6 +19,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 include(runtime/cmake/library.cmake)
+include(runtime/cmake/onnx.cmake)
 if(SAMEBITS_BUILD_CUDA)
   include(runtime/cmake/cuda.cmake)
 endif()

@@ -27,12 +27,16 @@ Name: @name@
 Description: @description@
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}
-Libs: -L${libdir} -l@name@
+Libs: -L${libdir} -l@name@ @ARGN@
 Libs.private: @private_libs@
 ]])
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 samebits_install_pc(samebits "${PROJECT_DESCRIPTION}" "-pthread -lm")
+
+install(TARGETS samebits_onnx samebits_onnx_static EXPORT samebits-targets)
+install(FILES include/samebits_onnx.h TYPE INCLUDE)
+samebits_install_pc(samebits_onnx "Runs ONNX files with the same bits everywhere" "-pthread -lm" -lsamebits)
 
 if(SAMEBITS_BUILD_CUDA)
   install(TARGETS samebits_cuda EXPORT samebits-targets)

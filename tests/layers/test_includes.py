@@ -39,6 +39,7 @@ LAYERS = {
     ),
     "cpu": ("runtime/cpu/*", "numbers checks tuning platform core records ops kernels"),
     "self_test": ("runtime/self_test/*", "numbers checks core pins kernels cpu"),
+    "onnx": ("runtime/onnx/*", ""),
     "bindings": ("bindings/*", "records"),
     "programs": ("runtime/skainet/* examples/*", ""),
 }

@@ -1,0 +1,54 @@
+#include <string.h>
+
+#include "onnx/operator.h"
+
+/* One for each file in operators/. */
+#define FAMILIES(X)                                                                                \
+  X(control)                                                                                       \
+  X(convolution)                                                                                   \
+  X(einsum)                                                                                        \
+  X(elementwise)                                                                                   \
+  X(exact)                                                                                         \
+  X(generators)                                                                                    \
+  X(indexing)                                                                                      \
+  X(matmul)                                                                                        \
+  X(movement)                                                                                      \
+  X(norms)                                                                                         \
+  X(pooling)                                                                                       \
+  X(reductions)                                                                                    \
+  X(regions)                                                                                       \
+  X(sequences)                                                                                     \
+  X(shapes)                                                                                        \
+  X(sorting)
+
+#define DECLARE(family) extern const ox_operator ox_##family##_operators[];
+#define LIST(family) ox_##family##_operators,
+FAMILIES(DECLARE)
+static const ox_operator *const families[] = {FAMILIES(LIST)};
+
+const ox_operator *ox_find_operator(const char *name) {
+  for (size_t i = 0; i < OX_COUNT(families); i++) {
+    for (const ox_operator *op = families[i]; op->name; op++) {
+      if (*op->name == *name && strcmp(op->name, name) == 0) {
+        return op;
+      }
+    }
+  }
+  return NULL;
+}
+
+const char *ox_type_of_node(const ox_node *node) {
+  const char *dot = strrchr(node->op->name, '.');
+  return dot ? dot + 1 : node->op->name;
+}
+
+int ox_find_word(const char *words, const char *word) {
+  for (int place = 0; words && *words; place++) {
+    const size_t length = strcspn(words, " ");
+    if (strncmp(words, word, length) == 0 && !word[length]) {
+      return place;
+    }
+    words += length + (words[length] == ' ');
+  }
+  return -1;
+}
