@@ -7,9 +7,10 @@ from itertools import product
 from gen import proof
 from gen.errors import ProofError
 from gen.isa import Isa
-from gen.kernels import broadcast, dot, paired, sequence_sum, stencil
+from gen.kernels import broadcast, dot, paired, schedule, sequence_sum, stencil
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES, WeightType
+from gen.schedule_proof import prove_schedule
 from gen.spec import Spec, Tile
 
 
@@ -23,6 +24,12 @@ def proving(kernel: str) -> Iterator[str]:
 
 def _proving(kernel: str, isa: Isa) -> AbstractContextManager[str]:
     return proving(f"{kernel}_{isa.name}")
+
+
+def proven_schedule(spec: Spec) -> proof.Kernel:
+    with proving("sb_next_pass"):
+        prove_schedule(spec, step := schedule.next_pass(spec))
+    return step
 
 
 def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
@@ -52,7 +59,7 @@ def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
         | family("broadcast_b_panels", "b", isa.broadcast_tile)
         | family("broadcast_row", "", lone_row)
         | family("broadcast_row_b_panels", "b", lone_row),
-        "tables": broadcast.chain_tables(spec),
+        "tables": schedule.chain_tables(spec),
     }
 
 
@@ -89,7 +96,7 @@ def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
     has_dots = dot.lone_row_isa(spec, isa) == isa.name
     return {
         "tiles": {w.name: (dots(w) if has_dots else {}, broadcasts(w)) for w in HALVES},
-        "tables": broadcast.chain_tables(spec),
+        "tables": schedule.chain_tables(spec),
     }
 
 

@@ -5,6 +5,7 @@ One run stands for every value of the unknowns, so whatever depends on their val
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -126,6 +127,10 @@ def _assigned(statements: Sequence[Statement]) -> Iterator[Variable]:
             yield node.variable
 
 
+class _ReturnError(ProofError):
+    """It is an error unless Evaluator.call() catches it."""
+
+
 class Evaluator:
     """One thread. `scope` has the values of the names that it does not declare: an Index, a Term,
     a list of Terms for a vector, or a Pointer."""
@@ -165,6 +170,11 @@ class Evaluator:
         self.scope[variable.name], self.types[variable.name] = value, variable.type
         self.assignable[variable.name] = assignable
 
+    def call(self, body: Sequence[Statement]) -> None:
+        """Runs a whole function, which may return early."""
+        with suppress(_ReturnError):
+            self.run(body)
+
     def run(self, statements: Sequence[Statement]) -> None:
         for node in statements:
             match node:
@@ -184,6 +194,9 @@ class Evaluator:
                 case tree.If(condition, body):
                     if (test := self.value(condition)) is not NULL and test:
                         self.block(body)
+                case tree.Return():
+                    kind = ProofError if self.turns else _ReturnError
+                    raise kind("returns where not every case of the proof would")
 
     def block(self, body: Sequence[Statement]) -> None:
         outer = len(self.scope)

@@ -61,6 +61,24 @@ def multiply_add(spec: Spec, math: Arithmetic[Value], a: Value, b: Value, total:
     return math.fma(a, b, total) if spec.fused else math.add(math.multiply(a, b), total)
 
 
+def lane_sum(
+    spec: Spec,
+    math: Arithmetic[Value],
+    lane: Index,
+    turns: Index,
+    x: Callable[[Any], Value],
+    w: Callable[[Any], Value],
+    repeat: Callable[..., Value] = _repeat,
+) -> Value:
+    """A chain, after that many turns."""
+
+    def step(total: Value, turn: Index) -> Value:
+        p = lane + spec.lanes * turn
+        return multiply_add(spec, math, x(p), w(p), total)
+
+    return repeat(step, turns, math.zero)
+
+
 def dot_product(
     spec: Spec,
     math: Arithmetic[Value],
@@ -83,7 +101,7 @@ def dot_product(
         return repeat(step, count, total)
 
     turns, tail = divide(k, spec.lanes)
-    lanes = [chain(math.zero, lane, spec.lanes, turns) for lane in range(spec.lanes)]
+    lanes = [lane_sum(spec, math, lane, turns, x, w, repeat) for lane in range(spec.lanes)]
     if extended:
         for lane, total in enumerate(lanes):
             lanes[lane] = chain(total, k - tail + lane, spec.lanes, positive(tail - lane))

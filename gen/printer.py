@@ -51,6 +51,8 @@ class Printer:
                 yield from self.block(head, body)
             case tree.If(condition, body):
                 yield from self.block(f"if ({text(condition)})", body)
+            case tree.Return():
+                yield "return;"
             case _:
                 yield f"{text(node)};"
 

@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 from gen import order, terms
 from gen.errors import ProofError
 from gen.evaluator import NULL, Evaluator, Maybe, Place, Pointer, places, turn_of
-from gen.indices import Index, constant_of, divide, positive, split, unknown, within
+from gen.indices import Index, Polynomial, constant_of, divide, positive, split, unknown, within
 from gen.isa import Isa
-from gen.kernels import broadcast, dot, paired
+from gen.kernels import dot, paired, schedule
 from gen.kernels.sequence_sum import TOTAL
 from gen.kernels.weights import FLOAT32, WeightType
 from gen.spec import Spec, Tile
@@ -27,6 +27,7 @@ Kernel: TypeAlias = Sequence[Statement]
 Layout: TypeAlias = Callable[[Index], tuple[Index | None, Index]]
 STRIDES = {name: unknown(name) for name in ("x_stride", "w_stride", "out_stride", "bias_step")}
 X_STRIDE, W_STRIDE, OUT_STRIDE, BIAS_STEP = STRIDES.values()
+SAVED_STRIDE = unknown("saved_stride")
 # These products are run with one kind of bias only, which is added after all that differs.
 _EXTENDED_K = "zero-extended k"
 
@@ -73,6 +74,17 @@ def output(
     return order.dot_product(spec, terms, k, x, w, bias, terms.repeat, extended=extended)
 
 
+def _run(spec: Spec, isa: Isa, kernel: Kernel, scope: dict[str, Any], **fields: Any) -> None:
+    """`fields` are the tile's."""
+    unset = dict.fromkeys(("out", "resume", "pause", "saved"), NULL) | {"extended": 0}
+    hints = {"ahead.next": 0, "ahead.step": unknown("step")}
+    given = STRIDES | unset | hints | fields
+    scope = scope | {f"tile->{name}": value for name, value in given.items()}
+    if "count" in scope:  # a stencil, whose template moves `out` over the plane
+        scope["out"] = scope.pop("tile->out")
+    Evaluator(scope, isa.width, spec.lanes).call(kernel)
+
+
 def _check(
     spec: Spec,
     isa: Isa,
@@ -80,18 +92,15 @@ def _check(
     outputs: dict[Place, tuple[int, int, Term | None]],
     scope: dict[str, Any],
     extended: bool = False,
+    done: Index = 0,
     **fields: Any,
 ) -> None:
-    """`outputs` has the row, column and bias of each place, and `fields` are the tile's."""
+    """`outputs` has the row, column and bias of each place. Earlier calls ran `done` turns."""
     cells: dict[Place, Term | None] = dict.fromkeys(outputs)
-    fields |= {"out": Pointer("out", cells), "ahead.next": 0, "ahead.step": unknown("step")}
     fields["extended"] = divide(fields["k"], spec.lanes)[1] if extended else 0
-    scope = scope | {f"tile->{name}": value for name, value in (STRIDES | fields).items()}
-    if "count" in scope:  # a stencil, whose template moves `out` over the plane
-        scope["out"] = scope.pop("tile->out")
-    Evaluator(scope, isa.width, spec.lanes).run(kernel)
+    _run(spec, isa, kernel, scope, out=Pointer("out", cells), **fields)
     for place, (row, column, bias) in outputs.items():
-        wanted = output(spec, fields["k"], row, column, bias, extended)
+        wanted = output(spec, spec.lanes * done + fields["k"], row, column, bias, extended)
         compare(f"output ({row}, {column})", cells[place], wanted)
 
 
@@ -161,41 +170,66 @@ def prove_dot(
     out_step, bias_step = (OUT_STRIDE, BIAS_STEP) if lone else (1, 1)
     biases, bias = _biases(column * bias_step for column in range(tile.columns))
 
-    def trial(k: Index, extended: bool = False) -> None:
-        most = spec.lanes * (divide(k, spec.lanes)[0] + 1)
+    def operands(k: Index, done: Index = 0) -> dict[str, Any]:
+        """k terms of each row, which follow `done` turns."""
+        first, most = spec.lanes * done, spec.lanes * (divide(k, spec.lanes)[0] + 1)
+
+        def in_rows(offset: Index) -> tuple[Index | None, Index]:
+            return first + offset if within(offset, most) else None, 0
 
         def interleaved(offset: Index) -> tuple[Index | None, Index]:
             piece, lane = divide(offset, spec.lanes)
             turn, row = divide(piece, whole_rows)
-            return _term(most, turn * spec.lanes + lane), row
+            return in_rows(turn * spec.lanes + lane)[0], row
 
-        x = _operand("x", _in_rows(most), tile.rows, k=k)
+        x = _operand("x", in_rows, tile.rows, k=first + k)
         if group > 1:
-            x = _operand("x", interleaved, size=whole_rows, k=k)
-        w = {f"w{weights.suffix}": _operand("w", _in_rows(most), tile.columns, k=k)}
-        for given in (NULL, biases)[extended:]:
+            x = _operand("x", interleaved, size=whole_rows, k=first + k)
+        w = _operand("w", in_rows, tile.columns, k=first + k)
+        return {"k": k, "x": x, f"w{weights.suffix}": w}
+
+    def paused(turns: Index, done: Index) -> Pointer:
+        """What a call leaves for the next. How it lays the sums out is its own affair."""
+        floats = whole_rows * tile.columns * max(spec.lanes, isa.width // group)
+        sums, fields = (
+            Pointer("sums", dict.fromkeys(range(floats))),
+            operands(spec.lanes * turns, done),
+        )
+        _run(spec, isa, kernel, {}, resume=resumed(done), pause=sums, **fields)
+        return sums
+
+    @cache
+    def resumed(done: Index) -> Pointer:
+        return NULL if done == 0 else paused(done, 0)
+
+    def trial(k: Index, extended: bool = False, done: Index = 0) -> None:
+        fields = operands(k, done) | {"resume": resumed(done)}
+        for given in (NULL, biases)[extended or done != 0 :]:
             outputs: dict[Place, tuple[int, int, Term | None]] = {
                 row * OUT_STRIDE + c * out_step: (row, c, None if given is NULL else bias[c])
                 for row, c in product(range(tile.rows), range(tile.columns))
             }
-            _check(spec, isa, kernel, outputs, {}, extended, k=k, x=x, bias=given, **w)
+            _check(spec, isa, kernel, outputs, {}, extended, done, bias=given, **fields)
 
     streams = lone and tile.columns <= dot.LONE_ROW_STREAMS
-    period = max(weights.in_line, spec.lanes) if streams else 0
-    for_each(spec, lengths(spec, period), trial)
-    for_each(
-        spec, extended_lengths(spec, isa.width, period), partial(trial, extended=True), _EXTENDED_K
-    )
+    period = max(weights.in_line, spec.lanes) if streams else spec.lanes
+    earlier, more = (period // spec.lanes * (1 + unknown(name)) for name in "UV")
+    for done in (0, earlier) if weights is FLOAT32 else (0,):
+        for_each(spec, lengths(spec, period), partial(trial, done=done))
+        extensions = extended_lengths(spec, isa.width, period)
+        for_each(spec, extensions, partial(trial, extended=True, done=done), _EXTENDED_K)
+    if weights is FLOAT32 and paused(more, earlier).cells != resumed(earlier + more).cells:
+        raise ProofError("pausing twice leaves other sums than pausing once")
 
 
-def _term_in_slot(spec: Spec, k: Index, slot: Index) -> Index | None:
+def term_in_slot(spec: Spec, k: Index, slot: Index) -> Index | None:
     """Undoes the expression that fills the offset tables."""
     turns = divide(k, spec.lanes)[0]
-    chains = Pointer("chain_of_lane", dict(enumerate(broadcast.chain_of_lane(spec))))
+    chains = Pointer("chain_of_lane", dict(enumerate(schedule.chain_of_lane(spec))))
     for lane in range(spec.lanes):
         scope = {"chain_of_lane": chains, "lane": lane, "turns": turns}
-        turn = slot - Evaluator(scope | {"turn": 0}).value(broadcast.SLOT)
-        if within(turn, turns) and Evaluator(scope | {"turn": turn}).value(broadcast.SLOT) == slot:
+        turn = slot - Evaluator(scope | {"turn": 0}).value(schedule.SLOT)
+        if within(turn, turns) and Evaluator(scope | {"turn": turn}).value(schedule.SLOT) == slot:
             return spec.lanes * turn + lane  # type: ignore[no-any-return]
     return _last_term(spec, k, slot)
 
@@ -209,6 +243,22 @@ def _last_term(spec: Spec, k: Index, p: Index) -> Index | None:
         return None
     turn, lane = divide(past, spec.lanes)
     return p if isinstance(lane, int) and within(turn, positive(tail - lane)) else None
+
+
+def _term_in_pass(
+    spec: Spec, lane: Index, done: Index, k: Index, tail: Polynomial, slot: Index
+) -> Index | None:
+    """A pass has k // lanes terms of one chain, and the terms past the whole turns from `tail`."""
+    turns = divide(k, spec.lanes)[0]
+    if split(slot, tail)[0] == 1:
+        return _last_term(spec, spec.lanes * done + k, spec.lanes * (done + turns) + slot - tail)
+    return spec.lanes * (done + slot) + lane if within(slot, turns) else None
+
+
+@cache
+def _chain(spec: Spec, lane: Index, turns: Index, row: int, column: int) -> Term:
+    x, w = partial(at, f"x{row}"), partial(at, f"w{column}")
+    return order.lane_sum(spec, terms, lane, turns, x, w, terms.repeat)
 
 
 def prove_broadcast(
@@ -227,7 +277,7 @@ def prove_broadcast(
     lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
     strip = 0 if strips == 1 else turn_of(paired.STRIP, strips)
     vectors, last = tile.columns // isa.width, _edge(isa)
-    scope = {n: Pointer(n, dict(enumerate(v))) for n, v in broadcast.chain_tables(spec).items()}
+    scope = {n: Pointer(n, dict(enumerate(v))) for n, v in schedule.chain_tables(spec).items()}
 
     def columns(start: Index) -> list[Place]:
         start, whole = start + strip * tile.columns, tile.columns - isa.width
@@ -237,12 +287,11 @@ def prove_broadcast(
     column_biases, column_bias = _biases(columns(0))
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 
-    def trial(k: Index, extended: bool = False) -> None:
-        term = cache(partial(_term_in_slot, spec, k))
+    def operands(term: dict[str, Callable[[Index], Index | None]], k: Index) -> dict[str, Any]:
         fields: dict[str, Any] = {"k": k, "last_columns": last, "strips": strips}
-        layouts = dict.fromkeys(in_panels, _in_panels(term, isa.width))
+        layouts = {name: _in_panels(term[name], isa.width) for name in in_panels}
         for name in {"a", "b"} - set(in_panels) - {"a" * direct}:
-            fields[f"{name}_offsets"], layouts[name] = _by_table(f"{name}_offsets", term)
+            fields[f"{name}_offsets"], layouts[name] = _by_table(f"{name}_offsets", term[name])
         if direct:
             rows = _operand(
                 "x", lambda p: (p if within(p, k) else _last_term(spec, k, p), 0), tile.rows
@@ -251,25 +300,75 @@ def prove_broadcast(
         else:
             fields["a"] = _operand("x", layouts["a"], size=tile.rows)
         b = _operand("w", layouts["b"], vectors, isa.width, strip * vectors)
-        fields |= {f"b{weights.suffix}": b, "b_stride": W_STRIDE}
+        return fields | {f"b{weights.suffix}": b, "b_stride": W_STRIDE}
+
+    def check(fields: dict[str, Any], by_row: Pointer, by_column: Pointer, *how: Any) -> None:
+        outputs = {
+            place: (row, c, row_bias[row] if by_row is not NULL else bias)
+            for row in range(tile.rows)
+            for c, place in enumerate(out[row])
+            for bias in [None if by_column is NULL else column_bias[c]]
+        }
+        _check(
+            spec,
+            isa,
+            kernel,
+            outputs,
+            scope,
+            *how,
+            row_bias=by_row,
+            column_bias=by_column,
+            **fields,
+        )
+
+    def whole(k: Index, extended: bool = False) -> None:
+        fields = operands(dict.fromkeys("ab", cache(partial(term_in_slot, spec, k))), k)
         biases = (NULL, NULL), (row_biases, NULL), (NULL, column_biases)
         for by_row, by_column in biases[-1:] if extended else biases:
-            outputs = {
-                place: (row, c, row_bias[row] if by_row is not NULL else bias)
-                for row in range(tile.rows)
-                for c, place in enumerate(out[row])
-                for bias in [None if by_column is NULL else column_bias[c]]
-            }
-            fields |= {"row_bias": by_row, "column_bias": by_column}
-            _check(spec, isa, kernel, outputs, scope, extended, **fields)
+            check(fields, by_row, by_column, extended)
 
+    size = tile.rows * tile.columns
+
+    def sums(lane: Index, turns: Index) -> Pointer:
+        each = product(range(tile.rows), range(tile.columns))
+        return Pointer("sums", {i: _chain(spec, lane, turns, *at) for i, at in enumerate(each)})
+
+    def one_pass(lane: Index, done: Index, k: Index) -> dict[str, Any]:
+        tails = {name: unknown(f"{name}_tail") for name in "ab"}
+        term = {n: cache(partial(_term_in_pass, spec, lane, done, k, t)) for n, t in tails.items()}
+        fields = operands(dict(term), k) | {f"{name}_tail": t for name, t in tails.items()}
+        resume = NULL if done == 0 else sums(lane, done)
+        return fields | {"resume": resume, "saved_stride": SAVED_STRIDE}
+
+    def pause(done: Index, turns: Index) -> None:
+        lane, left = unknown("lane", spec.lanes), Pointer("pause", dict.fromkeys(range(size)))
+        fields = one_pass(lane, done, spec.lanes * turns)
+        _run(spec, isa, kernel, scope, chain=0, saved=Pointer("saved", {}), pause=left, **fields)
+        for i, wanted in enumerate(sums(lane, done + turns).read(size)):
+            compare(f"paused sum {i}", left.cells[i], wanted)  # type: ignore[index]
+
+    def last_passes(k: Index, extended: bool, done: Index) -> None:
+        room = product(range(schedule.most_saved(spec)), range(size))
+        saved = Pointer("saved", dict.fromkeys(depth * SAVED_STRIDE + i for depth, i in room))
+        for chain, lane in enumerate(order.leaves(order.sum_tree(spec))):
+            fields = one_pass(lane, done, k) | {"chain": chain, "saved": saved}
+            if chain + 1 < spec.lanes:
+                in_lanes = divide(k, spec.lanes)[1] if extended else 0
+                _run(spec, isa, kernel, scope, extended=in_lanes, **fields)
+            else:
+                check(fields, NULL, column_biases, extended, done)
+
+    (left_over,) = extended_lengths(spec, spec.lanes)
     if False in extensions:
-        for_each(spec, lengths(spec), trial)
+        for_each(spec, lengths(spec), whole)
     if True in extensions:
-        (k,) = extended_lengths(spec, spec.lanes)
         # A paired tile tells a k of no whole turn from the others.
-        ks = [divide(k, spec.lanes)[1], k + spec.lanes] if direct else [k]
-        for_each(spec, ks, partial(trial, extended=True), _EXTENDED_K)
+        ks = [divide(left_over, spec.lanes)[1], left_over + spec.lanes] if direct else [left_over]
+        for_each(spec, ks, partial(whole, extended=True), _EXTENDED_K)
+    for done in (0, 1 + unknown("U")) if strips == 1 and weights is FLOAT32 else ():
+        pause(done, 1 + unknown("T"))
+        last_passes(lengths(spec)[1], False, done)
+        last_passes(left_over + spec.lanes, True, done)
 
 
 def prove_paired(

@@ -4,7 +4,7 @@ import textwrap
 from functools import partial
 
 from gen import float32
-from gen.catalogue import PROVEN_FILES
+from gen.catalogue import PROVEN_FILES, proven_schedule
 from gen.cuda.render import render_cuda
 from gen.functions import cells, definitions, fourier, layers, resampling
 from gen.functions.answers import answers
@@ -15,7 +15,7 @@ from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
 from gen.isa.integers import PANEL_COLUMNS
-from gen.kernels import broadcast, dot
+from gen.kernels import broadcast, dot, schedule
 from gen.kernels.rows import row_programs
 from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
@@ -110,8 +110,10 @@ def render_all(spec: Spec) -> dict[str, str]:
     isas = all_isas()
     shared: dict[str, dict[str, object]] = {
         "order.c": {
-            "chain_of_lane": broadcast.chain_of_lane(spec),
-            "slot": to_c(broadcast.SLOT),
+            "chain_of_lane": schedule.chain_of_lane(spec),
+            "slot": to_c(schedule.SLOT),
+            "most_saved": schedule.most_saved(spec),
+            "next_pass": proven_schedule(spec),
         },
         "im2col.c": {},
         "taps.c": {},

@@ -71,4 +71,9 @@ class If:
             require("if", CONDITION, self.condition)
 
 
-Statement: TypeAlias = Comment | Assign | Buffer | Call | For | If
+@dataclass(frozen=True)
+class Return:
+    pass
+
+
+Statement: TypeAlias = Comment | Assign | Buffer | Call | For | If | Return

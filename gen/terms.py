@@ -118,6 +118,9 @@ def fold(before: Term, after: Term, turn: Polynomial, turns: Index, initial: Ter
     earlier = at(sequence, first - stride)
     if initial in (earlier, apply("round", earlier)):  # the first term came before the loop
         initial, first, count = zero, first - stride, count + 1
+    match _NODES[initial]:
+        case "chain", *same, length, start if same == [sequence, first - stride * length, stride]:
+            initial, first, count = start, first - stride * length, count + length
     return _number("chain", sequence, first, stride, count, initial)
 
 

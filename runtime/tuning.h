@@ -5,15 +5,21 @@
 
 #include "core/sizes.h"
 
-/* ---- One core's second-level cache. The limits bound scratch whatever a hypervisor reports. */
+/* ---- One core's caches: the first level for data, and then the second. The limits bound scratch
+ * whatever a hypervisor reports. */
+#define SB_USUAL_L1 (32 * SB_KIB)
+#define SB_LEAST_L1 (16 * SB_KIB)
+#define SB_MOST_L1 (128 * SB_KIB)
 #define SB_USUAL_CACHE (512 * SB_KIB) /* where the CPU does not say; suits any current core */
 #define SB_LEAST_CACHE (256 * SB_KIB)
 #define SB_MOST_CACHE (2048 * SB_KIB)
 
-/* ---- How much of that cache each block may fill. */
+/* ---- How much of the second level each block may fill. */
 #define SB_X_BLOCK_BYTES(cache) ((cache) / 2)   /* matmul: rows of x, while weights stream past */
 #define SB_W_BLOCK_BYTES(cache) ((cache) / 8)   /* matmul: weights, while rows of x stream past */
-#define SB_W_STRIP_BYTES(cache) ((cache)*5 / 8) /* matmul: one strip, or else it is narrowed */
+#define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
+#define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
+#define SB_CHAINS_BYTES(cache) ((cache)*3 / 8)  /* chains that wait for the next few terms */
 #define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
 #define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */
@@ -23,7 +29,11 @@
 #define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
 
 /* ---- What should stay in the first-level cache. */
-#define SB_PAIRED_W_BYTES (32 * SB_KIB)      /* weights: paired tiles outrun the second level */
+#define SB_PASS_BYTES(l1) (l1)            /* a strip's weights for a pass */
+#define SB_WHOLE_K_BYTES(l1) ((l1)*3 / 4) /* a panel of rows, if tiles are to run the whole of k   \
+                                           */
+#define SB_DOT_PIECE_BYTES(l1) (l1)       /* a dot tile's operands for a piece of k */
+#define SB_PAIRED_W_BYTES(l1) (l1)        /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
@@ -51,12 +61,13 @@
 #define SB_SHORT_ROW 8        /* rows below this length are copied into one */
 
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */
-#define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)   /* calls that need no more use the stack */
-#define SB_KEPT_SCRATCH_BYTES (8192 * SB_KIB) /* the most kept between calls, for each thread */
-#define SB_MOST_X_PANEL_BYTES (2048 * SB_KIB) /* packed rows of x; each block packs w afresh */
-#define SB_MOST_INPUT_BYTES (2048 * SB_KIB)   /* a box's input */
-#define SB_MOST_PANEL_BYTES (1024 * SB_KIB)   /* a strip of weights; 1.5 times that at an edge */
-#define SB_MOST_BOX_PIXELS 1024               /* a box's results */
+#define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)    /* calls that need no more use the stack */
+#define SB_KEPT_SCRATCH_BYTES (16384 * SB_KIB) /* the most kept between calls, for each thread */
+#define SB_MOST_X_COPY_BYTES (6144 * SB_KIB)   /* rows of x; each block fetches w afresh */
+#define SB_MOST_CHAINS_BYTES (6144 * SB_KIB)   /* chains that wait for the next span */
+#define SB_MOST_INPUT_BYTES (2048 * SB_KIB)    /* a box's input */
+#define SB_MOST_PANEL_BYTES (1024 * SB_KIB)    /* a strip of weights; 1.5 times that at an edge */
+#define SB_MOST_BOX_PIXELS 1024                /* a box's results */
 
 /* ---- Resizing, grid sampling, recurrent cells and Fourier transforms. */
 #define SB_RESIZED_BOX_BYTES(cache) ((cache) / 3) /* a box's tables and partial results */
@@ -72,19 +83,25 @@
 #define SB_POLLS_PER_YIELD 256      /* a yield gives an oversubscribed CPU to a thread with work */
 #define SB_LEAST_TASK_CYCLES 40000  /* several times the cost of waking a worker and its caches */
 #define SB_MOST_SLICES_EACH 64      /* a late worker delays the call by about one slice */
+#define SB_COSTLY_SLICES_EACH 2     /* the same where each slice packs both operands */
 #define SB_LEAST_SLICES_EACH 5      /* with fewer, the last round leaves too many workers idle */
 #define SB_ROW_CUTS_TRIED 24        /* ways of cutting the rows that a plan compares */
 #define SB_ROW_CUT_STEP 5           /* each shrinks the last one's blocks by one part in this */
 #define SB_LIGHT_COLUMN_UNIT 1024   /* elementwise work streams well in pieces this long */
 
 /* ---- Thresholds between two ways of doing the same thing. */
-#define SB_TINY_PRODUCT 2048            /* multiply-adds: planning costs more than it could save */
-#define SB_MOST_K_TO_PACK (64 * SB_KIB) /* beyond it a strip of panels outgrows any cache */
-#define SB_MOST_PAIRED_K 48             /* up to it, paired tiles save more than their loads cost */
-#define SB_LEAST_PANEL_ROWS 4           /* fewer rows of weights would be mostly padding */
-#define SB_LONE_ROW_STREAMS 4           /* rows of w read at once for one row of x: memory's best */
-#define SB_LONE_ROW_LEAST_K 128         /* below it, the widest tile's smaller overhead wins */
-#define SB_STREAM_LINES 16              /* how far ahead those rows are prefetched */
+#define SB_TINY_PRODUCT 2048     /* multiply-adds: planning costs more than it could save */
+#define SB_MOST_PAIRED_K 48      /* up to it, paired tiles save more than their loads cost */
+#define SB_WANTED_ROWS 64        /* of x, to share each fetch of the weights from memory */
+#define SB_MANY_ROWS 192         /* repay a copy of the weights even if it outgrows the cache */
+#define SB_STREAMED_TILES 2      /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_STREAMED_ROWS 16      /* of those weights at once; prefetchers follow few more streams */
+#define SB_PATCH_STRIPS 4        /* as many share each fetch of rows from a shared cache */
+#define SB_LEAST_PANEL 8         /* narrower panels count as this, to keep passes long */
+#define SB_LEAST_PANEL_ROWS 4    /* fewer rows of weights would be mostly padding */
+#define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
+#define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
+#define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
@@ -123,7 +140,7 @@
 #define SB_DEPTHWISE_FINISH_SLOTS 6  /* in a depthwise stencil */
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
-#define SB_PAIRED_LOSS 16            /* so do paired tiles beyond SB_PAIRED_W_BYTES */
+#define SB_PAIRED_LOSS 16            /* so do paired tiles beyond the first level */
 #define SB_MANY_STRIPS_LOSS 3        /* and this many times as much over three strips or more */
 #define SB_PAIRED_LOAD_PERCENT 120   /* their loads, when those set the pace */
 #define SB_FINE_UNIT_PERCENT 115     /* the time of work that is cut finer than whole tiles */

@@ -1,5 +1,6 @@
 """Broadcast tiles: vectors run across outputs, and the chains run one after another."""
 
+from functools import partial
 from itertools import product
 
 from gen import primitives as fn
@@ -7,40 +8,18 @@ from gen.c_types import FLOATS, OFFSETS, OUTPUT
 from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels import steps
+from gen.kernels.schedule import most_saved
 from gen.kernels.steps import BODY, EXTENDED, STEPS, TILE_OUT, K, P, field, from_tile, tail
 from gen.kernels.weights import FLOAT32, WeightType
-from gen.order import Tree, describe, leaves, sum_tree
+from gen.order import describe, leaves, sum_tree
 from gen.spec import Spec, Tile
-from gen.statements import Assign, Buffer, Comment, Declare, For, If, Let, Statement
+from gen.statements import Assign, Buffer, Comment, Declare, For, If, Let, Return, Statement
 
-# Where a lane's term for some turn stands in the offset tables. The tail's terms keep their places.
-SLOT = Variable("chain_of_lane", OFFSETS)[index("lane")] * index("turns") + index("turn")
 A = floats("a")
 TABLES = {operand: Variable(f"{operand}_offsets", OFFSETS) for operand in "ab"}
-
-
-def chain_of_lane(spec: Spec) -> list[int]:
-    """When each lane's chain runs, in a depth-first walk of the tree."""
-    walk = leaves(sum_tree(spec))
-    return [walk.index(lane) for lane in range(spec.lanes)]
-
-
-def joins_after_chain(tree: Tree) -> list[int]:
-    """For each chain of the walk, how many subtrees end with it."""
-    if isinstance(tree, int):
-        return [0]
-    *earlier, last = joins_after_chain(tree[0]) + joins_after_chain(tree[1])
-    return [*earlier, last + 1]
-
-
-def chain_tables(spec: Spec) -> dict[str, list[int]]:
-    """The constant arrays that the tiles read."""
-    tree = sum_tree(spec)
-    return {"lane_of_chain": leaves(tree), "joins_after_chain": joins_after_chain(tree)}
-
-
-def _most_saved(tree: Tree) -> int:
-    return 0 if isinstance(tree, int) else max(_most_saved(tree[0]), 1 + _most_saved(tree[1]))
+_TAILS = {operand: index(f"{operand}_tail") for operand in "ab"}
+_SAVED, _SAVED_STRIDE = Variable("saved", OUTPUT), index("saved_stride")
+_FIRST_CHAIN, _END_CHAIN = index("first_chain"), index("end_chain")
 
 
 def broadcast_tiles(isa: Isa) -> list[Tile]:
@@ -62,10 +41,18 @@ def sum_of(row: int, v: int, prefix: str = "") -> Variable:
 
 
 def _term(
-    spec: Spec, isa: Isa, rows: range, b: list[Variable], in_panels: str, weights: WeightType
+    spec: Spec,
+    isa: Isa,
+    rows: range,
+    b: list[Variable],
+    in_panels: str,
+    weights: WeightType,
+    *,
+    past_body: bool,
 ) -> list[Statement]:
     vectors = range(len(b))
-    a_at, b_at = (P * isa.width if x in in_panels else TABLES[x][P] for x in "ab")
+    slots = {x: _TAILS[x] + (P - BODY) if past_body else P for x in "ab"}
+    a_at, b_at = (s * isa.width if x in in_panels else TABLES[x][s] for x, s in slots.items())
     a_term, b_offset = floats("a_term"), index("b_offset")
     av, bv = [vector(f"av{row}") for row in rows], [vector(f"bv{v}") for v in vectors]
     term: list[Statement] = [Let(a_term, A + a_at), Let(b_offset, b_at)]
@@ -86,46 +73,72 @@ def _term(
     return term
 
 
+def _which_chains(spec: Spec, size: int) -> list[Statement]:
+    stack = Variable("stack", OUTPUT)
+    given = (_SAVED, _SAVED_STRIDE, *_TAILS.values())
+    return [
+        Comment("Every chain, unless this is a pass over one."),
+        Buffer(stack, most_saved(spec) * size),
+        *map(Declare, given, (stack, size, BODY, BODY)),
+        Declare(_FIRST_CHAIN, 0),
+        Declare(_END_CHAIN, spec.lanes),
+        If(
+            field("saved", OUTPUT),
+            [
+                *(Assign(variable, field(variable.name, variable.type)) for variable in given),
+                Assign(_FIRST_CHAIN, field("chain")),
+                Assign(_END_CHAIN, _FIRST_CHAIN + 1),
+            ],
+        ),
+    ]
+
+
 def _chains(
-    spec: Spec, width: int, sums: list[Variable], term: list[Statement], fetch: list[Statement]
+    spec: Spec, width: int, sums: list[Variable], turn: list[Statement], last: list[Statement]
 ) -> list[Statement]:
-    tree, size = sum_tree(spec), len(sums) * width
-    saved, top = Variable("saved", OUTPUT), Variable("top", OUTPUT)
-    chain, first = index("chain"), index("first")
+    tree, chain, first, top = (
+        sum_tree(spec),
+        index("chain"),
+        index("first"),
+        Variable("top", OUTPUT),
+    )
     slots = {total: top + i * width for i, total in enumerate(sums)}
     save: list[Statement] = [
         *(fn.vec_store(slot, total) for total, slot in slots.items()),
-        Assign(top, top + size),
         *(Assign(total, fn.vec_zero()) for total in sums),
     ]
     join: list[Statement] = [
-        Assign(top, top - size),
+        Assign(top, top - _SAVED_STRIDE),
         *(Assign(total, fn.vec_add(fn.vec_load(slot), total)) for total, slot in slots.items()),
     ]
-    lane = Variable("lane_of_chain", OFFSETS)[chain]
     one_chain: list[Statement] = [
-        If(chain > 0, save),
-        For(P, first, first + STEPS, term + fetch),
-        steps.last_term(spec, lane, term),
+        For(P, first, first + STEPS, turn),
+        from_tile(steps.PAUSE),
+        steps.pausing(sums, width),
+        steps.last_term(spec, Variable("lane_of_chain", OFFSETS)[chain], last),
         Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
+        Declare(top, _SAVED + Variable("saved_before_chain", OFFSETS)[chain] * _SAVED_STRIDE),
         For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[chain], join),
+        If(chain + 1 < spec.lanes, save),
         Assign(first, first + STEPS),
     ]
     return [
         Comment(f"Chains, one after another: {', '.join(map(str, leaves(tree)))}."),
         *steps.cleared(sums),
-        Buffer(saved, _most_saved(tree) * size),
-        Declare(top, saved),
+        from_tile(steps.RESUME),
+        steps.resuming(sums, width),
         Let(STEPS, K // spec.lanes),
         Declare(first, 0),
-        If(STEPS + EXTENDED > 0, [For(chain, 0, spec.lanes, one_chain)]),
+        If(STEPS + EXTENDED > 0, [For(chain, _FIRST_CHAIN, _END_CHAIN, one_chain)]),
+        If(spec.lanes > _END_CHAIN, [Return()]),
     ]
 
 
-def _fetch_outputs(tile: Tile) -> list[Statement]:
+def _fetch_outputs(spec: Spec, tile: Tile) -> If:
     """A store that missed the cache would hold up the next tile's saves behind it."""
     places = product(range(tile.rows), range(0, tile.columns, steps.LINE_FLOATS))
-    return [fn.sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
+    fetches = [fn.sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
+    return If(spec.lanes < _END_CHAIN + 1, fetches)
 
 
 def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> list[Statement]:
@@ -166,18 +179,22 @@ def broadcast_kernel(
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     b = [Variable(f"b{v}", weights.pointer) for v in vectors]
     first_b = field(f"b{weights.suffix}", weights.pointer)
-    term = _term(spec, isa, rows, b, in_panels, weights)
+    term = partial(_term, spec, isa, rows, b, in_panels, weights)
+    turn, last = term(past_body=False), term(past_body=True)
     sums = [sum_of(row, v) for row, v in product(rows, vectors)]
     # With few rows there is no time to fetch the next strip as well.
     fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
+    if fetches:
+        turn += steps.PREFETCH
     return [
         *steps.split_k(spec),
         from_tile(EXTENDED),
         from_tile(A),
         *(Let(b[v], first_b + v * field("b_stride")) for v in vectors),
         *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
-        *([steps.START_PREFETCH, *_fetch_outputs(tile)] if fetches else []),
-        *_chains(spec, isa.width, sums, term, steps.PREFETCH if fetches else []),
-        *tail(spec, term, BODY + EXTENDED),
+        *_which_chains(spec, len(sums) * isa.width),
+        *([steps.START_PREFETCH, _fetch_outputs(spec, tile)] if fetches else []),
+        *_chains(spec, isa.width, sums, turn, last),
+        *tail(spec, last, BODY + EXTENDED),
         *store_sums(isa.width, rows, vectors),
     ]

@@ -173,11 +173,15 @@ class _Builder:
         statements: list[Statement] = [Comment(comment)]
         if len(self.groups) > 1:
             statements.append(steps.START_PREFETCH)
+        carries, sums = self.weights is FLOAT32, list[Variable]()
+        statements += map(from_tile, [steps.RESUME, steps.PAUSE] * carries)
         for chains in passes:
-            statements += steps.cleared([self.accumulator(c) for c in chains])
+            statements += steps.cleared(own := [self.accumulator(c) for c in chains])
+            statements += [steps.resuming(own, self.isa.width, len(sums))] * carries
             statements += self.loops(self.step(chains), fetches=chains is passes[0])
             statements += self.step(chains, last=True)
-        return statements
+            sums += own
+        return statements + [steps.pausing(sums, self.isa.width)] * carries
 
     def totals(self) -> dict[Variable, list[tuple[int, int]]]:
         """The (group, column) pairs whose totals share a vector."""

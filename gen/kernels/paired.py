@@ -11,7 +11,8 @@ from gen.c_types import FLOATS
 from gen.expressions import Operand, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels import steps
-from gen.kernels.broadcast import TABLES, A, chain_of_lane, store_sums, sum_of
+from gen.kernels.broadcast import TABLES, A, store_sums, sum_of
+from gen.kernels.schedule import chain_of_lane
 from gen.kernels.steps import EXTENDED, STEPS, K, P, field, from_tile, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply

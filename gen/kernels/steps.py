@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 from gen.c_types import ADDRESS, INDEX, OUTPUT, Type
-from gen.expressions import Expression, Operand, Variable, index
-from gen.primitives import sb_prefetch, vec_add, vec_fma, vec_multiply, vec_zero
+from gen.expressions import Expression, Operand, Variable, floats, index
+from gen.primitives import (
+    sb_prefetch,
+    vec_add,
+    vec_fma,
+    vec_load,
+    vec_multiply,
+    vec_store,
+    vec_zero,
+)
 from gen.spec import Spec
-from gen.statements import Assign, Comment, Declare, For, Let, Once, Statement
+from gen.statements import Assign, Comment, Declare, For, If, Let, Once, Return, Statement
 
 LINE_FLOATS = 16  # in a cache line
 
@@ -23,6 +31,7 @@ def field(name: str, kind: Type = INDEX) -> Variable:
 
 
 TILE_OUT = field("out", OUTPUT)
+RESUME, PAUSE = floats("resume"), Variable("pause", OUTPUT)
 
 
 def from_tile(variable: Variable) -> Let:
@@ -49,6 +58,16 @@ def split_k(spec: Spec) -> list[Statement]:
 def last_term(spec: Spec, lane: Operand, term: Sequence[Statement]) -> Once:
     """Runs `term` for the P past BODY that a zero-extended product gives this lane, if any."""
     return Once(P, BODY + lane, BODY + EXTENDED, term, spec.lanes)
+
+
+def resuming(sums: Sequence[Variable], width: int, first: int = 0) -> If:
+    """Takes up the sums where an earlier call paused. They lie from vector `first` on."""
+    loads = [Assign(s, vec_load(RESUME + i * width)) for i, s in enumerate(sums, first)]
+    return If(RESUME, loads)
+
+
+def pausing(sums: Sequence[Variable], width: int) -> If:
+    return If(PAUSE, [*(vec_store(PAUSE + i * width, s) for i, s in enumerate(sums)), Return()])
 
 
 def tail(spec: Spec, term: Sequence[Statement], first: Expression = BODY) -> list[Statement]:

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
@@ -15,46 +16,73 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 8;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
@@ -83,22 +111,35 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -106,29 +147,45 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -163,25 +220,37 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -190,10 +259,17 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -201,20 +277,32 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -252,22 +340,35 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 8);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a1b0);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -277,10 +378,16 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a1b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -289,19 +396,29 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a1b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -338,28 +455,39 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 24);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 24, a1b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -372,10 +500,18 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 24, a1b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -387,21 +523,35 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a1b1 = vec_add(vec_load(top + 24), a1b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 24, a1b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -449,6 +599,23 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -456,27 +623,19 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
   vec a1b2 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 32, a1b1);
-        vec_store(top + 40, a1b2);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -492,10 +651,20 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -510,8 +679,9 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -519,14 +689,31 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
         a1b1 = vec_add(vec_load(top + 32), a1b1);
         a1b2 = vec_add(vec_load(top + 40), a1b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -581,30 +768,44 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 8);
+    a2b0 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 16, a2b0);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -618,10 +819,17 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 16, a2b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -632,20 +840,32 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
         a2b0 = vec_add(vec_load(top + 16), a2b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 16, a2b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -688,10 +908,29 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -700,27 +939,19 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 24);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 24, a1b1);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 40, a2b1);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -738,10 +969,20 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 40, a2b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -756,8 +997,9 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
@@ -765,14 +1007,31 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_add(vec_load(top + 32), a2b0);
         a2b1 = vec_add(vec_load(top + 40), a2b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 40, a2b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -830,13 +1089,32 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[216];
+  float *saved = stack;
+  size_t saved_stride = 72;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -848,33 +1126,22 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
   vec a2b2 = vec_zero();
-  _Alignas(vec) float saved[216];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 32, a1b1);
-        vec_store(top + 40, a1b2);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 56, a2b1);
-        vec_store(top + 64, a2b2);
-        top = top + 72;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -896,10 +1163,23 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -918,8 +1198,9 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 72;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -930,14 +1211,37 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         a2b1 = vec_add(vec_load(top + 56), a2b1);
         a2b2 = vec_add(vec_load(top + 64), a2b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1007,34 +1311,47 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
   vec a3b0 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 8);
+    a2b0 = vec_load(resume + 16);
+    a3b0 = vec_load(resume + 24);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 24, a3b0);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1050,10 +1367,18 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 24, a3b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1066,21 +1391,35 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
         a2b0 = vec_add(vec_load(top + 16), a2b0);
         a3b0 = vec_add(vec_load(top + 24), a3b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 24, a3b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1130,11 +1469,30 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1145,31 +1503,21 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 24);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 40);
+    a3b0 = vec_load(resume + 48);
+    a3b1 = vec_load(resume + 56);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 24, a1b1);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 40, a2b1);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 56, a3b1);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1190,10 +1538,22 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 40, a2b1);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 56, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1211,8 +1571,9 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
@@ -1222,14 +1583,35 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_add(vec_load(top + 48), a3b0);
         a3b1 = vec_add(vec_load(top + 56), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 40, a2b1);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 56, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1298,15 +1680,34 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1321,39 +1722,25 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 80);
+    a3b2 = vec_load(resume + 88);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 32, a1b1);
-        vec_store(top + 40, a1b2);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 56, a2b1);
-        vec_store(top + 64, a2b2);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 80, a3b1);
-        vec_store(top + 88, a3b2);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1379,10 +1766,26 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 80, a3b1);
+        vec_store(pause + 88, a3b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1405,8 +1808,9 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -1420,14 +1824,43 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b1 = vec_add(vec_load(top + 80), a3b1);
         a3b2 = vec_add(vec_load(top + 88), a3b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1512,15 +1945,34 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1535,39 +1987,25 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 80);
+    a3b2 = vec_load(resume + 88);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 32, a1b1);
-        vec_store(top + 40, a1b2);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 56, a2b1);
-        vec_store(top + 64, a2b2);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 80, a3b1);
-        vec_store(top + 88, a3b2);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + p * 8;
         const size_t b_offset = p * 8;
@@ -1593,10 +2031,26 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 80, a3b1);
+        vec_store(pause + 88, a3b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + p * 8;
-        const size_t b_offset = p * 8;
+        const float *a_term = a + (a_tail + (p - body)) * 8;
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1619,8 +2073,9 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -1634,14 +2089,43 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b1 = vec_add(vec_load(top + 80), a3b1);
         a3b2 = vec_add(vec_load(top + 88), a3b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + p * 8;
-    const size_t b_offset = p * 8;
+    const float *a_term = a + (a_tail + (p - body)) * 8;
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1727,15 +2211,34 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1750,39 +2253,25 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 80);
+    a3b2 = vec_load(resume + 88);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 32, a1b1);
-        vec_store(top + 40, a1b2);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 56, a2b1);
-        vec_store(top + 64, a2b2);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 80, a3b1);
-        vec_store(top + 88, a3b2);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
@@ -1808,10 +2297,26 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 80, a3b1);
+        vec_store(pause + 88, a3b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1834,8 +2339,9 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -1849,14 +2355,43 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b1 = vec_add(vec_load(top + 80), a3b1);
         a3b2 = vec_add(vec_load(top + 88), a3b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1947,6 +2482,23 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -1954,27 +2506,19 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a0b3 = vec_load(resume + 24);
+    a0b4 = vec_load(resume + 32);
+    a0b5 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a0b3);
-        vec_store(top + 32, a0b4);
-        vec_store(top + 40, a0b5);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1986,10 +2530,20 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a0b3);
+        vec_store(pause + 32, a0b4);
+        vec_store(pause + 40, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -2000,8 +2554,9 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -2009,14 +2564,31 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 32), a0b4);
         a0b5 = vec_add(vec_load(top + 40), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -2073,6 +2645,23 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -2080,27 +2669,19 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a0b3 = vec_load(resume + 24);
+    a0b4 = vec_load(resume + 32);
+    a0b5 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a0b3);
-        vec_store(top + 32, a0b4);
-        vec_store(top + 40, a0b5);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
@@ -2112,10 +2693,20 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a0b3);
+        vec_store(pause + 32, a0b4);
+        vec_store(pause + 40, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -2126,8 +2717,9 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -2135,14 +2727,31 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 32), a0b4);
         a0b5 = vec_add(vec_load(top + 40), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

@@ -14,10 +14,18 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 8);
+    x0w2 = vec_load(resume + 16);
+    x0w3 = vec_load(resume + 24);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     sb_stream(w1 + line);
@@ -59,6 +67,13 @@ static void dot_4x1_avx2(const sb_dot_tile *tile) {
     x0w2 = vec_fma(xv0, wv2, x0w2);
     const vec wv3 = vec_load_first(w3 + p, count);
     x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 8, x0w1);
+    vec_store(pause + 16, x0w2);
+    vec_store(pause + 24, x0w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -108,6 +123,8 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -116,6 +133,16 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 8);
+    x0w2 = vec_load(resume + 16);
+    x0w3 = vec_load(resume + 24);
+    x1w0 = vec_load(resume + 32);
+    x1w1 = vec_load(resume + 40);
+    x1w2 = vec_load(resume + 48);
+    x1w3 = vec_load(resume + 56);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -151,6 +178,17 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
     const vec wv3 = vec_load_first(w3 + p, count);
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 8, x0w1);
+    vec_store(pause + 16, x0w2);
+    vec_store(pause + 24, x0w3);
+    vec_store(pause + 32, x1w0);
+    vec_store(pause + 40, x1w1);
+    vec_store(pause + 48, x1w2);
+    vec_store(pause + 56, x1w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -200,6 +238,8 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -212,6 +252,20 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
   vec x2w1 = vec_zero();
   vec x2w2 = vec_zero();
   vec x2w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 8);
+    x0w2 = vec_load(resume + 16);
+    x0w3 = vec_load(resume + 24);
+    x1w0 = vec_load(resume + 32);
+    x1w1 = vec_load(resume + 40);
+    x1w2 = vec_load(resume + 48);
+    x1w3 = vec_load(resume + 56);
+    x2w0 = vec_load(resume + 64);
+    x2w1 = vec_load(resume + 72);
+    x2w2 = vec_load(resume + 80);
+    x2w3 = vec_load(resume + 88);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -257,6 +311,21 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 8, x0w1);
+    vec_store(pause + 16, x0w2);
+    vec_store(pause + 24, x0w3);
+    vec_store(pause + 32, x1w0);
+    vec_store(pause + 40, x1w1);
+    vec_store(pause + 48, x1w2);
+    vec_store(pause + 56, x1w3);
+    vec_store(pause + 64, x2w0);
+    vec_store(pause + 72, x2w1);
+    vec_store(pause + 80, x2w2);
+    vec_store(pause + 88, x2w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -312,7 +381,12 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     for (size_t at = 0; at < 16; at += 8) {
@@ -333,6 +407,10 @@ static void dot_1x1_avx2(const sb_dot_tile *tile) {
     const vec xv0 = vec_load_first(x0 + p, count);
     const vec wv0 = vec_load_first(w0 + p, count);
     x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -368,8 +446,14 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 8);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -387,6 +471,11 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
     const vec wv0 = vec_load_first(w0 + p, count);
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 8, x1w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -428,9 +517,16 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
   vec x2w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 8);
+    x2w0 = vec_load(resume + 16);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -452,6 +548,12 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 8, x1w0);
+    vec_store(pause + 16, x2w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void dot_bfloat16_4x1_avx2(const sb_dot_tile *tile) {
   const size_t k = tile->k;
@@ -160,46 +161,73 @@ static void broadcast_bfloat16_1x8_avx2(const sb_broadcast_tile *tile) {
   const uint16_t *b0 = tile->b16;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 8;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
   }
@@ -231,6 +259,23 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
   const uint16_t *b5 = tile->b16 + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -238,27 +283,19 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a0b3 = vec_load(resume + 24);
+    a0b4 = vec_load(resume + 32);
+    a0b5 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a0b3);
-        vec_store(top + 32, a0b4);
-        vec_store(top + 40, a0b5);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
@@ -270,10 +307,20 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_bfloat16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_bfloat16(b5 + b_offset), a0b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a0b3);
+        vec_store(pause + 32, a0b4);
+        vec_store(pause + 40, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load_bfloat16(b1 + b_offset), a0b1);
@@ -284,8 +331,9 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -293,14 +341,31 @@ static void broadcast_bfloat16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 32), a0b4);
         a0b5 = vec_add(vec_load(top + 40), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load_bfloat16(b1 + b_offset), a0b1);
@@ -507,46 +572,73 @@ static void broadcast_float16_1x8_avx2(const sb_broadcast_tile *tile) {
   const uint16_t *b0 = tile->b16;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 8;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
   }
@@ -578,6 +670,23 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
   const uint16_t *b5 = tile->b16 + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -585,27 +694,19 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a0b3 = vec_load(resume + 24);
+    a0b4 = vec_load(resume + 32);
+    a0b5 = vec_load(resume + 40);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 8, a0b1);
-        vec_store(top + 16, a0b2);
-        vec_store(top + 24, a0b3);
-        vec_store(top + 32, a0b4);
-        vec_store(top + 40, a0b5);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 8;
@@ -617,10 +718,20 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load_float16(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load_float16(b5 + b_offset), a0b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a0b3);
+        vec_store(pause + 32, a0b4);
+        vec_store(pause + 40, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load_float16(b1 + b_offset), a0b1);
@@ -631,8 +742,9 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 8), a0b1);
         a0b2 = vec_add(vec_load(top + 16), a0b2);
@@ -640,14 +752,31 @@ static void broadcast_float16_1x48_avx2(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 32), a0b4);
         a0b5 = vec_add(vec_load(top + 40), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a0b3);
+        vec_store(top + 32, a0b4);
+        vec_store(top + 40, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 8;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load_float16(b1 + b_offset), a0b1);

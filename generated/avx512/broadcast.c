@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
@@ -15,46 +16,73 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 16;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
@@ -83,22 +111,35 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -106,29 +147,45 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -163,25 +220,37 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -190,10 +259,17 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -201,20 +277,32 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -252,22 +340,35 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -277,10 +378,16 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -289,19 +396,29 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -338,28 +455,39 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -372,10 +500,18 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -387,21 +523,35 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
         a1b1 = vec_add(vec_load(top + 48), a1b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -449,6 +599,23 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -456,27 +623,19 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
   vec a1b2 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -492,10 +651,20 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -510,8 +679,9 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -519,14 +689,31 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
         a1b1 = vec_add(vec_load(top + 64), a1b1);
         a1b2 = vec_add(vec_load(top + 80), a1b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -582,25 +769,37 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -612,10 +811,17 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -626,20 +832,32 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -683,6 +901,23 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -690,27 +925,19 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -726,10 +953,20 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -744,8 +981,9 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -753,14 +991,31 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
         a2b0 = vec_add(vec_load(top + 64), a2b0);
         a2b1 = vec_add(vec_load(top + 80), a2b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -819,6 +1074,23 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[432];
+  float *saved = stack;
+  size_t saved_stride = 144;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -829,33 +1101,22 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
   vec a2b2 = vec_zero();
-  _Alignas(vec) float saved[432];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        top = top + 144;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -875,10 +1136,23 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -897,8 +1171,9 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 144;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -909,14 +1184,37 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
         a2b1 = vec_add(vec_load(top + 112), a2b1);
         a2b2 = vec_add(vec_load(top + 128), a2b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -987,28 +1285,39 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
   vec a3b0 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 48);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 48, a3b0);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1022,10 +1331,18 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 48, a3b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1038,21 +1355,35 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
         a3b0 = vec_add(vec_load(top + 48), a3b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 48, a3b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1103,6 +1434,23 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[384];
+  float *saved = stack;
+  size_t saved_stride = 128;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -1112,31 +1460,21 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[384];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        vec_store(top + 96, a3b0);
-        vec_store(top + 112, a3b1);
-        top = top + 128;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1155,10 +1493,22 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1176,8 +1526,9 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 128;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -1187,14 +1538,35 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_add(vec_load(top + 96), a3b0);
         a3b1 = vec_add(vec_load(top + 112), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1264,6 +1636,23 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[576];
+  float *saved = stack;
+  size_t saved_stride = 192;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -1277,39 +1666,25 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
-  _Alignas(vec) float saved[576];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        top = top + 192;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1333,10 +1708,26 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1359,8 +1750,9 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 192;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -1374,14 +1766,43 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
         a3b1 = vec_add(vec_load(top + 160), a3b1);
         a3b2 = vec_add(vec_load(top + 176), a3b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1466,12 +1887,31 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[240];
+  float *saved = stack;
+  size_t saved_stride = 80;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1479,25 +1919,18 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   vec a2b0 = vec_zero();
   vec a3b0 = vec_zero();
   vec a4b0 = vec_zero();
-  _Alignas(vec) float saved[240];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 48);
+    a4b0 = vec_load(resume + 64);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 64, a4b0);
-        top = top + 80;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-        a4b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1515,10 +1948,19 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 64, a4b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1533,22 +1975,38 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 80;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
         a3b0 = vec_add(vec_load(top + 48), a3b0);
         a4b0 = vec_add(vec_load(top + 64), a4b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 64, a4b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+        a4b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1605,17 +2063,36 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[480];
+  float *saved = stack;
+  size_t saved_stride = 160;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1628,35 +2105,23 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   vec a3b1 = vec_zero();
   vec a4b0 = vec_zero();
   vec a4b1 = vec_zero();
-  _Alignas(vec) float saved[480];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        vec_store(top + 96, a3b0);
-        vec_store(top + 112, a3b1);
-        vec_store(top + 128, a4b0);
-        vec_store(top + 144, a4b1);
-        top = top + 160;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1680,10 +2145,24 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1704,8 +2183,9 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 160;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -1717,14 +2197,39 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_add(vec_load(top + 128), a4b0);
         a4b1 = vec_add(vec_load(top + 144), a4b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1804,22 +2309,41 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[720];
+  float *saved = stack;
+  size_t saved_stride = 240;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1837,45 +2361,28 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   vec a4b0 = vec_zero();
   vec a4b1 = vec_zero();
   vec a4b2 = vec_zero();
-  _Alignas(vec) float saved[720];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        top = top + 240;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1905,10 +2412,29 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1935,8 +2461,9 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 240;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -1953,14 +2480,49 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         a4b1 = vec_add(vec_load(top + 208), a4b1);
         a4b2 = vec_add(vec_load(top + 224), a4b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2060,13 +2622,32 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2075,27 +2656,19 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a4b0 = vec_zero();
   vec a5b0 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 48);
+    a4b0 = vec_load(resume + 64);
+    a5b0 = vec_load(resume + 80);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 64, a4b0);
-        vec_store(top + 80, a5b0);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-        a4b0 = vec_zero();
-        a5b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2115,10 +2688,20 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 64, a4b0);
+        vec_store(pause + 80, a5b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -2135,8 +2718,9 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
@@ -2144,14 +2728,31 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_add(vec_load(top + 64), a4b0);
         a5b0 = vec_add(vec_load(top + 80), a5b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 64, a4b0);
+        vec_store(top + 80, a5b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+        a4b0 = vec_zero();
+        a5b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -2215,19 +2816,38 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[576];
+  float *saved = stack;
+  size_t saved_stride = 192;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2242,39 +2862,25 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   vec a4b1 = vec_zero();
   vec a5b0 = vec_zero();
   vec a5b1 = vec_zero();
-  _Alignas(vec) float saved[576];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        vec_store(top + 96, a3b0);
-        vec_store(top + 112, a3b1);
-        vec_store(top + 128, a4b0);
-        vec_store(top + 144, a4b1);
-        vec_store(top + 160, a5b0);
-        vec_store(top + 176, a5b1);
-        top = top + 192;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2301,10 +2907,26 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -2328,8 +2950,9 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 192;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -2343,14 +2966,43 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_add(vec_load(top + 160), a5b0);
         a5b1 = vec_add(vec_load(top + 176), a5b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -2441,25 +3093,44 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[864];
+  float *saved = stack;
+  size_t saved_stride = 288;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2480,51 +3151,31 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   vec a5b0 = vec_zero();
   vec a5b1 = vec_zero();
   vec a5b2 = vec_zero();
-  _Alignas(vec) float saved[864];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        vec_store(top + 240, a5b0);
-        vec_store(top + 256, a5b1);
-        vec_store(top + 272, a5b2);
-        top = top + 288;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a5b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2558,10 +3209,32 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2592,8 +3265,9 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 288;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -2613,14 +3287,55 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         a5b1 = vec_add(vec_load(top + 256), a5b1);
         a5b2 = vec_add(vec_load(top + 272), a5b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2735,14 +3450,33 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[336];
+  float *saved = stack;
+  size_t saved_stride = 112;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2752,29 +3486,20 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   vec a4b0 = vec_zero();
   vec a5b0 = vec_zero();
   vec a6b0 = vec_zero();
-  _Alignas(vec) float saved[336];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 48);
+    a4b0 = vec_load(resume + 64);
+    a5b0 = vec_load(resume + 80);
+    a6b0 = vec_load(resume + 96);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 64, a4b0);
-        vec_store(top + 80, a5b0);
-        vec_store(top + 96, a6b0);
-        top = top + 112;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-        a4b0 = vec_zero();
-        a5b0 = vec_zero();
-        a6b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2796,10 +3521,21 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 64, a4b0);
+        vec_store(pause + 80, a5b0);
+        vec_store(pause + 96, a6b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -2818,8 +3554,9 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 112;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
@@ -2828,14 +3565,33 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_add(vec_load(top + 80), a5b0);
         a6b0 = vec_add(vec_load(top + 96), a6b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 64, a4b0);
+        vec_store(top + 80, a5b0);
+        vec_store(top + 96, a6b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+        a4b0 = vec_zero();
+        a5b0 = vec_zero();
+        a6b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -2906,21 +3662,40 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[672];
+  float *saved = stack;
+  size_t saved_stride = 224;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2937,43 +3712,27 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   vec a5b1 = vec_zero();
   vec a6b0 = vec_zero();
   vec a6b1 = vec_zero();
-  _Alignas(vec) float saved[672];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+    a6b0 = vec_load(resume + 192);
+    a6b1 = vec_load(resume + 208);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        vec_store(top + 96, a3b0);
-        vec_store(top + 112, a3b1);
-        vec_store(top + 128, a4b0);
-        vec_store(top + 144, a4b1);
-        vec_store(top + 160, a5b0);
-        vec_store(top + 176, a5b1);
-        vec_store(top + 192, a6b0);
-        vec_store(top + 208, a6b1);
-        top = top + 224;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3003,10 +3762,28 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        vec_store(pause + 192, a6b0);
+        vec_store(pause + 208, a6b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -3033,8 +3810,9 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 224;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -3050,14 +3828,47 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_add(vec_load(top + 192), a6b0);
         a6b1 = vec_add(vec_load(top + 208), a6b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        vec_store(top + 192, a6b0);
+        vec_store(top + 208, a6b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -3159,28 +3970,47 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1008];
+  float *saved = stack;
+  size_t saved_stride = 336;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride + 32);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3204,57 +4034,34 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   vec a6b0 = vec_zero();
   vec a6b1 = vec_zero();
   vec a6b2 = vec_zero();
-  _Alignas(vec) float saved[1008];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        vec_store(top + 240, a5b0);
-        vec_store(top + 256, a5b1);
-        vec_store(top + 272, a5b2);
-        vec_store(top + 288, a6b0);
-        vec_store(top + 304, a6b1);
-        vec_store(top + 320, a6b2);
-        top = top + 336;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a5b2 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-        a6b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3292,10 +4099,35 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -3330,8 +4162,9 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 336;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -3354,14 +4187,61 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         a6b1 = vec_add(vec_load(top + 304), a6b1);
         a6b2 = vec_add(vec_load(top + 320), a6b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -3491,15 +4371,34 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[384];
+  float *saved = stack;
+  size_t saved_stride = 128;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 7 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3510,31 +4409,21 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   vec a5b0 = vec_zero();
   vec a6b0 = vec_zero();
   vec a7b0 = vec_zero();
-  _Alignas(vec) float saved[384];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 16);
+    a2b0 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 48);
+    a4b0 = vec_load(resume + 64);
+    a5b0 = vec_load(resume + 80);
+    a6b0 = vec_load(resume + 96);
+    a7b0 = vec_load(resume + 112);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 64, a4b0);
-        vec_store(top + 80, a5b0);
-        vec_store(top + 96, a6b0);
-        vec_store(top + 112, a7b0);
-        top = top + 128;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-        a4b0 = vec_zero();
-        a5b0 = vec_zero();
-        a6b0 = vec_zero();
-        a7b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3558,10 +4447,22 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 64, a4b0);
+        vec_store(pause + 80, a5b0);
+        vec_store(pause + 96, a6b0);
+        vec_store(pause + 112, a7b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -3582,8 +4483,9 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 128;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 16), a1b0);
         a2b0 = vec_add(vec_load(top + 32), a2b0);
@@ -3593,14 +4495,35 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_add(vec_load(top + 96), a6b0);
         a7b0 = vec_add(vec_load(top + 112), a7b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 64, a4b0);
+        vec_store(top + 80, a5b0);
+        vec_store(top + 96, a6b0);
+        vec_store(top + 112, a7b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+        a4b0 = vec_zero();
+        a5b0 = vec_zero();
+        a6b0 = vec_zero();
+        a7b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -3678,23 +4601,42 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[768];
+  float *saved = stack;
+  size_t saved_stride = 256;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
-  sb_fetch(tile->out + 7 * tile->out_stride);
-  sb_fetch(tile->out + 7 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3713,47 +4655,29 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   vec a6b1 = vec_zero();
   vec a7b0 = vec_zero();
   vec a7b1 = vec_zero();
-  _Alignas(vec) float saved[768];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+    a6b0 = vec_load(resume + 192);
+    a6b1 = vec_load(resume + 208);
+    a7b0 = vec_load(resume + 224);
+    a7b1 = vec_load(resume + 240);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a1b0);
-        vec_store(top + 48, a1b1);
-        vec_store(top + 64, a2b0);
-        vec_store(top + 80, a2b1);
-        vec_store(top + 96, a3b0);
-        vec_store(top + 112, a3b1);
-        vec_store(top + 128, a4b0);
-        vec_store(top + 144, a4b1);
-        vec_store(top + 160, a5b0);
-        vec_store(top + 176, a5b1);
-        vec_store(top + 192, a6b0);
-        vec_store(top + 208, a6b1);
-        vec_store(top + 224, a7b0);
-        vec_store(top + 240, a7b1);
-        top = top + 256;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-        a7b0 = vec_zero();
-        a7b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3786,10 +4710,30 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        vec_store(pause + 192, a6b0);
+        vec_store(pause + 208, a6b1);
+        vec_store(pause + 224, a7b0);
+        vec_store(pause + 240, a7b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -3819,8 +4763,9 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 256;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a1b0 = vec_add(vec_load(top + 32), a1b0);
@@ -3838,14 +4783,51 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_add(vec_load(top + 224), a7b0);
         a7b1 = vec_add(vec_load(top + 240), a7b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        vec_store(top + 192, a6b0);
+        vec_store(top + 208, a6b1);
+        vec_store(top + 224, a7b0);
+        vec_store(top + 240, a7b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -3958,31 +4940,50 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1152];
+  float *saved = stack;
+  size_t saved_stride = 384;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride + 32);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride + 32);
-  sb_fetch(tile->out + 7 * tile->out_stride);
-  sb_fetch(tile->out + 7 * tile->out_stride + 16);
-  sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -4009,63 +5010,37 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   vec a7b0 = vec_zero();
   vec a7b1 = vec_zero();
   vec a7b2 = vec_zero();
-  _Alignas(vec) float saved[1152];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        vec_store(top + 240, a5b0);
-        vec_store(top + 256, a5b1);
-        vec_store(top + 272, a5b2);
-        vec_store(top + 288, a6b0);
-        vec_store(top + 304, a6b1);
-        vec_store(top + 320, a6b2);
-        vec_store(top + 336, a7b0);
-        vec_store(top + 352, a7b1);
-        vec_store(top + 368, a7b2);
-        top = top + 384;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a5b2 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-        a6b2 = vec_zero();
-        a7b0 = vec_zero();
-        a7b1 = vec_zero();
-        a7b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -4107,10 +5082,38 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        vec_store(pause + 336, a7b0);
+        vec_store(pause + 352, a7b1);
+        vec_store(pause + 368, a7b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -4149,8 +5152,9 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 384;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -4176,14 +5180,67 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b1 = vec_add(vec_load(top + 352), a7b1);
         a7b2 = vec_add(vec_load(top + 368), a7b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        vec_store(top + 336, a7b0);
+        vec_store(top + 352, a7b1);
+        vec_store(top + 368, a7b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+        a7b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -4328,31 +5385,50 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1152];
+  float *saved = stack;
+  size_t saved_stride = 384;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride + 32);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride + 32);
-  sb_fetch(tile->out + 7 * tile->out_stride);
-  sb_fetch(tile->out + 7 * tile->out_stride + 16);
-  sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -4379,63 +5455,37 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   vec a7b0 = vec_zero();
   vec a7b1 = vec_zero();
   vec a7b2 = vec_zero();
-  _Alignas(vec) float saved[1152];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        vec_store(top + 240, a5b0);
-        vec_store(top + 256, a5b1);
-        vec_store(top + 272, a5b2);
-        vec_store(top + 288, a6b0);
-        vec_store(top + 304, a6b1);
-        vec_store(top + 320, a6b2);
-        vec_store(top + 336, a7b0);
-        vec_store(top + 352, a7b1);
-        vec_store(top + 368, a7b2);
-        top = top + 384;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a5b2 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-        a6b2 = vec_zero();
-        a7b0 = vec_zero();
-        a7b1 = vec_zero();
-        a7b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + p * 16;
         const size_t b_offset = p * 16;
@@ -4477,10 +5527,38 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        vec_store(pause + 336, a7b0);
+        vec_store(pause + 352, a7b1);
+        vec_store(pause + 368, a7b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + p * 16;
-        const size_t b_offset = p * 16;
+        const float *a_term = a + (a_tail + (p - body)) * 16;
+        const size_t b_offset = (b_tail + (p - body)) * 16;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -4519,8 +5597,9 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 384;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -4546,14 +5625,67 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b1 = vec_add(vec_load(top + 352), a7b1);
         a7b2 = vec_add(vec_load(top + 368), a7b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        vec_store(top + 336, a7b0);
+        vec_store(top + 352, a7b1);
+        vec_store(top + 368, a7b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+        a7b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + p * 16;
-    const size_t b_offset = p * 16;
+    const float *a_term = a + (a_tail + (p - body)) * 16;
+    const size_t b_offset = (b_tail + (p - body)) * 16;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -4699,31 +5831,50 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1152];
+  float *saved = stack;
+  size_t saved_stride = 384;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + 32);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + tile->out_stride + 32);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride + 32);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride + 32);
-  sb_fetch(tile->out + 4 * tile->out_stride);
-  sb_fetch(tile->out + 4 * tile->out_stride + 16);
-  sb_fetch(tile->out + 4 * tile->out_stride + 32);
-  sb_fetch(tile->out + 5 * tile->out_stride);
-  sb_fetch(tile->out + 5 * tile->out_stride + 16);
-  sb_fetch(tile->out + 5 * tile->out_stride + 32);
-  sb_fetch(tile->out + 6 * tile->out_stride);
-  sb_fetch(tile->out + 6 * tile->out_stride + 16);
-  sb_fetch(tile->out + 6 * tile->out_stride + 32);
-  sb_fetch(tile->out + 7 * tile->out_stride);
-  sb_fetch(tile->out + 7 * tile->out_stride + 16);
-  sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -4750,63 +5901,37 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   vec a7b0 = vec_zero();
   vec a7b1 = vec_zero();
   vec a7b2 = vec_zero();
-  _Alignas(vec) float saved[1152];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a1b0);
-        vec_store(top + 64, a1b1);
-        vec_store(top + 80, a1b2);
-        vec_store(top + 96, a2b0);
-        vec_store(top + 112, a2b1);
-        vec_store(top + 128, a2b2);
-        vec_store(top + 144, a3b0);
-        vec_store(top + 160, a3b1);
-        vec_store(top + 176, a3b2);
-        vec_store(top + 192, a4b0);
-        vec_store(top + 208, a4b1);
-        vec_store(top + 224, a4b2);
-        vec_store(top + 240, a5b0);
-        vec_store(top + 256, a5b1);
-        vec_store(top + 272, a5b2);
-        vec_store(top + 288, a6b0);
-        vec_store(top + 304, a6b1);
-        vec_store(top + 320, a6b2);
-        vec_store(top + 336, a7b0);
-        vec_store(top + 352, a7b1);
-        vec_store(top + 368, a7b2);
-        top = top + 384;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a4b0 = vec_zero();
-        a4b1 = vec_zero();
-        a4b2 = vec_zero();
-        a5b0 = vec_zero();
-        a5b1 = vec_zero();
-        a5b2 = vec_zero();
-        a6b0 = vec_zero();
-        a6b1 = vec_zero();
-        a6b2 = vec_zero();
-        a7b0 = vec_zero();
-        a7b1 = vec_zero();
-        a7b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
@@ -4848,10 +5973,38 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        vec_store(pause + 336, a7b0);
+        vec_store(pause + 352, a7b1);
+        vec_store(pause + 368, a7b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 16;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -4890,8 +6043,9 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 384;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
@@ -4917,14 +6071,67 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b1 = vec_add(vec_load(top + 352), a7b1);
         a7b2 = vec_add(vec_load(top + 368), a7b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        vec_store(top + 336, a7b0);
+        vec_store(top + 352, a7b1);
+        vec_store(top + 368, a7b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+        a7b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 16;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -5073,28 +6280,39 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a0b3);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -5104,10 +6322,18 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -5116,21 +6342,35 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
         a0b3 = vec_add(vec_load(top + 48), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -5175,28 +6415,39 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 16, a0b1);
-        vec_store(top + 32, a0b2);
-        vec_store(top + 48, a0b3);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 16;
@@ -5206,10 +6457,18 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 16;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -5218,21 +6477,35 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 16), a0b1);
         a0b2 = vec_add(vec_load(top + 32), a0b2);
         a0b3 = vec_add(vec_load(top + 48), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 16;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

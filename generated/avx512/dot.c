@@ -16,12 +16,22 @@ static void dot_6x1_avx512(const sb_dot_tile *tile) {
   const float *w5 = tile->w + 5 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0 = vec_load_repeated(x0 + p);
     const vec wv0 = vec_load_repeated(w0 + p);
@@ -53,6 +63,15 @@ static void dot_6x1_avx512(const sb_dot_tile *tile) {
     x0w4 = vec_fma(xv0, wv4, x0w4);
     const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
     x0w5 = vec_fma(xv0, wv5, x0w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -106,12 +125,22 @@ static void dot_6x2_avx512(const sb_dot_tile *tile) {
   const float *w5 = tile->w + 5 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
   vec x0w4 = vec_zero();
   vec x0w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
@@ -143,6 +172,15 @@ static void dot_6x2_avx512(const sb_dot_tile *tile) {
     x0w4 = vec_fma(xv0, wv4, x0w4);
     const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
     x0w5 = vec_fma(xv0, wv5, x0w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -194,6 +232,8 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -206,6 +246,20 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -253,6 +307,21 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -317,6 +386,8 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -329,6 +400,20 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
   vec x1w3 = vec_zero();
   vec x1w4 = vec_zero();
   vec x1w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -376,6 +461,21 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
     const vec wv5 = vec_evens8(vec_load_first(w5 + p, count), vec_load_first(w5 + p, count));
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -443,6 +543,8 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -461,6 +563,26 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
   vec x2w3 = vec_zero();
   vec x2w4 = vec_zero();
   vec x2w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+    x2w0 = vec_load(resume + 192);
+    x2w1 = vec_load(resume + 208);
+    x2w2 = vec_load(resume + 224);
+    x2w3 = vec_load(resume + 240);
+    x2w4 = vec_load(resume + 256);
+    x2w5 = vec_load(resume + 272);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -522,6 +644,27 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    vec_store(pause + 192, x2w0);
+    vec_store(pause + 208, x2w1);
+    vec_store(pause + 224, x2w2);
+    vec_store(pause + 240, x2w3);
+    vec_store(pause + 256, x2w4);
+    vec_store(pause + 272, x2w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -600,6 +743,8 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -618,6 +763,26 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
   vec x2w3 = vec_zero();
   vec x2w4 = vec_zero();
   vec x2w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+    x2w0 = vec_load(resume + 192);
+    x2w1 = vec_load(resume + 208);
+    x2w2 = vec_load(resume + 224);
+    x2w3 = vec_load(resume + 240);
+    x2w4 = vec_load(resume + 256);
+    x2w5 = vec_load(resume + 272);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -679,6 +844,27 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
     x0w5 = vec_fma(xv0, wv5, x0w5);
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    vec_store(pause + 192, x2w0);
+    vec_store(pause + 208, x2w1);
+    vec_store(pause + 224, x2w2);
+    vec_store(pause + 240, x2w3);
+    vec_store(pause + 256, x2w4);
+    vec_store(pause + 272, x2w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -760,6 +946,8 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -784,6 +972,32 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
   vec x3w3 = vec_zero();
   vec x3w4 = vec_zero();
   vec x3w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+    x2w0 = vec_load(resume + 192);
+    x2w1 = vec_load(resume + 208);
+    x2w2 = vec_load(resume + 224);
+    x2w3 = vec_load(resume + 240);
+    x2w4 = vec_load(resume + 256);
+    x2w5 = vec_load(resume + 272);
+    x3w0 = vec_load(resume + 288);
+    x3w1 = vec_load(resume + 304);
+    x3w2 = vec_load(resume + 320);
+    x3w3 = vec_load(resume + 336);
+    x3w4 = vec_load(resume + 352);
+    x3w5 = vec_load(resume + 368);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -859,6 +1073,33 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
     x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    vec_store(pause + 192, x2w0);
+    vec_store(pause + 208, x2w1);
+    vec_store(pause + 224, x2w2);
+    vec_store(pause + 240, x2w3);
+    vec_store(pause + 256, x2w4);
+    vec_store(pause + 272, x2w5);
+    vec_store(pause + 288, x3w0);
+    vec_store(pause + 304, x3w1);
+    vec_store(pause + 320, x3w2);
+    vec_store(pause + 336, x3w3);
+    vec_store(pause + 352, x3w4);
+    vec_store(pause + 368, x3w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -944,6 +1185,8 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -968,6 +1211,32 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
   vec x3w3 = vec_zero();
   vec x3w4 = vec_zero();
   vec x3w5 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x0w4 = vec_load(resume + 64);
+    x0w5 = vec_load(resume + 80);
+    x1w0 = vec_load(resume + 96);
+    x1w1 = vec_load(resume + 112);
+    x1w2 = vec_load(resume + 128);
+    x1w3 = vec_load(resume + 144);
+    x1w4 = vec_load(resume + 160);
+    x1w5 = vec_load(resume + 176);
+    x2w0 = vec_load(resume + 192);
+    x2w1 = vec_load(resume + 208);
+    x2w2 = vec_load(resume + 224);
+    x2w3 = vec_load(resume + 240);
+    x2w4 = vec_load(resume + 256);
+    x2w5 = vec_load(resume + 272);
+    x3w0 = vec_load(resume + 288);
+    x3w1 = vec_load(resume + 304);
+    x3w2 = vec_load(resume + 320);
+    x3w3 = vec_load(resume + 336);
+    x3w4 = vec_load(resume + 352);
+    x3w5 = vec_load(resume + 368);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1043,6 +1312,33 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_fma(xv1, wv5, x1w5);
     x2w5 = vec_fma(xv2, wv5, x2w5);
     x3w5 = vec_fma(xv3, wv5, x3w5);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x0w4);
+    vec_store(pause + 80, x0w5);
+    vec_store(pause + 96, x1w0);
+    vec_store(pause + 112, x1w1);
+    vec_store(pause + 128, x1w2);
+    vec_store(pause + 144, x1w3);
+    vec_store(pause + 160, x1w4);
+    vec_store(pause + 176, x1w5);
+    vec_store(pause + 192, x2w0);
+    vec_store(pause + 208, x2w1);
+    vec_store(pause + 224, x2w2);
+    vec_store(pause + 240, x2w3);
+    vec_store(pause + 256, x2w4);
+    vec_store(pause + 272, x2w5);
+    vec_store(pause + 288, x3w0);
+    vec_store(pause + 304, x3w1);
+    vec_store(pause + 320, x3w2);
+    vec_store(pause + 336, x3w3);
+    vec_store(pause + 352, x3w4);
+    vec_store(pause + 368, x3w5);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1127,10 +1423,18 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     sb_stream(w1 + line);
@@ -1172,6 +1476,13 @@ static void dot_4x1_avx512(const sb_dot_tile *tile) {
     x0w2 = vec_fma(xv0, wv2, x0w2);
     const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
     x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1219,10 +1530,18 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
   vec x0w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
@@ -1246,6 +1565,13 @@ static void dot_4x2_avx512(const sb_dot_tile *tile) {
     x0w2 = vec_fma(xv0, wv2, x0w2);
     const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
     x0w3 = vec_fma(xv0, wv3, x0w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1293,6 +1619,8 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1301,6 +1629,16 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1336,6 +1674,17 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
     const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1385,6 +1734,8 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1393,6 +1744,16 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
   vec x1w1 = vec_zero();
   vec x1w2 = vec_zero();
   vec x1w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1428,6 +1789,17 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
     const vec wv3 = vec_evens8(vec_load_first(w3 + p, count), vec_load_first(w3 + p, count));
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1479,6 +1851,8 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1491,6 +1865,20 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
   vec x2w1 = vec_zero();
   vec x2w2 = vec_zero();
   vec x2w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+    x2w0 = vec_load(resume + 128);
+    x2w1 = vec_load(resume + 144);
+    x2w2 = vec_load(resume + 160);
+    x2w3 = vec_load(resume + 176);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1536,6 +1924,21 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    vec_store(pause + 128, x2w0);
+    vec_store(pause + 144, x2w1);
+    vec_store(pause + 160, x2w2);
+    vec_store(pause + 176, x2w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1599,6 +2002,8 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1611,6 +2016,20 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
   vec x2w1 = vec_zero();
   vec x2w2 = vec_zero();
   vec x2w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+    x2w0 = vec_load(resume + 128);
+    x2w1 = vec_load(resume + 144);
+    x2w2 = vec_load(resume + 160);
+    x2w3 = vec_load(resume + 176);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1656,6 +2075,21 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
     x0w3 = vec_fma(xv0, wv3, x0w3);
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    vec_store(pause + 128, x2w0);
+    vec_store(pause + 144, x2w1);
+    vec_store(pause + 160, x2w2);
+    vec_store(pause + 176, x2w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1721,6 +2155,8 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1737,6 +2173,24 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
   vec x3w1 = vec_zero();
   vec x3w2 = vec_zero();
   vec x3w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+    x2w0 = vec_load(resume + 128);
+    x2w1 = vec_load(resume + 144);
+    x2w2 = vec_load(resume + 160);
+    x2w3 = vec_load(resume + 176);
+    x3w0 = vec_load(resume + 192);
+    x3w1 = vec_load(resume + 208);
+    x3w2 = vec_load(resume + 224);
+    x3w3 = vec_load(resume + 240);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1792,6 +2246,25 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
     x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    vec_store(pause + 128, x2w0);
+    vec_store(pause + 144, x2w1);
+    vec_store(pause + 160, x2w2);
+    vec_store(pause + 176, x2w3);
+    vec_store(pause + 192, x3w0);
+    vec_store(pause + 208, x3w1);
+    vec_store(pause + 224, x3w2);
+    vec_store(pause + 240, x3w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1859,6 +2332,8 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x0w1 = vec_zero();
   vec x0w2 = vec_zero();
@@ -1875,6 +2350,24 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
   vec x3w1 = vec_zero();
   vec x3w2 = vec_zero();
   vec x3w3 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x0w1 = vec_load(resume + 16);
+    x0w2 = vec_load(resume + 32);
+    x0w3 = vec_load(resume + 48);
+    x1w0 = vec_load(resume + 64);
+    x1w1 = vec_load(resume + 80);
+    x1w2 = vec_load(resume + 96);
+    x1w3 = vec_load(resume + 112);
+    x2w0 = vec_load(resume + 128);
+    x2w1 = vec_load(resume + 144);
+    x2w2 = vec_load(resume + 160);
+    x2w3 = vec_load(resume + 176);
+    x3w0 = vec_load(resume + 192);
+    x3w1 = vec_load(resume + 208);
+    x3w2 = vec_load(resume + 224);
+    x3w3 = vec_load(resume + 240);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -1930,6 +2423,25 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_fma(xv1, wv3, x1w3);
     x2w3 = vec_fma(xv2, wv3, x2w3);
     x3w3 = vec_fma(xv3, wv3, x3w3);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x0w1);
+    vec_store(pause + 32, x0w2);
+    vec_store(pause + 48, x0w3);
+    vec_store(pause + 64, x1w0);
+    vec_store(pause + 80, x1w1);
+    vec_store(pause + 96, x1w2);
+    vec_store(pause + 112, x1w3);
+    vec_store(pause + 128, x2w0);
+    vec_store(pause + 144, x2w1);
+    vec_store(pause + 160, x2w2);
+    vec_store(pause + 176, x2w3);
+    vec_store(pause + 192, x3w0);
+    vec_store(pause + 208, x3w1);
+    vec_store(pause + 224, x3w2);
+    vec_store(pause + 240, x3w3);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -1995,7 +2507,12 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     for (size_t at = 0; at < 16; at += 8) {
@@ -2016,6 +2533,10 @@ static void dot_1x1_avx512(const sb_dot_tile *tile) {
     const vec xv0 = vec_evens8(vec_load_first(x0 + p, count), vec_load_first(x0 + p, count));
     const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
     x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2049,7 +2570,12 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0 = vec_load(x0 + 2 * p);
     const vec wv0 = vec_load_repeated(w0 + p);
@@ -2061,6 +2587,10 @@ static void dot_1x2_avx512(const sb_dot_tile *tile) {
     const vec xv0 = vec_evens8(vec_load_first(x0 + 2 * p, count), vec_load_first(x0 + 2 * p + 8, count));
     const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
     x0w0 = vec_fma(xv0, wv0, x0w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2098,8 +2628,14 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2117,6 +2653,11 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
     const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2158,8 +2699,14 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2177,6 +2724,11 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
     const vec wv0 = vec_evens8(vec_load_first(w0 + p, count), vec_load_first(w0 + p, count));
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2220,9 +2772,16 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
   vec x2w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+    x2w0 = vec_load(resume + 32);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2244,6 +2803,12 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    vec_store(pause + 32, x2w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2290,9 +2855,16 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
   vec x2w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+    x2w0 = vec_load(resume + 32);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2314,6 +2886,12 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
     x0w0 = vec_fma(xv0, wv0, x0w0);
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    vec_store(pause + 32, x2w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2362,10 +2940,18 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
   vec x2w0 = vec_zero();
   vec x3w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+    x2w0 = vec_load(resume + 32);
+    x3w0 = vec_load(resume + 48);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2391,6 +2977,13 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
     x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    vec_store(pause + 32, x2w0);
+    vec_store(pause + 48, x3w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -2442,10 +3035,18 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0 = vec_zero();
   vec x1w0 = vec_zero();
   vec x2w0 = vec_zero();
   vec x3w0 = vec_zero();
+  if (resume) {
+    x0w0 = vec_load(resume);
+    x1w0 = vec_load(resume + 16);
+    x2w0 = vec_load(resume + 32);
+    x3w0 = vec_load(resume + 48);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -2471,6 +3072,13 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_fma(xv1, wv0, x1w0);
     x2w0 = vec_fma(xv2, wv0, x2w0);
     x3w0 = vec_fma(xv3, wv0, x3w0);
+  }
+  if (pause) {
+    vec_store(pause, x0w0);
+    vec_store(pause + 16, x1w0);
+    vec_store(pause + 32, x2w0);
+    vec_store(pause + 48, x3w0);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
@@ -15,46 +16,73 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 4;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
@@ -83,22 +111,35 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        top = top + 8;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -106,29 +147,45 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -163,25 +220,37 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[36];
+  float *saved = stack;
+  size_t saved_stride = 12;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
-  _Alignas(vec) float saved[36];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        top = top + 12;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -190,10 +259,17 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -201,20 +277,32 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 12;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -255,28 +343,39 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -286,10 +385,18 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -298,21 +405,35 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
         a0b3 = vec_add(vec_load(top + 12), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -359,31 +480,41 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[60];
+  float *saved = stack;
+  size_t saved_stride = 20;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
-  _Alignas(vec) float saved[60];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        top = top + 20;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -394,10 +525,19 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -407,22 +547,38 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 20;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
         a0b3 = vec_add(vec_load(top + 12), a0b3);
         a0b4 = vec_add(vec_load(top + 16), a0b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -475,6 +631,23 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -482,27 +655,19 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -514,10 +679,20 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -528,8 +703,9 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -537,14 +713,31 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 16), a0b4);
         a0b5 = vec_add(vec_load(top + 20), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -597,22 +790,35 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        top = top + 8;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -622,10 +828,16 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -634,19 +846,29 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -683,28 +905,39 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -717,10 +950,18 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -732,21 +973,35 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
         a1b1 = vec_add(vec_load(top + 12), a1b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -794,6 +1049,23 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -801,27 +1073,19 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
   vec a1b2 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 12);
+    a1b1 = vec_load(resume + 16);
+    a1b2 = vec_load(resume + 20);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a1b0);
-        vec_store(top + 16, a1b1);
-        vec_store(top + 20, a1b2);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -837,10 +1101,20 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma(av1, bv1, a1b1);
         a1b2 = vec_fma(av1, bv2, a1b2);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a1b0);
+        vec_store(pause + 16, a1b1);
+        vec_store(pause + 20, a1b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -855,8 +1129,9 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -864,14 +1139,31 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_add(vec_load(top + 16), a1b1);
         a1b2 = vec_add(vec_load(top + 20), a1b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a1b0);
+        vec_store(top + 16, a1b1);
+        vec_store(top + 20, a1b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -930,6 +1222,23 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -939,31 +1248,21 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   vec a1b2 = vec_zero();
   vec a1b3 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 20);
+    a1b2 = vec_load(resume + 24);
+    a1b3 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 20, a1b1);
-        vec_store(top + 24, a1b2);
-        vec_store(top + 28, a1b3);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -982,10 +1281,22 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_fma(av1, bv2, a1b2);
         a1b3 = vec_fma(av1, bv3, a1b3);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 20, a1b1);
+        vec_store(pause + 24, a1b2);
+        vec_store(pause + 28, a1b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1003,8 +1314,9 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -1014,14 +1326,35 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_add(vec_load(top + 24), a1b2);
         a1b3 = vec_add(vec_load(top + 28), a1b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 20, a1b1);
+        vec_store(top + 24, a1b2);
+        vec_store(top + 28, a1b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1091,6 +1424,23 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[120];
+  float *saved = stack;
+  size_t saved_stride = 40;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -1102,35 +1452,23 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
   vec a1b2 = vec_zero();
   vec a1b3 = vec_zero();
   vec a1b4 = vec_zero();
-  _Alignas(vec) float saved[120];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 20);
+    a1b1 = vec_load(resume + 24);
+    a1b2 = vec_load(resume + 28);
+    a1b3 = vec_load(resume + 32);
+    a1b4 = vec_load(resume + 36);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a1b0);
-        vec_store(top + 24, a1b1);
-        vec_store(top + 28, a1b2);
-        vec_store(top + 32, a1b3);
-        vec_store(top + 36, a1b4);
-        top = top + 40;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1152,10 +1490,24 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_fma(av1, bv3, a1b3);
         a1b4 = vec_fma(av1, bv4, a1b4);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 28, a1b2);
+        vec_store(pause + 32, a1b3);
+        vec_store(pause + 36, a1b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1176,8 +1528,9 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 40;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -1189,14 +1542,39 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_add(vec_load(top + 32), a1b3);
         a1b4 = vec_add(vec_load(top + 36), a1b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 28, a1b2);
+        vec_store(top + 32, a1b3);
+        vec_store(top + 36, a1b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1277,6 +1655,23 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -1290,39 +1685,25 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
   vec a1b3 = vec_zero();
   vec a1b4 = vec_zero();
   vec a1b5 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 28, a1b1);
-        vec_store(top + 32, a1b2);
-        vec_store(top + 36, a1b3);
-        vec_store(top + 40, a1b4);
-        vec_store(top + 44, a1b5);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a1b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1347,10 +1728,26 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_fma(av1, bv4, a1b4);
         a1b5 = vec_fma(av1, bv5, a1b5);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1374,8 +1771,9 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -1389,14 +1787,43 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_add(vec_load(top + 40), a1b4);
         a1b5 = vec_add(vec_load(top + 44), a1b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1481,30 +1908,44 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[36];
+  float *saved = stack;
+  size_t saved_stride = 12;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
-  _Alignas(vec) float saved[36];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+    a2b0 = vec_load(resume + 8);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        vec_store(top + 8, a2b0);
-        top = top + 12;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1518,10 +1959,17 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        vec_store(pause + 8, a2b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1532,20 +1980,32 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 12;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
         a2b0 = vec_add(vec_load(top + 8), a2b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        vec_store(top + 8, a2b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -1588,10 +2048,29 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1600,27 +2079,19 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1638,10 +2109,20 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1656,8 +2137,9 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -1665,14 +2147,31 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         a2b0 = vec_add(vec_load(top + 16), a2b0);
         a2b1 = vec_add(vec_load(top + 20), a2b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1730,10 +2229,29 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[108];
+  float *saved = stack;
+  size_t saved_stride = 36;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1745,33 +2263,22 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
   vec a2b2 = vec_zero();
-  _Alignas(vec) float saved[108];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 12);
+    a1b1 = vec_load(resume + 16);
+    a1b2 = vec_load(resume + 20);
+    a2b0 = vec_load(resume + 24);
+    a2b1 = vec_load(resume + 28);
+    a2b2 = vec_load(resume + 32);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a1b0);
-        vec_store(top + 16, a1b1);
-        vec_store(top + 20, a1b2);
-        vec_store(top + 24, a2b0);
-        vec_store(top + 28, a2b1);
-        vec_store(top + 32, a2b2);
-        top = top + 36;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1793,10 +2300,23 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a1b0);
+        vec_store(pause + 16, a1b1);
+        vec_store(pause + 20, a1b2);
+        vec_store(pause + 24, a2b0);
+        vec_store(pause + 28, a2b1);
+        vec_store(pause + 32, a2b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -1815,8 +2335,9 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 36;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -1827,14 +2348,37 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         a2b1 = vec_add(vec_load(top + 28), a2b1);
         a2b2 = vec_add(vec_load(top + 32), a2b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a1b0);
+        vec_store(top + 16, a1b1);
+        vec_store(top + 20, a1b2);
+        vec_store(top + 24, a2b0);
+        vec_store(top + 28, a2b1);
+        vec_store(top + 32, a2b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -1907,10 +2451,29 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1925,39 +2488,25 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a2b2 = vec_zero();
   vec a2b3 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 20);
+    a1b2 = vec_load(resume + 24);
+    a1b3 = vec_load(resume + 28);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 36);
+    a2b2 = vec_load(resume + 40);
+    a2b3 = vec_load(resume + 44);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 20, a1b1);
-        vec_store(top + 24, a1b2);
-        vec_store(top + 28, a1b3);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 36, a2b1);
-        vec_store(top + 40, a2b2);
-        vec_store(top + 44, a2b3);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1983,10 +2532,26 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 20, a1b1);
+        vec_store(pause + 24, a1b2);
+        vec_store(pause + 28, a1b3);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 36, a2b1);
+        vec_store(pause + 40, a2b2);
+        vec_store(pause + 44, a2b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2009,8 +2574,9 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -2024,14 +2590,43 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         a2b2 = vec_add(vec_load(top + 40), a2b2);
         a2b3 = vec_add(vec_load(top + 44), a2b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 20, a1b1);
+        vec_store(top + 24, a1b2);
+        vec_store(top + 28, a1b3);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 36, a2b1);
+        vec_store(top + 40, a2b2);
+        vec_store(top + 44, a2b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2119,13 +2714,32 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   const float *b4 = tile->b + 4 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[180];
+  float *saved = stack;
+  size_t saved_stride = 60;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2143,45 +2757,28 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   vec a2b2 = vec_zero();
   vec a2b3 = vec_zero();
   vec a2b4 = vec_zero();
-  _Alignas(vec) float saved[180];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 20);
+    a1b1 = vec_load(resume + 24);
+    a1b2 = vec_load(resume + 28);
+    a1b3 = vec_load(resume + 32);
+    a1b4 = vec_load(resume + 36);
+    a2b0 = vec_load(resume + 40);
+    a2b1 = vec_load(resume + 44);
+    a2b2 = vec_load(resume + 48);
+    a2b3 = vec_load(resume + 52);
+    a2b4 = vec_load(resume + 56);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a1b0);
-        vec_store(top + 24, a1b1);
-        vec_store(top + 28, a1b2);
-        vec_store(top + 32, a1b3);
-        vec_store(top + 36, a1b4);
-        vec_store(top + 40, a2b0);
-        vec_store(top + 44, a2b1);
-        vec_store(top + 48, a2b2);
-        vec_store(top + 52, a2b3);
-        vec_store(top + 56, a2b4);
-        top = top + 60;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2211,10 +2808,29 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 28, a1b2);
+        vec_store(pause + 32, a1b3);
+        vec_store(pause + 36, a1b4);
+        vec_store(pause + 40, a2b0);
+        vec_store(pause + 44, a2b1);
+        vec_store(pause + 48, a2b2);
+        vec_store(pause + 52, a2b3);
+        vec_store(pause + 56, a2b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2241,8 +2857,9 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 60;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -2259,14 +2876,49 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         a2b3 = vec_add(vec_load(top + 52), a2b3);
         a2b4 = vec_add(vec_load(top + 56), a2b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 28, a1b2);
+        vec_store(top + 32, a1b3);
+        vec_store(top + 36, a1b4);
+        vec_store(top + 40, a2b0);
+        vec_store(top + 44, a2b1);
+        vec_store(top + 48, a2b2);
+        vec_store(top + 52, a2b3);
+        vec_store(top + 56, a2b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2369,13 +3021,32 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[216];
+  float *saved = stack;
+  size_t saved_stride = 72;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2396,51 +3067,31 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   vec a2b3 = vec_zero();
   vec a2b4 = vec_zero();
   vec a2b5 = vec_zero();
-  _Alignas(vec) float saved[216];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 28, a1b1);
-        vec_store(top + 32, a1b2);
-        vec_store(top + 36, a1b3);
-        vec_store(top + 40, a1b4);
-        vec_store(top + 44, a1b5);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 52, a2b1);
-        vec_store(top + 56, a2b2);
-        vec_store(top + 60, a2b3);
-        vec_store(top + 64, a2b4);
-        vec_store(top + 68, a2b5);
-        top = top + 72;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a1b5 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-        a2b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2474,10 +3125,32 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 52, a2b1);
+        vec_store(pause + 56, a2b2);
+        vec_store(pause + 60, a2b3);
+        vec_store(pause + 64, a2b4);
+        vec_store(pause + 68, a2b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2508,8 +3181,9 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 72;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -2529,14 +3203,55 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         a2b4 = vec_add(vec_load(top + 64), a2b4);
         a2b5 = vec_add(vec_load(top + 68), a2b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2648,34 +3363,47 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
   vec a3b0 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+    a2b0 = vec_load(resume + 8);
+    a3b0 = vec_load(resume + 12);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        vec_store(top + 8, a2b0);
-        vec_store(top + 12, a3b0);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2688,10 +3416,18 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        vec_store(pause + 8, a2b0);
+        vec_store(pause + 12, a3b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av = vec_load(a_term);
         a0b0 = vec_fma_element(av, 0, bv0, a0b0);
@@ -2701,21 +3437,35 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
         a2b0 = vec_add(vec_load(top + 8), a2b0);
         a3b0 = vec_add(vec_load(top + 12), a3b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        vec_store(top + 8, a2b0);
+        vec_store(top + 12, a3b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av = vec_load(a_term);
     a0b0 = vec_fma_element(av, 0, bv0, a0b0);
@@ -2762,11 +3512,30 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2777,31 +3546,21 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+    a3b0 = vec_load(resume + 24);
+    a3b1 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        vec_store(top + 24, a3b0);
-        vec_store(top + 28, a3b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2819,10 +3578,22 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        vec_store(pause + 24, a3b0);
+        vec_store(pause + 28, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av = vec_load(a_term);
@@ -2837,8 +3608,9 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -2848,14 +3620,35 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         a3b0 = vec_add(vec_load(top + 24), a3b0);
         a3b1 = vec_add(vec_load(top + 28), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av = vec_load(a_term);
@@ -2921,11 +3714,30 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -2940,39 +3752,25 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
-  _Alignas(vec) float saved[144];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 12);
+    a1b1 = vec_load(resume + 16);
+    a1b2 = vec_load(resume + 20);
+    a2b0 = vec_load(resume + 24);
+    a2b1 = vec_load(resume + 28);
+    a2b2 = vec_load(resume + 32);
+    a3b0 = vec_load(resume + 36);
+    a3b1 = vec_load(resume + 40);
+    a3b2 = vec_load(resume + 44);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a1b0);
-        vec_store(top + 16, a1b1);
-        vec_store(top + 20, a1b2);
-        vec_store(top + 24, a2b0);
-        vec_store(top + 28, a2b1);
-        vec_store(top + 32, a2b2);
-        vec_store(top + 36, a3b0);
-        vec_store(top + 40, a3b1);
-        vec_store(top + 44, a3b2);
-        top = top + 48;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -2995,10 +3793,26 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a1b0);
+        vec_store(pause + 16, a1b1);
+        vec_store(pause + 20, a1b2);
+        vec_store(pause + 24, a2b0);
+        vec_store(pause + 28, a2b1);
+        vec_store(pause + 32, a2b2);
+        vec_store(pause + 36, a3b0);
+        vec_store(pause + 40, a3b1);
+        vec_store(pause + 44, a3b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -3018,8 +3832,9 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 48;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -3033,14 +3848,43 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         a3b1 = vec_add(vec_load(top + 40), a3b1);
         a3b2 = vec_add(vec_load(top + 44), a3b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a1b0);
+        vec_store(top + 16, a1b1);
+        vec_store(top + 20, a1b2);
+        vec_store(top + 24, a2b0);
+        vec_store(top + 28, a2b1);
+        vec_store(top + 32, a2b2);
+        vec_store(top + 36, a3b0);
+        vec_store(top + 40, a3b1);
+        vec_store(top + 44, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -3125,11 +3969,30 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3148,47 +4011,29 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   vec a3b1 = vec_zero();
   vec a3b2 = vec_zero();
   vec a3b3 = vec_zero();
-  _Alignas(vec) float saved[192];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 20);
+    a1b2 = vec_load(resume + 24);
+    a1b3 = vec_load(resume + 28);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 36);
+    a2b2 = vec_load(resume + 40);
+    a2b3 = vec_load(resume + 44);
+    a3b0 = vec_load(resume + 48);
+    a3b1 = vec_load(resume + 52);
+    a3b2 = vec_load(resume + 56);
+    a3b3 = vec_load(resume + 60);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a1b0);
-        vec_store(top + 20, a1b1);
-        vec_store(top + 24, a1b2);
-        vec_store(top + 28, a1b3);
-        vec_store(top + 32, a2b0);
-        vec_store(top + 36, a2b1);
-        vec_store(top + 40, a2b2);
-        vec_store(top + 44, a2b3);
-        vec_store(top + 48, a3b0);
-        vec_store(top + 52, a3b1);
-        vec_store(top + 56, a3b2);
-        vec_store(top + 60, a3b3);
-        top = top + 64;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a3b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3216,10 +4061,30 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 20, a1b1);
+        vec_store(pause + 24, a1b2);
+        vec_store(pause + 28, a1b3);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 36, a2b1);
+        vec_store(pause + 40, a2b2);
+        vec_store(pause + 44, a2b3);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 52, a3b1);
+        vec_store(pause + 56, a3b2);
+        vec_store(pause + 60, a3b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -3244,8 +4109,9 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 64;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -3263,14 +4129,51 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         a3b2 = vec_add(vec_load(top + 56), a3b2);
         a3b3 = vec_add(vec_load(top + 60), a3b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 20, a1b1);
+        vec_store(top + 24, a1b2);
+        vec_store(top + 28, a1b3);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 36, a2b1);
+        vec_store(top + 40, a2b2);
+        vec_store(top + 44, a2b3);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 52, a3b1);
+        vec_store(top + 56, a3b2);
+        vec_store(top + 60, a3b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -3374,15 +4277,34 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   const float *b4 = tile->b + 4 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[240];
+  float *saved = stack;
+  size_t saved_stride = 80;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3405,55 +4327,33 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   vec a3b2 = vec_zero();
   vec a3b3 = vec_zero();
   vec a3b4 = vec_zero();
-  _Alignas(vec) float saved[240];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 20);
+    a1b1 = vec_load(resume + 24);
+    a1b2 = vec_load(resume + 28);
+    a1b3 = vec_load(resume + 32);
+    a1b4 = vec_load(resume + 36);
+    a2b0 = vec_load(resume + 40);
+    a2b1 = vec_load(resume + 44);
+    a2b2 = vec_load(resume + 48);
+    a2b3 = vec_load(resume + 52);
+    a2b4 = vec_load(resume + 56);
+    a3b0 = vec_load(resume + 60);
+    a3b1 = vec_load(resume + 64);
+    a3b2 = vec_load(resume + 68);
+    a3b3 = vec_load(resume + 72);
+    a3b4 = vec_load(resume + 76);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a1b0);
-        vec_store(top + 24, a1b1);
-        vec_store(top + 28, a1b2);
-        vec_store(top + 32, a1b3);
-        vec_store(top + 36, a1b4);
-        vec_store(top + 40, a2b0);
-        vec_store(top + 44, a2b1);
-        vec_store(top + 48, a2b2);
-        vec_store(top + 52, a2b3);
-        vec_store(top + 56, a2b4);
-        vec_store(top + 60, a3b0);
-        vec_store(top + 64, a3b1);
-        vec_store(top + 68, a3b2);
-        vec_store(top + 72, a3b3);
-        vec_store(top + 76, a3b4);
-        top = top + 80;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a3b3 = vec_zero();
-        a3b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3486,10 +4386,34 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 28, a1b2);
+        vec_store(pause + 32, a1b3);
+        vec_store(pause + 36, a1b4);
+        vec_store(pause + 40, a2b0);
+        vec_store(pause + 44, a2b1);
+        vec_store(pause + 48, a2b2);
+        vec_store(pause + 52, a2b3);
+        vec_store(pause + 56, a2b4);
+        vec_store(pause + 60, a3b0);
+        vec_store(pause + 64, a3b1);
+        vec_store(pause + 68, a3b2);
+        vec_store(pause + 72, a3b3);
+        vec_store(pause + 76, a3b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -3519,8 +4443,9 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 80;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -3542,14 +4467,59 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         a3b3 = vec_add(vec_load(top + 72), a3b3);
         a3b4 = vec_add(vec_load(top + 76), a3b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 28, a1b2);
+        vec_store(top + 32, a1b3);
+        vec_store(top + 36, a1b4);
+        vec_store(top + 40, a2b0);
+        vec_store(top + 44, a2b1);
+        vec_store(top + 48, a2b2);
+        vec_store(top + 52, a2b3);
+        vec_store(top + 56, a2b4);
+        vec_store(top + 60, a3b0);
+        vec_store(top + 64, a3b1);
+        vec_store(top + 68, a3b2);
+        vec_store(top + 72, a3b3);
+        vec_store(top + 76, a3b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -3672,15 +4642,34 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -3707,63 +4696,37 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   vec a3b3 = vec_zero();
   vec a3b4 = vec_zero();
   vec a3b5 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 28, a1b1);
-        vec_store(top + 32, a1b2);
-        vec_store(top + 36, a1b3);
-        vec_store(top + 40, a1b4);
-        vec_store(top + 44, a1b5);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 52, a2b1);
-        vec_store(top + 56, a2b2);
-        vec_store(top + 60, a2b3);
-        vec_store(top + 64, a2b4);
-        vec_store(top + 68, a2b5);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 76, a3b1);
-        vec_store(top + 80, a3b2);
-        vec_store(top + 84, a3b3);
-        vec_store(top + 88, a3b4);
-        vec_store(top + 92, a3b5);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a1b5 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-        a2b5 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a3b3 = vec_zero();
-        a3b4 = vec_zero();
-        a3b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -3801,10 +4764,38 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 52, a2b1);
+        vec_store(pause + 56, a2b2);
+        vec_store(pause + 60, a2b3);
+        vec_store(pause + 64, a2b4);
+        vec_store(pause + 68, a2b5);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 76, a3b1);
+        vec_store(pause + 80, a3b2);
+        vec_store(pause + 84, a3b3);
+        vec_store(pause + 88, a3b4);
+        vec_store(pause + 92, a3b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -3839,8 +4830,9 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -3866,14 +4858,67 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         a3b4 = vec_add(vec_load(top + 88), a3b4);
         a3b5 = vec_add(vec_load(top + 92), a3b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 76, a3b1);
+        vec_store(top + 80, a3b2);
+        vec_store(top + 84, a3b3);
+        vec_store(top + 88, a3b4);
+        vec_store(top + 92, a3b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+        a3b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -4012,15 +5057,34 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -4047,63 +5111,37 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   vec a3b3 = vec_zero();
   vec a3b4 = vec_zero();
   vec a3b5 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 28, a1b1);
-        vec_store(top + 32, a1b2);
-        vec_store(top + 36, a1b3);
-        vec_store(top + 40, a1b4);
-        vec_store(top + 44, a1b5);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 52, a2b1);
-        vec_store(top + 56, a2b2);
-        vec_store(top + 60, a2b3);
-        vec_store(top + 64, a2b4);
-        vec_store(top + 68, a2b5);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 76, a3b1);
-        vec_store(top + 80, a3b2);
-        vec_store(top + 84, a3b3);
-        vec_store(top + 88, a3b4);
-        vec_store(top + 92, a3b5);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a1b5 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-        a2b5 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a3b3 = vec_zero();
-        a3b4 = vec_zero();
-        a3b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
@@ -4141,10 +5179,38 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 52, a2b1);
+        vec_store(pause + 56, a2b2);
+        vec_store(pause + 60, a2b3);
+        vec_store(pause + 64, a2b4);
+        vec_store(pause + 68, a2b5);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 76, a3b1);
+        vec_store(pause + 80, a3b2);
+        vec_store(pause + 84, a3b3);
+        vec_store(pause + 88, a3b4);
+        vec_store(pause + 92, a3b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + p * 4;
-        const size_t b_offset = p * 4;
+        const float *a_term = a + (a_tail + (p - body)) * 4;
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -4179,8 +5245,9 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -4206,14 +5273,67 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a3b4 = vec_add(vec_load(top + 88), a3b4);
         a3b5 = vec_add(vec_load(top + 92), a3b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 76, a3b1);
+        vec_store(top + 80, a3b2);
+        vec_store(top + 84, a3b3);
+        vec_store(top + 88, a3b4);
+        vec_store(top + 92, a3b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+        a3b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + p * 4;
-    const size_t b_offset = p * 4;
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -4353,15 +5473,34 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + 16);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + tile->out_stride + 16);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride + 16);
-  sb_fetch(tile->out + 3 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -4388,63 +5527,37 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   vec a3b3 = vec_zero();
   vec a3b4 = vec_zero();
   vec a3b5 = vec_zero();
-  _Alignas(vec) float saved[288];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a1b0);
-        vec_store(top + 28, a1b1);
-        vec_store(top + 32, a1b2);
-        vec_store(top + 36, a1b3);
-        vec_store(top + 40, a1b4);
-        vec_store(top + 44, a1b5);
-        vec_store(top + 48, a2b0);
-        vec_store(top + 52, a2b1);
-        vec_store(top + 56, a2b2);
-        vec_store(top + 60, a2b3);
-        vec_store(top + 64, a2b4);
-        vec_store(top + 68, a2b5);
-        vec_store(top + 72, a3b0);
-        vec_store(top + 76, a3b1);
-        vec_store(top + 80, a3b2);
-        vec_store(top + 84, a3b3);
-        vec_store(top + 88, a3b4);
-        vec_store(top + 92, a3b5);
-        top = top + 96;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a1b2 = vec_zero();
-        a1b3 = vec_zero();
-        a1b4 = vec_zero();
-        a1b5 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a2b2 = vec_zero();
-        a2b3 = vec_zero();
-        a2b4 = vec_zero();
-        a2b5 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-        a3b2 = vec_zero();
-        a3b3 = vec_zero();
-        a3b4 = vec_zero();
-        a3b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -4482,10 +5595,38 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 52, a2b1);
+        vec_store(pause + 56, a2b2);
+        vec_store(pause + 60, a2b3);
+        vec_store(pause + 64, a2b4);
+        vec_store(pause + 68, a2b5);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 76, a3b1);
+        vec_store(pause + 80, a3b2);
+        vec_store(pause + 84, a3b3);
+        vec_store(pause + 88, a3b4);
+        vec_store(pause + 92, a3b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -4520,8 +5661,9 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 96;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -4547,14 +5689,67 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a3b4 = vec_add(vec_load(top + 88), a3b4);
         a3b5 = vec_add(vec_load(top + 92), a3b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 76, a3b1);
+        vec_store(top + 80, a3b2);
+        vec_store(top + 84, a3b3);
+        vec_store(top + 88, a3b4);
+        vec_store(top + 92, a3b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+        a3b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -4698,6 +5893,23 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -4707,31 +5919,21 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   vec a0b5 = vec_zero();
   vec a0b6 = vec_zero();
   vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a0b6 = vec_load(resume + 24);
+    a0b7 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a0b6);
-        vec_store(top + 28, a0b7);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -4745,10 +5947,22 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a0b6);
+        vec_store(pause + 28, a0b7);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -4761,8 +5975,9 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -4772,14 +5987,35 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_add(vec_load(top + 24), a0b6);
         a0b7 = vec_add(vec_load(top + 28), a0b7);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a0b6);
+        vec_store(top + 28, a0b7);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -4848,6 +6084,23 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   const float *b7 = tile->b + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -4857,31 +6110,21 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   vec a0b5 = vec_zero();
   vec a0b6 = vec_zero();
   vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a0b6 = vec_load(resume + 24);
+    a0b7 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a0b6);
-        vec_store(top + 28, a0b7);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -4895,10 +6138,22 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a0b6);
+        vec_store(pause + 28, a0b7);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -4911,8 +6166,9 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -4922,14 +6178,35 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_add(vec_load(top + 24), a0b6);
         a0b7 = vec_add(vec_load(top + 28), a0b7);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a0b6);
+        vec_store(top + 28, a0b7);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void dot_bfloat16_4x1_neon(const sb_dot_tile *tile) {
   const size_t k = tile->k;
@@ -209,46 +210,73 @@ static void broadcast_bfloat16_1x4_neon(const sb_broadcast_tile *tile) {
   const uint16_t *b0 = tile->b16;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 4;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
   }
@@ -282,6 +310,23 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
   const uint16_t *b7 = tile->b16 + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -291,31 +336,21 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
   vec a0b5 = vec_zero();
   vec a0b6 = vec_zero();
   vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a0b6 = vec_load(resume + 24);
+    a0b7 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a0b6);
-        vec_store(top + 28, a0b7);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -329,10 +364,22 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load_bfloat16(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load_bfloat16(b7 + b_offset), a0b7);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a0b6);
+        vec_store(pause + 28, a0b7);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load_bfloat16(b1 + b_offset), a0b1);
@@ -345,8 +392,9 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -356,14 +404,35 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_add(vec_load(top + 24), a0b6);
         a0b7 = vec_add(vec_load(top + 28), a0b7);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a0b6);
+        vec_store(top + 28, a0b7);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load_bfloat16(b1 + b_offset), a0b1);
@@ -629,46 +698,73 @@ static void broadcast_float16_1x4_neon(const sb_broadcast_tile *tile) {
   const uint16_t *b0 = tile->b16;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 4;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
   }
@@ -702,6 +798,23 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
   const uint16_t *b7 = tile->b16 + 7 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
@@ -711,31 +824,21 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
   vec a0b5 = vec_zero();
   vec a0b6 = vec_zero();
   vec a0b7 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a0b6 = vec_load(resume + 24);
+    a0b7 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        vec_store(top + 20, a0b5);
-        vec_store(top + 24, a0b6);
-        vec_store(top + 28, a0b7);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-        a0b6 = vec_zero();
-        a0b7 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -749,10 +852,22 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_fma(av0, vec_load_float16(b6 + b_offset), a0b6);
         a0b7 = vec_fma(av0, vec_load_float16(b7 + b_offset), a0b7);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a0b6);
+        vec_store(pause + 28, a0b7);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load_float16(b1 + b_offset), a0b1);
@@ -765,8 +880,9 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
@@ -776,14 +892,35 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
         a0b6 = vec_add(vec_load(top + 24), a0b6);
         a0b7 = vec_add(vec_load(top + 28), a0b7);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a0b6);
+        vec_store(top + 28, a0b7);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a0b6 = vec_zero();
+        a0b7 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load_float16(b1 + b_offset), a0b1);

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
@@ -14,22 +15,38 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[3];
+  float *saved = stack;
+  size_t saved_stride = 1;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[3];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 1;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -38,27 +55,40 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 1;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
@@ -86,25 +116,40 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[6];
+  float *saved = stack;
+  size_t saved_stride = 2;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
-  _Alignas(vec) float saved[6];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        top = top + 2;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -114,29 +159,45 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 2;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -170,28 +231,42 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[9];
+  float *saved = stack;
+  size_t saved_stride = 3;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
-  _Alignas(vec) float saved[9];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        top = top + 3;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -202,10 +277,17 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -213,20 +295,32 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 3;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -266,31 +360,44 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        vec_store(top + 3, a0b3);
-        top = top + 4;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -302,10 +409,18 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -314,21 +429,35 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
         a0b3 = vec_add(vec_load(top + 3), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -371,31 +500,44 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   const float *b3 = tile->b + 3 * tile->b_stride;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        vec_store(top + 3, a0b3);
-        top = top + 4;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + p;
         const size_t b_offset = p;
@@ -407,10 +549,18 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + p;
-        const size_t b_offset = p;
+        const float *a_term = a + (a_tail + (p - body));
+        const size_t b_offset = b_tail + (p - body);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -419,21 +569,35 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
         a0b3 = vec_add(vec_load(top + 3), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + p;
-    const size_t b_offset = p;
+    const float *a_term = a + (a_tail + (p - body));
+    const size_t b_offset = b_tail + (p - body);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -477,31 +641,44 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const float *b2 = tile->b + 2 * tile->b_stride;
   const float *b3 = tile->b + 3 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        vec_store(top + 3, a0b3);
-        top = top + 4;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
@@ -513,10 +690,18 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_tail + (p - body);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -525,21 +710,35 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
         a0b3 = vec_add(vec_load(top + 3), a0b3);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_tail + (p - body);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -586,8 +785,27 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[18];
+  float *saved = stack;
+  size_t saved_stride = 6;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -596,27 +814,19 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[18];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+    a0b4 = vec_load(resume + 4);
+    a0b5 = vec_load(resume + 5);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        vec_store(top + 3, a0b3);
-        vec_store(top + 4, a0b4);
-        vec_store(top + 5, a0b5);
-        top = top + 6;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -630,10 +840,20 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        vec_store(pause + 4, a0b4);
+        vec_store(pause + 5, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -644,8 +864,9 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 6;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
@@ -653,14 +874,31 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 4), a0b4);
         a0b5 = vec_add(vec_load(top + 5), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        vec_store(top + 4, a0b4);
+        vec_store(top + 5, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -716,8 +954,27 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[18];
+  float *saved = stack;
+  size_t saved_stride = 6;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -726,27 +983,19 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
   vec a0b5 = vec_zero();
-  _Alignas(vec) float saved[18];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+    a0b4 = vec_load(resume + 4);
+    a0b5 = vec_load(resume + 5);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 1, a0b1);
-        vec_store(top + 2, a0b2);
-        vec_store(top + 3, a0b3);
-        vec_store(top + 4, a0b4);
-        vec_store(top + 5, a0b5);
-        top = top + 6;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-        a0b5 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p;
@@ -760,10 +1009,20 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        vec_store(pause + 4, a0b4);
+        vec_store(pause + 5, a0b5);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_tail + (p - body);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -774,8 +1033,9 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 6;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 1), a0b1);
         a0b2 = vec_add(vec_load(top + 2), a0b2);
@@ -783,14 +1043,31 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b4 = vec_add(vec_load(top + 4), a0b4);
         a0b5 = vec_add(vec_load(top + 5), a0b5);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        vec_store(top + 4, a0b4);
+        vec_store(top + 5, a0b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_tail + (p - body);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

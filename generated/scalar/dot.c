@@ -14,6 +14,8 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8, in 3 passes to fit the registers. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w1_0 = vec_zero();
   vec x0w2_0 = vec_zero();
@@ -24,6 +26,18 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w3_1 = vec_zero();
   vec x0w0_2 = vec_zero();
   vec x0w1_2 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w1_0 = vec_load(resume + 1);
+    x0w2_0 = vec_load(resume + 2);
+    x0w3_0 = vec_load(resume + 3);
+    x0w0_1 = vec_load(resume + 4);
+    x0w1_1 = vec_load(resume + 5);
+    x0w2_1 = vec_load(resume + 6);
+    x0w3_1 = vec_load(resume + 7);
+    x0w0_2 = vec_load(resume + 8);
+    x0w1_2 = vec_load(resume + 9);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     sb_stream(w1 + line);
@@ -127,6 +141,19 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w2_4 = vec_zero();
   vec x0w3_4 = vec_zero();
   vec x0w0_5 = vec_zero();
+  if (resume) {
+    x0w2_2 = vec_load(resume + 10);
+    x0w3_2 = vec_load(resume + 11);
+    x0w0_3 = vec_load(resume + 12);
+    x0w1_3 = vec_load(resume + 13);
+    x0w2_3 = vec_load(resume + 14);
+    x0w3_3 = vec_load(resume + 15);
+    x0w0_4 = vec_load(resume + 16);
+    x0w1_4 = vec_load(resume + 17);
+    x0w2_4 = vec_load(resume + 18);
+    x0w3_4 = vec_load(resume + 19);
+    x0w0_5 = vec_load(resume + 20);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_2 = vec_load(x0 + p + 2);
     const vec wv2_2 = vec_load(w2 + p + 2);
@@ -208,6 +235,19 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w1_7 = vec_zero();
   vec x0w2_7 = vec_zero();
   vec x0w3_7 = vec_zero();
+  if (resume) {
+    x0w1_5 = vec_load(resume + 21);
+    x0w2_5 = vec_load(resume + 22);
+    x0w3_5 = vec_load(resume + 23);
+    x0w0_6 = vec_load(resume + 24);
+    x0w1_6 = vec_load(resume + 25);
+    x0w2_6 = vec_load(resume + 26);
+    x0w3_6 = vec_load(resume + 27);
+    x0w0_7 = vec_load(resume + 28);
+    x0w1_7 = vec_load(resume + 29);
+    x0w2_7 = vec_load(resume + 30);
+    x0w3_7 = vec_load(resume + 31);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_5 = vec_load(x0 + p + 5);
     const vec wv1_5 = vec_load(w1 + p + 5);
@@ -272,6 +312,41 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
     const vec wv3_7 = vec_load_first(w3 + p + 7, count);
     x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
   }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 1, x0w1_0);
+    vec_store(pause + 2, x0w2_0);
+    vec_store(pause + 3, x0w3_0);
+    vec_store(pause + 4, x0w0_1);
+    vec_store(pause + 5, x0w1_1);
+    vec_store(pause + 6, x0w2_1);
+    vec_store(pause + 7, x0w3_1);
+    vec_store(pause + 8, x0w0_2);
+    vec_store(pause + 9, x0w1_2);
+    vec_store(pause + 10, x0w2_2);
+    vec_store(pause + 11, x0w3_2);
+    vec_store(pause + 12, x0w0_3);
+    vec_store(pause + 13, x0w1_3);
+    vec_store(pause + 14, x0w2_3);
+    vec_store(pause + 15, x0w3_3);
+    vec_store(pause + 16, x0w0_4);
+    vec_store(pause + 17, x0w1_4);
+    vec_store(pause + 18, x0w2_4);
+    vec_store(pause + 19, x0w3_4);
+    vec_store(pause + 20, x0w0_5);
+    vec_store(pause + 21, x0w1_5);
+    vec_store(pause + 22, x0w2_5);
+    vec_store(pause + 23, x0w3_5);
+    vec_store(pause + 24, x0w0_6);
+    vec_store(pause + 25, x0w1_6);
+    vec_store(pause + 26, x0w2_6);
+    vec_store(pause + 27, x0w3_6);
+    vec_store(pause + 28, x0w0_7);
+    vec_store(pause + 29, x0w1_7);
+    vec_store(pause + 30, x0w2_7);
+    vec_store(pause + 31, x0w3_7);
+    return;
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
@@ -326,6 +401,8 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8, in 5 passes to fit the registers. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w1_0 = vec_zero();
   vec x0w2_0 = vec_zero();
@@ -338,6 +415,20 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x0w1_1 = vec_zero();
   vec x0w2_1 = vec_zero();
   vec x0w3_1 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w1_0 = vec_load(resume + 1);
+    x0w2_0 = vec_load(resume + 2);
+    x0w3_0 = vec_load(resume + 3);
+    x1w0_0 = vec_load(resume + 4);
+    x1w1_0 = vec_load(resume + 5);
+    x1w2_0 = vec_load(resume + 6);
+    x1w3_0 = vec_load(resume + 7);
+    x0w0_1 = vec_load(resume + 8);
+    x0w1_1 = vec_load(resume + 9);
+    x0w2_1 = vec_load(resume + 10);
+    x0w3_1 = vec_load(resume + 11);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -409,6 +500,21 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x1w2_2 = vec_zero();
   vec x1w3_2 = vec_zero();
   vec x0w0_3 = vec_zero();
+  if (resume) {
+    x1w0_1 = vec_load(resume + 12);
+    x1w1_1 = vec_load(resume + 13);
+    x1w2_1 = vec_load(resume + 14);
+    x1w3_1 = vec_load(resume + 15);
+    x0w0_2 = vec_load(resume + 16);
+    x0w1_2 = vec_load(resume + 17);
+    x0w2_2 = vec_load(resume + 18);
+    x0w3_2 = vec_load(resume + 19);
+    x1w0_2 = vec_load(resume + 20);
+    x1w1_2 = vec_load(resume + 21);
+    x1w2_2 = vec_load(resume + 22);
+    x1w3_2 = vec_load(resume + 23);
+    x0w0_3 = vec_load(resume + 24);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv1_1 = vec_load(x1 + p + 1);
     const vec wv0_1 = vec_load(w0 + p + 1);
@@ -488,6 +594,21 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x0w3_4 = vec_zero();
   vec x1w0_4 = vec_zero();
   vec x1w1_4 = vec_zero();
+  if (resume) {
+    x0w1_3 = vec_load(resume + 25);
+    x0w2_3 = vec_load(resume + 26);
+    x0w3_3 = vec_load(resume + 27);
+    x1w0_3 = vec_load(resume + 28);
+    x1w1_3 = vec_load(resume + 29);
+    x1w2_3 = vec_load(resume + 30);
+    x1w3_3 = vec_load(resume + 31);
+    x0w0_4 = vec_load(resume + 32);
+    x0w1_4 = vec_load(resume + 33);
+    x0w2_4 = vec_load(resume + 34);
+    x0w3_4 = vec_load(resume + 35);
+    x1w0_4 = vec_load(resume + 36);
+    x1w1_4 = vec_load(resume + 37);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_3 = vec_load(x0 + p + 3);
     const vec xv1_3 = vec_load(x1 + p + 3);
@@ -561,6 +682,21 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x0w0_6 = vec_zero();
   vec x0w1_6 = vec_zero();
   vec x0w2_6 = vec_zero();
+  if (resume) {
+    x1w2_4 = vec_load(resume + 38);
+    x1w3_4 = vec_load(resume + 39);
+    x0w0_5 = vec_load(resume + 40);
+    x0w1_5 = vec_load(resume + 41);
+    x0w2_5 = vec_load(resume + 42);
+    x0w3_5 = vec_load(resume + 43);
+    x1w0_5 = vec_load(resume + 44);
+    x1w1_5 = vec_load(resume + 45);
+    x1w2_5 = vec_load(resume + 46);
+    x1w3_5 = vec_load(resume + 47);
+    x0w0_6 = vec_load(resume + 48);
+    x0w1_6 = vec_load(resume + 49);
+    x0w2_6 = vec_load(resume + 50);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv1_4 = vec_load(x1 + p + 4);
     const vec wv2_4 = vec_load(w2 + p + 4);
@@ -640,6 +776,21 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x1w1_7 = vec_zero();
   vec x1w2_7 = vec_zero();
   vec x1w3_7 = vec_zero();
+  if (resume) {
+    x0w3_6 = vec_load(resume + 51);
+    x1w0_6 = vec_load(resume + 52);
+    x1w1_6 = vec_load(resume + 53);
+    x1w2_6 = vec_load(resume + 54);
+    x1w3_6 = vec_load(resume + 55);
+    x0w0_7 = vec_load(resume + 56);
+    x0w1_7 = vec_load(resume + 57);
+    x0w2_7 = vec_load(resume + 58);
+    x0w3_7 = vec_load(resume + 59);
+    x1w0_7 = vec_load(resume + 60);
+    x1w1_7 = vec_load(resume + 61);
+    x1w2_7 = vec_load(resume + 62);
+    x1w3_7 = vec_load(resume + 63);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_6 = vec_load(x0 + p + 6);
     const vec xv1_6 = vec_load(x1 + p + 6);
@@ -699,6 +850,73 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
     const vec wv3_7 = vec_load_first(w3 + p + 7, count);
     x0w3_7 = vec_fma(xv0_7, wv3_7, x0w3_7);
     x1w3_7 = vec_fma(xv1_7, wv3_7, x1w3_7);
+  }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 1, x0w1_0);
+    vec_store(pause + 2, x0w2_0);
+    vec_store(pause + 3, x0w3_0);
+    vec_store(pause + 4, x1w0_0);
+    vec_store(pause + 5, x1w1_0);
+    vec_store(pause + 6, x1w2_0);
+    vec_store(pause + 7, x1w3_0);
+    vec_store(pause + 8, x0w0_1);
+    vec_store(pause + 9, x0w1_1);
+    vec_store(pause + 10, x0w2_1);
+    vec_store(pause + 11, x0w3_1);
+    vec_store(pause + 12, x1w0_1);
+    vec_store(pause + 13, x1w1_1);
+    vec_store(pause + 14, x1w2_1);
+    vec_store(pause + 15, x1w3_1);
+    vec_store(pause + 16, x0w0_2);
+    vec_store(pause + 17, x0w1_2);
+    vec_store(pause + 18, x0w2_2);
+    vec_store(pause + 19, x0w3_2);
+    vec_store(pause + 20, x1w0_2);
+    vec_store(pause + 21, x1w1_2);
+    vec_store(pause + 22, x1w2_2);
+    vec_store(pause + 23, x1w3_2);
+    vec_store(pause + 24, x0w0_3);
+    vec_store(pause + 25, x0w1_3);
+    vec_store(pause + 26, x0w2_3);
+    vec_store(pause + 27, x0w3_3);
+    vec_store(pause + 28, x1w0_3);
+    vec_store(pause + 29, x1w1_3);
+    vec_store(pause + 30, x1w2_3);
+    vec_store(pause + 31, x1w3_3);
+    vec_store(pause + 32, x0w0_4);
+    vec_store(pause + 33, x0w1_4);
+    vec_store(pause + 34, x0w2_4);
+    vec_store(pause + 35, x0w3_4);
+    vec_store(pause + 36, x1w0_4);
+    vec_store(pause + 37, x1w1_4);
+    vec_store(pause + 38, x1w2_4);
+    vec_store(pause + 39, x1w3_4);
+    vec_store(pause + 40, x0w0_5);
+    vec_store(pause + 41, x0w1_5);
+    vec_store(pause + 42, x0w2_5);
+    vec_store(pause + 43, x0w3_5);
+    vec_store(pause + 44, x1w0_5);
+    vec_store(pause + 45, x1w1_5);
+    vec_store(pause + 46, x1w2_5);
+    vec_store(pause + 47, x1w3_5);
+    vec_store(pause + 48, x0w0_6);
+    vec_store(pause + 49, x0w1_6);
+    vec_store(pause + 50, x0w2_6);
+    vec_store(pause + 51, x0w3_6);
+    vec_store(pause + 52, x1w0_6);
+    vec_store(pause + 53, x1w1_6);
+    vec_store(pause + 54, x1w2_6);
+    vec_store(pause + 55, x1w3_6);
+    vec_store(pause + 56, x0w0_7);
+    vec_store(pause + 57, x0w1_7);
+    vec_store(pause + 58, x0w2_7);
+    vec_store(pause + 59, x0w3_7);
+    vec_store(pause + 60, x1w0_7);
+    vec_store(pause + 61, x1w1_7);
+    vec_store(pause + 62, x1w2_7);
+    vec_store(pause + 63, x1w3_7);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -770,6 +988,8 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w0_1 = vec_zero();
   vec x0w0_2 = vec_zero();
@@ -778,6 +998,16 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
   vec x0w0_5 = vec_zero();
   vec x0w0_6 = vec_zero();
   vec x0w0_7 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w0_1 = vec_load(resume + 1);
+    x0w0_2 = vec_load(resume + 2);
+    x0w0_3 = vec_load(resume + 3);
+    x0w0_4 = vec_load(resume + 4);
+    x0w0_5 = vec_load(resume + 5);
+    x0w0_6 = vec_load(resume + 6);
+    x0w0_7 = vec_load(resume + 7);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     for (size_t at = 0; at < 16; at += 8) {
@@ -890,6 +1120,17 @@ static void dot_1x1_scalar(const sb_dot_tile *tile) {
     const vec wv0_7 = vec_load_first(w0 + p + 7, count);
     x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
   }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 1, x0w0_1);
+    vec_store(pause + 2, x0w0_2);
+    vec_store(pause + 3, x0w0_3);
+    vec_store(pause + 4, x0w0_4);
+    vec_store(pause + 5, x0w0_5);
+    vec_store(pause + 6, x0w0_6);
+    vec_store(pause + 7, x0w0_7);
+    return;
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   vec sum0 = vec_add(vec_add(vec_add(x0w0_0, x0w0_4), vec_add(x0w0_2, x0w0_6)), vec_add(vec_add(x0w0_1, x0w0_5), vec_add(x0w0_3, x0w0_7)));
@@ -922,6 +1163,8 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8, in 2 passes to fit the registers. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x1w0_0 = vec_zero();
   vec x0w0_1 = vec_zero();
@@ -930,6 +1173,16 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
   vec x1w0_2 = vec_zero();
   vec x0w0_3 = vec_zero();
   vec x1w0_3 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x1w0_0 = vec_load(resume + 1);
+    x0w0_1 = vec_load(resume + 2);
+    x1w0_1 = vec_load(resume + 3);
+    x0w0_2 = vec_load(resume + 4);
+    x1w0_2 = vec_load(resume + 5);
+    x0w0_3 = vec_load(resume + 6);
+    x1w0_3 = vec_load(resume + 7);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -998,6 +1251,16 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
   vec x1w0_6 = vec_zero();
   vec x0w0_7 = vec_zero();
   vec x1w0_7 = vec_zero();
+  if (resume) {
+    x0w0_4 = vec_load(resume + 8);
+    x1w0_4 = vec_load(resume + 9);
+    x0w0_5 = vec_load(resume + 10);
+    x1w0_5 = vec_load(resume + 11);
+    x0w0_6 = vec_load(resume + 12);
+    x1w0_6 = vec_load(resume + 13);
+    x0w0_7 = vec_load(resume + 14);
+    x1w0_7 = vec_load(resume + 15);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_4 = vec_load(x0 + p + 4);
     const vec xv1_4 = vec_load(x1 + p + 4);
@@ -1055,6 +1318,25 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
     const vec wv0_7 = vec_load_first(w0 + p + 7, count);
     x0w0_7 = vec_fma(xv0_7, wv0_7, x0w0_7);
     x1w0_7 = vec_fma(xv1_7, wv0_7, x1w0_7);
+  }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 1, x1w0_0);
+    vec_store(pause + 2, x0w0_1);
+    vec_store(pause + 3, x1w0_1);
+    vec_store(pause + 4, x0w0_2);
+    vec_store(pause + 5, x1w0_2);
+    vec_store(pause + 6, x0w0_3);
+    vec_store(pause + 7, x1w0_3);
+    vec_store(pause + 8, x0w0_4);
+    vec_store(pause + 9, x1w0_4);
+    vec_store(pause + 10, x0w0_5);
+    vec_store(pause + 11, x1w0_5);
+    vec_store(pause + 12, x0w0_6);
+    vec_store(pause + 13, x1w0_6);
+    vec_store(pause + 14, x0w0_7);
+    vec_store(pause + 15, x1w0_7);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */

@@ -5,6 +5,7 @@
 
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
+static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
 
 static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
@@ -15,46 +16,73 @@ static void broadcast_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
-  _Alignas(vec) float saved[12];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        top = top + 4;
-        a0b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 4;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        a0b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
@@ -83,22 +111,35 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        top = top + 8;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -106,29 +147,45 @@ static void broadcast_1x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -161,22 +218,35 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[24];
+  float *saved = stack;
+  size_t saved_stride = 8;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
-  _Alignas(vec) float saved[24];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        top = top + 8;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -186,10 +256,16 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         const vec av1 = vec_broadcast(a_term[1]);
         a1b0 = vec_fma(av1, bv0, a1b0);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -198,19 +274,29 @@ static void broadcast_2x4_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 8;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
       }
       first = first + steps;
     }
   }
+  if (end_chain < 8) {
+    return;
+  }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -247,28 +333,39 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a1b0 = vec_zero();
   vec a1b1 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -281,10 +378,18 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         a1b1 = vec_fma(av1, bv1, a1b1);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -296,21 +401,35 @@ static void broadcast_2x8_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
         a1b1 = vec_add(vec_load(top + 12), a1b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -355,30 +474,44 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[36];
+  float *saved = stack;
+  size_t saved_stride = 12;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
-  _Alignas(vec) float saved[36];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+    a2b0 = vec_load(resume + 8);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        vec_store(top + 8, a2b0);
-        top = top + 12;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -392,10 +525,17 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        vec_store(pause + 8, a2b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -406,20 +546,32 @@ static void broadcast_3x4_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 12;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
         a2b0 = vec_add(vec_load(top + 8), a2b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        vec_store(top + 8, a2b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -462,10 +614,29 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[72];
+  float *saved = stack;
+  size_t saved_stride = 24;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -474,27 +645,19 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec a1b1 = vec_zero();
   vec a2b0 = vec_zero();
   vec a2b1 = vec_zero();
-  _Alignas(vec) float saved[72];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        top = top + 24;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -512,10 +675,20 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -530,8 +703,9 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 24;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -539,14 +713,31 @@ static void broadcast_3x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a2b0 = vec_add(vec_load(top + 16), a2b0);
         a2b1 = vec_add(vec_load(top + 20), a2b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -602,34 +793,47 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[48];
+  float *saved = stack;
+  size_t saved_stride = 16;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a1b0 = vec_zero();
   vec a2b0 = vec_zero();
   vec a3b0 = vec_zero();
-  _Alignas(vec) float saved[48];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a1b0 = vec_load(resume + 4);
+    a2b0 = vec_load(resume + 8);
+    a3b0 = vec_load(resume + 12);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a1b0);
-        vec_store(top + 8, a2b0);
-        vec_store(top + 12, a3b0);
-        top = top + 16;
-        a0b0 = vec_zero();
-        a1b0 = vec_zero();
-        a2b0 = vec_zero();
-        a3b0 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -645,10 +849,18 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a1b0);
+        vec_store(pause + 8, a2b0);
+        vec_store(pause + 12, a3b0);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, bv0, a0b0);
@@ -661,21 +873,35 @@ static void broadcast_4x4_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 16;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a1b0 = vec_add(vec_load(top + 4), a1b0);
         a2b0 = vec_add(vec_load(top + 8), a2b0);
         a3b0 = vec_add(vec_load(top + 12), a3b0);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a1b0);
+        vec_store(top + 8, a2b0);
+        vec_store(top + 12, a3b0);
+        a0b0 = vec_zero();
+        a1b0 = vec_zero();
+        a2b0 = vec_zero();
+        a3b0 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, bv0, a0b0);
@@ -725,11 +951,30 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -740,31 +985,21 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+    a3b0 = vec_load(resume + 24);
+    a3b1 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        vec_store(top + 24, a3b0);
-        vec_store(top + 28, a3b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -785,10 +1020,22 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        vec_store(pause + 24, a3b0);
+        vec_store(pause + 28, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -806,8 +1053,9 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -817,14 +1065,35 @@ static void broadcast_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a3b0 = vec_add(vec_load(top + 24), a3b0);
         a3b1 = vec_add(vec_load(top + 28), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -890,11 +1159,30 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -905,31 +1193,21 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+    a3b0 = vec_load(resume + 24);
+    a3b1 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        vec_store(top + 24, a3b0);
-        vec_store(top + 28, a3b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + p * 4;
         const size_t b_offset = p * 4;
@@ -950,10 +1228,22 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        vec_store(pause + 24, a3b0);
+        vec_store(pause + 28, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + p * 4;
-        const size_t b_offset = p * 4;
+        const float *a_term = a + (a_tail + (p - body)) * 4;
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -971,8 +1261,9 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -982,14 +1273,35 @@ static void broadcast_ab_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) 
         a3b0 = vec_add(vec_load(top + 24), a3b0);
         a3b1 = vec_add(vec_load(top + 28), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + p * 4;
-    const size_t b_offset = p * 4;
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1056,11 +1368,30 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
   uintptr_t ahead = tile->ahead.next;
-  sb_fetch(tile->out);
-  sb_fetch(tile->out + tile->out_stride);
-  sb_fetch(tile->out + 2 * tile->out_stride);
-  sb_fetch(tile->out + 3 * tile->out_stride);
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+  }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
@@ -1071,31 +1402,21 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
   vec a2b1 = vec_zero();
   vec a3b0 = vec_zero();
   vec a3b1 = vec_zero();
-  _Alignas(vec) float saved[96];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+    a3b0 = vec_load(resume + 24);
+    a3b1 = vec_load(resume + 28);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a1b0);
-        vec_store(top + 12, a1b1);
-        vec_store(top + 16, a2b0);
-        vec_store(top + 20, a2b1);
-        vec_store(top + 24, a3b0);
-        vec_store(top + 28, a3b1);
-        top = top + 32;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a1b0 = vec_zero();
-        a1b1 = vec_zero();
-        a2b0 = vec_zero();
-        a2b1 = vec_zero();
-        a3b0 = vec_zero();
-        a3b1 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -1116,10 +1437,22 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         sb_prefetch(ahead);
         ahead = ahead + tile->ahead.step;
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        vec_store(pause + 24, a3b0);
+        vec_store(pause + 28, a3b1);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1137,8 +1470,9 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 32;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a1b0 = vec_add(vec_load(top + 8), a1b0);
@@ -1148,14 +1482,35 @@ static void broadcast_b_panels_4x8_wasm_relaxed(const sb_broadcast_tile *tile) {
         a3b0 = vec_add(vec_load(top + 24), a3b0);
         a3b1 = vec_add(vec_load(top + 28), a3b1);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1227,31 +1582,41 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
   const size_t *a_offsets = tile->a_offsets;
   const size_t *b_offsets = tile->b_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[60];
+  float *saved = stack;
+  size_t saved_stride = 20;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
-  _Alignas(vec) float saved[60];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        top = top + 20;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = b_offsets[p];
@@ -1262,10 +1627,19 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = b_offsets[p];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -1275,22 +1649,38 @@ static void broadcast_row_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 20;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
         a0b3 = vec_add(vec_load(top + 12), a0b3);
         a0b4 = vec_add(vec_load(top + 16), a0b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = b_offsets[p];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -1341,31 +1731,41 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
   const float *b4 = tile->b + 4 * tile->b_stride;
   const size_t *a_offsets = tile->a_offsets;
 
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[60];
+  float *saved = stack;
+  size_t saved_stride = 20;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
   vec a0b0 = vec_zero();
   vec a0b1 = vec_zero();
   vec a0b2 = vec_zero();
   vec a0b3 = vec_zero();
   vec a0b4 = vec_zero();
-  _Alignas(vec) float saved[60];
-  float *top = saved;
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+  }
   const size_t steps = k / 8;
   size_t first = 0;
   if (steps + extended > 0) {
-    for (size_t chain = 0; chain < 8; chain++) {
-      if (chain > 0) {
-        vec_store(top, a0b0);
-        vec_store(top + 4, a0b1);
-        vec_store(top + 8, a0b2);
-        vec_store(top + 12, a0b3);
-        vec_store(top + 16, a0b4);
-        top = top + 20;
-        a0b0 = vec_zero();
-        a0b1 = vec_zero();
-        a0b2 = vec_zero();
-        a0b3 = vec_zero();
-        a0b4 = vec_zero();
-      }
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
         const float *a_term = a + a_offsets[p];
         const size_t b_offset = p * 4;
@@ -1376,10 +1776,19 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        return;
+      }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -1389,22 +1798,38 @@ static void broadcast_row_b_panels_1x20_wasm_relaxed(const sb_broadcast_tile *ti
       }
 
       /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
       for (size_t join = 0; join < joins_after_chain[chain]; join++) {
-        top = top - 20;
+        top = top - saved_stride;
         a0b0 = vec_add(vec_load(top), a0b0);
         a0b1 = vec_add(vec_load(top + 4), a0b1);
         a0b2 = vec_add(vec_load(top + 8), a0b2);
         a0b3 = vec_add(vec_load(top + 12), a0b3);
         a0b4 = vec_add(vec_load(top + 16), a0b4);
       }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+      }
       first = first + steps;
     }
+  }
+  if (end_chain < 8) {
+    return;
   }
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[p];
-    const size_t b_offset = p * 4;
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);

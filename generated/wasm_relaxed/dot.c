@@ -14,6 +14,8 @@ static void dot_4x1_wasm_relaxed(const sb_dot_tile *tile) {
   const float *w3 = tile->w + 3 * tile->w_stride;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w1_0 = vec_zero();
   vec x0w2_0 = vec_zero();
@@ -22,6 +24,16 @@ static void dot_4x1_wasm_relaxed(const sb_dot_tile *tile) {
   vec x0w1_4 = vec_zero();
   vec x0w2_4 = vec_zero();
   vec x0w3_4 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w1_0 = vec_load(resume + 4);
+    x0w2_0 = vec_load(resume + 8);
+    x0w3_0 = vec_load(resume + 12);
+    x0w0_4 = vec_load(resume + 16);
+    x0w1_4 = vec_load(resume + 20);
+    x0w2_4 = vec_load(resume + 24);
+    x0w3_4 = vec_load(resume + 28);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     sb_stream(w1 + line);
@@ -95,6 +107,17 @@ static void dot_4x1_wasm_relaxed(const sb_dot_tile *tile) {
     const vec wv3_4 = vec_load_first(w3 + p + 4, count);
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
   }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 4, x0w1_0);
+    vec_store(pause + 8, x0w2_0);
+    vec_store(pause + 12, x0w3_0);
+    vec_store(pause + 16, x0w0_4);
+    vec_store(pause + 20, x0w1_4);
+    vec_store(pause + 24, x0w2_4);
+    vec_store(pause + 28, x0w3_4);
+    return;
+  }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
   const vec sum0_0 = vec_add(x0w0_0, x0w0_4);
@@ -143,6 +166,8 @@ static void dot_4x2_wasm_relaxed(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8, in 2 passes to fit the registers. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w1_0 = vec_zero();
   vec x0w2_0 = vec_zero();
@@ -151,6 +176,16 @@ static void dot_4x2_wasm_relaxed(const sb_dot_tile *tile) {
   vec x1w1_0 = vec_zero();
   vec x1w2_0 = vec_zero();
   vec x1w3_0 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w1_0 = vec_load(resume + 4);
+    x0w2_0 = vec_load(resume + 8);
+    x0w3_0 = vec_load(resume + 12);
+    x1w0_0 = vec_load(resume + 16);
+    x1w1_0 = vec_load(resume + 20);
+    x1w2_0 = vec_load(resume + 24);
+    x1w3_0 = vec_load(resume + 28);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -195,6 +230,16 @@ static void dot_4x2_wasm_relaxed(const sb_dot_tile *tile) {
   vec x1w1_4 = vec_zero();
   vec x1w2_4 = vec_zero();
   vec x1w3_4 = vec_zero();
+  if (resume) {
+    x0w0_4 = vec_load(resume + 32);
+    x0w1_4 = vec_load(resume + 36);
+    x0w2_4 = vec_load(resume + 40);
+    x0w3_4 = vec_load(resume + 44);
+    x1w0_4 = vec_load(resume + 48);
+    x1w1_4 = vec_load(resume + 52);
+    x1w2_4 = vec_load(resume + 56);
+    x1w3_4 = vec_load(resume + 60);
+  }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_4 = vec_load(x0 + p + 4);
     const vec xv1_4 = vec_load(x1 + p + 4);
@@ -228,6 +273,25 @@ static void dot_4x2_wasm_relaxed(const sb_dot_tile *tile) {
     const vec wv3_4 = vec_load_first(w3 + p + 4, count);
     x0w3_4 = vec_fma(xv0_4, wv3_4, x0w3_4);
     x1w3_4 = vec_fma(xv1_4, wv3_4, x1w3_4);
+  }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 4, x0w1_0);
+    vec_store(pause + 8, x0w2_0);
+    vec_store(pause + 12, x0w3_0);
+    vec_store(pause + 16, x1w0_0);
+    vec_store(pause + 20, x1w1_0);
+    vec_store(pause + 24, x1w2_0);
+    vec_store(pause + 28, x1w3_0);
+    vec_store(pause + 32, x0w0_4);
+    vec_store(pause + 36, x0w1_4);
+    vec_store(pause + 40, x0w2_4);
+    vec_store(pause + 44, x0w3_4);
+    vec_store(pause + 48, x1w0_4);
+    vec_store(pause + 52, x1w1_4);
+    vec_store(pause + 56, x1w2_4);
+    vec_store(pause + 60, x1w3_4);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -281,8 +345,14 @@ static void dot_1x1_wasm_relaxed(const sb_dot_tile *tile) {
   const float *w0 = tile->w;
 
   /* Chains: term p goes to lane p mod 8. */
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x0w0_4 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x0w0_4 = vec_load(resume + 4);
+  }
   for (size_t line = 0; line < k - k % 16; line += 16) {
     sb_stream(w0 + line);
     for (size_t at = 0; at < 16; at += 8) {
@@ -316,6 +386,11 @@ static void dot_1x1_wasm_relaxed(const sb_dot_tile *tile) {
     const vec xv0_4 = vec_load_first(x0 + p + 4, count);
     const vec wv0_4 = vec_load_first(w0 + p + 4, count);
     x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
+  }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 4, x0w0_4);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
@@ -351,10 +426,18 @@ static void dot_1x2_wasm_relaxed(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
   vec x1w0_0 = vec_zero();
   vec x0w0_4 = vec_zero();
   vec x1w0_4 = vec_zero();
+  if (resume) {
+    x0w0_0 = vec_load(resume);
+    x1w0_0 = vec_load(resume + 4);
+    x0w0_4 = vec_load(resume + 8);
+    x1w0_4 = vec_load(resume + 12);
+  }
   for (size_t p = 0; p < body; p += 8) {
     sb_prefetch(ahead);
     ahead = ahead + tile->ahead.step;
@@ -386,6 +469,13 @@ static void dot_1x2_wasm_relaxed(const sb_dot_tile *tile) {
     const vec wv0_4 = vec_load_first(w0 + p + 4, count);
     x0w0_4 = vec_fma(xv0_4, wv0_4, x0w0_4);
     x1w0_4 = vec_fma(xv1_4, wv0_4, x1w0_4);
+  }
+  if (pause) {
+    vec_store(pause, x0w0_0);
+    vec_store(pause + 4, x1w0_0);
+    vec_store(pause + 8, x0w0_4);
+    vec_store(pause + 12, x1w0_4);
+    return;
   }
 
   /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */

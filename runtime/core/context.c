@@ -67,7 +67,8 @@ static void set_up(owner *self, const sb_isa *isa, const samebits_context_option
       .host = options->parallel_for ? options->host : &self->pool,
       .scratch = &self->scratch,
       .tables = self->tables,
-      .cache_bytes = sb_this_cpu()->cache_bytes,
+      .l1_bytes = sb_this_cpu()->caches.l1_bytes,
+      .cache_bytes = sb_this_cpu()->caches.l2_bytes,
       .least_task_ticks = SB_LEAST_TASK_CYCLES * SB_CYCLE,
   };
 }

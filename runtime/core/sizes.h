@@ -28,6 +28,11 @@ static inline size_t sb_multiply(size_t a, size_t b) {
 static inline size_t sb_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 static inline size_t sb_round_up(size_t a, size_t b) { return sb_multiply(sb_divide_up(a, b), b); }
 
+/* The largest of the fewest even parts of `count` that hold `most` at most. Neither is 0. */
+static inline size_t sb_even_part(size_t count, size_t most) {
+  return sb_divide_up(count, sb_divide_up(count, most));
+}
+
 /* How many rows of so many floats fit. */
 static inline size_t sb_rows_in(size_t bytes, size_t floats) {
   return bytes / sizeof(float) / sb_max(floats, 1);

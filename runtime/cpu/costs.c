@@ -46,7 +46,7 @@ uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, siz
   const size_t loads = (vectors + strips * isa->paired_rows) * SB_PAIRED_LOAD_PERCENT / 100;
   /* A turn serves two terms. */
   const uint64_t chains = (uint64_t)k * sb_max(sb_max(sums, loads), strips * SB_FMAS_IN_FLIGHT / 2);
-  const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_PAIRED_W_BYTES
+  const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_USUAL_L1
                             ? 0
                             : chains / SB_PAIRED_LOSS * (strips > 2 ? SB_MANY_STRIPS_LOSS : 1);
   const uint64_t slots = chains + loss + sums * SB_PAIRED_FINISH_SLOTS + SB_TILE_SLOTS;

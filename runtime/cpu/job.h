@@ -33,11 +33,12 @@ sb_range sb_split(size_t units, size_t parts, size_t index);
 /* One side of a matrix of outputs. */
 typedef struct {
   size_t size;
-  size_t unit;      /* blocks start on multiples of this */
-  size_t most;      /* the largest block that suits the cache; one unit is always allowed */
-  uint64_t ticks;   /* to pack or fetch one row or column */
-  size_t fine_unit; /* a slower unit, for when threads would otherwise idle; or 0 */
-  bool whole_units; /* no block may be shorter than a unit */
+  size_t unit;         /* blocks start on multiples of this */
+  size_t most;         /* the largest block that suits the cache; one unit is always allowed */
+  uint64_t ticks;      /* to pack or fetch one row or column */
+  size_t fine_unit;    /* a slower unit, for when threads would otherwise idle; or 0 */
+  bool whole_units;    /* no block may be shorter than a unit */
+  bool for_each_slice; /* rows only: they are packed for every slice, as the columns are */
 } sb_side;
 
 /* `items` matrices of outputs. A worker packs a block of rows once for consecutive slices that

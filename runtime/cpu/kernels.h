@@ -29,10 +29,17 @@ typedef struct {
  *   out[i * out_stride + j] = (row i of x) · (row j of w) + bias[j]
  * k may be 0, and bias NULL. Where dot_group is above 1, x comes from the interleave kernel.
  * A tile of one row always reads a plain row of x, and computes out[j * out_stride] with
- * bias[j * bias_step]. Taller tiles need a bias_step of 1. */
+ * bias[j * bias_step]. Taller tiles need a bias_step of 1.
+ *
+ * Several calls may share a long sum, each with the next k terms. All but the last have a k that is
+ * a multiple of SB_DOT_PIECE, and store their chains at `pause` instead of any output. The next
+ * call takes them up from `resume`. They need sb_lanes floats for each output, and whole vectors.
+ */
+enum { SB_DOT_PIECE = 16 };
 typedef struct {
   size_t k, extended;
-  const float *x, *w, *bias;
+  const float *x, *w, *bias, *resume;
+  float *pause;
   const uint16_t *w16; /* in place of w, for the tiles of sb_half_kernels */
   float *out;
   size_t x_stride, w_stride, out_stride, bias_step;
@@ -66,8 +73,39 @@ typedef struct {
   sb_ahead ahead;
   size_t strips;   /* paired tiles only: how many tiles to compute, side by side */
   size_t a_stride; /* direct ones only */
+
+  /* With `saved`, the call is one sb_pass, and slots count from its first. Only the last pass of
+   * the last chain writes outputs. One that pauses has `chain` and `extended` 0. Sums lie row by
+   * row, in whole vectors, at `resume`, at `pause`, and sb_most_saved times at `saved`. */
+  float *saved, *pause;
+  const float *resume;
+  size_t saved_stride, chain, a_tail, b_tail;
 } sb_broadcast_tile;
 typedef void sb_broadcast_kernel(const sb_broadcast_tile *tile);
+
+/* A turn is one term of each chain. A span is some of a product's turns, at least one. The span
+ * with the last turn has the tail as well. */
+typedef struct {
+  size_t k, first_turn, end_turn;
+} sb_terms;
+
+/* The slot of a pass's first term, and how many slots on from there the tail starts. */
+typedef struct {
+  size_t first, tail;
+} sb_slots;
+
+/* Some turns of one chain. A block of tiles takes one pass before the next, so that only that much
+ * of each operand need be in the cache. */
+typedef struct {
+  size_t chain, turn, end_turn;
+  size_t k;               /* the tile's */
+  size_t resumes, pauses; /* 1 if the chain has earlier turns, and if it has later ones */
+  sb_slots in_all;        /* for an operand that is laid out for all k terms */
+  sb_slots in_span;       /* for one that is laid out as if the span were all */
+} sb_pass;
+
+/* Moves on to the span's next pass of `most` turns or fewer, if any. Start from a zeroed one. */
+bool sb_next_pass(const sb_terms *span, size_t most, sb_pass *pass);
 
 /* A stencil slides one row of weights over a plane of at least one output. Summing over p, and then
  * adding *bias, which is not NULL:
@@ -246,6 +284,7 @@ extern sb_family_apply *const sb_families[]; /* by op */
 
 extern const char sb_order[];
 extern const size_t sb_lanes;
+extern const size_t sb_most_saved; /* partial sums that wait while a chain runs */
 
 /* Fills table[p] with term p's slot times `scale`. */
 void sb_term_slots(size_t k, size_t scale, size_t *table);

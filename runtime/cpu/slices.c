@@ -59,7 +59,8 @@ static uint64_t finish_ticks(const sb_work *work, const sb_grid *grid) {
       (work->rows.size * work->output_ticks / grid->rows.blocks + work->columns.ticks) *
       work->columns.size / grid->columns.blocks;
   const size_t slices = sb_divide_up(grid->slices, grid->workers);
-  const uint64_t readying = sb_divide_up(slices, grid->columns.blocks) * rows * work->rows.ticks;
+  const size_t sharing = work->rows.for_each_slice ? 1 : grid->columns.blocks;
+  const uint64_t readying = sb_divide_up(slices, sharing) * rows * work->rows.ticks;
   return readying + (slices - 1) * usual + largest + largest / 2;
 }
 
@@ -113,8 +114,8 @@ sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
   }
   /* No slice is so short that claiming it shows. */
   const uint64_t each = ticks / grid.workers * SB_LEAST_SLICES_EACH / context->least_task_ticks;
-  const size_t wanted =
-      grid.workers * (each < SB_MOST_SLICES_EACH ? (size_t)each : SB_MOST_SLICES_EACH);
+  const size_t most = work->rows.for_each_slice ? SB_COSTLY_SLICES_EACH : SB_MOST_SLICES_EACH;
+  const size_t wanted = grid.workers * (each < most ? (size_t)each : most);
   const sb_grid coarse = best_row_cut(work, grid, wanted);
   if (!work->columns.fine_unit) {
     return coarse;

@@ -87,6 +87,20 @@ size_t sb_cgroup_cpu_limit(const char *root) {
   return limit;
 }
 
+/* Sizes are in KiB. A level's cache for data is listed before that for instructions. */
+size_t sb_cache_bytes(const char *root, int level) {
+  for (int index = 0;; index++) {
+    char directory[PATH_BYTES];
+    (void)snprintf(directory, sizeof directory, "%s/sys/devices/system/cpu/cpu0/cache/index%d",
+                   root, index);
+    const long long found = read_number(directory, "level", 0);
+    if (found <= 0 || found == level) {
+      const long long kib = found == level ? read_number(directory, "size", 0) : 0;
+      return kib > 0 ? sb_multiply((size_t)kib, SB_KIB) : 0;
+    }
+  }
+}
+
 size_t sb_cpu_count(void) {
   cpu_set_t allowed[8]; /* one set is too small beyond 1024 CPUs */
   const long count = sched_getaffinity(0, sizeof allowed, allowed) == 0
@@ -143,6 +157,24 @@ size_t sb_cpu_count(void) { return sb_max(sb_min(allowed_cpus(), quota_cpus()), 
 size_t sb_cpu_count(void) {
   const long count = sysconf(_SC_NPROCESSORS_ONLN);
   return count > 0 ? (size_t)count : 1;
+}
+
+#endif
+
+#ifndef __linux__
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+size_t sb_cache_bytes(const char *root, int level) {
+  uint64_t bytes = 0;
+  (void)root, (void)level;
+#ifdef __APPLE__
+  const char *name = level == 1 ? "hw.l1dcachesize" : "hw.l2cachesize";
+  (void)sysctlbyname(name, &bytes, &(size_t){sizeof bytes}, NULL, 0);
+#endif
+  return (size_t)bytes;
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "platform/os.h"
 #include "tuning.h"
 
-static sb_cpu cpu = {.cache_bytes = SB_USUAL_CACHE};
+static sb_cpu cpu;
 
 #if defined(__x86_64__) || defined(_M_X64)
 
@@ -91,13 +91,33 @@ static unsigned features(void) {
          (has_all(cpuid(1).ecx, f16c) ? SB_CPU_F16C : 0);
 }
 
-static void probe(void) {
-  const unsigned cache_leaf = 0x80000006;
-  cpu.features = features();
-  const size_t kib = cpuid(0x80000000).eax >= cache_leaf ? cpuid(cache_leaf).ecx >> 16 : 0;
-  if (kib) {
-    cpu.cache_bytes = sb_min(sb_max(kib * SB_KIB, SB_LEAST_CACHE), SB_MOST_CACHE);
+/* Intel's leaf and AMD's have one format, and each maker leaves the other's empty. The older leaf
+ * 0x80000006 understates the second level on Intel's servers. */
+static void read_caches(unsigned leaf) {
+  enum { MOST_CACHES = 8, INSTRUCTIONS = 2 };
+  for (unsigned i = 0; leaf <= cpuid(leaf & 0x80000000).eax && i < MOST_CACHES; i++) {
+    const registers r = subleaf(leaf, i);
+    const unsigned type = r.eax & 31;
+    const unsigned level = r.eax >> 5 & 7;
+    if (type == 0) {
+      return;
+    }
+    const size_t set =
+        (size_t)((r.ebx >> 22) + 1) * ((r.ebx >> 12 & 1023) + 1) * ((r.ebx & 4095) + 1);
+    if (type != INSTRUCTIONS && level <= 2) {
+      *(level == 1 ? &cpu.caches.l1_bytes : &cpu.caches.l2_bytes) = set * ((size_t)r.ecx + 1);
+    }
   }
+}
+
+static void probe(void) {
+  const unsigned summary = 0x80000006;
+  cpu.features = features();
+  if (cpuid(0x80000000).eax >= summary) {
+    cpu.caches.l2_bytes = (cpuid(summary).ecx >> 16) * SB_KIB;
+  }
+  read_caches(4);
+  read_caches(0x8000001d);
 }
 
 #elif defined(__ARM_FEATURE_DOTPROD)
@@ -137,8 +157,22 @@ static void probe(void) {}
 
 #endif
 
+static size_t believable(size_t reported, size_t usual, size_t least, size_t most) {
+  return reported ? sb_min(sb_max(reported, least), most) : usual;
+}
+
+static void describe(void) {
+  probe();
+  sb_caches *caches = &cpu.caches;
+  if (!caches->l2_bytes) {
+    *caches = (sb_caches){sb_cache_bytes("", 1), sb_cache_bytes("", 2)};
+  }
+  caches->l1_bytes = believable(caches->l1_bytes, SB_USUAL_L1, SB_LEAST_L1, SB_MOST_L1);
+  caches->l2_bytes = believable(caches->l2_bytes, SB_USUAL_CACHE, SB_LEAST_CACHE, SB_MOST_CACHE);
+}
+
 const sb_cpu *sb_this_cpu(void) {
   static sb_once once = SB_ONCE_INIT;
-  sb_call_once(&once, probe);
+  sb_call_once(&once, describe);
   return &cpu;
 }

@@ -10,9 +10,14 @@ enum { SB_CPU_AVX512_VNNI = 16, SB_CPU_AVX_VNNI = 32, SB_CPU_ARM_DOT = 64 };
 /* The WebAssembly engine rounds its relaxed multiply-add once. */
 enum { SB_CPU_WASM_FMA = 4 };
 
+/* One core's, for data. */
+typedef struct {
+  size_t l1_bytes, l2_bytes;
+} sb_caches;
+
 typedef struct {
   unsigned features;
-  size_t cache_bytes; /* one core's second-level cache */
+  sb_caches caches;
 } sb_cpu;
 
 /* Probes on the first call. */

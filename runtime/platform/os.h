@@ -62,6 +62,10 @@ size_t sb_cpu_count(void);
  * CPUs, or 0 for none. /proc and /sys are looked for under `root`. */
 size_t sb_cgroup_cpu_limit(const char *root);
 
+/* The first CPU's cache for data at that level, or 0 if the system does not say. Linux's /sys is
+ * looked for under `root`. */
+size_t sb_cache_bytes(const char *root, int level);
+
 /* Has `clean_up` called when the library is unloaded. There is room for one. */
 void sb_on_unload(void (*clean_up)(void));
 

@@ -13,6 +13,7 @@ namespace {
 samebits_matmul_desc matmul_desc(const Shape &shape, const Operands &at) {
   samebits_matmul_desc desc{};
   desc.m = shape.m, desc.n = shape.n, desc.k = shape.k;
+  desc.w_layout = shape.kn ? SAMEBITS_W_KN : SAMEBITS_W_NK;
   desc.x = at.x, desc.w = at.w, desc.out = at.out;
   return desc;
 }

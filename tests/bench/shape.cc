@@ -43,8 +43,9 @@ Shape parse_matmul(const std::string &text) {
   Shape shape;
   const auto fields = start(text, shape);
   const auto sizes = split(fields[0], 'x');
-  if (fields.size() != 1 || sizes.size() != 3)
-    throw std::invalid_argument("'" + text + "' is not MxNxK or MxNxK:misaligned");
+  shape.kn = fields.size() == 2 && fields[1] == "kn";
+  if (fields.size() != 1U + shape.kn || sizes.size() != 3)
+    throw std::invalid_argument("'" + text + "' is not MxNxK[:kn][:misaligned]");
   shape.m = parse_count(sizes[0]);
   shape.n = parse_count(sizes[1]);
   shape.k = parse_count(sizes[2]);

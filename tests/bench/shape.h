@@ -22,6 +22,7 @@ struct Shape {
   std::string name;
   size_t m = 0, n = 0, k = 0; // for a convolution: patches, output channels and patch length
   Conv conv;
+  bool kn = false;         // the weights are [k, n]
   bool misaligned = false; // every operand starts one float past a cache line
 
   bool is_conv() const { return conv.rank != 0; }
@@ -30,7 +31,7 @@ struct Shape {
   double flops() const { return 2.0 * double(m) * double(n) * double(k); }
 };
 
-// "MxNxK[:misaligned]"
+// "MxNxK[:kn][:misaligned]"
 Shape parse_matmul(const std::string &text);
 // "IN:OUT:SIZE[:kKERNEL][:sSTRIDE][:dDILATION][:pPADDING][:gGROUPS][:misaligned]"
 Shape parse_conv(const std::string &text);

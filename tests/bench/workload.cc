@@ -67,10 +67,11 @@ void Workload::Reference::add(double term) {
 
 Workload::Reference Workload::matmul_reference(size_t index) const {
   const float *x_row = x.begin + index / shape.n * shape.k;
-  const float *w_row = w.begin + index % shape.n * shape.k;
+  const float *w_row = w.begin + index % shape.n * (shape.kn ? 1 : shape.k);
+  const size_t step = shape.kn ? shape.n : 1;
   Reference reference;
   for (size_t p = 0; p < shape.k; p++)
-    reference.add(double(x_row[p]) * w_row[p]);
+    reference.add(double(x_row[p]) * w_row[p * step]);
   return reference;
 }
 

@@ -144,6 +144,31 @@ Test(forms, a_huge_stride_overflows_no_pointer) {
   }
 }
 
+/* Caches of a few lines cut even a short k into passes, pieces and spans. */
+Test(forms, chains_are_carried_between_any_blocks_of_k) {
+  rng rng = {79};
+  for (size_t i = 0; i < scaled(240); i++) {
+    samebits_matmul_desc shape = {.w_layout = i % 2, .w_dtype = i % 5 ? 0 : 1 + i % 3 % 2};
+    shape.m = random_in(&rng, 1, i % 4 < 2 ? 60 : 17);
+    shape.n = random_in(&rng, 1, i % 3 ? 60 : 250);
+    shape.k = random_in(&rng, 1, shape.m * shape.n < 1000 ? 420 : 70);
+    shape.zero_extended = one_in(&rng, 3);
+    problem *p = randomise(new_matmul(shape, i % 8 < 4 ? BEFORE_GUARD : AFTER_GUARD), &rng);
+    const size_t l1_bytes = (size_t)128 << random_in(&rng, 0, 4);
+    const size_t cache_bytes = l1_bytes << random_in(&rng, 1, 7);
+    FOR_EACH_ISA(context) {
+      samebits_context forced = *context;
+      forced.threads = 1 + i % 7 / 5 * 2;
+      forced.least_task_ticks = 1;
+      forced.l1_bytes = l1_bytes;
+      forced.cache_bytes = cache_bytes;
+      forced.form = one_in(&rng, 3) ? SB_FORM_DOT : SB_FORM_BROADCAST;
+      check_on(p, &forced);
+    }
+    free_problem(p);
+  }
+}
+
 Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
   for (size_t i = 0; i < scaled(10); i++) {
     problem *p = large_sample(i);

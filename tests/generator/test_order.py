@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from gen.float32 import Float32
-from gen.kernels.broadcast import joins_after_chain
+from gen.kernels.schedule import joins_after_chain
 from gen.order import describe, leaves, output, sum_tree
 from gen.spec import Spec
 

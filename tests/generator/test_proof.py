@@ -13,7 +13,7 @@ from gen.c_types import FLOATS, OFFSETS, VECTOR
 from gen.errors import ProofError
 from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
-from gen.kernels import broadcast, dot, paired, stencil
+from gen.kernels import broadcast, dot, paired, schedule, stencil
 from gen.kernels.sequence_sum import across_kernel, along_kernel, rows_together, terms_of_row
 from gen.kernels.steps import BODY, EXTENDED, STEPS, K, P, field
 from gen.kernels.transpose import transpose_block
@@ -207,7 +207,7 @@ def test_another_tree_is_caught(form, isa, tree):
     [("chain_of_lane", list(range(8))), ("joins_after_chain", [0, 1, 1, 1, 1, 1, 1, 1])],
 )
 def test_another_walk_of_the_tree_is_caught(table, wrong, monkeypatch):
-    monkeypatch.setattr(broadcast, table, lambda _: wrong)
+    monkeypatch.setattr(schedule, table, lambda _: wrong)
     with pytest.raises(ProofError, match="but the spec says"):
         BROADCAST.prove(SPEC, AVX2, BROADCAST.build(SPEC, AVX2))
 

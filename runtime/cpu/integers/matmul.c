@@ -221,7 +221,7 @@ samebits_status sb_integer_matmul(const samebits_context *context,
   const size_t words = sb_divide_up(self.k, SB_GROUP_TERMS) + 1; /* in a row or a column */
   self.a_stride = sb_odd_lines(words) * sizeof(float);
   const size_t a_bytes =
-      self.b_in_place ? SB_INTEGER_A_BYTES(context->cache_bytes) : SB_MOST_X_PANEL_BYTES;
+      self.b_in_place ? SB_INTEGER_A_BYTES(context->cache_bytes) : SB_MOST_X_COPY_BYTES;
   const size_t least_columns =
       self.b_in_place ? 0 : sb_min(SB_PACKED_COLUMNS, sb_rows_in(SB_MOST_PANEL_BYTES, words));
   const sb_work work = {

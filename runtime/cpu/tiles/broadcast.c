@@ -1,15 +1,8 @@
-#include "cpu/tiles/tiles.h"
-
-/* The last two tiles share their units evenly, since a very small tile waits on loads. */
-static size_t next_share(size_t left, size_t most) {
-  if (left <= most) {
-    return left;
-  }
-  return left >= 2 * most ? most : (left + 1) / 2;
-}
+/* Covers a block with broadcast or paired tiles, each of which runs the whole of k. */
+#include "cpu/tiles/aim.h"
 
 size_t sb_next_strip(const sb_kernels *isa, size_t left) {
-  const size_t vectors = next_share(sb_divide_up(left, isa->width), isa->broadcast_vectors);
+  const size_t vectors = sb_next_share(sb_divide_up(left, isa->width), isa->broadcast_vectors);
   return sb_min(left, vectors * isa->width);
 }
 
@@ -20,32 +13,11 @@ sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns) {
                                           : 0};
 }
 
-static sb_broadcast_tile first_tile(const sb_broadcast_block *block) {
-  return (sb_broadcast_tile){
-      .k = block->k,
-      .extended = block->extended,
-      .a_offsets = block->a.offsets,
-      .b_offsets = block->b.offsets,
-      .b_stride = block->b.panel_stride,
-      .out_stride = block->out_stride,
-  };
-}
-
-/* Points the tile at these vectors of this row's outputs. */
-static void aim_outputs(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t width,
-                        size_t row, size_t vector, size_t vectors) {
-  const size_t column = vector * width;
-  tile->row_bias = block->row_bias ? block->row_bias + row : NULL;
-  tile->column_bias = block->column_bias ? block->column_bias + column : NULL;
-  tile->out = block->out + row * block->out_stride + column;
-  tile->last_columns = sb_min(width, block->columns - column - (vectors - 1) * width);
-}
-
-/* The same, and at their weights. */
+/* At the weights as well as the outputs. */
 static void aim(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t width, size_t row,
                 size_t vector, size_t vectors) {
   tile->b = block->b.data + vector * tile->b_stride;
-  aim_outputs(tile, block, width, row, vector, vectors);
+  sb_aim_outputs(tile, block, width, row, vector, vectors);
 }
 
 /* One row of paired tiles: a run of whole strips, and then one or two to finish. */
@@ -55,7 +27,7 @@ static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *ke
   const size_t most = isa->paired_vectors;
   for (size_t vector = 0; vector < all_vectors;) {
     const size_t left = all_vectors - vector;
-    const size_t vectors = next_share(left, most);
+    const size_t vectors = sb_next_share(left, most);
     const size_t whole = (block->columns - vector * isa->width) / (most * isa->width);
     tile->strips = vectors == most && whole > 1 ? whole - (left % most == 1 && most > 2) : 1;
     aim(tile, block, isa->width, row, vector, vectors);
@@ -66,7 +38,7 @@ static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *ke
 
 void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride) {
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
-  sb_broadcast_tile tile = first_tile(block);
+  sb_broadcast_tile tile = sb_first_tile(block);
   tile.a_stride = a_stride;
   const size_t kind = block->extended ? SB_PAIRED_EXTENDED : SB_PAIRED_DIRECT;
   for (size_t done = 0; done < block->rows; done += isa->paired_rows) {
@@ -77,47 +49,30 @@ void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_
   }
 }
 
-static bool in_panels(const sb_kernels *isa, const sb_operand *operand) {
-  return operand->panel_stride != isa->width;
-}
-
-/* For this many rows, with `left` vectors to go. */
-static sb_broadcast_kernel *choose_tile(const sb_kernels *isa, const sb_broadcast_block *block,
-                                        size_t rows, size_t left, size_t *vectors) {
-  const bool b_in_panels = in_panels(isa, &block->b);
-  if (rows == 1 && left >= isa->lone_row_vectors) {
-    *vectors = isa->lone_row_vectors;
-    return isa->special[b_in_panels ? SB_TILE_LONE_ROW_B_IN_PANELS : SB_TILE_LONE_ROW];
-  }
-  *vectors = next_share(left, isa->broadcast_vectors);
-  if (b_in_panels && rows == isa->broadcast_rows && *vectors == isa->broadcast_vectors) {
-    return isa->special[in_panels(isa, &block->a) ? SB_TILE_BOTH_IN_PANELS : SB_TILE_B_IN_PANELS];
-  }
-  return isa->broadcast[(rows - 1) * isa->broadcast_vectors + *vectors - 1];
-}
-
 void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead) {
+  if (block->passes.turns) {
+    sb_run_passes(isa, block, ahead);
+    return;
+  }
   const size_t width = isa->width;
   const size_t all_vectors = sb_divide_up(block->columns, width);
-  const bool a_in_panels = in_panels(isa, &block->a);
-  const bool pairs = a_in_panels && !block->extended && sb_pairs_chains(isa, block->k);
-  sb_broadcast_tile tile = first_tile(block);
+  const bool pairs =
+      sb_in_panels(isa, &block->a) && !block->extended && sb_pairs_chains(isa, block->k);
+  sb_broadcast_tile tile = sb_first_tile(block);
   tile.ahead = *ahead;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
     const size_t left = block->rows - row;
-    tile.a = block->a.data + row / width * block->a.panel_stride + row % width;
+    tile.a = sb_row_of(&block->a, width, row);
     if (pairs && left >= isa->paired_rows) {
       rows = isa->paired_rows;
       run_paired_row(isa, isa->paired, block, all_vectors, row, &tile);
       continue;
     }
-    /* Whole tiles divide a panel, so they never straddle two. Other rows are shared evenly. */
-    rows = a_in_panels ? sb_min(left, isa->broadcast_rows)
-                       : sb_divide_up(left, sb_divide_up(left, isa->broadcast_rows));
+    rows = sb_tile_rows(isa, &block->a, left);
     for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
-      sb_broadcast_kernel *kernel = choose_tile(isa, block, rows, all_vectors - vector, &vectors);
+      vectors = sb_tile_vectors(isa, rows, all_vectors - vector);
       aim(&tile, block, width, row, vector, vectors);
-      kernel(&tile);
+      sb_tile_kernel(isa, block, rows, vectors)(&tile);
       tile.ahead.next += tile.ahead.step * tile.k;
     }
   }
@@ -127,14 +82,14 @@ void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb
 void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
                         const sb_broadcast_block *block, const uint16_t *b16) {
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
-  sb_broadcast_tile tile = first_tile(block);
+  sb_broadcast_tile tile = sb_first_tile(block);
   for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
     const bool whole = all_vectors - vector >= isa->lone_row_vectors;
     vectors = whole ? isa->lone_row_vectors : 1;
     tile.b16 = b16 + vector * tile.b_stride;
     for (size_t row = 0; row < block->rows; row++) {
       tile.a = block->a.data + row;
-      aim_outputs(&tile, block, isa->width, row, vector, vectors);
+      sb_aim_outputs(&tile, block, isa->width, row, vector, vectors);
       isa->halves[dtype].lone_row[whole](&tile);
     }
   }

@@ -67,6 +67,26 @@ void sb_widen_to_panels(const sb_kernels *isa, sb_halves source, size_t rows, si
   }
 }
 
+void sb_widen_panels(const sb_kernels *isa, sb_halves source, size_t rows, const sb_terms *span,
+                     float *panels) {
+  sb_widen_kernel *widen = sb_isa_for_halves(isa)->halves[source.dtype].widen;
+  const size_t width = isa->width;
+  const size_t count = sb_divide_up(rows, width);
+  const size_t stride = sb_panel_stride(isa, span->k);
+  const size_t turns = span->end_turn - span->first_turn;
+  const size_t tail = span->end_turn == span->k / sb_lanes ? span->k % sb_lanes : 0;
+  const size_t target_stride = sb_panel_stride(isa, turns * sb_lanes + tail);
+  if (stride == target_stride) {
+    widen(source.data, 0, 1, count * stride, panels, 0);
+    return;
+  }
+  for (sb_pass pass = {0}; sb_next_pass(span, turns, &pass);) {
+    const size_t slots = turns + (pass.chain + 1 == sb_lanes ? tail : 0);
+    widen(source.data + pass.in_all.first * width, stride, count, slots * width,
+          panels + pass.in_span.first * width, target_stride);
+  }
+}
+
 void sb_pack_half_panels(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                          const size_t *by_term, uint16_t *panels) {
   const size_t width = isa->width;

@@ -7,6 +7,15 @@
 
 /* ---- dot.c */
 
+/* A long k is taken `terms` at a time, by so many columns before the next ones start. */
+typedef struct {
+  size_t terms, columns;
+} sb_pieces;
+
+/* For blocks of that many rows or fewer. There are no terms where k is best taken whole. */
+sb_pieces sb_plan_pieces(const samebits_context *context, size_t rows, size_t k);
+size_t sb_pieces_floats(const sb_kernels *isa, size_t rows, const sb_pieces *pieces);
+
 /* out[i][j] = x row i · w row j + bias[j] */
 typedef struct {
   size_t rows, columns, k, extended;
@@ -15,6 +24,8 @@ typedef struct {
   const float *interleaved; /* x again, after sb_interleave() */
   float *out;
   size_t x_stride, w_stride, out_stride;
+  sb_pieces pieces; /* optional */
+  float *carried;   /* sb_pieces_floats() of scratch */
 } sb_dot_block;
 
 /* 0 where the tiles read these rows in place. */
@@ -38,6 +49,21 @@ void sb_run_lone_row(const sb_kernels *isa, const sb_dot_block *block, size_t ou
 void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
                      const uint16_t *w16);
 
+/* ---- passes.c */
+
+/* A patch is so many rows by so many strips, and a pass has so many turns at most. With no turns,
+ * each tile runs the whole of k instead. */
+typedef struct {
+  size_t rows, strips, turns;
+} sb_passes;
+
+/* Whether a block of these rows is faster in passes. */
+bool sb_gains_by_passes(const samebits_context *context, size_t rows, size_t k);
+/* For blocks of this size or less, which is not empty. k is a span's, if there are several. */
+sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k);
+size_t sb_saved_floats(const sb_kernels *isa, const sb_passes *passes);
+size_t sb_carried_floats(const sb_kernels *isa, size_t rows, size_t columns);
+
 /* ---- broadcast.c */
 
 /* Element i of the term in slot s is data[i / width * panel_stride + offsets[s] + i % width].
@@ -55,6 +81,16 @@ typedef struct {
   const float *row_bias, *column_bias;
   float *out;
   size_t out_stride;
+
+  sb_passes passes;   /* optional. The rest matter only with it, and k is then sb_lanes or more */
+  float *saved;       /* sb_saved_floats() of scratch */
+  size_t more_panels; /* of b, which follow the block's and are worth prefetching */
+  /* If not NULL, only `span` is run. The block's spans come in order, and these
+   * sb_carried_floats() hold the chains from one to the next. The operands hold only the span's
+   * terms, unless b_has_all. */
+  float *carried;
+  sb_terms span;
+  bool b_has_all;
 } sb_broadcast_block;
 
 /* A strip is the columns that one tile covers, through all of a block's rows. */
@@ -123,7 +159,11 @@ void sb_widen_rows(const sb_kernels *isa, sb_halves source, size_t rows, size_t 
 void sb_widen_to_panels(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                         const size_t *by_term, float *panels);
 
-/* The same layout, element for element, but still in 16 bits. */
+/* From 16-bit panels of all the terms, to panels that hold only the span's. */
+void sb_widen_panels(const sb_kernels *isa, sb_halves source, size_t rows, const sb_terms *span,
+                     float *panels);
+
+/* The layout of sb_pack_panels(), element for element, but still in 16 bits. */
 void sb_pack_half_panels(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                          const size_t *by_term, uint16_t *panels);
 

@@ -14,9 +14,11 @@ Calls prepare(const Shape &shape, const Operands &at) {
   if (shape.is_conv())
     return {};
   const auto m = memory::dim(shape.m), n = memory::dim(shape.n), k = memory::dim(shape.k);
+  const bool kn = shape.kn;
   const Call sgemm = [=] {
-    dnnl::error::wrap_c_api(dnnl_sgemm('N', 'T', m, n, k, 1, at.x, k, at.w, k, 0, at.out, n),
-                            "dnnl_sgemm failed");
+    dnnl::error::wrap_c_api(
+        dnnl_sgemm('N', kn ? 'N' : 'T', m, n, k, 1, at.x, k, at.w, kn ? n : k, 0, at.out, n),
+        "dnnl_sgemm failed");
   };
 
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
@@ -24,7 +26,7 @@ Calls prepare(const Shape &shape, const Operands &at) {
     return memory({sizes, memory::data_type::f32, layout}, engine, const_cast<float *>(data));
   };
   const memory x = view({m, k}, memory::format_tag::ab, at.x);
-  const memory w = view({k, n}, memory::format_tag::ba, at.w);
+  const memory w = view({k, n}, kn ? memory::format_tag::ab : memory::format_tag::ba, at.w);
   const memory out = view({m, n}, memory::format_tag::ab, at.out);
   const dnnl::matmul matmul(
       dnnl::matmul::primitive_desc(engine, x.get_desc(), w.get_desc(), out.get_desc()));

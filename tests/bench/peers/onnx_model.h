@@ -84,7 +84,8 @@ inline Model model(const Shape &shape, const Operands &at) {
         .child(5, attribute("pads", with_axes(with_axes({}, conv.pad), conv.pad)));
     graph.child(5, constant("bias", {n}, at.bias, shape.n));
   } else {
-    node.bytes(4, "Gemm").child(5, attribute("transB", 1));
+    node.bytes(4, "Gemm").child(5, attribute("transB", !shape.kn));
+    w = shape.kn ? Dims{k, n} : w;
   }
   graph.child(1, node)
       .bytes(2, "bench")

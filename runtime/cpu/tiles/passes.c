@@ -1,0 +1,194 @@
+/* Blocking by chain. The outputs are covered in patches, and a patch takes one pass at a time: see
+ * sb_pass. A strip's share of the pass stays in the first-level cache while the patch's rows go by.
+ * Those rows' share, and the patch's partial sums, stay in the second. */
+#include "cpu/tiles/aim.h"
+
+sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k) {
+  const sb_kernels *isa = context->kernels;
+  const size_t steps = sb_max(k / sb_lanes, 1);
+  const size_t strip = sb_strip_columns(isa);
+  /* Then a strip serves all the rows before the next starts, and its sums are fewer. */
+  const bool rows_stay = rows <= sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k);
+  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
+  sb_passes passes = {
+      .strips = rows_stay ? 1 : sb_even_part(sb_divide_up(columns, strip), SB_PATCH_STRIPS),
+      .turns = sb_even_part(steps, most_turns),
+  };
+  const size_t row_floats = (sb_most_saved + 1) * passes.strips * strip + passes.turns;
+  const size_t most = sb_max(sb_rows_in(SB_PATCH_BYTES(context->cache_bytes), row_floats), 1);
+  passes.rows = sb_round_up(sb_even_part(rows, most), isa->width);
+  return passes;
+}
+
+bool sb_gains_by_passes(const samebits_context *context, size_t rows, size_t k) {
+  const sb_kernels *isa = context->kernels;
+  return rows > isa->broadcast_rows && k >= sb_lanes && !isa->emulates_fma &&
+         k > sb_rows_in(SB_WHOLE_K_BYTES(context->l1_bytes), sb_max(isa->width, SB_LEAST_PANEL));
+}
+
+/* A lone row's tiles are wider than a strip. */
+static size_t patch_floats(const sb_kernels *isa, const sb_passes *passes) {
+  const size_t vectors = sb_max(isa->broadcast_vectors * passes->rows, isa->lone_row_vectors);
+  return sb_odd_lines(passes->strips * vectors * isa->width);
+}
+
+size_t sb_saved_floats(const sb_kernels *isa, const sb_passes *passes) {
+  return passes->turns ? (sb_most_saved + 1) * patch_floats(isa, passes) : 0;
+}
+
+static size_t block_floats(const sb_kernels *isa, size_t rows, size_t columns) {
+  return sb_odd_lines(sb_multiply(rows, sb_round_up(columns, isa->width)));
+}
+
+size_t sb_carried_floats(const sb_kernels *isa, size_t rows, size_t columns) {
+  return sb_multiply(sb_lanes, block_floats(isa, rows, columns));
+}
+
+typedef struct {
+  const sb_kernels *isa;
+  const sb_broadcast_block *block;
+  sb_terms span;
+  size_t all_vectors;
+  sb_ahead *ahead;
+} run;
+
+typedef struct {
+  size_t first_row, end_row, first_vector, end_vector, strips;
+  size_t earlier_floats; /* the sums of the patches before it */
+} patch;
+
+/* An operand whose slots count from the pass's first. */
+static sb_operand from_slot(const sb_kernels *isa, sb_operand operand, const sb_slots *slots) {
+  if (sb_in_panels(isa, &operand)) {
+    operand.data += slots->first * isa->width;
+  } else {
+    operand.offsets += slots->first;
+  }
+  return operand;
+}
+
+static const sb_slots *b_slots(const sb_broadcast_block *block, const sb_pass *pass) {
+  return block->b_has_all ? &pass->in_all : &pass->in_span;
+}
+
+/* Some tiles' even shares of fetching `turns` slots of each of some panels. */
+typedef struct {
+  uintptr_t panel;
+  size_t panel_bytes, panels, step, share_bytes, shares, share;
+} fetch;
+
+static fetch plan_fetch(const run *self, const float *first, size_t panels, size_t turns,
+                        size_t tiles) {
+  const size_t shares = sb_max(tiles / sb_max(panels, 1), 1);
+  const size_t step = sb_divide_up(self->isa->width * sizeof(float), shares);
+  const size_t panel_bytes = self->block->b.panel_stride * sizeof(float);
+  return (fetch){(uintptr_t)first, panel_bytes, panels, step, step * turns, shares, 0};
+}
+
+static sb_ahead next_share_of(fetch *weights, const float *idle) {
+  if (!weights->panels) {
+    return (sb_ahead){(uintptr_t)idle, 0};
+  }
+  const sb_ahead ahead = {weights->panel + weights->share * weights->share_bytes, weights->step};
+  if (++weights->share == weights->shares) {
+    weights->share = 0;
+    weights->panel += weights->panel_bytes;
+    weights->panels--;
+  }
+  return ahead;
+}
+
+/* The weights that follow this pass's: the next pass's, or else the next patch's first. */
+static fetch next_weights(const run *self, const patch *at, const sb_pass *pass, size_t tiles) {
+  const sb_broadcast_block *block = self->block;
+  size_t vector = at->first_vector;
+  size_t panels = sb_in_panels(self->isa, &block->b) ? at->end_vector - vector : 0;
+  sb_pass next = *pass;
+  if (!sb_next_pass(&self->span, block->passes.turns, &next)) {
+    next = (sb_pass){0};
+    sb_next_pass(&self->span, block->passes.turns, &next);
+    if (at->end_row == block->rows) {
+      vector = at->end_vector;
+      panels = sb_min(panels, self->all_vectors + block->more_panels - vector);
+    }
+  }
+  const sb_operand b = from_slot(self->isa, block->b, b_slots(block, &next));
+  return plan_fetch(self, b.data + (panels ? vector * b.panel_stride : 0), panels,
+                    pass->end_turn - pass->turn, tiles);
+}
+
+static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
+  const sb_kernels *isa = self->isa;
+  const sb_broadcast_block *block = self->block;
+  const size_t width = isa->width;
+  const size_t turns = pass->end_turn - pass->turn;
+  sb_broadcast_tile tile = sb_first_tile(block);
+  const sb_operand a = from_slot(isa, block->a, &pass->in_span);
+  const sb_operand b = from_slot(isa, block->b, b_slots(block, pass));
+  tile.a_tail = pass->in_span.tail;
+  tile.b_tail = b_slots(block, pass)->tail;
+  tile.a_offsets = a.offsets;
+  tile.b_offsets = b.offsets;
+  tile.k = pass->k;
+  tile.chain = pass->pauses ? 0 : pass->chain;
+  tile.extended = pass->pauses ? 0 : block->extended;
+  tile.saved_stride = patch_floats(isa, &block->passes);
+  float *carried = block->saved + sb_most_saved * tile.saved_stride;
+  if (block->carried) {
+    carried = block->carried + pass->chain * block_floats(isa, block->rows, block->columns) +
+              at->earlier_floats;
+  }
+
+  /* The first of several strips meets the rows first, so it fetches each panel for the next tiles.
+   * The others fetch what the caller asked for, or else the next weights. */
+  const bool fetches_a = at->strips > 1 && sb_in_panels(isa, &a);
+  const size_t tiles = sb_divide_up(at->end_row - at->first_row, isa->broadcast_rows);
+  fetch weights = next_weights(self, at, pass, (at->strips - fetches_a) * tiles);
+  size_t sums = 0;
+  for (size_t vector = at->first_vector, vectors = 0; vector < at->end_vector; vector += vectors) {
+    vectors = sb_tile_vectors(isa, block->rows, self->all_vectors - vector);
+    tile.b = b.data + vector * b.panel_stride;
+    for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
+      rows = sb_tile_rows(isa, &a, at->end_row - row);
+      tile.a = sb_row_of(&a, width, row);
+      tile.saved = block->saved + sums;
+      tile.resume = pass->resumes ? carried + sums : NULL;
+      tile.pause = pass->pauses ? carried + sums : NULL;
+      sums += rows * vectors * width;
+      if (fetches_a && vector == at->first_vector && row + width < at->end_row) {
+        const size_t within = row & (width - 1);
+        tile.ahead.next = (uintptr_t)(tile.a - within + a.panel_stride + within * turns);
+        tile.ahead.step = rows * sizeof(float);
+      } else if (self->ahead->step) {
+        tile.ahead = *self->ahead;
+        self->ahead->next += tile.ahead.step * turns;
+      } else {
+        tile.ahead = next_share_of(&weights, tile.b);
+      }
+      sb_aim_outputs(&tile, block, width, row, vector, vectors);
+      sb_tile_kernel(isa, block, rows, vectors)(&tile);
+    }
+  }
+}
+
+void sb_run_passes(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead) {
+  const sb_passes *passes = &block->passes;
+  const sb_terms all = {block->k, 0, block->k / sb_lanes};
+  const run self = {isa, block, block->carried ? block->span : all,
+                    sb_divide_up(block->columns, isa->width), ahead};
+  for (patch at = {0}; at.end_vector < self.all_vectors;) {
+    at.first_vector = at.end_vector;
+    for (at.strips = 0; at.strips < passes->strips && at.end_vector < self.all_vectors;) {
+      at.end_vector += sb_tile_vectors(isa, block->rows, self.all_vectors - at.end_vector);
+      at.strips++;
+    }
+    for (at.first_row = 0; at.first_row < block->rows; at.first_row = at.end_row) {
+      at.end_row = sb_min(at.first_row + passes->rows, block->rows);
+      for (sb_pass pass = {0}; sb_next_pass(&self.span, passes->turns, &pass);) {
+        run_pass(&self, &at, &pass);
+      }
+      at.earlier_floats +=
+          (at.end_row - at.first_row) * (at.end_vector - at.first_vector) * isa->width;
+    }
+  }
+}
