@@ -42,7 +42,7 @@
 #define SB_GATHERED_ELEMENTS 256        /* of a strided row, on their way through a conversion */
 
 /* ---- Ops along rows. A group is the rows that go through a recipe's passes together. */
-#define SB_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache */
+#define SB_ROW_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache */
 #define SB_LEAST_GROUP_ROWS 4        /* or blocks of one row: so many sums hide an add's latency */
 #define SB_ACROSS_STREAMS 16         /* terms of a wide group read at once; prefetchers follow */
 #define SB_MOST_ACROSS_TERMS 256     /* the same in a narrow group */

@@ -77,7 +77,7 @@ static size_t rows_along(size_t n) {
   if (n >= SB_LEAST_GROUP_ROWS * sb_block_terms) {
     return 1;
   }
-  const size_t fit = sb_min(sb_rows_in(SB_GROUP_BYTES, n), SB_GROUP_ROWS);
+  const size_t fit = sb_min(sb_rows_in(SB_ROW_GROUP_BYTES, n), SB_GROUP_ROWS);
   return sb_max(fit - fit % SB_LEAST_GROUP_ROWS, SB_LEAST_GROUP_ROWS);
 }
 
