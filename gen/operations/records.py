@@ -135,6 +135,8 @@ class Operation:
         return self.epsilon is not None
 
     @property
-    def axes_may_be_empty(self) -> bool:
-        """Otherwise the bindings refuse an empty list, which C would take for the last axis."""
-        return any(option.type == "axes" and given == () for option, given in self.options.items())
+    def axes_have_lists(self) -> bool:
+        """Whether array options have a value for each of `axes`. A binding then takes the axes
+        only in ascending order. Otherwise it refuses none at all, which C takes for the last."""
+        types = {option.type for option in self.options}
+        return "axes" in types and any(option.length for option in self.options)

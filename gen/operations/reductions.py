@@ -27,7 +27,7 @@ def _reducing(op: Operation, *outputs: Operand) -> Operation:
         reduces=True,
         inputs=(_X,),
         outputs=outputs or OUT,
-        options={AXES: 0, KEEPDIMS: False, **op.options},
+        options={AXES: -1, KEEPDIMS: False, **op.options},
         examples=op.examples or (*_OVER_AXES, Example(_LONG)),
     )
 
@@ -38,7 +38,7 @@ def _transforming(op: Operation) -> Operation:
         op,
         inputs=_WEIGHTED if op.takes_weight else (_REPLACED,),
         outputs=OUT,
-        options={AXES: 0} | ({EPSILON: op.epsilon} if op.takes_epsilon else {}),
+        options={AXES: -1} | ({EPSILON: op.epsilon} if op.takes_epsilon else {}),
         examples=(*_OVER_AXES, Example(_LONG), *[weighted] * op.takes_weight),
     )
 

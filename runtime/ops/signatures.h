@@ -49,8 +49,8 @@ typedef struct {
 typedef struct {
   sb_family_outputs *describe; /* NULL if samebits_apply() does not take the op */
   const sb_operand *inputs, *outputs;
-  uint64_t options;       /* a bit for each of sb_options that the op reads */
-  bool axes_may_be_empty; /* in a binding; for other ops, a mask of 0 means the last axis */
+  uint64_t options;     /* a bit for each of sb_options that the op reads */
+  bool axes_have_lists; /* array options have a value for each of the axes, in ascending order */
 } sb_signature;
 
 extern const sb_option sb_options[];

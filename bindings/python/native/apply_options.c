@@ -122,11 +122,14 @@ static bool read_axes(const sb_option *option, PyObject *given, const samebits_a
   if (length < 0) {
     return add_axis(option, given, given, (Py_ssize_t)rank, axes);
   }
-  bool read = length > 0 || sb_signatures[desc->op].axes_may_be_empty ||
+  bool read = length > 0 || sb_signatures[desc->op].axes_have_lists ||
               refuse(PyExc_ValueError, option, given, "it needs an axis");
   for (Py_ssize_t i = 0; read && i < length; i++) {
     PyObject *item = PySequence_GetItem(given, i);
-    read = add_axis(option, given, item, (Py_ssize_t)rank, axes);
+    const size_t before = *axes;
+    read = add_axis(option, given, item, (Py_ssize_t)rank, axes) &&
+           (!sb_signatures[desc->op].axes_have_lists || *axes - before > before ||
+            refuse(PyExc_ValueError, option, given, "they must be in ascending order"));
     Py_XDECREF(item);
   }
   return read;

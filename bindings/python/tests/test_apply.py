@@ -139,3 +139,38 @@ def test_a_bad_argument_is_named(error, message, changes):
     with pytest.raises(error, match=message):
         samebits.apply("random_uniform", **{"shape": (3,), "seed": 1} | changes)
     assert not ZEROS.any()
+
+
+CUBE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+
+
+def test_defaults_numbers_and_axes_mean_what_they_do_in_numpy():
+    assert_same_bits(samebits.amax(CUBE), CUBE.max(-1))
+    assert_same_bits(samebits.amax(CUBE, axes=(-1, 0)), CUBE.max((0, 2)))
+    assert samebits.argmax(CUBE, axes=None) == 23
+    assert_same_bits(samebits.apply("subtract", 0.1, CUBE), np.float32(0.1) - CUBE)
+    assert samebits.apply("subtract", 0.1, np.ones(1))[0] == 0.1 - 1
+    assert samebits.variance(CUBE, return_mean=True)[1][0, 0] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "call"),
+    [
+        (ValueError, "needs an axis", lambda: samebits.amax(CUBE, axes=())),
+        (ValueError, "has 3 axes", lambda: samebits.amax(CUBE, axes=3)),
+        (ValueError, "repeats", lambda: samebits.amax(CUBE, axes=(2, -1))),
+        (ValueError, "ascending", lambda: samebits.resize(CUBE, axes=(2, 1), sizes=(1, 2))),
+        (ValueError, "one of 'linear'", lambda: samebits.resize(CUBE, interpolation="area")),
+        (TypeError, "must be a number", lambda: samebits.instance_norm(CUBE, epsilon=False)),
+        (TypeError, "needs the option k", lambda: samebits.apply("top_k", CUBE)),
+        (TypeError, "tuple of 2", lambda: samebits.sort(CUBE, out=CUBE)),
+        (TypeError, "x has dtype int32", lambda: samebits.amax(np.zeros(2, np.int32))),
+        (TypeError, "x is of type list", lambda: samebits.amax([1.0])),
+        (TypeError, "x is of type NoneType", lambda: samebits.amax(None)),
+        (TypeError, "masked", lambda: samebits.amax(np.ma.masked_array(CUBE))),
+        (ValueError, "the most is 8", lambda: samebits.amax(CUBE[(None,) * 6])),
+    ],
+)
+def test_a_bad_input_or_option_is_named(error, message, call):
+    with pytest.raises(error, match=message):
+        call()
