@@ -1,5 +1,5 @@
-# The package's two modules for one ISA, with shared memory and without. js.mk runs this under
-# emcmake, with SAMEBITS_RELAXED_SIMD on and off.
+# The package's modules for one ISA: the kernels and the ONNX engine, each with shared memory and
+# without. js.mk runs this under emcmake, with SAMEBITS_RELAXED_SIMD on and off.
 cmake_minimum_required(VERSION 3.21)
 project(samebits_js LANGUAGES C)
 
@@ -11,24 +11,32 @@ add_compile_options(-matomics -mbulk-memory)
 add_link_options(-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0)
 add_subdirectory(${root} samebits EXCLUDE_FROM_ALL)
 
-# Everything in the public header is exported, so a new C function needs no entry here.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/include/samebits.h)
-file(READ ${root}/include/samebits.h header)
-string(REGEX MATCHALL "SAMEBITS_API [a-z][a-z0-9_ *]+\\(" exports "${header}")
-list(TRANSFORM exports REPLACE ".*[ *](samebits_[a-z0-9_]+)\\(" "_\\1")
-list(JOIN exports "," exports)
+# Everything in a public header is exported, so a new C function needs no entry here.
+function(read_exports variable name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/include/${name})
+  file(READ ${root}/include/${name} header)
+  string(REGEX MATCHALL "_API [a-z][a-z0-9_ *]+\\(" exports "${header}")
+  list(TRANSFORM exports REPLACE ".*[ *](samebits_[a-z0-9_]+)\\(" "_\\1")
+  set(${variable} ${exports} PARENT_SCOPE)
+endfunction()
+read_exports(static_exports samebits.h)
+read_exports(onnx_static_exports samebits_onnx.h)
+list(APPEND onnx_static_exports _samebits_context_create _samebits_context_isa
+  _samebits_context_threads _samebits_status_message)
 
 # Takes the place of the library's own status.c, the one user of thread-local storage. Without
 # pthreads nothing sets that up, and wasm-ld 19 lays it over other data. An instance has one caller.
 add_library(one_status OBJECT ${root}/runtime/core/status.c)
 target_include_directories(one_status PRIVATE ${root}/include ${root}/runtime)
 target_compile_definitions(one_status PRIVATE _Thread_local=)
+target_compile_definitions(samebits_onnx_static PRIVATE _Thread_local=) # for its own message
 
-function(add_module name)
+function(add_module name library)
   add_executable(${name} module/fields.c module/team.c)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wconversion)
-  target_link_libraries(${name} PRIVATE one_status samebits::static)
+  target_link_libraries(${name} PRIVATE one_status samebits::${library})
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
+  list(JOIN ${library}_exports "," exports)
   target_link_options(${name} PRIVATE --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY
     -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=1MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB
     -sEXPORTED_FUNCTIONS=${exports},_aligned_alloc,_free ${ARGN})
@@ -38,10 +46,13 @@ set(isa wasm_simd128)
 if(SAMEBITS_RELAXED_SIMD)
   set(isa wasm_relaxed)
 endif()
-add_module(${isa})
+add_module(${isa} static)
+add_module(${isa}_onnx onnx_static)
 # The C library is the one for a single thread. That is sound: tasks neither allocate nor fail, so
 # workers take only memcpy and memset from it.
-add_module(${isa}_shared -Wl,--shared-memory,--no-check-features,--export=__stack_pointer)
+set(shared -Wl,--shared-memory,--no-check-features,--export=__stack_pointer)
+add_module(${isa}_shared static ${shared})
+add_module(${isa}_onnx_shared onnx_static ${shared})
 
 add_executable(plain_dot EXCLUDE_FROM_ALL bench/plain_dot.c)
 set_target_properties(plain_dot PROPERTIES SUFFIX .wasm)

@@ -22,6 +22,7 @@ $(WITH_EMSCRIPTEN) emcmake cmake -S bindings/js -B $(BUILD)/$(1) --log-level=WAR
   -DCMAKE_BUILD_TYPE=Release $(2) $(CMAKE_FLAGS)
 $(WITH_EMSCRIPTEN) cmake --build $(BUILD)/$(1) --parallel $(JOBS) --target $(3)
 endef
+wasm_modules = $(1) $(1)_shared $(1)_onnx $(1)_onnx_shared
 WASM_RELAXED = -DSAMEBITS_RELAXED_SIMD=ON -DSAMEBITS_BUILD_TESTS=ON
 WASM_SIMD128 = -DSAMEBITS_RELAXED_SIMD=OFF -DSAMEBITS_BUILD_TESTS=ON
 
@@ -34,8 +35,8 @@ js_tests = cd $(JS_USER) && SAMEBITS_ROOT=$(CURDIR) SAMEBITS_EXPECT_ISA=$(2) $(1
         test-browser demo-browser bench-wasm lint-js format-js need-emscripten need-node need-node20
 
 js-package: need-emscripten need-node ## Build the npm tarball in build/js
-	$(call wasm_build,wasm-relaxed,$(WASM_RELAXED),wasm_relaxed wasm_relaxed_shared)
-	$(call wasm_build,wasm-simd128,$(WASM_SIMD128),wasm_simd128 wasm_simd128_shared)
+	$(call wasm_build,wasm-relaxed,$(WASM_RELAXED),$(call wasm_modules,wasm_relaxed))
+	$(call wasm_build,wasm-simd128,$(WASM_SIMD128),$(call wasm_modules,wasm_simd128))
 	rm -rf $(JS_PACKAGE)
 	$(TSC) --project bindings/js --outDir $(JS_PACKAGE)
 	cp $(BUILD)/wasm-*/wasm_*.wasm bindings/js/package.json LICENSE $(JS_PACKAGE)
@@ -81,8 +82,9 @@ test-browser: js-user all ## Run the browser page in headless Chromium, with and
 	export SAMEBITS_DEMO=$(abspath $(RELEASE))/examples/demo && \
 	  $(call js_tests,$(NODE26)/node,wasm_relaxed,tests/browser/page.js)
 
-demo-browser: js-package ## Serve the browser page on 127.0.0.1:8080
-	$(NODE26)/node examples/browser/serve.js $(JS_PACKAGE)
+demo-browser: js-package need-demo ## Serve the browser pages on 127.0.0.1:8080 (downloads 90 MB)
+	$(NODE26)/node examples/browser/serve.js $(JS_PACKAGE) \
+	  $(foreach file,onnx/model.onnx vocab.txt,"$$($(DEMO_ENV)/bin/hf download --quiet Xenova/all-MiniLM-L6-v2 $(file))")
 
 bench-wasm: js-separate need-compiler ## Measure the package in Node against its speed and size targets
 	$(call wasm_build,wasm-simd128,$(WASM_SIMD128),plain_dot)

@@ -21,11 +21,11 @@ JUNIT = $(shell printf ':/usr/share/java/%s.jar' $(JUNIT_JARS))
 
 jar: need-compiler need-jdk ## Build build/jvm/samebits.jar, with the native library inside
 	cmake -S . -B $(RELEASE) --log-level=WARNING $(CMAKE_FLAGS)
-	cmake --build $(RELEASE) --parallel $(JOBS) --target samebits samebits_skainet
+	cmake --build $(RELEASE) --parallel $(JOBS) --target samebits samebits_onnx samebits_skainet
 	rm -rf $(JVM)/classes
 	$(JAVAC) -d $(JVM)/classes $(call java_sources,src)
 	mkdir -p $(JVM)/classes/samebits/$(JVM_PLATFORM) $(JVM)/classes/META-INF
-	cp $(JVM_LIBRARY) $(JVM)/classes/samebits/$(JVM_PLATFORM)
+	cp $(JVM_LIBRARY) $(subst /libsamebits.,/libsamebits_onnx.,$(JVM_LIBRARY)) $(JVM)/classes/samebits/$(JVM_PLATFORM)
 	cp LICENSE $(JVM)/classes/META-INF
 	$(JDK)/bin/jar --create --file $(JAR) -C $(JVM)/classes .
 

@@ -18,10 +18,18 @@ target_include_directories(_native PRIVATE ../../runtime) # for the table of ope
 target_link_libraries(_native PRIVATE samebits::static $<$<BOOL:${UNIX}>:m>) # m for <fenv.h>
 set_target_properties(_native PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 
+target_sources(_native PRIVATE native/onnx.c)
+target_link_libraries(_native PRIVATE samebits::onnx_static)
+
 # The shared library's options keep fast-math start-up code, and so flush-to-zero, out of Python.
 target_link_options(_native PRIVATE $<TARGET_PROPERTY:samebits,LINK_OPTIONS>)
 
 install(TARGETS _native LIBRARY DESTINATION samebits)
+
+if(SKBUILD)
+  add_dependencies(_native samebits_command)
+  install(PROGRAMS $<TARGET_FILE:samebits_command> DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()
 
 # Not linked: samebits/_gpu.py loads it, by its name without a version.
 if(TARGET samebits::cuda)

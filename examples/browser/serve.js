@@ -1,8 +1,8 @@
-// Serves this page, and the package in the given directory, on 127.0.0.1: node serve.js PACKAGE
+// Serves these pages, the package and MiniLM's files on 127.0.0.1: node serve.js PACKAGE FILE...
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { extname, join } from "node:path";
+import { basename, extname, join } from "node:path";
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
 /** With these a page is cross-origin isolated, and may share memory with its workers. */
@@ -16,15 +16,17 @@ function routes(prefix, directory) {
   return names.map((name) => [prefix + name.replace("index.html", ""), join(directory, name)]);
 }
 
-export async function serve(packageDirectory, { isolated = true, port = 8080 } = {}) {
+export async function serve(packageDirectory, { isolated = true, port = 8080, model = [] } = {}) {
   const files = new Map([
     ...routes("/", import.meta.dirname),
     ...routes("/samebits/", packageDirectory),
+    ...model.map((file) => [`/model/${basename(file)}`, file]),
   ]);
   const server = createServer((request, response) => {
     const file = files.get(request.url.split("?")[0]);
     if (!file) return response.writeHead(404).end();
-    response.writeHead(200, { "Content-Type": TYPES[extname(file)], ...(isolated && ISOLATION) });
+    const type = TYPES[extname(file)] ?? "application/octet-stream";
+    response.writeHead(200, { "Content-Type": type, ...(isolated && ISOLATION) });
     response.end(readFileSync(file));
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
@@ -32,6 +34,6 @@ export async function serve(packageDirectory, { isolated = true, port = 8080 } =
 }
 
 if (import.meta.main) {
-  const server = await serve(process.argv[2]);
-  console.log(`Open http://127.0.0.1:${server.address().port}/`);
+  const server = await serve(process.argv[2], { model: process.argv.slice(3) });
+  console.log(`Open http://127.0.0.1:${server.address().port}/embed.html`);
 }

@@ -41,7 +41,7 @@ LAYERS = {
     "self_test": ("runtime/self_test/*", "numbers checks core pins kernels cpu"),
     "onnx": ("runtime/onnx/*", ""),
     "bindings": ("bindings/*", "records"),
-    "programs": ("runtime/skainet/* examples/*", ""),
+    "programs": ("runtime/skainet/* runtime/command/* examples/*", ""),
 }
 
 

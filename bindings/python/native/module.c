@@ -95,6 +95,10 @@ static PyMethodDef functions[] = {
     {"new_context", py_new_context, METH_VARARGS, NULL},
     {"self_test", py_self_test, METH_VARARGS, NULL},
     {"isa_name", py_isa_name, METH_O, NULL},
+    {"onnx_load", py_onnx_load, METH_VARARGS, NULL},
+    {"onnx_describe", py_onnx_describe, METH_O, NULL},
+    {"onnx_run", py_onnx_run, METH_VARARGS, NULL},
+    {"onnx_type_name", py_onnx_type_name, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -104,7 +108,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits._nat
 PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = import_helpers() && index_op_names() ? PyModule_Create(&definition) : NULL;
   if (module &&
-      (PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
+      (!make_memory_type() || PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
        PyModule_AddStringConstant(module, "ORDER", samebits_order()) ||
        PyModule_AddStringConstant(module, "DEFAULT_ISA", samebits_context_isa(NULL)) ||
        PyModule_AddIntConstant(module, "DEFAULT_THREADS", (long)samebits_context_threads(NULL)) ||

@@ -63,4 +63,10 @@ PyObject *py_new_context(PyObject *module, PyObject *args);
 PyObject *py_self_test(PyObject *module, PyObject *args);
 PyObject *py_isa_name(PyObject *module, PyObject *index);
 
+bool make_memory_type(void);
+PyObject *py_onnx_load(PyObject *module, PyObject *args);
+PyObject *py_onnx_describe(PyObject *module, PyObject *capsule);
+PyObject *py_onnx_run(PyObject *module, PyObject *args);
+PyObject *py_onnx_type_name(PyObject *module, PyObject *number);
+
 #endif

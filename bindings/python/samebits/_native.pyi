@@ -129,3 +129,30 @@ def unpack(layout: Layout, dtype: int, /) -> NDArray[Any]: ...
 def new_context(threads: int, isa: str, /) -> tuple[ContextHandle, str]: ...
 def self_test(context: ContextHandle, gpu_index: int = -1, /) -> int: ...
 def isa_name(index: int, /) -> str | None: ...
+
+class ModelHandle: ...
+
+_Bytes = bytes | bytearray | memoryview
+_Port = tuple[str, int, list[int | str | None]]
+
+def onnx_load(
+    context: ContextHandle,
+    source: _Bytes,
+    is_path: bool,
+    files: tuple[tuple[str, _Bytes], ...],
+    unoptimized: bool,
+    quantize_by_row: bool,
+    /,
+) -> ModelHandle: ...
+def onnx_describe(
+    model: ModelHandle, /
+) -> tuple[list[_Port], list[_Port], list[tuple[bytes, bytes]]]: ...
+def onnx_run(
+    model: ModelHandle,
+    context: ContextHandle,
+    feeds: tuple[tuple[str, int, NDArray[Any]], ...],
+    output_names: tuple[str, ...],
+    seed: int,
+    /,
+) -> list[tuple[tuple[int, ...], int, memoryview]]: ...
+def onnx_type_name(number: int, /) -> str | None: ...
