@@ -25,6 +25,7 @@ struct ox_value {
   const ox_node *last_reader; /* after which it is dropped; NULL if it outlasts its graph's nodes */
   size_t readers;             /* inputs of nodes, and outputs of graphs */
   bool defined, constant;
+  bool replacement; /* an operator's prepare() made it */
 
   /* Only for loading. */
   ox_span stored;      /* its TensorProto or Constant's attribute, until that is read */

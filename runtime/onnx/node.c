@@ -165,6 +165,15 @@ void ox_require_same_type(ox_run *run, ox_tensor a, ox_tensor b) {
              ox_name(b.type));
 }
 
+void ox_require_absent(ox_run *run, size_t input, const char *name) {
+  OX_SUPPORT(run, !ox_has(run, input), "input %zu, %s, is not supported", input, name);
+}
+
+void ox_require_default(ox_run *run, const char *name, int64_t value) {
+  OX_SUPPORT(run, ox_int(run, name, value) == value, "%s is supported only as %lld", name,
+             (long long)value);
+}
+
 const ox_node *ox_follower(const ox_run *run) {
   const ox_node *node = run->node;
   const bool may_fuse = run->desc && run->model->optimized && !run->narrow && node->next;

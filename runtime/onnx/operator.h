@@ -74,6 +74,9 @@ static inline unsigned ox_axes_from(size_t first, size_t rank) {
 void ox_require_rank(ox_run *run, ox_tensor x, size_t least, size_t most);
 void ox_require_shape(ox_run *run, ox_tensor x, size_t rank, const size_t *shape);
 void ox_require_same_type(ox_run *run, ox_tensor a, ox_tensor b);
+/* Each refuses an option that the engine does not have. */
+void ox_require_absent(ox_run *run, size_t input, const char *name);
+void ox_require_default(ox_run *run, const char *name, int64_t value);
 
 /* ---- Fusion. A node may take on the next one's work, if that gives the same bits. ---- */
 
@@ -90,6 +93,10 @@ static inline void ox_absorb(ox_run *run) { run->node = run->node->next; }
 bool ox_is_constant(const ox_run *run, size_t input);
 /* From now on this node gets x, or nothing for OX_NONE. The original is freed once it is unread. */
 void ox_replace_input(ox_run *run, size_t input, ox_tensor x);
+/* For a run: whether prepare() did that. */
+static inline bool ox_is_replaced(const ox_run *run, size_t input) {
+  return ox_has(run, input) && run->node->inputs[input]->replacement;
+}
 /* A tensor with like's type and shape and these weights, which the model now owns. */
 ox_tensor ox_keep_packed(ox_run *run, ox_tensor like, samebits_weights *weights);
 /* Replaces a constant [k, n] matrix, or an [n, k] one if transposed, with one for ox_matmul(). */

@@ -4,6 +4,8 @@
 
 /* One for each file in operators/. */
 #define FAMILIES(X)                                                                                \
+  X(attention)                                                                                     \
+  X(block_weights)                                                                                 \
   X(control)                                                                                       \
   X(convolution)                                                                                   \
   X(einsum)                                                                                        \
@@ -11,14 +13,22 @@
   X(exact)                                                                                         \
   X(generators)                                                                                    \
   X(indexing)                                                                                      \
+  X(integer_convolution)                                                                           \
   X(matmul)                                                                                        \
+  X(microsoft_attention)                                                                           \
+  X(microsoft_layers)                                                                              \
   X(movement)                                                                                      \
   X(norms)                                                                                         \
   X(pooling)                                                                                       \
+  X(quantization)                                                                                  \
+  X(recurrent)                                                                                     \
   X(reductions)                                                                                    \
   X(regions)                                                                                       \
+  X(resampling)                                                                                    \
+  X(rotary)                                                                                        \
   X(sequences)                                                                                     \
   X(shapes)                                                                                        \
+  X(signal)                                                                                        \
   X(sorting)
 
 #define DECLARE(family) extern const ox_operator ox_##family##_operators[];

@@ -45,8 +45,11 @@ static samebits_onnx_tensor input_for(const samebits_onnx_port *port, size_t sal
 static void run(const samebits_onnx_model *model, size_t salt) {
   samebits_onnx_tensor inputs[MOST_PORTS] = {0}, outputs[MOST_PORTS] = {0};
   size_t steps = 0;
-  samebits_onnx_run_desc desc = {
-      .size = sizeof desc, .inputs = inputs, .outputs = outputs, .observer = count_step, .host = &steps};
+  samebits_onnx_run_desc desc = {.size = sizeof desc,
+                                 .inputs = inputs,
+                                 .outputs = outputs,
+                                 .observer = count_step,
+                                 .host = &steps};
   for (size_t i = 0; i < MOST_PORTS; i++) {
     if (samebits_onnx_input(model, i)) {
       inputs[desc.input_count++] = input_for(samebits_onnx_input(model, i), salt + i);

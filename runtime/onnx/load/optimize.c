@@ -24,7 +24,7 @@ static void redirect_input(ox_run *run, size_t input, ox_value *value) {
 static ox_value *new_constant(ox_run *run, const char *name, ox_tensor x) {
   OX_SUPPORT(run, run->loader->values < run->arena->slot_count, "there is no slot left");
   ox_value *value = ox_new_value(run->loader, NULL, name);
-  value->constant = true;
+  value->constant = value->replacement = true;
   ox_assign(run->arena, value->slot, x);
   return value;
 }

@@ -199,5 +199,7 @@ const ox_operator ox_norms_operators[] = {
     OX_OP("MeanVarianceNormalization", mean_variance_norm, 1, "axes epsilon"),
     OX_OP("NegativeLogLikelihoodLoss", loss, 3, "ignore_index reduction"),
     OX_OP("RMSNormalization", layer_norm, 2, "axis epsilon stash_type", SAMEBITS_RMS_NORM),
+    OX_OP("SimplifiedLayerNormalization", layer_norm, 2, "axis epsilon stash_type",
+          .variant = SAMEBITS_RMS_NORM),
     OX_OP("SoftmaxCrossEntropyLoss", loss, 3, "ignore_index reduction", .variant = 1),
     OX_END};
