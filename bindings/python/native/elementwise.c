@@ -22,8 +22,8 @@ static bool suits_rows(const walk_axis *axis, const void *described) {
          (axis->steps[Y] == 0 || axis->steps[Y] >= desc->y_shape[1]);
 }
 
-static bool map(const call *self, size_t op, const operand *x, const operand *y,
-                const operand *out) {
+static bool map(const call *self, size_t op, const float *parameters, const operand *x,
+                const operand *y, const operand *out) {
   const int rank = out->view.ndim;
   walk axes;
   axes.rank = 0;
@@ -34,7 +34,7 @@ static bool map(const call *self, size_t op, const operand *x, const operand *y,
                           step_along(y, aligned_axis(y, rank, axis)), step_along(out, axis)}});
   }
   samebits_elementwise_desc desc = {
-      .op = op, .x = x->view.buf, .y = y->view.buf, .out = out->view.buf};
+      .op = op, .x = x->view.buf, .y = y->view.buf, .out = out->view.buf, .parameters = parameters};
   const walk_axis columns = take_axis(&axes, suits_columns, NULL);
   desc.columns = columns.size;
   desc.y_shape[1] = columns.steps[Y] ? columns.size : 1;
@@ -57,7 +57,7 @@ static size_t inner_step(const operand *self, int rank, const Py_ssize_t *shape)
   return 1;
 }
 
-static bool apply(call *self, size_t op) {
+static bool apply(call *self, size_t op, const float *parameters) {
   operand *x = &self->inputs[X], *y = &self->inputs[Y];
   int rank = 0;
   Py_ssize_t shape[PyBUF_MAX_NDIM];
@@ -76,14 +76,29 @@ static bool apply(call *self, size_t op) {
     return false;
   }
   const operand *out = place_result(self, rank, shape, has_separate_rows);
-  return out && (out->view.len == 0 || map(self, op, x, y, out));
+  return out && (out->view.len == 0 || map(self, op, parameters, x, y, out));
 }
 
 PyObject *py_unary(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
   call self = {.inputs = {{.name = "x"}}, .in_place = 1};
   size_t op = 0;
   return end_call(&self, has_arguments(count, 4) && read_op("op", args[1], SB_UNARY, &op) &&
-                             begin_call(&self, args[0], args[2], args[3]) && apply(&self, op));
+                             begin_call(&self, args[0], args[2], args[3]) &&
+                             apply(&self, op, NULL));
+}
+
+PyObject *py_parametric(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+  static const char *const names[SB_MOST_PARAMETERS] = {"alpha", "beta", "gamma"};
+  call self = {.inputs = {{.name = "x"}}, .in_place = 1};
+  size_t op = 0;
+  float parameters[SB_MOST_PARAMETERS];
+  bool read =
+      has_arguments(count, 4 + SB_MOST_PARAMETERS) && read_op("op", args[1], SB_PARAMETRIC, &op);
+  for (int i = 0; read && i < SB_MOST_PARAMETERS; i++) {
+    read = read_float(names[i], args[4 + i], &parameters[i]);
+  }
+  return end_call(&self, read && begin_call(&self, args[0], args[2], args[3]) &&
+                             apply(&self, op, parameters));
 }
 
 PyObject *py_binary(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
@@ -97,5 +112,5 @@ PyObject *py_binary(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize
   if (opened && is_number(args[2])) {
     self.given_first = args[3];
   }
-  return end_call(&self, opened && apply(&self, op));
+  return end_call(&self, opened && apply(&self, op, NULL));
 }

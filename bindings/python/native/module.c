@@ -83,6 +83,7 @@ static PyMethodDef functions[] = {
     {"matmul", FAST(py_matmul), NULL},
     {"conv", FAST(py_conv), NULL},
     {"unary", FAST(py_unary), NULL},
+    {"parametric", FAST(py_parametric), NULL},
     {"binary", FAST(py_binary), NULL},
     {"rowwise", FAST(py_rowwise), NULL},
     {"batch_norm", FAST(py_batch_norm), NULL},

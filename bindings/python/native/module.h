@@ -56,7 +56,7 @@ samebits_context *context_of(PyObject *capsule);
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
 fast_function py_apply;
 fast_function py_linear, py_matmul, py_conv, py_sample, py_hash;
-fast_function py_unary, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
+fast_function py_unary, py_parametric, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_unpack(PyObject *module, PyObject *args);
 PyObject *py_new_context(PyObject *module, PyObject *args);

@@ -60,6 +60,12 @@ from samebits._elementwise import scalar_power
 from samebits._elementwise import fmod
 from samebits._elementwise import remainder
 from samebits._elementwise import floor_divide
+from samebits._elementwise import clip
+from samebits._elementwise import leaky_relu
+from samebits._elementwise import elu
+from samebits._elementwise import celu
+from samebits._elementwise import softplus
+from samebits._elementwise import chain_steps
 from samebits._identity import ORDER
 from samebits._identity import __version__
 from samebits._identity import array_hash
@@ -145,7 +151,10 @@ __all__ = [
     "avg_pool3d",
     "batch_norm",
     "ceil",
+    "celu",
     "chain",
+    "chain_steps",
+    "clip",
     "conv1d",
     "conv2d",
     "conv3d",
@@ -155,6 +164,7 @@ __all__ = [
     "dequantize",
     "divide",
     "dynamic_quantize",
+    "elu",
     "erf",
     "erfc",
     "exp",
@@ -180,6 +190,7 @@ __all__ = [
     "irfft",
     "l2_normalize",
     "layer_norm",
+    "leaky_relu",
     "linear",
     "log",
     "log10",
@@ -224,6 +235,7 @@ __all__ = [
     "sin",
     "sinh",
     "softmax",
+    "softplus",
     "sort",
     "sqrt",
     "standard_deviation",

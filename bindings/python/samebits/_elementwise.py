@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from samebits import _native, _settings
-from samebits._arrays import Array, ArrayT
+from samebits._arrays import Array, ArrayT, FloatArray
 
 Number = float | np.integer[Any] | np.float32
 Activation = Literal[
@@ -369,3 +369,135 @@ def floor_divide(x: ArrayT, y: Array | Number, *, out: ArrayT | None = None) -> 
 def floor_divide(x: Array | Number, y: Array | Number, *, out: Array | None = None) -> Array:
     """x / y, rounded down, broadcast as in NumPy."""
     return _native.binary(_settings.context.handle, "floor_divide", x, y, out)
+
+
+def clip(
+    x: ArrayT,
+    alpha: float,
+    beta: float,
+    *,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """min(max(x, alpha), beta)."""
+    return _native.parametric(_settings.context.handle, "clip", x, out, alpha, beta, 0)
+
+
+def leaky_relu(
+    x: ArrayT,
+    alpha: float = 0.01,
+    *,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """x if it is positive, or else alpha x."""
+    return _native.parametric(_settings.context.handle, "leaky_relu", x, out, alpha, 0, 0)
+
+
+def elu(
+    x: ArrayT,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    gamma: float = 1.0,
+    *,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """beta x if x is positive, or else beta alpha expm1(gamma x)."""
+    return _native.parametric(_settings.context.handle, "elu", x, out, alpha, beta, gamma)
+
+
+def celu(
+    x: ArrayT,
+    alpha: float = 1.0,
+    *,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """x if it is positive, or else alpha expm1(x / alpha)."""
+    return _native.parametric(_settings.context.handle, "celu", x, out, alpha, 0, 0)
+
+
+def softplus(
+    x: ArrayT,
+    alpha: float = 1.0,
+    beta: float = 20.0,
+    *,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """log1p(exp(alpha x)) / alpha, or x if alpha x > beta."""
+    return _native.parametric(_settings.context.handle, "softplus", x, out, alpha, beta, 0)
+
+
+_NUMBERS = {
+    "identity": 0,
+    "relu": 1,
+    "relu6": 2,
+    "sqrt": 3,
+    "exp": 4,
+    "log": 5,
+    "tanh": 6,
+    "erf": 7,
+    "sigmoid": 8,
+    "silu": 9,
+    "gelu": 10,
+    "gelu_tanh": 11,
+    "sin": 12,
+    "cos": 13,
+    "erfc": 100,
+    "negate": 101,
+    "abs": 102,
+    "sign": 103,
+    "floor": 104,
+    "ceil": 105,
+    "trunc": 106,
+    "round": 107,
+    "reciprocal": 108,
+    "rsqrt": 109,
+    "log1p": 110,
+    "expm1": 111,
+    "exp2": 112,
+    "log2": 113,
+    "log10": 114,
+    "hardsigmoid": 115,
+    "hardswish": 116,
+    "mish": 117,
+    "tan": 118,
+    "asin": 119,
+    "acos": 120,
+    "atan": 121,
+    "sinh": 122,
+    "cosh": 123,
+    "asinh": 124,
+    "acosh": 125,
+    "atanh": 126,
+    "add": 48,
+    "subtract": 49,
+    "multiply": 50,
+    "divide": 51,
+    "minimum": 127,
+    "maximum": 128,
+    "prelu": 129,
+    "atan2": 130,
+    "power": 131,
+    "scalar_power": 132,
+    "fmod": 133,
+    "remainder": 134,
+    "floor_divide": 135,
+    "clip": 136,
+    "leaky_relu": 137,
+    "elu": 138,
+    "celu": 139,
+    "softplus": 140,
+}
+
+
+def chain_steps(*steps: tuple[str, *tuple[float, ...]]) -> FloatArray:
+    """The table that chain() takes. A step is (op, x, y, alpha, beta, gamma), as far as needed.
+
+    x and y are an input's position, or -n for the result of n steps before.
+    """
+    table = np.zeros((len(steps), 6), np.float32)
+    for row, (op, *rest) in zip(table, steps, strict=True):
+        if op not in _NUMBERS:
+            raise ValueError(f"a step's op is {op!r}, but it must be one of {', '.join(_NUMBERS)}")
+        if not 0 < len(rest) < len(row):
+            raise ValueError(f"a step of {op} has {len(rest)} numbers, but it must have 1 to 5")
+        row[: 1 + len(rest)] = _NUMBERS[op], *rest
+    return table

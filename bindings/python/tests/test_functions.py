@@ -51,6 +51,29 @@ def test_functions_of_one_array_agree(rng, random, name):
         assert_agrees(apply(name, x), IN_PYTORCH[name], [x], 2e-6)
 
 
+def test_functions_with_parameters_agree(random):
+    x = 4 * random(5, 37)
+    assert_agrees(samebits.clip(x, -1, 2), lambda x: x.clamp(-1, 2), [x], 0)
+    assert_agrees(samebits.leaky_relu(x), functional.leaky_relu, [x], 2e-6)
+    assert_agrees(samebits.celu(x, 0.7), lambda x: functional.celu(x, 0.7), [x], 2e-6)
+    assert_agrees(samebits.softplus(x, 2, 3), lambda x: functional.softplus(x, 2, 3), [x], 2e-6)
+    assert_agrees(samebits.elu(x, 2, 3, 0.5), lambda x: torch.ops.aten.elu(x, 2, 3, 0.5), [x], 2e-6)
+    with pytest.raises(TypeError, match="beta is None"):
+        samebits.clip(x, 0, None)
+
+
+def test_a_chain_has_the_bits_of_the_separate_calls(random):
+    x, scale = random(5, 37), random(37)
+    steps = samebits.chain_steps(("multiply", 0, 1), ("elu", -1, 0, 2, 3, 0.5), ("divide", -1, -2))
+    scaled = samebits.multiply(x, scale)
+    expected = samebits.divide(samebits.elu(scaled, 2, 3, 0.5), scaled)
+    assert_same_bits(samebits.chain(steps, x, scale), expected)
+    with pytest.raises(ValueError, match="op is 'sum'"):
+        samebits.chain_steps(("sum", 0))
+    with pytest.raises(ValueError, match="0 numbers"):
+        samebits.chain_steps(("exp",))
+
+
 @pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
 def test_arithmetic_broadcasts_and_rounds_as_numpy_does(rng, random, name):
     def operand(shape):

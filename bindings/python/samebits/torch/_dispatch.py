@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from samebits import _gpu
 from samebits.torch import _exact
-from samebits.torch._kernels import KERNELS
+from samebits.torch._kernels import KERNELS, OF_FLOAT64
 from samebits.torch._on_gpu import ADAPTERS, Args, Options, gpu_of, tensors
 from samebits.torch._precision import (
     SHORT_TYPES,
@@ -121,7 +121,7 @@ def _route_by_kind(op: OpOverload) -> Route:
         return _arithmetic
     if name in _exact.SCATTERS:
         return _scatter
-    return _fmod if name == "fmod" else _replaced
+    return _replaced
 
 
 def _floats(*values: Any) -> list[Tensor]:
@@ -153,13 +153,6 @@ def _random(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> An
     if gpu_of(result):
         report(op, "a GPU has another generator; draw on the CPU, and move the result", mode.strict)
     return result
-
-
-def _fmod(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    """CUDA's is C's, which is exact."""
-    if gpu_of(args) and all(each.dtype is torch.float32 for each in tensors(args)):
-        return op(*args, **kwargs)
-    return _replaced(mode, op, args, kwargs)
 
 
 def _with_positive_zeros(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
@@ -243,7 +236,7 @@ def _compute(
     for each in floats:
         if each.dtype in SHORT_TYPES:
             short = each.dtype
-        else:
+        elif name not in OF_FLOAT64 or each.dtype is not torch.float64 or not each.is_cpu:
             require_float32(each.dtype)
         if not _is_covered(each) or each.layout is not torch.strided or each.is_nested:
             raise Unsupported("samebits takes only dense tensors, on the CPU or a CUDA device")

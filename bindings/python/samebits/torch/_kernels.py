@@ -12,6 +12,7 @@ from torch import Tensor
 
 import samebits
 from samebits._elementwise import Activation
+from samebits.torch import _exact
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of
 from samebits.torch._packing import packed
@@ -21,6 +22,7 @@ from samebits.torch._reports import Unsupported
 
 Sizes = int | Sequence[int]
 
+OF_FLOAT64 = "cos", "exp", "log", "sin", "sqrt"
 _CONVOLUTIONS: dict[int, Kernel] = {3: samebits.conv1d, 4: samebits.conv2d, 5: samebits.conv3d}
 
 
@@ -177,12 +179,39 @@ def pooling(function: Kernel) -> Kernel:
     return kernel
 
 
+def _also_of_float64(name: str, kernel: Kernel) -> Kernel:
+    def of_either(input: Tensor) -> Any:
+        if input.dtype is not torch.float64 or not input.is_cpu:
+            return kernel(input)
+        refuse_gradients(input)
+        return samebits.apply(name, input, out=torch.empty_like(input))
+
+    return of_either
+
+
+def _functions() -> dict[str, Kernel]:
+    """Each function of one operand stands in for the ATen operation of its name."""
+    names = {*get_args(Activation)} & {*samebits.__all__} - _exact.COMPARISONS - _exact.ARITHMETIC
+    named = {name: elementwise(getattr(samebits, name)) for name in names}
+    celu, elu, leaky_relu, softplus = map(
+        elementwise, (samebits.celu, samebits.elu, samebits.leaky_relu, samebits.softplus)
+    )
+    return {
+        **named,
+        **{name: _also_of_float64(name, named[name]) for name in OF_FLOAT64},
+        "celu": lambda input, alpha=1, inplace=False: celu(input, inplace, alpha=alpha),
+        "elu": lambda input, alpha=1, scale=1, input_scale=1, *, inplace=False: elu(
+            input, inplace, alpha=alpha, beta=scale, gamma=input_scale
+        ),
+        "leaky_relu": lambda input, negative_slope=0.01, inplace=False: leaky_relu(
+            input, inplace, alpha=negative_slope
+        ),
+        "softplus": lambda input, beta=1, threshold=20: softplus(input, alpha=beta, beta=threshold),
+    }
+
+
 def _by_aten_name() -> dict[str, Kernel]:
-    # Each function of one operand stands in for the ATen operation of its name.
-    functions = [name for name in get_args(Activation)[:15] if name in samebits.__all__]
-    named = {name: elementwise(getattr(samebits, name)) for name in functions}
     in_float32: dict[str, Kernel] = {
-        "rsqrt": lambda input: named["sqrt"](input).reciprocal_(),
         "sum": reduction(samebits.sum),
         "mean": reduction(samebits.mean),
         "softmax": along_axis(samebits.softmax),
@@ -195,7 +224,7 @@ def _by_aten_name() -> dict[str, Kernel]:
     for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
         in_float32[name] = pooling(getattr(samebits, name))
     return {
-        **named,
+        **_functions(),
         **{name: for_inference(kernel) for name, kernel in in_float32.items()},
         "convolution": for_inference(aten_convolution, alike=3),
         "scaled_dot_product_attention": for_inference(attention, alike=3),

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from samebits.torch import _powers, _remainders
+from samebits.torch._binary import OF_TWO
 from samebits.torch._formats import in_format_of
 from samebits.torch._precision import Kernel, require_float32
 from samebits.torch._reports import Unsupported
@@ -23,35 +23,15 @@ Axes = list[int] | None
 _MOST_DIFFERENCES = 1 << 20  # that cdist holds at a time
 
 RECIPES: dict[str, Kernel] = {
+    **OF_TWO,
     **RESAMPLING,
     "add": lambda x, y, alpha=1: x + y * alpha,
     "sub": lambda x, y, alpha=1: x - y * alpha,
     "rsub": lambda x, y, alpha=1: y - x * alpha,
     "addcmul": lambda x, a, b, value=1: x + value * a * b,
     "addcdiv": lambda x, a, b, value=1: x + value * a / b,
-    "div": lambda x, y, rounding_mode: _remainders.floor_divide(x, y),  # the other modes are exact
-    "floor_divide": _remainders.floor_divide,
-    "fmod": _remainders.fmod,
-    "remainder": _remainders.remainder,
-    "pow": _powers.pow,
-    "exp2": _powers.exp2,
-    "log2": _powers.log2,
-    "log10": _powers.log10,
     "sgn": torch.sign,
     "allclose": lambda *args: bool(torch.isclose(*args).all()),
-    "tan": lambda x: x.sin() / x.cos(),
-    "hardsigmoid": lambda x: functional.relu6(x + 3) / 6,
-    "hardswish": lambda x: x * functional.relu6(x + 3) / 6,
-    "leaky_relu": lambda x, slope=0.01: torch.where(x > 0, x, x * slope),
-    "_prelu_kernel": lambda x, slope: torch.where(x > 0, x, x * slope),
-    "elu": lambda x, alpha=1, scale=1, input_scale=1: (
-        torch.where(x > 0, x, (x * input_scale).expm1() * alpha) * scale
-    ),
-    "celu": lambda x, alpha=1: torch.where(x > 0, x, (x / alpha).expm1() * alpha),
-    "softplus": lambda x, beta=1, threshold=20: torch.where(
-        x * beta > threshold, x, (x * beta).exp().log1p() / beta
-    ),
-    "mish": lambda x: x * functional.softplus(x).tanh(),
     "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
     "logaddexp": lambda x, y: torch.stack(torch.ops.aten.broadcast_tensors([x, y])).logsumexp(0),
     "linear": functional.linear,  # only its out= form is not split by PyTorch
@@ -98,19 +78,6 @@ def lerp(start: Tensor, end: Tensor, weight: Any) -> Any:
     if isinstance(weight, Tensor):
         return torch.where(weight.abs() < 0.5, near_start, near_end)
     return near_start if abs(weight) < 0.5 else near_end
-
-
-@_recipe
-def log1p(x: Tensor) -> Tensor:
-    rounded = 1 + x
-    corrected = rounded.log() * (x / (rounded - 1))
-    return torch.where((rounded == 1) | (x == math.inf), x, corrected)
-
-
-@_recipe
-def expm1(x: Tensor) -> Tensor:
-    half = (x / 2).tanh()
-    return torch.where(x.abs() < 1, 2 * half / (1 - half), x.exp() - 1)
 
 
 @_recipe

@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from samebits import _gpu
-from samebits.torch import _kernels, _packing, _powers
+from samebits.torch import _kernels, _packing
 from samebits.torch._dispatch import Dispatcher, pop, push
 from samebits.torch._kernels import KERNELS
 from samebits.torch._on_gpu import Args, Options
@@ -55,7 +55,7 @@ def _if_exact(function: Kernel, on_gpu: bool = True) -> Kernel:
 def _square_or_cube(x: Tensor, exponent: float, /) -> Any:
     if isinstance(exponent, Tensor) or exponent not in (2, 3):
         raise Unsupported("it is another power")
-    return _powers.pow(x, exponent)
+    return x * x if exponent == 2 else x * x * x
 
 
 def _without_dropout(input: Tensor, p: float = 0.5, training: bool = True, **_: Any) -> Tensor:

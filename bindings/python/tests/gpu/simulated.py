@@ -9,7 +9,6 @@ import ctypes
 import functools
 import math
 
-import numpy as np
 import torch
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 from torch.utils.dlpack import from_dlpack, to_dlpack
@@ -24,8 +23,8 @@ VIEWS = "set as_strided view _reshape_alias unfold view_as_real view_as_complex"
 TAKE_HOST_INDICES = "index index_put _index_put_impl _pack_padded_sequence"
 # Given floats, these never have the CPU's results here.
 UNLIKE_THE_CPU = """
-    addcdiv addcmul addmm bmm col2im convolution cumprod cumsum exp histc index_add lerp log mean mm
-    pow rsqrt scatter_add sqrt sum _softmax
+    addcdiv addcmul addmm bmm col2im convolution cumprod cumsum exp fmod histc index_add lerp log
+    mean mm pow rsqrt scatter_add sqrt sum _softmax
 """
 BREAK_TIES_OTHERWISE = "kthvalue median mode sort topk"
 
@@ -79,10 +78,6 @@ def _as_cuda_would(name, op, args, kwargs, by_number):
         raise AssertionError(f"{op} ran on the device, where it differs from the CPU's")
     if by_number and name == "div" and floats and not kwargs.get("rounding_mode"):
         return torch.mul(args[0], 1 / torch.as_tensor(args[1]), out=kwargs.get("out", args[0]))
-    if name == "fmod" and floats:  # C's, where the CPU's vector loops overflow
-        with np.errstate(all="ignore"):
-            rest = np.fmod(*(torch.as_tensor(each).float().numpy() for each in args))
-        return kwargs["out"].resize_(rest.shape).copy_(torch.as_tensor(rest))
     # In these, the first write to a place is the one that stays.
     if name == "index_copy" and args[2].ndim:
         args = *args[:2], args[2].flip(0), args[3].flip(args[1])

@@ -57,6 +57,7 @@ CASES = {
     "lerp": lambda: torch.lerp(x, y, 0.3) + torch.lerp(x, y, z),
     "small powers": lambda: x**2 + x.pow(3.0) + positive**-0.5 + positive**-2 + x**0,
     "other powers": lambda: positive**1.7 + 10**x + positive**y + x**11 / 100,
+    "inverses": lambda: (x / 9).asin() + x.atan() + torch.atan2(x, y) + x.asinh() + x.sinh() / 9,
     "integer base": lambda: 10000 ** (torch.arange(0, 64, 2) / 64),
     "log of integers": lambda: torch.arange(1, 99).log(),
     "arange": lambda: torch.arange(0.1, 70, 0.37),

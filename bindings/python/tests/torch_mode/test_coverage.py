@@ -68,6 +68,23 @@ def test_powers_and_logarithms_are_float64s_rounded():
         torch.testing.assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("name", ["cos", "exp", "log", "sin", "sqrt"])
+def test_the_functions_for_tables_take_float64(name):
+    x = cases.positive.double().mT
+    with reproducible(strict=True):
+        result = getattr(torch, name)(x)
+    assert torch.equal(result, samebits.apply(name, x))
+    torch.testing.assert_close(result, getattr(torch, name)(x), rtol=1e-15, atol=0)
+
+
+def test_a_function_of_two_keeps_the_memory_format():
+    image = cases.image.contiguous(memory_format=torch.channels_last)
+    slopes = torch.full((image.shape[1],), 0.25)
+    with reproducible(strict=True):
+        results = F.prelu(image, slopes), image % 3, 2**image
+    assert {each.stride() for each in results} == {image.stride()}
+
+
 @pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
 def test_remainders_and_floor_division_are_numpys(name):
     edges = torch.tensor([0, 0.1, 1, 2, 3, 7, 1e-30, 1e9, 3e38, np.inf, np.nan])

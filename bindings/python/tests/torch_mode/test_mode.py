@@ -14,7 +14,7 @@ layer = seeded(torch.nn.Linear(24, 19))
 places = torch.tensor([0, 0])
 REPORTED = {
     "aten.lgamma.*no recipe": lambda: x.lgamma(),
-    "aten.atan.*no recipe": lambda: torch.arange(5).atan(),
+    "aten.digamma.*no recipe": lambda: torch.arange(5).digamma(),
     "aten.randn.*no recipe": lambda: torch.randn(3),
     "aten.index_put.*no recipe": lambda: x.index_put((places,), x[:2], accumulate=True),
     "aten.addmm.*needs gradients": lambda: layer(x),

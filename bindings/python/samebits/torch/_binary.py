@@ -1,0 +1,44 @@
+"""samebits' functions of two operands, with ATen's arguments."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import samebits
+from samebits.torch._on_gpu import float32_operands
+from samebits.torch._precision import Kernel
+
+
+def _of_two(function: Kernel) -> Kernel:
+    def recipe(first: Any, second: Any) -> Any:
+        with torch._C._DisableTorchDispatch():
+            x, y = float32_operands(first, second)
+            like = x if x.numel() >= y.numel() else y
+            if like.is_contiguous() or like.shape != torch.broadcast_shapes(x.shape, y.shape):
+                return function(x, y)
+            # The result keeps the order of the axes in memory, as PyTorch's does.
+            order = sorted(range(like.ndim), key=lambda axis: -like.stride(axis))
+            result = function(*(each.expand_as(like).permute(order) for each in (x, y)))
+            return result.permute(sorted(range(like.ndim), key=order.__getitem__))
+
+    return recipe
+
+
+def _pow(base: Any, exponent: Any) -> Any:
+    """An exponent that only float32's rounding makes whole does not multiply."""
+    in_halves = not isinstance(exponent, Tensor) and exponent * 2 % 1 == 0
+    return _of_two(samebits.scalar_power if in_halves else samebits.power)(base, exponent)
+
+
+_floor_divide = _of_two(samebits.floor_divide)
+
+OF_TWO: dict[str, Kernel] = {
+    "_prelu_kernel": _of_two(samebits.prelu),
+    "atan2": _of_two(samebits.atan2),
+    "div": lambda x, y, rounding_mode: _floor_divide(x, y),  # the other modes are exact
+    "floor_divide": _floor_divide,
+    "fmod": _of_two(samebits.fmod),
+    "pow": _pow,
+    "remainder": _of_two(samebits.remainder),
+}
