@@ -1,8 +1,8 @@
 /* samebits: FP32 inference kernels that give the same bits everywhere.
  *
  * An output depends on the values it is made from, and on nothing else: not on CPU, thread count,
- * batch, slice, strides, packing or the caller's floating-point state. A zero is stored as +0 and
- * a NaN as 0x7fc00000. See docs/order.md.
+ * batch, slice, strides, packing or the caller's floating-point state. A NaN is stored as
+ * 0x7fc00000, and a zero as +0 unless the op's docs say otherwise. See docs/order.md.
  *
  * Start every struct from zero, as designated initialisers do; later releases give meaning to
  * `reserved`. A zeroed option means its default, but sizes have none: 0 is empty. Strides count

@@ -29,11 +29,12 @@
 #define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
 
 /* ---- What should stay in the first-level cache. */
-#define SB_PASS_BYTES(l1) (l1)            /* a strip's weights for a pass */
-#define SB_WHOLE_K_BYTES(l1) ((l1)*3 / 4) /* a panel of rows, if tiles are to run the whole of k   \
-                                           */
-#define SB_DOT_PIECE_BYTES(l1) (l1)       /* a dot tile's operands for a piece of k */
-#define SB_PAIRED_W_BYTES(l1) (l1)        /* weights: paired tiles outrun the second level */
+#define SB_PASS_BYTES(l1) (l1) /* a strip's weights for a pass */
+#define SB_WHOLE_K_BYTES(l1)                                                                       \
+  ((l1)*3 / 4)                      /* a panel of rows, if tiles are to run the whole of k         \
+                                     */
+#define SB_DOT_PIECE_BYTES(l1) (l1) /* a dot tile's operands for a piece of k */
+#define SB_PAIRED_W_BYTES(l1) (l1)  /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
@@ -42,22 +43,24 @@
 #define SB_GATHERED_ELEMENTS 256        /* of a strided row, on their way through a conversion */
 
 /* ---- Ops along rows. A group is the rows that go through a recipe's passes together. */
-#define SB_ROW_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache */
-#define SB_LEAST_GROUP_ROWS 4        /* or blocks of one row: so many sums hide an add's latency */
-#define SB_ACROSS_STREAMS 16         /* terms of a wide group read at once; prefetchers follow */
-#define SB_MOST_ACROSS_TERMS 256     /* the same in a narrow group */
-#define SB_LEAST_ACROSS_ELEMENTS 96  /* fewer do not repay a group's setup, and are gathered */
-#define SB_LEAST_SHARED_BLOCKS 8     /* from here on, threads share a row rather than idle */
-#define SB_PARTIAL_RESULTS 2048      /* of long rows' blocks, kept until they are joined in order */
-#define SB_MOST_INSERTED 32          /* sorts and top-k up to this size are by insertion */
-#define SB_LEAST_CANDIDATES 1024     /* a larger top-k collects so many, or k, between sorts */
-#define SB_SORT_CYCLES 12            /* for each element of a sort */
+#define SB_ROW_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache   \
+                                          */
+#define SB_LEAST_GROUP_ROWS 4       /* or blocks of one row: so many sums hide an add's latency */
+#define SB_ACROSS_STREAMS 16        /* terms of a wide group read at once; prefetchers follow */
+#define SB_MOST_ACROSS_TERMS 256    /* the same in a narrow group */
+#define SB_LEAST_ACROSS_ELEMENTS 96 /* fewer do not repay a group's setup, and are gathered */
+#define SB_LEAST_SHARED_BLOCKS 8    /* from here on, threads share a row rather than idle */
+#define SB_PARTIAL_RESULTS 2048     /* of long rows' blocks, kept until they are joined in order */
+#define SB_MOST_INSERTED 32         /* sorts and top-k up to this size are by insertion */
+#define SB_LEAST_CANDIDATES 1024    /* a larger top-k collects so many, or k, between sorts */
+#define SB_SORT_CYCLES 12           /* for each element of a sort */
 
 /* ---- Chains of elementwise steps. */
 #define SB_CHAIN_BLOCK                                                                             \
   1024                        /* elements of each value, so that several fit the first-level cache \
                                */
 #define SB_TRANSPOSED_ROWS 32 /* of such a block, where an input is transposed */
+#define SB_TINY_PATCH 64      /* elements: with fewer, a walk's visits cost more than the work */
 #define SB_SHORT_ROW 8        /* rows below this length are copied into one */
 
 /* ---- Scratch. The last three hold a convolution's worker under 4 MiB. */

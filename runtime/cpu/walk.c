@@ -69,6 +69,21 @@ static void merge_axes(plan *self) {
   self->rank = rank;
 }
 
+/* Each patch costs a visit, so tiny ones take the longest of the other axes for their rows. */
+static void enlarge_patches(plan *self) {
+  axis *axes = self->axes;
+  if (self->walk->in_order || axes[0].size * axes[1].size >= SB_TINY_PATCH) {
+    return;
+  }
+  for (size_t other = 2; other < self->rank; other++) {
+    if (axes[other].size > axes[1].size) {
+      const axis shorter = axes[1];
+      axes[1] = axes[other];
+      axes[other] = shorter;
+    }
+  }
+}
+
 static void locate(const plan *self, size_t row, size_t column, sb_patch *patch) {
   const sb_walk *walk = self->walk;
   ptrdiff_t offsets[SB_MOST_WALKED];
@@ -114,6 +129,7 @@ samebits_status sb_run_walk(const samebits_context *context, const sb_walk *walk
   self.rank = 0;
   find_axes(&self);
   merge_axes(&self);
+  enlarge_patches(&self);
   const size_t columns = self.axes->size;
   const sb_work work = {
       .items = 1,

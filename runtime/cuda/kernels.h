@@ -9,6 +9,7 @@
 extern "C" {
 #endif
 
+#include "ops/operations.h"
 #include "ops/shapes.h"
 
 typedef struct {

@@ -40,6 +40,10 @@ static samebits_status check_value(const samebits_apply_desc *desc, const sb_opt
 
 static samebits_status check_options(const samebits_apply_desc *desc) {
   uint64_t read = sb_signatures[desc->op].options;
+  if (!read &&
+      is_zero((const char *)desc + sb_options->offset, sizeof *desc - sb_options->offset)) {
+    return SAMEBITS_OK; /* the usual elementwise call, which may be tiny */
+  }
   for (const sb_option *option = sb_options; option->name; option++, read >>= 1) {
     const char *field = (const char *)desc + option->offset;
     if (read & 1) {

@@ -49,7 +49,9 @@ def test_a_quantised_convolution_by_row_does_not_depend_on_its_batch() -> None:
     ]
     x = real(3, 2, 4, 5) + np.float32([0, 1, -9]).reshape(3, 1, 1, 1)
     model = graphs.model(nodes, [batched("x", x)], ["y"], {"w": octets(3, 2, 3, 3)})
-    (together,) = InferenceSession(model.SerializeToString(), quantize_by_row=True).run(None, {"x": x})
+    (together,) = InferenceSession(model.SerializeToString(), quantize_by_row=True).run(
+        None, {"x": x}
+    )
     standard = InferenceSession(model.SerializeToString())
     for image, expected in zip(x, together, strict=True):
         assert standard.run(None, {"x": image[None]})[0].tobytes() == expected.tobytes()
