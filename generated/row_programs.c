@@ -4,162 +4,162 @@
 
 const size_t sb_block_terms = 16384;
 
-_Static_assert(15 <= SB_SLOTS, "a recipe has more numbers than there are slots");
+_Static_assert(12 <= SB_SLOTS, "a recipe has more numbers than there are slots");
 
-/* The slots are: n, epsilon, correction, total, result. */
+/* The slots are: total, result. */
 static const sb_row_step sum_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 1, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 4, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, result. */
+/* The slots are: total, result. */
 static const sb_row_step mean_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 2, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 4, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, largest, total, vanishing. */
+/* The slots are: largest, total, vanishing. */
 static const sb_row_step softmax_steps[] = {
-    {SB_STEP_LARGEST, 3, false, 3, 0, {0}},
-    {SB_STEP_STORE, 4, false, 0, 0, {3}},
-    {SB_STEP_UNBROKEN_SUM, 0, true, 4, 0, {0}},
+    {SB_STEP_LARGEST, 3, false, 0, 0, {0}},
+    {SB_STEP_STORE, 4, false, 0, 0, {0}},
+    {SB_STEP_UNBROKEN_SUM, 0, true, 1, 0, {0}},
     {SB_STEP_NUMBERS, 5, false, 0, 0, {0}},
-    {SB_STEP_STORE, 6, true, 0, 0, {5, 4}},
+    {SB_STEP_STORE, 6, true, 0, 0, {2, 1}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, largest, total, log_total. */
+/* The slots are: largest, total, log_total. */
 static const sb_row_step log_softmax_steps[] = {
-    {SB_STEP_LARGEST, 3, false, 3, 0, {0}},
-    {SB_STEP_UNBROKEN_SUM, 7, false, 4, 0, {3}},
+    {SB_STEP_LARGEST, 3, false, 0, 0, {0}},
+    {SB_STEP_UNBROKEN_SUM, 7, false, 1, 0, {0}},
     {SB_STEP_NUMBERS, 8, false, 0, 0, {0}},
-    {SB_STEP_STORE, 9, false, 0, 0, {3, 5}},
+    {SB_STEP_STORE, 9, false, 0, 0, {0, 2}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
+/* The slots are: total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
 static const sb_row_step layer_norm_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 10, false, 0, 0, {0}},
-    {SB_STEP_SUM, 11, false, 6, 5, {4}},
+    {SB_STEP_SUM, 11, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 12, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 13, false, 8, 0, {7}},
+    {SB_STEP_SUM_OF_SQUARES, 13, false, 5, 0, {4}},
     {SB_STEP_NUMBERS, 14, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 15, false, 11, 10, {7, 9}},
+    {SB_STEP_SUM_OF_SQUARES, 15, false, 8, 7, {4, 6}},
     {SB_STEP_NUMBERS, 16, false, 0, 0, {0}},
-    {SB_STEP_STORE, 17, false, 0, 0, {7, 9, 13}},
+    {SB_STEP_STORE, 17, false, 0, 0, {4, 6, 10}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
+/* The slots are: plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
 static const sb_row_step rms_norm_steps[] = {
-    {SB_STEP_SUM_OF_SQUARES, 18, false, 3, 0, {0}},
+    {SB_STEP_SUM_OF_SQUARES, 18, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 19, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 20, false, 6, 5, {4}},
+    {SB_STEP_SUM_OF_SQUARES, 20, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 21, false, 0, 0, {0}},
-    {SB_STEP_STORE, 22, false, 0, 0, {4, 8}},
+    {SB_STEP_STORE, 22, false, 0, 0, {1, 5}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, plain_squares, unit, is_scaled, scaled_squares, squares, norm. */
+/* The slots are: plain_squares, unit, is_scaled, scaled_squares, squares, norm. */
 static const sb_row_step l2_normalize_steps[] = {
-    {SB_STEP_SUM_OF_SQUARES, 18, false, 3, 0, {0}},
+    {SB_STEP_SUM_OF_SQUARES, 18, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 23, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 20, false, 6, 5, {4}},
+    {SB_STEP_SUM_OF_SQUARES, 20, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 24, false, 0, 0, {0}},
-    {SB_STEP_STORE, 25, false, 0, 0, {4, 8}},
+    {SB_STEP_STORE, 25, false, 0, 0, {1, 5}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, largest, result. */
+/* The slots are: largest, result. */
 static const sb_row_step amax_steps[] = {
-    {SB_STEP_LARGEST, 3, false, 3, 0, {0}},
+    {SB_STEP_LARGEST, 3, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 26, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 4, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, smallest, result. */
+/* The slots are: smallest, result. */
 static const sb_row_step amin_steps[] = {
-    {SB_STEP_SMALLEST, 27, false, 3, 0, {0}},
+    {SB_STEP_SMALLEST, 27, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 28, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 4, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, largest, index. */
+/* The slots are: largest, index. */
 static const sb_row_step argmax_steps[] = {
-    {SB_STEP_LARGEST, 3, false, 3, 0, {0}},
-    {SB_STEP_FIRST, 29, false, 4, 0, {3}},
+    {SB_STEP_LARGEST, 3, false, 0, 0, {0}},
+    {SB_STEP_FIRST, 29, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, smallest, index. */
+/* The slots are: smallest, index. */
 static const sb_row_step argmin_steps[] = {
-    {SB_STEP_SMALLEST, 27, false, 3, 0, {0}},
-    {SB_STEP_FIRST, 29, false, 4, 0, {3}},
+    {SB_STEP_SMALLEST, 27, false, 0, 0, {0}},
+    {SB_STEP_FIRST, 29, false, 1, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, result, second_result. */
+/* The slots are: total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, result, second_result. */
 static const sb_row_step variance_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 10, false, 0, 0, {0}},
-    {SB_STEP_SUM, 11, false, 6, 5, {4}},
+    {SB_STEP_SUM, 11, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 12, false, 0, 0, {0}},
-    {SB_STEP_SUM, 30, false, 8, 0, {7}},
+    {SB_STEP_SUM, 30, false, 5, 0, {4}},
     {SB_STEP_NUMBERS, 31, false, 0, 0, {0}},
-    {SB_STEP_SUM, 32, false, 11, 10, {7, 9}},
+    {SB_STEP_SUM, 32, false, 8, 7, {4, 6}},
     {SB_STEP_NUMBERS, 33, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 13, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 14, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 10, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 11, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, result, second_result. */
+/* The slots are: total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, result, second_result. */
 static const sb_row_step standard_deviation_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 10, false, 0, 0, {0}},
-    {SB_STEP_SUM, 11, false, 6, 5, {4}},
+    {SB_STEP_SUM, 11, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 12, false, 0, 0, {0}},
-    {SB_STEP_SUM, 30, false, 8, 0, {7}},
+    {SB_STEP_SUM, 30, false, 5, 0, {4}},
     {SB_STEP_NUMBERS, 31, false, 0, 0, {0}},
-    {SB_STEP_SUM, 32, false, 11, 10, {7, 9}},
+    {SB_STEP_SUM, 32, false, 8, 7, {4, 6}},
     {SB_STEP_NUMBERS, 34, false, 0, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 13, 0, {0}},
-    {SB_STEP_RESULT, 0, false, 14, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 10, 0, {0}},
+    {SB_STEP_RESULT, 0, false, 11, 0, {0}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
+/* The slots are: total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
 static const sb_row_step group_norm_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 10, false, 0, 0, {0}},
-    {SB_STEP_SUM, 11, false, 6, 5, {4}},
+    {SB_STEP_SUM, 11, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 12, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 13, false, 8, 0, {7}},
+    {SB_STEP_SUM_OF_SQUARES, 13, false, 5, 0, {4}},
     {SB_STEP_NUMBERS, 14, false, 0, 0, {0}},
-    {SB_STEP_SUM_OF_SQUARES, 15, false, 11, 10, {7, 9}},
+    {SB_STEP_SUM_OF_SQUARES, 15, false, 8, 7, {4, 6}},
     {SB_STEP_NUMBERS, 16, false, 0, 0, {0}},
-    {SB_STEP_STORE, 35, false, 0, 0, {7, 9, 13}},
+    {SB_STEP_STORE, 35, false, 0, 0, {4, 6, 10}},
     {0},
 };
 
-/* The slots are: n, epsilon, correction, total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
+/* The slots are: total, rough_mean, is_long, residual, mean, plain_squares, unit, is_scaled, scaled_squares, squares, scale. */
 static const sb_row_step instance_norm_steps[] = {
-    {SB_STEP_SUM, 0, false, 3, 0, {0}},
+    {SB_STEP_SUM, 0, false, 0, 0, {0}},
     {SB_STEP_NUMBERS, 10, false, 0, 0, {0}},
-    {SB_STEP_SUM, 11, false, 6, 5, {4}},
+    {SB_STEP_SUM, 11, false, 3, 2, {1}},
     {SB_STEP_NUMBERS, 12, false, 0, 0, {0}},
-    {SB_STEP_SUM, 30, false, 8, 0, {7}},
+    {SB_STEP_SUM, 30, false, 5, 0, {4}},
     {SB_STEP_NUMBERS, 14, false, 0, 0, {0}},
-    {SB_STEP_SUM, 32, false, 11, 10, {7, 9}},
+    {SB_STEP_SUM, 32, false, 8, 7, {4, 6}},
     {SB_STEP_NUMBERS, 16, false, 0, 0, {0}},
-    {SB_STEP_STORE, 17, false, 0, 0, {7, 9, 13}},
+    {SB_STEP_STORE, 17, false, 0, 0, {4, 6, 10}},
     {0},
 };
 

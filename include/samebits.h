@@ -306,6 +306,7 @@ typedef struct samebits_apply_desc {
   /* Options. One that the op does not read must be 0. */
   size_t axes;           /* bit i is set for axis i; default: the last axis alone */
   size_t keepdims;       /* reduced axes stay, with size 1 */
+  double correction;     /* a variance divides by the count less this */
   int64_t axis;          /* a negative one counts from the end */
   size_t groups;         /* of channels; no default */
   size_t k;              /* how many values to keep */
@@ -340,7 +341,6 @@ typedef struct samebits_apply_desc {
   float alpha;           /* a parameter of the function; no default */
   float beta;            /* its second */
   float gamma;           /* its third */
-  float correction;      /* a variance divides by the count less this */
   float cubic_a;         /* no default; usually -0.75 or -0.5 */
   float fill;            /* for outputs beyond the input */
 } samebits_apply_desc;

@@ -43,12 +43,12 @@
 #define SB_GATHERED_ELEMENTS 256        /* of a strided row, on their way through a conversion */
 
 /* ---- Ops along rows. A group is the rows that go through a recipe's passes together. */
-#define SB_ROW_GROUP_BYTES (16 * SB_KIB) /* of rows that lie along memory: the first-level cache   \
-                                          */
+#define SB_ROW_GROUP_BYTES (16 * SB_KIB) /* of dense rows, for the first-level cache */
 #define SB_LEAST_GROUP_ROWS 4       /* or blocks of one row: so many sums hide an add's latency */
 #define SB_ACROSS_STREAMS 16        /* terms of a wide group read at once; prefetchers follow */
 #define SB_MOST_ACROSS_TERMS 256    /* the same in a narrow group */
 #define SB_LEAST_ACROSS_ELEMENTS 96 /* fewer do not repay a group's setup, and are gathered */
+#define SB_LEAST_TRANSPOSED 4       /* a narrower plane is gathered a float at a time */
 #define SB_LEAST_SHARED_BLOCKS 8    /* from here on, threads share a row rather than idle */
 #define SB_PARTIAL_RESULTS 2048     /* of long rows' blocks, kept until they are joined in order */
 #define SB_MOST_INSERTED 32         /* sorts and top-k up to this size are by insertion */

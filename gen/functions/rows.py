@@ -1,7 +1,8 @@
 """The recipes along a row. Released bits never change.
 
-`x`, `weight` and `bias` have a value for each element, `n` is the row's length, and any other
-parameter is one number. passes.py cuts a recipe into passes over the row.
+`x`, `weight` and `bias` have a value for each element, `n` is the row's length, `freedom` is n less
+a variance's correction, and any other parameter is one number.
+passes.py cuts a recipe into passes over the row.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from gen.functions import elementary
 from gen.functions.elementary import log, sqrt
-from gen.functions.expression import Node, call, if_equal, if_less, madd
+from gen.functions.expression import Node, at_least, call, if_equal, if_less, madd
 from gen.functions.layers import (
     BLOCK_TERMS,
     first_position,
@@ -110,22 +111,22 @@ def _unit(root: Node) -> Node:
     return if_equal(root, math.inf, SHRINK, if_less(root, LEAST_SPREAD, GROW, 1))
 
 
-def _variance(x: Node, n: Node, correction: Node) -> tuple[Node, Node, Node]:
+def _variance(x: Node, n: Node, freedom: Node) -> tuple[Node, Node, Node]:
     """That of x times the unit, the unit, and the mean."""
     centre = _refined_mean(x, n)
     squares, unit = _squares(
         x - centre, _sum_of_rounded_squares, lambda plain: if_equal(plain, math.inf, SHRINK, 1)
     )
-    return squares / if_less(n, correction, 0, n - correction), unit, centre
+    return squares / at_least(freedom, 0), unit, centre
 
 
-def variance(x: Node, n: Node, correction: Node) -> tuple[Node, Node]:
-    scaled, unit, centre = _variance(x, n, correction)
+def variance(x: Node, n: Node, freedom: Node) -> tuple[Node, Node]:
+    scaled, unit, centre = _variance(x, n, freedom)
     return scaled / unit / unit, centre
 
 
-def standard_deviation(x: Node, n: Node, correction: Node) -> tuple[Node, Node]:
-    scaled, unit, centre = _variance(x, n, correction)
+def standard_deviation(x: Node, n: Node, freedom: Node) -> tuple[Node, Node]:
+    scaled, unit, centre = _variance(x, n, freedom)
     return sqrt(scaled) / unit, centre
 
 
@@ -159,6 +160,3 @@ def l2_normalize(x: Node, epsilon: Node) -> Node:
         x, sum_of_squares, lambda plain: _unit(call(larger, sqrt(plain), epsilon))
     )
     return x * unit / call(larger, sqrt(squares), epsilon * unit).named("norm")
-
-
-SIGNED_ZEROS = (group_norm,)  # whose results were released with the sign of a zero

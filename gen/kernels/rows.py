@@ -11,7 +11,6 @@ from itertools import groupby
 from gen.functions.expression import REDUCTIONS, Node, Recipe, in_order, to_expression
 from gen.functions.layers import ABSENT, PER_ELEMENT, attention_weights
 from gen.functions.passes import Step, steps
-from gen.functions.rows import SIGNED_ZEROS
 from gen.operations import OPERATIONS
 from gen.spec import Spec
 
@@ -26,7 +25,8 @@ class Kernel:
     kind: str
     formulas: tuple[tuple[str, int, str], ...]
     name: str = field(compare=False)
-    loads: tuple[tuple[str, int], ...] = ()  # the names and slots that a "numbers" kernel reads
+    # The names and slots that a "numbers" kernel reads. A parameter of the recipe has no slot.
+    loads: tuple[tuple[str, int | None], ...] = ()
     numbers: Sequence[str] = field(default=(), compare=False)
     operands: tuple[str, ...] = ()  # which of weight and bias
     costly: bool = False  # so its own steps hide an addition's latency
@@ -80,7 +80,7 @@ class Programs:
         self._spec = spec
         self.kernels: list[Kernel] = []
         self.by_op = {
-            op.name: self._program(op.name, op.recipe)
+            op.name: self._program(op.name, op.recipe, op.signed_zeros)
             for op in OPERATIONS
             if op.family == "reductions" and callable(op.recipe)
         }
@@ -122,12 +122,12 @@ class Programs:
             text = f"vec_canonical({text})" if kind == "store_once" else text
             formulas.append((name, slots.index(name), text))
         read = set(_inputs(*(step.formula for step in group))) - {step.name for step in group}
-        loads = tuple((name, slot) for slot, name in enumerate(slots) if name in read)
+        loads = tuple((name, slots.index(name) if name in slots else None) for name in sorted(read))
         kernel = Kernel("numbers", tuple(formulas), f"{op}_{group[-1].name}", loads)
         results = [Instruction("result", target=s.name) for s in group if s.kind == "store_once"]
         return [Instruction("numbers", self._number(kernel)), *results]
 
-    def _program(self, op: str, recipe: Recipe) -> Program:
+    def _program(self, op: str, recipe: Recipe, signed_zeros: bool) -> Program:
         schedule = _keeping_costly_terms(steps(recipe))
         if schedule[-2:-1] and schedule[-2].kind == "first":  # its pass stores the result
             schedule.pop()
@@ -135,8 +135,8 @@ class Programs:
         schedule = [
             s._replace(name=next(results)) if s.kind == "store_once" else s for s in schedule
         ]
-        slots = [*GIVEN, *(s.name for s in schedule if s.kind not in ("store", "keep"))]
-        finish = "with_canonical_nan" if recipe in SIGNED_ZEROS else "vec_canonical"
+        slots = [s.name for s in schedule if s.kind not in ("store", "keep")]
+        finish = "apply_to_float32" if signed_zeros else "vec_canonical"
         instructions: list[Instruction] = []
         kept = False
         for is_once, group in groupby(schedule, lambda s: s.kind in ("once", "store_once")):
@@ -149,5 +149,4 @@ class Programs:
         return Program(slots, instructions)
 
 
-GIVEN = ("n", "epsilon", "correction")  # the first slots, as SB_SLOT_*
 row_programs = cache(Programs)

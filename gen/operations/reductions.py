@@ -8,7 +8,7 @@ from gen.operations.records import OUT, REQUIRED, Example, Operand, Operation, O
 
 TITLE = "Along rows"
 
-CORRECTION = Option("correction", "float", "a variance divides by the count less this")
+CORRECTION = Option("correction", "double", "a variance divides by the count less this")
 GROUPS = Option("groups", "size", "of channels; no default")
 DESCENDING = Option("descending", "flag", "sorts the largest first")
 SMALLEST = Option("smallest", "flag", "keeps the smallest values instead")
@@ -110,7 +110,7 @@ OPERATIONS = (
         "LayerNorm of each group of an image's channels, with a weight and bias for each channel",
         "`LAYER_NORM`(x) · weight + bias, in two roundings. A zero keeps its sign", "As Σ",
         inputs=_WEIGHTED, outputs=OUT, options={GROUPS: REQUIRED, EPSILON: 1e-5},
-        examples=(Example(*_IMAGES, groups=2),), takes_weight=True),
+        examples=(Example(*_IMAGES, groups=2),), takes_weight=True, signed_zeros=True),
     Operation(
         "instance_norm", 179, "tensor", rows.instance_norm,
         "Normalises each channel of each image by its own mean and variance",

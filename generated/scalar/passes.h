@@ -2,14 +2,16 @@
 /* What the kernels of rows.c share: how a pass finds its rows' numbers and operands. */
 #include "sums.h"
 
+_Static_assert(SB_SLOT_UNIT % VEC_WIDTH == 0, "slots are read in whole vectors");
+
 /* The last of a row's vectors is apart, so that the others' `count` is a constant. */
-#define SB_WHOLE_THEN_REST(p, n, visit)                 \
-  for (size_t p = 0; p < (n); p += VEC_WIDTH) {         \
-    if (p + VEC_WIDTH <= (n)) {                         \
-      visit(VEC_WIDTH);                                 \
-    } else {                                            \
-      visit((n) - p);                                   \
-    }                                                   \
+#define SB_WHOLE_THEN_REST(p, n, visit)              \
+  size_t p = 0;                                      \
+  for (; p + VEC_WIDTH <= (n); p += VEC_WIDTH) {     \
+    visit(VEC_WIDTH);                                \
+  }                                                  \
+  if (VEC_WIDTH > 1 && p < (n)) {                    \
+    visit((n) - p);                                  \
   }
 
 SB_INLINE row_numbers numbers_of_row(const float *const *slots, size_t used, size_t row) {
@@ -28,22 +30,16 @@ SB_INLINE row_numbers numbers_of_rows(const float *const *slots, size_t used, si
   return numbers;
 }
 
-static SB_COLD vec gather(const float *first, ptrdiff_t step, size_t count) {
-  float each[VEC_WIDTH];
-  for (size_t i = 0; i < VEC_WIDTH; i++) {
-    each[i] = first[i < count ? (ptrdiff_t)i * step : 0];
-  }
-  return vec_load(each);
-}
+/* Weights or biases. A value that repeats is read from `room`, so that the loop has no branch. */
+typedef struct {
+  const float *first;
+  size_t mask;
+} operand;
 
-SB_INLINE vec load_operand(const float *line, ptrdiff_t step, size_t p, size_t count) {
-  if (step == 1) {
-    return vec_load_first(line + p, count);
-  }
-  return step == 0 ? vec_broadcast(*line) : gather(line + (ptrdiff_t)p * step, step, count);
+SB_INLINE operand operand_at(const float *line, ptrdiff_t step, float *room) {
+  vec_store(room, vec_broadcast(*line));
+  return step ? (operand){line, SIZE_MAX} : (operand){room, 0};
 }
-
-SB_INLINE vec with_canonical_nan(vec v) { return vec_if_equal(v, v, v, vec_bits(SB_NAN_BITS)); }
 
 typedef vec stored(vec x, vec weight, vec bias, const vec *numbers);
 
@@ -51,13 +47,15 @@ SB_INLINE void store_lines(stored *value, size_t used, bool weighted, bool acros
   for (size_t line = 0; line < call.lines; line++) {
     const ptrdiff_t at = (ptrdiff_t)line;
     const float *x = call.x + at * call.x_line;
-    const float *weight = call.weight + at * call.weight_line, *bias = call.bias + at * call.bias_line;
+    _Alignas(vec) float room[2][VEC_WIDTH];
+    const operand weight = operand_at(call.weight + at * call.weight_line, call.weight_step, room[0]);
+    const operand bias = operand_at(call.bias + at * call.bias_line, call.bias_step, room[1]);
     float *out = call.out + at * call.out_line;
     const row_numbers own = numbers_of_row(call.numbers, across ? 0 : used, line);
 #define STORE(count)                                                                               \
   const row_numbers numbers = across ? numbers_of_rows(call.numbers, used, p) : own;               \
-  const vec w = weighted ? load_operand(weight, call.weight_step, p, count) : vec_zero();          \
-  const vec b = weighted ? load_operand(bias, call.bias_step, p, count) : vec_zero();              \
+  const vec w = weighted ? vec_load_first(weight.first + (p & weight.mask), count) : vec_zero(); \
+  const vec b = weighted ? vec_load_first(bias.first + (p & bias.mask), count) : vec_zero();     \
   const vec element = (across ? vec_load_first(x + p, count) : vec_load_some(x + p, count));       \
   vec_store_first(out + p, value(element, w, b, numbers.each), count)
     SB_WHOLE_THEN_REST(p, call.length, STORE)

@@ -42,18 +42,18 @@ static void sum_total_across(const sb_reduce_pass *call) {
 
 static void sum_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec total = vec_load(slots->of[3] + row);
+    const vec total = vec_load(slots->of[0] + row);
     const vec result = vec_canonical(total);
-    vec_store(slots->of[4] + row, result);
+    vec_store(slots->of[1] + row, result);
   }
 }
 
 static void mean_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec total = vec_load(slots->of[3] + row);
+    const vec n = vec_broadcast(slots->n);
+    const vec total = vec_load(slots->of[0] + row);
     const vec result = vec_canonical(vec_divide(total, n));
-    vec_store(slots->of[4] + row, result);
+    vec_store(slots->of[1] + row, result);
   }
 }
 
@@ -100,9 +100,9 @@ static void softmax_terms_across(const sb_store_pass *call) {
 
 static void softmax_vanishing(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec total = vec_load(slots->of[4] + row);
+    const vec total = vec_load(slots->of[1] + row);
     const vec vanishing = vec_multiply(vec_multiply(total, vec_broadcast(2.646978e-23F)), vec_broadcast(2.646978e-23F));
-    vec_store(slots->of[5] + row, vanishing);
+    vec_store(slots->of[2] + row, vanishing);
   }
 }
 
@@ -150,9 +150,9 @@ static void log_softmax_total_across(const sb_reduce_pass *call) {
 
 static void log_softmax_log_total(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec total = vec_load(slots->of[4] + row);
+    const vec total = vec_load(slots->of[1] + row);
     const vec log_total = apply_log(vec_multiply(total, vec_broadcast(5.421011e-20F)));
-    vec_store(slots->of[5] + row, log_total);
+    vec_store(slots->of[2] + row, log_total);
   }
 }
 
@@ -172,12 +172,12 @@ static void log_softmax_results_across(const sb_store_pass *call) {
 
 static void layer_norm_is_long(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec total = vec_load(slots->of[3] + row);
+    const vec n = vec_broadcast(slots->n);
+    const vec total = vec_load(slots->of[0] + row);
     const vec rough_mean = vec_divide(total, n);
-    vec_store(slots->of[4] + row, rough_mean);
+    vec_store(slots->of[1] + row, rough_mean);
     const vec is_long = vec_if_less(vec_broadcast(16384.0F), n, vec_if_less(vec_and(rough_mean, vec_bits(0x7fffffff)), vec_bits(0x7f800000), vec_broadcast(1.0F), vec_broadcast(0.0F)), vec_broadcast(0.0F));
-    vec_store(slots->of[5] + row, is_long);
+    vec_store(slots->of[2] + row, is_long);
   }
 }
 
@@ -218,12 +218,12 @@ static void layer_norm_residual_across(const sb_reduce_pass *call) {
 
 static void layer_norm_mean(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec rough_mean = vec_load(slots->of[4] + row);
-    const vec is_long = vec_load(slots->of[5] + row);
-    const vec residual = vec_load(slots->of[6] + row);
+    const vec is_long = vec_load(slots->of[2] + row);
+    const vec n = vec_broadcast(slots->n);
+    const vec residual = vec_load(slots->of[3] + row);
+    const vec rough_mean = vec_load(slots->of[1] + row);
     const vec mean = vec_if_equal(is_long, vec_broadcast(0.0F), rough_mean, vec_add(rough_mean, vec_divide(residual, n)));
-    vec_store(slots->of[7] + row, mean);
+    vec_store(slots->of[4] + row, mean);
   }
 }
 
@@ -264,13 +264,13 @@ static void layer_norm_plain_squares_across(const sb_reduce_pass *call) {
 
 static void layer_norm_is_scaled(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[8] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[5] + row);
     const vec unit = vec_if_equal(vec_sqrt(vec_add(vec_divide(plain_squares, n), epsilon)), vec_bits(0x7f800000), vec_broadcast(7.888609e-31F), vec_if_less(vec_sqrt(vec_add(vec_divide(plain_squares, n), epsilon)), vec_broadcast(6.7762636e-21F), vec_broadcast(1.2676506e+30F), vec_broadcast(1.0F)));
-    vec_store(slots->of[9] + row, unit);
+    vec_store(slots->of[6] + row, unit);
     const vec is_scaled = vec_subtract(unit, vec_broadcast(1.0F));
-    vec_store(slots->of[10] + row, is_scaled);
+    vec_store(slots->of[7] + row, is_scaled);
   }
 }
 
@@ -302,15 +302,15 @@ static void layer_norm_scaled_squares_across(const sb_reduce_pass *call) {
 
 static void layer_norm_scale(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[8] + row);
-    const vec unit = vec_load(slots->of[9] + row);
-    const vec scaled_squares = vec_load(slots->of[11] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[5] + row);
+    const vec scaled_squares = vec_load(slots->of[8] + row);
+    const vec unit = vec_load(slots->of[6] + row);
     const vec squares = vec_if_equal(unit, vec_broadcast(1.0F), plain_squares, scaled_squares);
-    vec_store(slots->of[12] + row, squares);
+    vec_store(slots->of[9] + row, squares);
     const vec scale = vec_divide(vec_broadcast(1.0F), vec_sqrt(vec_add(vec_divide(vec_if_equal(squares, vec_bits(0x7f800000), vec_bits(0x7fc00000), squares), n), vec_multiply(vec_multiply(epsilon, unit), unit))));
-    vec_store(slots->of[13] + row, scale);
+    vec_store(slots->of[10] + row, scale);
   }
 }
 
@@ -363,13 +363,13 @@ static void rms_norm_plain_squares_across(const sb_reduce_pass *call) {
 
 static void rms_norm_is_scaled(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[3] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[0] + row);
     const vec unit = vec_if_equal(vec_sqrt(vec_add(vec_divide(plain_squares, n), epsilon)), vec_bits(0x7f800000), vec_broadcast(7.888609e-31F), vec_if_less(vec_sqrt(vec_add(vec_divide(plain_squares, n), epsilon)), vec_broadcast(6.7762636e-21F), vec_broadcast(1.2676506e+30F), vec_broadcast(1.0F)));
-    vec_store(slots->of[4] + row, unit);
+    vec_store(slots->of[1] + row, unit);
     const vec is_scaled = vec_subtract(unit, vec_broadcast(1.0F));
-    vec_store(slots->of[5] + row, is_scaled);
+    vec_store(slots->of[2] + row, is_scaled);
   }
 }
 
@@ -401,15 +401,15 @@ static void rms_norm_scaled_squares_across(const sb_reduce_pass *call) {
 
 static void rms_norm_scale(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[3] + row);
-    const vec unit = vec_load(slots->of[4] + row);
-    const vec scaled_squares = vec_load(slots->of[6] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[0] + row);
+    const vec scaled_squares = vec_load(slots->of[3] + row);
+    const vec unit = vec_load(slots->of[1] + row);
     const vec squares = vec_if_equal(unit, vec_broadcast(1.0F), plain_squares, scaled_squares);
-    vec_store(slots->of[7] + row, squares);
+    vec_store(slots->of[4] + row, squares);
     const vec scale = vec_divide(vec_broadcast(1.0F), vec_sqrt(vec_add(vec_divide(squares, n), vec_multiply(vec_multiply(epsilon, unit), unit))));
-    vec_store(slots->of[8] + row, scale);
+    vec_store(slots->of[5] + row, scale);
   }
 }
 
@@ -427,25 +427,25 @@ static void rms_norm_results_across(const sb_store_pass *call) {
 
 static void l2_normalize_is_scaled(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[3] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec plain_squares = vec_load(slots->of[0] + row);
     const vec unit = vec_if_equal(apply_larger(vec_sqrt(plain_squares), epsilon), vec_bits(0x7f800000), vec_broadcast(7.888609e-31F), vec_if_less(apply_larger(vec_sqrt(plain_squares), epsilon), vec_broadcast(6.7762636e-21F), vec_broadcast(1.2676506e+30F), vec_broadcast(1.0F)));
-    vec_store(slots->of[4] + row, unit);
+    vec_store(slots->of[1] + row, unit);
     const vec is_scaled = vec_subtract(unit, vec_broadcast(1.0F));
-    vec_store(slots->of[5] + row, is_scaled);
+    vec_store(slots->of[2] + row, is_scaled);
   }
 }
 
 static void l2_normalize_norm(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec epsilon = vec_load(slots->of[1] + row);
-    const vec plain_squares = vec_load(slots->of[3] + row);
-    const vec unit = vec_load(slots->of[4] + row);
-    const vec scaled_squares = vec_load(slots->of[6] + row);
+    const vec epsilon = vec_broadcast(slots->epsilon);
+    const vec plain_squares = vec_load(slots->of[0] + row);
+    const vec scaled_squares = vec_load(slots->of[3] + row);
+    const vec unit = vec_load(slots->of[1] + row);
     const vec squares = vec_if_equal(unit, vec_broadcast(1.0F), plain_squares, scaled_squares);
-    vec_store(slots->of[7] + row, squares);
+    vec_store(slots->of[4] + row, squares);
     const vec norm = apply_larger(vec_sqrt(squares), vec_multiply(epsilon, unit));
-    vec_store(slots->of[8] + row, norm);
+    vec_store(slots->of[5] + row, norm);
   }
 }
 
@@ -465,9 +465,9 @@ static void l2_normalize_results_across(const sb_store_pass *call) {
 
 static void amax_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec largest = vec_load(slots->of[3] + row);
+    const vec largest = vec_load(slots->of[0] + row);
     const vec result = vec_canonical(largest);
-    vec_store(slots->of[4] + row, result);
+    vec_store(slots->of[1] + row, result);
   }
 }
 
@@ -500,9 +500,9 @@ static void amin_smallest_across(const sb_reduce_pass *call) {
 
 static void amin_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec smallest = vec_load(slots->of[3] + row);
+    const vec smallest = vec_load(slots->of[0] + row);
     const vec result = vec_canonical(smallest);
-    vec_store(slots->of[4] + row, result);
+    vec_store(slots->of[1] + row, result);
   }
 }
 
@@ -569,11 +569,11 @@ static void variance_plain_squares_across(const sb_reduce_pass *call) {
 
 static void variance_is_scaled(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec plain_squares = vec_load(slots->of[8] + row);
+    const vec plain_squares = vec_load(slots->of[5] + row);
     const vec unit = vec_if_equal(plain_squares, vec_bits(0x7f800000), vec_broadcast(7.888609e-31F), vec_broadcast(1.0F));
-    vec_store(slots->of[9] + row, unit);
+    vec_store(slots->of[6] + row, unit);
     const vec is_scaled = vec_subtract(unit, vec_broadcast(1.0F));
-    vec_store(slots->of[10] + row, is_scaled);
+    vec_store(slots->of[7] + row, is_scaled);
   }
 }
 
@@ -605,45 +605,45 @@ static void variance_scaled_squares_across(const sb_reduce_pass *call) {
 
 static void variance_second_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec correction = vec_load(slots->of[2] + row);
-    const vec rough_mean = vec_load(slots->of[4] + row);
-    const vec is_long = vec_load(slots->of[5] + row);
-    const vec residual = vec_load(slots->of[6] + row);
-    const vec plain_squares = vec_load(slots->of[8] + row);
-    const vec unit = vec_load(slots->of[9] + row);
-    const vec scaled_squares = vec_load(slots->of[11] + row);
+    const vec freedom = vec_broadcast(slots->freedom);
+    const vec is_long = vec_load(slots->of[2] + row);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[5] + row);
+    const vec residual = vec_load(slots->of[3] + row);
+    const vec rough_mean = vec_load(slots->of[1] + row);
+    const vec scaled_squares = vec_load(slots->of[8] + row);
+    const vec unit = vec_load(slots->of[6] + row);
     const vec squares = vec_if_equal(unit, vec_broadcast(1.0F), plain_squares, scaled_squares);
-    vec_store(slots->of[12] + row, squares);
-    const vec result = vec_canonical(vec_divide(vec_divide(vec_divide(squares, vec_if_less(n, correction, vec_broadcast(0.0F), vec_subtract(n, correction))), unit), unit));
-    vec_store(slots->of[13] + row, result);
+    vec_store(slots->of[9] + row, squares);
+    const vec result = vec_canonical(vec_divide(vec_divide(vec_divide(squares, vec_greater(vec_broadcast(0.0F), freedom)), unit), unit));
+    vec_store(slots->of[10] + row, result);
     const vec second_result = vec_canonical(vec_if_equal(is_long, vec_broadcast(0.0F), rough_mean, vec_add(rough_mean, vec_divide(residual, n))));
-    vec_store(slots->of[14] + row, second_result);
+    vec_store(slots->of[11] + row, second_result);
   }
 }
 
 static void standard_deviation_second_result(sb_row_slots *slots, size_t rows) {
   for (size_t row = 0; row < rows; row += VEC_WIDTH) {
-    const vec n = vec_load(slots->of[0] + row);
-    const vec correction = vec_load(slots->of[2] + row);
-    const vec rough_mean = vec_load(slots->of[4] + row);
-    const vec is_long = vec_load(slots->of[5] + row);
-    const vec residual = vec_load(slots->of[6] + row);
-    const vec plain_squares = vec_load(slots->of[8] + row);
-    const vec unit = vec_load(slots->of[9] + row);
-    const vec scaled_squares = vec_load(slots->of[11] + row);
+    const vec freedom = vec_broadcast(slots->freedom);
+    const vec is_long = vec_load(slots->of[2] + row);
+    const vec n = vec_broadcast(slots->n);
+    const vec plain_squares = vec_load(slots->of[5] + row);
+    const vec residual = vec_load(slots->of[3] + row);
+    const vec rough_mean = vec_load(slots->of[1] + row);
+    const vec scaled_squares = vec_load(slots->of[8] + row);
+    const vec unit = vec_load(slots->of[6] + row);
     const vec squares = vec_if_equal(unit, vec_broadcast(1.0F), plain_squares, scaled_squares);
-    vec_store(slots->of[12] + row, squares);
-    const vec result = vec_canonical(vec_divide(vec_sqrt(vec_divide(squares, vec_if_less(n, correction, vec_broadcast(0.0F), vec_subtract(n, correction)))), unit));
-    vec_store(slots->of[13] + row, result);
+    vec_store(slots->of[9] + row, squares);
+    const vec result = vec_canonical(vec_divide(vec_sqrt(vec_divide(squares, vec_greater(vec_broadcast(0.0F), freedom))), unit));
+    vec_store(slots->of[10] + row, result);
     const vec second_result = vec_canonical(vec_if_equal(is_long, vec_broadcast(0.0F), rough_mean, vec_add(rough_mean, vec_divide(residual, n))));
-    vec_store(slots->of[14] + row, second_result);
+    vec_store(slots->of[11] + row, second_result);
   }
 }
 
 /* The numbers are: mean, unit, scale. */
 static inline vec group_norm_results(vec x, vec weight, vec bias, const vec *numbers) {
-  return with_canonical_nan(vec_add(vec_multiply(vec_add(vec_multiply(vec_multiply(vec_subtract(x, numbers[0]), numbers[1]), numbers[2]), vec_broadcast(0.0F)), weight), bias));
+  return apply_to_float32(vec_add(vec_multiply(vec_add(vec_multiply(vec_multiply(vec_subtract(x, numbers[0]), numbers[1]), numbers[2]), vec_broadcast(0.0F)), weight), bias));
 }
 
 static void group_norm_results_along(const sb_store_pass *call) {

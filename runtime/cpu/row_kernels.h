@@ -12,14 +12,13 @@
 #include <stdint.h>
 
 enum { SB_ALONG, SB_ACROSS, SB_DIRECTIONS };
-enum { SB_GROUP_ROWS = 256, SB_SLOT_UNIT = 16, SB_SLOTS = 15, SB_PASS_NUMBERS = 3 };
+enum { SB_GROUP_ROWS = 256, SB_SLOT_UNIT = 16, SB_SLOTS = 12, SB_PASS_NUMBERS = 3 };
 
-/* The slots that the runtime fills. */
-enum { SB_SLOT_N, SB_SLOT_EPSILON, SB_SLOT_CORRECTION };
-
-/* Kernels read these in whole vectors, so each is filled up to a multiple of SB_SLOT_UNIT rows. */
+/* Kernels read the slots in whole vectors, so each is filled up to a multiple of SB_SLOT_UNIT rows.
+ */
 typedef struct {
   float of[SB_SLOTS][SB_GROUP_ROWS];
+  float n, epsilon, freedom; /* the recipe's parameters */
 } sb_row_slots;
 
 /* Reduces n terms of each row i to out[i], which may be -0 or any NaN.
@@ -44,7 +43,7 @@ typedef struct {
 typedef void sb_reduce_kernel(const sb_reduce_pass *call);
 
 /* Stores lines of results, whose elements are neighbours in x and out. out may be x. Along, line i
- * is a part of row i. Across, element i of every line belongs to row i. */
+ * is a part of row i. Across, element i of every line belongs to row i. Each step is 0 or 1. */
 typedef struct {
   size_t lines, length;
   const float *x, *weight, *bias, *numbers[SB_PASS_NUMBERS];

@@ -84,7 +84,7 @@ static void evaluate_variance(const samebits_apply_desc *d, float *const *row, s
   row[SECOND][0] = canonical(evaluate_deviations(row[X], n, deviations));
   const float unit = isinf(evaluate_squares(deviations, n, 1, true)) ? 0x1p-100f : 1;
   const float scaled =
-      evaluate_squares(deviations, n, unit, true) / fmaxf((float)n - d->correction, 0);
+      evaluate_squares(deviations, n, unit, true) / (float)fmax((double)n - d->correction, 0);
   row[OUT][0] = canonical(d->op == SAMEBITS_VARIANCE ? scaled / unit / unit : sqrtf(scaled) / unit);
 }
 
@@ -245,7 +245,7 @@ static void choose_options(call *c, rng *rng) {
     d->keepdims = sb_operations[d->op].reduces && one_in(rng, 2);
     d->epsilon = sb_operations[d->op].takes_epsilon && one_in(rng, 2) ? 1e-5f : 0;
     if (d->op == SAMEBITS_VARIANCE || d->op == SAMEBITS_STANDARD_DEVIATION)
-      d->correction = (float)random_in(rng, 0, 3) / 2;
+      d->correction = (double)random_in(rng, 0, 19) / 10;
   }
 }
 
@@ -315,7 +315,7 @@ Test(reductions, any_axes_and_strides_give_the_bits_of_dense_rows) {
       x->shape[axis] = may_be_empty && one_in(&rng, 50) ? 0 : random_in(&rng, 1, most);
       n *= c.axes >> axis & 1 ? x->shape[axis] : 1;
     }
-    const size_t turn = random_in(&rng, 0, 2) / 2;
+    const size_t turn = random_in(&rng, 0, 3);
     const bool wild = one_in(&rng, 3);
     check(&c, &rng, turn, wild, random_kind(&rng, n), n);
   }
@@ -388,7 +388,7 @@ Test(reductions, known_answers) {
 /* More than a float can count, and all in one place, so that scratch memory cannot hold them. */
 Test(reductions, the_mean_of_very_many_ones_is_one) {
   float one = 1, mean = 0;
-  const samebits_tensor ones = {&one, SAMEBITS_FLOAT32, 1, {scaled(200000000)}, {0}};
+  const samebits_tensor ones = {&one, SAMEBITS_FLOAT32, 1, {scaled(200) * 1000000}, {0}};
   assert_ok(run((samebits_apply_desc){.op = SAMEBITS_MEAN}, ones, &mean, NULL));
   cr_assert(mean == 1, "it is %g", mean);
 }

@@ -144,7 +144,7 @@ Test(rowwise, softmax_follows_its_recipe_where_weights_are_subnormal) {
 #if defined(__x86_64__) || defined(_M_X64)
 /* Many CPUs take a hundred times as long over a step that sets these flags. The library restores
  * the caller's, so the kernels are wrapped to see them. */
-enum { DENORMAL_OR_UNDERFLOW = 0x12, MOST_KERNELS = 256 };
+enum { UNDERFLOW_FLAG = 0x10, DENORMAL_OR_UNDERFLOW = 0x12, MOST_KERNELS = 256 };
 static const sb_pass_kernels *real_passes;
 static const sb_row_step *next_step;
 static uint64_t flags_seen;
@@ -186,7 +186,7 @@ static bool is_slow(const samebits_context *context, size_t op, const float *x, 
 
 Test(rowwise, masked_and_very_negative_logits_make_no_subnormals) {
   const float remote[] = {-INFINITY, -3.4e38f, -1e9f, -1e4f, -200, -103};
-  float x[LONGEST - 3];
+  float x[LONGEST - 3], weights[COUNT_OF(x)], total = 0;
   for (size_t p = 0; p < COUNT_OF(x); p++)
     x[p] = p < 9 ? 0 : remote[p % COUNT_OF(remote)];
   FOR_EACH_ISA(context) {
@@ -196,6 +196,14 @@ Test(rowwise, masked_and_very_negative_logits_make_no_subnormals) {
     const float subnormal_result[] = {95, 94, 1, -8};
     cr_assert(!is_slow(context, SAMEBITS_LOG_SOFTMAX, subnormal_result, 4));
     cr_assert(is_slow(context, SAMEBITS_SOFTMAX, subnormal_result, 4), "the flags go unseen");
+
+    set_fp_state(fp_state() & ~(uint64_t)DENORMAL_OR_UNDERFLOW);
+    context->kernels->attention_weights((sb_row){11, x + 6, weights, &total});
+    cr_assert(!(fp_state() & UNDERFLOW_FLAG), "a subnormal weight is made by underflow");
+    const float hidden[] = {0, -INFINITY, -3.4e38f, -1e4f, -105, 0};
+    set_fp_state(fp_state() & ~(uint64_t)DENORMAL_OR_UNDERFLOW);
+    context->kernels->attention_weights((sb_row){COUNT_OF(hidden), hidden, weights, &total});
+    cr_assert(!(fp_state() & DENORMAL_OR_UNDERFLOW) && total == 2, "weights of zero are slow");
   }
 }
 #endif

@@ -70,7 +70,8 @@ samebits_status sb_run_groups(const samebits_context *context, sb_group_job *job
 
 typedef struct {
   size_t op;
-  float epsilon, correction;
+  float epsilon;
+  double correction;
 } sb_row_recipe;
 
 /* It cannot fail if the rows of x and out are dense. */

@@ -4,29 +4,7 @@
 #include "cpu/walk.h"
 
 enum { MOST_LANES = 16 };
-
-void sb_move_terms(const sb_group *group, size_t operand, sb_range terms) {
-  const sb_row_axes *axes = &group->plan->own[operand];
-  const ptrdiff_t bytes = sizeof(float);
-  /* Between terms, then between rows. */
-  const ptrdiff_t outside_steps[] = {axes->axes->steps[SB_ROW_X], group->strides[operand]};
-  const ptrdiff_t inside_steps[] = {1, (ptrdiff_t)group->plan->gathered};
-  for (sb_run run = {.first = terms.first}; sb_next_run(axes, terms.first + terms.count, &run);) {
-    const size_t counts[] = {run.count, group->rows};
-    const size_t inner = run.count < group->rows, outer = !inner;
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)counts[outer]; i++) {
-      float *outside = group->data[operand] + run.offsets[SB_ROW_X] + i * outside_steps[outer];
-      float *inside = group->scratch + (run.first - terms.first) + i * inside_steps[outer];
-      const ptrdiff_t outside_step = outside_steps[inner] * bytes,
-                      inside_step = inside_steps[inner] * bytes;
-      if (operand == SB_ROW_X) {
-        sb_copy_elements(inside, inside_step, outside, outside_step, counts[inner], sizeof(float));
-      } else {
-        sb_copy_elements(outside, outside_step, inside, inside_step, counts[inner], sizeof(float));
-      }
-    }
-  }
-}
+_Static_assert(SB_ACROSS_STREAMS % MOST_LANES == 0, "a sum pauses only after whole turns");
 
 /* A pass, as a job for threads that share it. Its units are stretches of terms. */
 typedef struct pass {
@@ -172,6 +150,35 @@ void sb_reduce_group(sb_group *group, const sb_row_step *step, double *totals) {
 
 /* ---- Stores */
 
+/* Makes the step of weights or biases one that kernels take, for one short line. */
+static void gather_operand(const float **line, ptrdiff_t *step, size_t count, float *room) {
+  const ptrdiff_t bytes = sizeof(float);
+  sb_copy_elements(room, bytes, *line, *step * bytes, count, sizeof(float));
+  *line = room;
+  *step = 1;
+}
+
+static void store_in_pieces(sb_store_kernel *kernel, bool across, const sb_store_pass *whole) {
+  float weights[SB_GROUP_ROWS], biases[SB_GROUP_ROWS];
+  for (ptrdiff_t line = 0; line < (ptrdiff_t)whole->lines; line++) {
+    for (ptrdiff_t p = 0; p < (ptrdiff_t)whole->length; p += SB_GROUP_ROWS) {
+      sb_store_pass call = *whole;
+      call.lines = 1;
+      call.length = sb_min(SB_GROUP_ROWS, whole->length - (size_t)p);
+      call.x += line * call.x_line + p;
+      call.out += line * call.out_line + p;
+      call.weight += line * call.weight_line + p * call.weight_step;
+      call.bias += line * call.bias_line + p * call.bias_step;
+      gather_operand(&call.weight, &call.weight_step, call.length, weights);
+      gather_operand(&call.bias, &call.bias_step, call.length, biases);
+      for (size_t i = 0; !across && i < SB_PASS_NUMBERS; i++) {
+        call.numbers[i] += line;
+      }
+      kernel(&call);
+    }
+  }
+}
+
 static void store_terms(const pass *self, sb_range terms) {
   const sb_group *group = self->group;
   const sb_program_plan *plan = group->plan;
@@ -200,7 +207,12 @@ static void store_terms(const pass *self, sb_range terms) {
       call.x_line = call.out_line = (ptrdiff_t)plan->gathered;
     }
     point_at_numbers(group, self->step, call.numbers);
-    plan->isa->passes[self->step->kernel].store[plan->direction](&call);
+    sb_store_kernel *kernel = plan->isa->passes[self->step->kernel].store[plan->direction];
+    if ((size_t)call.weight_step <= 1 && (size_t)call.bias_step <= 1) {
+      kernel(&call);
+    } else {
+      store_in_pieces(kernel, across, &call);
+    }
   }
 }
 

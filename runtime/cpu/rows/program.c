@@ -2,6 +2,7 @@
 #include "core/float_bits.h"
 #include "cpu/costs.h"
 #include "cpu/rows/passes.h"
+#include "cpu/walk.h"
 #include "ops/operations.h"
 
 static bool any_set(const float *conditions, size_t rows) {
@@ -21,13 +22,9 @@ static void start_group(const sb_program_plan *plan, const ptrdiff_t *offsets, s
         layout->data[i] ? (float *)layout->data[i] + offsets[i] : (float *)&stand_ins[i];
     group->strides[i] = layout->data[i] ? layout->rows.axes->steps[i] : 0;
   }
-  const float n = (float)plan->n, epsilon = plan->recipe->epsilon,
-              correction = plan->recipe->correction;
-  for (size_t i = 0; i < sb_round_up(group->rows, SB_SLOT_UNIT); i++) {
-    group->slots.of[SB_SLOT_N][i] = n;
-    group->slots.of[SB_SLOT_EPSILON][i] = epsilon;
-    group->slots.of[SB_SLOT_CORRECTION][i] = correction;
-  }
+  group->slots.n = (float)plan->n;
+  group->slots.epsilon = plan->recipe->epsilon;
+  group->slots.freedom = (float)((double)plan->n - plan->recipe->correction);
 }
 
 static void run_steps(const sb_group_job *job, char *scratch, const ptrdiff_t *offsets,
@@ -50,8 +47,9 @@ static void run_steps(const sb_group_job *job, char *scratch, const ptrdiff_t *o
     } else if (step->kind == SB_STEP_STORE) {
       sb_store_group(&group, step);
     } else if (step->kind == SB_STEP_RESULT) {
-      for (size_t i = 0; job->layout->data[output] && i < rows; i++) {
-        group.data[output][(ptrdiff_t)i * group.strides[output]] = target[i];
+      if (job->layout->data[output]) {
+        sb_copy_elements(group.data[output], group.strides[output] * (ptrdiff_t)sizeof *target,
+                         target, sizeof *target, rows, sizeof *target);
       }
       output++;
     } else if (step->condition && !any_set(group.slots.of[step->condition], rows)) {

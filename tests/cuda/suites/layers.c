@@ -48,6 +48,24 @@ Test(layers, constant_rows_are_as_on_the_cpu) {
   assert_all_matched();
 }
 
+/* Only some of a block's rows need their squares summed again. */
+Test(layers, huge_and_tiny_rows_among_others_are_as_on_the_cpu) {
+  rng random = {28};
+  static const float factors[] = {1, 1, 1e30F, 1, 1e-30F, 1, 1};
+  for (size_t i = 0; i < op_count(SB_ROWWISE); i++) {
+    enum { ROWS = 270, COLUMNS = 5 };
+    trial *self = rowwise_trial(&random, nth_op(SB_ROWWISE, i), ROWS, COLUMNS);
+    const samebits_rowwise_desc *d = &self->cpu.rowwise;
+    for (size_t at = 0; at < (size_t)ROWS * COLUMNS; at++) {
+      const size_t row = at / COLUMNS, p = at % COLUMNS;
+      ((float *)d->x)[row * (d->x_stride ? d->x_stride : COLUMNS) + p] =
+          factors[row % COUNT_OF(factors)] * random_value(&random, DATA_ORDINARY, COLUMNS);
+    }
+    run(self);
+  }
+  assert_all_matched();
+}
+
 Test(layers, batch_norm_has_the_cpus_bits) {
   rng random = {25};
   for (size_t i = 0; i < cases(30); i++) {

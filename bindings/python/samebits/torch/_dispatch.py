@@ -22,6 +22,7 @@ from samebits.torch._precision import (
 )
 from samebits.torch._products import PRODUCTS
 from samebits.torch._recipes import RECIPES, ROUNDED_ONCE, transposed_convolution
+from samebits.torch._reductions import SPREADS, ranked
 from samebits.torch._reports import Unsupported, report
 
 Route = Callable[["Dispatcher", OpOverload, Args, Options], Any]
@@ -105,11 +106,13 @@ def _adapted_on_gpu(
 def _route_by_kind(op: OpOverload) -> Route:
     name = _name(op)
     is_composite = _is_composite(op)
+    if name == "topk":
+        return _top_k
     if name in _UNCHANGED and not (is_composite and name in ADAPTERS):
         return _unchanged
     if name in _exact.RANDOM:
         return _random
-    if name in KERNELS[False]:
+    if name in KERNELS[False] and not (is_composite and name in SPREADS):  # as var(x, unbiased)
         return _replaced
     if is_composite:
         return _linear if op is torch.ops.aten.linear.default else _decomposed
@@ -173,6 +176,19 @@ def _arithmetic(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -
     return op(*args, **kwargs) if plain else _replaced(mode, op, args, kwargs)
 
 
+def _top_k(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """Which of equal values PyTorch picks depends on k and on the length."""
+    x, k, dim = (*args, -1)[:3]
+    ranks = x.is_cpu and not x.is_quantized and not x.is_complex() and x.dtype is not torch.bool
+    if not ranks or not -x.ndim <= dim < x.ndim or not 0 <= k <= x.shape[dim]:
+        return op(*args, **kwargs)  # which has nothing to choose, or says what is wrong
+    with torch._C.DisableTorchFunction():
+        indices = ranked(*args)
+    results = x.gather(dim, indices), indices
+    outs = kwargs.get("values"), kwargs.get("indices")
+    return tuple(map(_stored, results, outs))
+
+
 def _scatter(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     if "reduce" in kwargs or ("put" in op._opname and any(args[3:4])):
         return _replaced(mode, op, args, kwargs)
@@ -195,6 +211,12 @@ def _replaced(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> 
     result = op(*args, **kwargs)  # if they are simply wrong, PyTorch says so in its own words
     report(op, reason_refused, mode.strict)
     return result
+
+
+def _stored(result: Any, out: Tensor | None) -> Any:
+    if out is None:
+        return result
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
 
 def _from_integers(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
@@ -264,6 +286,4 @@ def _compute(
         # Under TorchScript the shortcuts are still on, and a weight's .numpy() would unpack it.
         with torch._C.DisableTorchFunction():
             result = kernel(*args, **options)
-    if out is not None:
-        return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
-    return args[0].copy_(result) if op._opname.endswith("_") else result
+    return args[0].copy_(result) if op._opname.endswith("_") else _stored(result, out)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 import samebits
 from samebits._elementwise import Activation
-from samebits.torch import _exact
+from samebits.torch import _exact, _reductions
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of
 from samebits.torch._packing import packed
@@ -159,12 +159,10 @@ def batch_norm(
 
 def native_batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Tensor, ...]:
     mean, variance, training, momentum, eps = rest
-    if training and mean is None:  # instance normalisation, by the input's own statistics
-        channels = x.transpose(0, 1).flatten(1)
-        mean = samebits.mean(channels, 1)
-        deviations = channels - mean[:, None]
-        variance, training = samebits.mean(deviations * deviations, 1), False
-    result = batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
+    if training and mean is None:
+        result = _reductions.by_own_statistics(x, weight, bias, eps)
+    else:
+        result = batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
     return result, x.new_empty(0), x.new_empty(0)  # as PyTorch's, outside training
 
 
@@ -216,6 +214,8 @@ def _by_aten_name() -> dict[str, Kernel]:
         "mean": reduction(samebits.mean),
         "softmax": along_axis(samebits.softmax),
         "log_softmax": along_axis(samebits.log_softmax),
+        **_reductions.SPREADS,
+        "native_group_norm": _reductions.native_group_norm,
         "native_batch_norm": native_batch_norm,
         "layer_norm": layer_norm,
         "rms_norm": rms_norm,

@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_map_only
 from samebits import _gpu
 from samebits.torch import _exact
 from samebits.torch._precision import Kernel
+from samebits.torch._reductions import SPREADS
 
 Args = tuple[Any, ...]
 Options = dict[str, Any]
@@ -171,4 +172,5 @@ ADAPTERS: dict[str, Kernel] = {
     "index_put": _index_put,
     "_index_put_impl": _index_put,
     "put": _by_host,
+    **dict.fromkeys(SPREADS, _by_host),
 }

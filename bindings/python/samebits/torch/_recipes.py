@@ -127,25 +127,7 @@ def _cdist_forward(x: Tensor, y: Tensor, p: float = 2, compute_mode: int | None 
 RECIPES["_euclidean_dist"] = _cdist_forward
 
 
-@_recipe
-def var_mean(
-    x: Tensor, dim: Axes = None, correction: float | None = None, keepdim: bool = False
-) -> tuple[Tensor, Tensor]:
-    mean = x.mean(dim, True)
-    squares = (x - mean).square().sum(dim, keepdim)
-    freedom = x.numel() // max(mean.numel(), 1) - (1 if correction is None else correction)
-    return squares / max(freedom, 0), mean.reshape(squares.shape)
-
-
-@_recipe
-def std_mean(*args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
-    variance, mean = var_mean(*args, **kwargs)
-    return variance.sqrt(), mean
-
-
 RECIPES["norm"] = linalg_vector_norm
-RECIPES["var"] = lambda *args, **kwargs: var_mean(*args, **kwargs)[0]
-RECIPES["std"] = lambda *args, **kwargs: std_mean(*args, **kwargs)[0]
 
 
 @_recipe
@@ -154,26 +136,10 @@ def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> tuple[Tensor, 
     return v * (g / norm), norm
 
 
-def _per_channel(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    shape = -1, *[1] * (x.ndim - 2)
-    x = x if weight is None else x * weight.reshape(shape)
-    return x if bias is None else x + bias.reshape(shape)
-
-
 @_recipe
 def native_layer_norm(x: Tensor, shape: Sequence[int], weight: Any, bias: Any, eps: float) -> Any:
-    variance, mean = var_mean(x, list(range(-len(shape), 0)), 0, True)
+    variance, mean = torch.var_mean(x, list(range(-len(shape), 0)), correction=0, keepdim=True)
     return torch.ops.aten.layer_norm(x, shape, weight, bias, eps), mean, (variance + eps).rsqrt()
-
-
-@_recipe
-def native_group_norm(x: Tensor, weight: Any, bias: Any, *sizes_and_eps: Any) -> Any:
-    batch, channels, pixels, groups, eps = sizes_and_eps
-    rows = x.reshape(batch, groups, channels // groups * pixels)
-    normal = torch.ops.aten.layer_norm(rows, rows.shape[-1:], None, None, eps)
-    only_for_gradients = x.new_empty(0), x.new_empty(0)
-    result = _per_channel(normal.reshape(x.shape), weight, bias)
-    return in_format_of(result, x), *only_for_gradients
 
 
 @_recipe
