@@ -8,6 +8,9 @@ ONNX_PYTHON = PYTHONPATH=$(PYTHON_SITE) SAMEBITS_MODELS=$(abspath $(ONNX_MODELS)
   $(ONNX_ENV)/bin/python
 ONNX_PYTEST = $(ONNX_PYTHON) -m pytest -q -s
 FUZZ_RUNS ?= 30000
+# The engine is instrumented, and the core is the package's. Small limits keep each input quick.
+FUZZ_FLAGS := -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+  -DOX_MAX_ELEMENTS=4096 -DOX_MAX_BYTES=4000000 -DOX_MAX_TRIPS=20 -DOX_MAX_NODES=500
 
 .PHONY: demo-onnx test-onnx test-onnx-sample test-onnx-nodes test-onnx-fuzz test-onnx-elsewhere \
         bench-onnx lint-onnx need-demo need-onnx
@@ -29,9 +32,10 @@ test-onnx-nodes: need-onnx python-package ## Run the onnx package's node tests; 
 	$(ONNX_PYTHON) tests/onnx/nodes.py $(NODES)
 
 test-onnx-fuzz: need-onnx python-package ## Fuzz the engine, from the node tests' models; FUZZ_RUNS=N
-	@$(NEED) apt cmake clang libclang-rt-dev
-	cmake -S tests/onnx -B $(BUILD)/fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang $(CMAKE_FLAGS)
-	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzz
+	@$(NEED) apt clang libclang-rt-dev
+	mkdir -p $(BUILD)/fuzz
+	clang $(FUZZ_FLAGS) -Iinclude -Iruntime tests/onnx/fuzz.c $$(find runtime/onnx -name '*.c') \
+	  $(BUILD)/python/library/libsamebits.a -o $(BUILD)/fuzz/fuzz
 	rm -rf $(BUILD)/fuzz/corpus
 	$(ONNX_PYTHON) tests/onnx/seeds.py $(BUILD)/fuzz/corpus
 	cd $(BUILD)/fuzz && SAMEBITS_NUM_THREADS=1 ./fuzz corpus -seed=1 -runs=$(FUZZ_RUNS) -max_len=4096 \
