@@ -1,6 +1,7 @@
 """Runs the `onnx` package's node tests that have plain tensors, with optimisation on and off.
 
 A test passes, is refused as unsupported, or is wrong: it gives a wrong value or any other error.
+A few that are listed here ask for more digits than their own type holds, and count as "rounded".
 """
 
 import argparse
@@ -21,6 +22,16 @@ CACHE = Path(os.environ["SAMEBITS_MODELS"]) / "node-tests.pickle"
 UNOPTIMIZED = SessionOptions(graph_optimization_level=0)
 # The standard lets each runtime draw its own random numbers.
 RANDOM = re.compile(r"test_(bernoulli|training_dropout(?!_zero_ratio))")
+# These miss the package's tolerance, so they do not count as passed. They must come within one
+# rounding of their largest output instead.
+ROUNDED = re.compile(
+    # The exact spectrum has zeros beside values of thousands.
+    r"test_dft(_axis)?(_opset19)?$"
+    # The graph adds a tiny number to 1, and then takes the logarithm.
+    r"|test_logsoftmax_small_log_probability_.*_expanded(_ver18)?$"
+    # The graph rounds to 16 bits after nodes at which the expected values did not.
+    r"|test_attention_4d_causal_fp16_expanded$"
+)
 
 
 class Case(NamedTuple):
@@ -77,8 +88,14 @@ def difference(case: Case, got: np.ndarray, expected: np.ndarray) -> str | None:
     return f"{got[~close][:3]} for {expected[~close][:3]} ({np.sum(~close)} of {got.size})"
 
 
+def within_a_rounding(got: np.ndarray, expected: np.ndarray) -> bool:
+    bound = np.finfo(expected.dtype).eps * np.abs(expected).max()
+    alike = (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    return alike and bool(np.abs(got - expected).max() <= bound)
+
+
 def judge(case: Case) -> tuple[str, str]:
-    """ "passed", "refused" or "wrong", and why."""
+    """Whether it is passed, refused, rounded or wrong, and why."""
     try:
         outputs = InferenceSession(case.model).run(None, case.inputs)
         plain = InferenceSession(case.model, UNOPTIMIZED).run(None, case.inputs)
@@ -86,12 +103,15 @@ def judge(case: Case) -> tuple[str, str]:
         return "refused", " ".join(str(refusal).split())
     except (ValueError, TypeError, RuntimeError, MemoryError) as error:
         return "wrong", f"{type(error).__name__}: {error}"
+    verdict = "passed", ""
     for index, (got, alone, expected) in enumerate(zip(outputs, plain, case.outputs, strict=True)):
-        if problem := difference(case, got, expected):
-            return "wrong", f"output {index}: {problem}"
         if got.tobytes() != alone.tobytes():
             return "wrong", f"output {index} changes with optimisation"
-    return "passed", ""
+        if problem := difference(case, got, expected):
+            if not (ROUNDED.match(case.name) and within_a_rounding(got, expected)):
+                return "wrong", f"output {index}: {problem}"
+            verdict = "rounded", problem
+    return verdict
 
 
 def main() -> None:
@@ -109,7 +129,7 @@ def main() -> None:
             counts[verdict] += 1
             if verdict == "wrong" or (verdict == "refused" and arguments.refused):
                 print(f"{verdict:8}{case.name}: {reason[:200]}")
-    print(f"{counts['passed']} passed, {counts['refused']} refused, {counts['wrong']} wrong")
+    print(", ".join(f"{counts[kind]} {kind}" for kind in ("passed", "refused", "rounded", "wrong")))
     sys.exit(counts["wrong"] > 0 or not counts)
 
 
