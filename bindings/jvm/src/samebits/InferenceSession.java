@@ -79,13 +79,15 @@ public final class InferenceSession implements AutoCloseable {
    * @param seed for random operators
    * @return those outputs, by name, in that order
    */
-  public Map<String, OnnxTensor> run(Map<String, OnnxTensor> feeds, List<String> wanted, long seed) {
+  public Map<String, OnnxTensor> run(
+      Map<String, OnnxTensor> feeds, List<String> wanted, long seed) {
     List<String> names = List.copyOf(wanted);
     try (Arena arena = Arena.ofConfined()) {
       List<Struct> given = feeds.entrySet().stream().map(feed -> toNative(feed, arena)).toList();
-      List<Struct> blanks = names.stream()
-                                .map(name -> new Struct(Struct.ONNX_TENSOR).setText("name", name, arena))
-                                .toList();
+      List<Struct> blanks =
+          names.stream()
+              .map(name -> new Struct(Struct.ONNX_TENSOR).setText("name", name, arena))
+              .toList();
       Struct desc = sized(Struct.ONNX_RUN)
                         .set("inputs", Struct.copyAll(given, arena))
                         .set("input_count", given.size())

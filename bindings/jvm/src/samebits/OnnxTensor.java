@@ -33,9 +33,10 @@ public final class OnnxTensor {
   public static OnnxTensor of(OnnxType type, MemorySegment values, long... shape) {
     Dtype.checkArray("values", values, type, type.element);
     long[] sizes = Objects.requireNonNull(shape, "shape").clone();
-    BigInteger needed = Arrays.stream(sizes)
-                            .mapToObj(BigInteger::valueOf)
-                            .reduce(BigInteger.valueOf(type.element.byteSize()), BigInteger::multiply);
+    BigInteger needed =
+        Arrays.stream(sizes)
+            .mapToObj(BigInteger::valueOf)
+            .reduce(BigInteger.valueOf(type.element.byteSize()), BigInteger::multiply);
     if (Arrays.stream(sizes).anyMatch(size -> size < 0)
         || !needed.equals(BigInteger.valueOf(values.byteSize()))) {
       throw new IllegalArgumentException("the shape " + Arrays.toString(sizes) + " does not suit "

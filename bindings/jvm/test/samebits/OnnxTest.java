@@ -44,7 +44,8 @@ class OnnxTest {
     assertEquals("{y=FLOAT32[2, 2], even=BOOL[2], noise=FLOAT32[2, 3]}", outputs.toString());
     assertArrayEquals(Y, outputs.get("y").floats());
     assertEquals(Samebits.hash(Y), outputs.get("y").hash());
-    assertArrayEquals(new byte[] {0, 1}, outputs.get("even").values().toArray(ValueLayout.JAVA_BYTE));
+    assertArrayEquals(
+        new byte[] {0, 1}, outputs.get("even").values().toArray(ValueLayout.JAVA_BYTE));
     assertEquals(new Port("x", OnnxType.FLOAT32, List.of(-1L, 3L)), session.inputs().getFirst());
     assertEquals(new Port("noise", OnnxType.FLOAT32, null), session.outputs().getLast());
     assertThrows(IllegalStateException.class, () -> session.run(FEEDS));
@@ -65,8 +66,9 @@ class OnnxTest {
   @Test
   void randomDrawsFollowTheWholeSeed() {
     try (InferenceSession session = InferenceSession.builder().load(MODEL)) {
-      LongStream hashes = LongStream.of(0, 0, 1, 1L << 32).map(
-          seed -> session.run(FEEDS, List.of("noise"), seed).get("noise").hash());
+      LongStream hashes =
+          LongStream.of(0, 0, 1, 1L << 32)
+              .map(seed -> session.run(FEEDS, List.of("noise"), seed).get("noise").hash());
       assertEquals(3, hashes.distinct().count());
     }
   }
@@ -79,7 +81,7 @@ class OnnxTest {
     refused("small.onnx.data", () -> InferenceSession.builder().load(Files.readAllBytes(MODEL)));
     assertThrows(IllegalStateException.class, N::floats);
     try (InferenceSession session = InferenceSession.builder().load(MODEL);
-        ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
+         ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
       refused("int64", () -> session.run(Map.of("x", N, "n", N)));
       virtual.submit(() -> refused("'x'", () -> session.run(Map.of("n", N)))).get();
     }
