@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import product
+from typing import Any
 
 from gen import proof
 from gen.errors import ProofError
@@ -45,20 +46,30 @@ def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
 def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
     def family(prefix: str, in_panels: str, *tiles: Tile) -> dict[str, proof.Kernel]:
         kernels: dict[str, proof.Kernel] = {}
+        options: dict[str, Any] = {"in_panels": in_panels, "only_passes": prefix.startswith("pass")}
         for tile in tiles:
             with _proving(f"{prefix}_{tile.rows}x{tile.columns}", isa) as name:
-                kernels[name] = broadcast.broadcast_kernel(spec, isa, tile, in_panels=in_panels)
-                proof.prove_broadcast(spec, isa, tile, kernels[name], in_panels=in_panels)
+                kernels[name] = broadcast.broadcast_kernel(spec, isa, tile, **options)
+                proof.prove_broadcast(spec, isa, tile, kernels[name], **options)
         return kernels
 
+    sweeps = {}
+    for i, tile in enumerate(broadcast.sweep_tiles(isa)):
+        prefix = "sweep" if i else "sweep_row"
+        with _proving(f"{prefix}_{tile.rows}x{tile.columns}", isa) as name:
+            sweeps[name] = broadcast.sweep_kernel(spec, isa, tile)
+            proof.prove_sweep(spec, isa, tile, sweeps[name])
     lone_row = broadcast.lone_row_tile(isa)
     return {
         "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
         # In the order that runtime/cpu/kernels.h gives them.
         "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
         | family("broadcast_b_panels", "b", isa.broadcast_tile)
+        | family("pass_ab_panels", "ab", isa.broadcast_tile)
+        | family("pass_b_panels", "b", isa.broadcast_tile)
         | family("broadcast_row", "", lone_row)
-        | family("broadcast_row_b_panels", "b", lone_row),
+        | family("broadcast_row_b_panels", "b", lone_row)
+        | sweeps,
         "tables": schedule.chain_tables(spec),
     }
 

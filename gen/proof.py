@@ -15,8 +15,9 @@ from gen.errors import ProofError
 from gen.evaluator import NULL, Evaluator, Maybe, Place, Pointer, places, turn_of
 from gen.indices import Index, Polynomial, constant_of, divide, positive, split, unknown, within
 from gen.isa import Isa
-from gen.kernels import dot, paired, schedule
+from gen.kernels import dot, schedule
 from gen.kernels.sequence_sum import TOTAL
+from gen.kernels.steps import STRIP
 from gen.kernels.weights import FLOAT32, WeightType
 from gen.spec import Spec, Tile
 from gen.statements import Statement
@@ -272,10 +273,12 @@ def prove_broadcast(
     strips: Index = 1,
     weights: WeightType = FLOAT32,
     extensions: Sequence[bool] = (False, True),
+    only_passes: bool = False,
+    only_pauses: bool = False,
 ) -> None:
     """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
     lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
-    strip = 0 if strips == 1 else turn_of(paired.STRIP, strips)
+    strip = 0 if strips == 1 else turn_of(STRIP, strips)
     vectors, last = tile.columns // isa.width, _edge(isa)
     scope = {n: Pointer(n, dict(enumerate(v))) for n, v in schedule.chain_tables(spec).items()}
 
@@ -285,6 +288,7 @@ def prove_broadcast(
 
     row_biases, row_bias = _biases(range(tile.rows))
     column_biases, column_bias = _biases(columns(0))
+    biases = (NULL, NULL), (row_biases, NULL), (NULL, column_biases)
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 
     def operands(term: dict[str, Callable[[Index], Index | None]], k: Index) -> dict[str, Any]:
@@ -323,15 +327,15 @@ def prove_broadcast(
 
     def whole(k: Index, extended: bool = False) -> None:
         fields = operands(dict.fromkeys("ab", cache(partial(term_in_slot, spec, k))), k)
-        biases = (NULL, NULL), (row_biases, NULL), (NULL, column_biases)
-        for by_row, by_column in biases[-1:] if extended else biases:
-            check(fields, by_row, by_column, extended)
+        for by in biases[-1:] if extended else biases:
+            check(fields, *by, extended)
 
     size = tile.rows * tile.columns
 
     def sums(lane: Index, turns: Index) -> Pointer:
-        each = product(range(tile.rows), range(tile.columns))
-        return Pointer("sums", {i: _chain(spec, lane, turns, *at) for i, at in enumerate(each)})
+        each = enumerate(product(range(tile.rows), range(tile.columns)))
+        first = strip * SAVED_STRIDE
+        return Pointer("sums", {first + i: _chain(spec, lane, turns, *at) for i, at in each})
 
     def one_pass(lane: Index, done: Index, k: Index) -> dict[str, Any]:
         tails = {name: unknown(f"{name}_tail") for name in "ab"}
@@ -341,11 +345,13 @@ def prove_broadcast(
         return fields | {"resume": resume, "saved_stride": SAVED_STRIDE}
 
     def pause(done: Index, turns: Index) -> None:
-        lane, left = unknown("lane", spec.lanes), Pointer("pause", dict.fromkeys(range(size)))
+        lane = unknown("lane", spec.lanes)
+        wanted, first = sums(lane, done + turns), strip * SAVED_STRIDE
+        left = Pointer("pause", cells := dict.fromkeys(places(first, size)))
         fields = one_pass(lane, done, spec.lanes * turns)
         _run(spec, isa, kernel, scope, chain=0, saved=Pointer("saved", {}), pause=left, **fields)
-        for i, wanted in enumerate(sums(lane, done + turns).read(size)):
-            compare(f"paused sum {i}", left.cells[i], wanted)  # type: ignore[index]
+        for place, total in zip(cells, (wanted + first).read(size), strict=True):
+            compare(f"paused sum {place}", cells[place], total)
 
     def last_passes(k: Index, extended: bool, done: Index) -> None:
         room = product(range(schedule.most_saved(spec)), range(size))
@@ -356,19 +362,27 @@ def prove_broadcast(
                 in_lanes = divide(k, spec.lanes)[1] if extended else 0
                 _run(spec, isa, kernel, scope, extended=in_lanes, **fields)
             else:
-                check(fields, NULL, column_biases, extended, done)
+                for by in biases[-1:] if extended else biases:
+                    check(fields, *by, extended, done)
 
     (left_over,) = extended_lengths(spec, spec.lanes)
-    if False in extensions:
+    if False in extensions and not only_passes:
         for_each(spec, lengths(spec), whole)
-    if True in extensions:
+    if True in extensions and not only_passes:
         # A paired tile tells a k of no whole turn from the others.
         ks = [divide(left_over, spec.lanes)[1], left_over + spec.lanes] if direct else [left_over]
         for_each(spec, ks, partial(whole, extended=True), _EXTENDED_K)
-    for done in (0, 1 + unknown("U")) if strips == 1 and weights is FLOAT32 else ():
+    takes_passes = only_pauses or (strips == 1 and weights is FLOAT32)
+    for done in (0, 1 + unknown("U")) if takes_passes else ():
         pause(done, 1 + unknown("T"))
-        last_passes(lengths(spec)[1], False, done)
-        last_passes(left_over + spec.lanes, True, done)
+        if not only_pauses:
+            last_passes(lengths(spec)[1], False, done)
+            last_passes(left_over + spec.lanes, True, done)
+
+
+def prove_sweep(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel) -> None:
+    strips = unknown("strips")
+    prove_broadcast(spec, isa, tile, kernel, strips=strips, extensions=(), only_pauses=True)
 
 
 def prove_paired(

@@ -16,6 +16,7 @@
 
 /* ---- How much of the second level each block may fill. */
 #define SB_X_BLOCK_BYTES(cache) ((cache) / 2)   /* matmul: rows of x, while weights stream past */
+#define SB_X_PIECE_BYTES(cache) ((cache)*3 / 8) /* the same for some of their terms */
 #define SB_W_BLOCK_BYTES(cache) ((cache) / 8)   /* matmul: weights, while rows of x stream past */
 #define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
 #define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
@@ -29,12 +30,11 @@
 #define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
 
 /* ---- What should stay in the first-level cache. */
-#define SB_PASS_BYTES(l1) (l1) /* a strip's weights for a pass */
+#define SB_PASS_BYTES(l1) ((l1)*3 / 2) /* a strip's pass; halving a shorter one costs more */
 #define SB_WHOLE_K_BYTES(l1)                                                                       \
-  ((l1)*3 / 4)                      /* a panel of rows, if tiles are to run the whole of k         \
-                                     */
-#define SB_DOT_PIECE_BYTES(l1) (l1) /* a dot tile's operands for a piece of k */
-#define SB_PAIRED_W_BYTES(l1) (l1)  /* weights: paired tiles outrun the second level */
+  (l1)                             /* a panel of rows, if tiles are to run the whole of k          \
+                                    */
+#define SB_PAIRED_W_BYTES(l1) (l1) /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
@@ -93,18 +93,21 @@
 #define SB_LIGHT_COLUMN_UNIT 1024   /* elementwise work streams well in pieces this long */
 
 /* ---- Thresholds between two ways of doing the same thing. */
-#define SB_TINY_PRODUCT 2048     /* multiply-adds: planning costs more than it could save */
-#define SB_MOST_PAIRED_K 48      /* up to it, paired tiles save more than their loads cost */
-#define SB_WANTED_ROWS 64        /* of x, to share each fetch of the weights from memory */
-#define SB_MANY_ROWS 192         /* repay a copy of the weights even if it outgrows the cache */
-#define SB_STREAMED_TILES 2      /* of rows: for so few, [k, n] weights are read as they lie */
-#define SB_STREAMED_ROWS 16      /* of those weights at once; prefetchers follow few more streams */
-#define SB_PATCH_STRIPS 4        /* as many share each fetch of rows from a shared cache */
-#define SB_LEAST_PANEL 8         /* narrower panels count as this, to keep passes long */
-#define SB_LEAST_PANEL_ROWS 4    /* fewer rows of weights would be mostly padding */
-#define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
-#define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
-#define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
+#define SB_TINY_PRODUCT 2048         /* multiply-adds: planning costs more than it could save */
+#define SB_MOST_PAIRED_K 48          /* up to it, paired tiles save more than their loads cost */
+#define SB_WANTED_ROWS 64            /* of x, to share each fetch of the weights from memory */
+#define SB_MANY_ROWS 192             /* repay a copy of the weights even if it outgrows the cache */
+#define SB_SPREAD_AHEAD_ROWS 8       /* of [k, n] weights: how far ahead their copy prefetches */
+#define SB_MOST_SWEPT_ROWS 64        /* each is on a page of its own, and the TLB holds few more */
+#define SB_STREAMED_TILES 4          /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
+#define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
+#define SB_PATCH_STRIPS 4            /* as many share each fetch of rows from a shared cache */
+#define SB_LEAST_PANEL 8             /* narrower panels count as this, to keep passes long */
+#define SB_LEAST_PANEL_ROWS 4        /* fewer rows of weights would be mostly padding */
+#define SB_LONE_ROW_STREAMS 4        /* rows of w read at once for one row of x: memory's best */
+#define SB_LONE_ROW_LEAST_K 128      /* below it, the widest tile's smaller overhead wins */
+#define SB_STREAM_LINES 16           /* how far ahead those rows are prefetched */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */

@@ -9,7 +9,7 @@ from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels import steps
 from gen.kernels.schedule import most_saved
-from gen.kernels.steps import BODY, EXTENDED, STEPS, TILE_OUT, K, P, field, from_tile, tail
+from gen.kernels.steps import BODY, EXTENDED, STEPS, STRIP, TILE_OUT, K, P, field, from_tile, tail
 from gen.kernels.weights import FLOAT32, WeightType
 from gen.order import describe, leaves, sum_tree
 from gen.spec import Spec, Tile
@@ -73,28 +73,29 @@ def _term(
     return term
 
 
-def _which_chains(spec: Spec, size: int) -> list[Statement]:
+def _which_chains(spec: Spec, size: int, *, only_passes: bool) -> list[Statement]:
     stack = Variable("stack", OUTPUT)
     given = (_SAVED, _SAVED_STRIDE, *_TAILS.values())
+    one_chain = {_FIRST_CHAIN: field("chain"), _END_CHAIN: _FIRST_CHAIN + 1}
+    for_pass = {variable: field(variable.name, variable.type) for variable in given} | one_chain
+    if only_passes:
+        return [Let(*each) for each in for_pass.items()]
     return [
         Comment("Every chain, unless this is a pass over one."),
         Buffer(stack, most_saved(spec) * size),
-        *map(Declare, given, (stack, size, BODY, BODY)),
-        Declare(_FIRST_CHAIN, 0),
-        Declare(_END_CHAIN, spec.lanes),
-        If(
-            field("saved", OUTPUT),
-            [
-                *(Assign(variable, field(variable.name, variable.type)) for variable in given),
-                Assign(_FIRST_CHAIN, field("chain")),
-                Assign(_END_CHAIN, _FIRST_CHAIN + 1),
-            ],
-        ),
+        *map(Declare, for_pass, (stack, size, BODY, BODY, 0, spec.lanes)),
+        If(field("saved", OUTPUT), [Assign(*each) for each in for_pass.items()]),
     ]
 
 
 def _chains(
-    spec: Spec, width: int, sums: list[Variable], turn: list[Statement], last: list[Statement]
+    spec: Spec,
+    width: int,
+    sums: list[Variable],
+    turn: list[Statement],
+    last: list[Statement],
+    *,
+    only_passes: bool,
 ) -> list[Statement]:
     tree, chain, first, top = (
         sum_tree(spec),
@@ -122,6 +123,7 @@ def _chains(
         If(chain + 1 < spec.lanes, save),
         Assign(first, first + STEPS),
     ]
+    every_chain = If(STEPS + EXTENDED > 0, [For(chain, _FIRST_CHAIN, _END_CHAIN, one_chain)])
     return [
         Comment(f"Chains, one after another: {', '.join(map(str, leaves(tree)))}."),
         *steps.cleared(sums),
@@ -129,7 +131,7 @@ def _chains(
         steps.resuming(sums, width),
         Let(STEPS, K // spec.lanes),
         Declare(first, 0),
-        If(STEPS + EXTENDED > 0, [For(chain, _FIRST_CHAIN, _END_CHAIN, one_chain)]),
+        *([Let(chain, _FIRST_CHAIN), *one_chain[:-1]] if only_passes else [every_chain]),
         If(spec.lanes > _END_CHAIN, [Return()]),
     ]
 
@@ -173,9 +175,16 @@ def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> l
 
 
 def broadcast_kernel(
-    spec: Spec, isa: Isa, tile: Tile, *, in_panels: str = "", weights: WeightType = FLOAT32
+    spec: Spec,
+    isa: Isa,
+    tile: Tile,
+    *,
+    in_panels: str = "",
+    weights: WeightType = FLOAT32,
+    only_passes: bool = False,
 ) -> list[Statement]:
-    """`in_panels` names the operands whose terms follow one another, and so need no table."""
+    """`in_panels` names the operands whose terms follow one another, and so need no table. A tile
+    that runs `only_passes` has less to set up, which shows since passes are short."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     b = [Variable(f"b{v}", weights.pointer) for v in vectors]
     first_b = field(f"b{weights.suffix}", weights.pointer)
@@ -192,9 +201,39 @@ def broadcast_kernel(
         from_tile(A),
         *(Let(b[v], first_b + v * field("b_stride")) for v in vectors),
         *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
-        *_which_chains(spec, len(sums) * isa.width),
+        *_which_chains(spec, len(sums) * isa.width, only_passes=only_passes),
         *([steps.START_PREFETCH, _fetch_outputs(spec, tile)] if fetches else []),
-        *_chains(spec, isa.width, sums, turn, last),
+        *_chains(spec, isa.width, sums, turn, last, only_passes=only_passes),
         *tail(spec, last, BODY + EXTENDED),
         *store_sums(isa.width, rows, vectors),
+    ]
+
+
+def sweep_tiles(isa: Isa) -> list[Tile]:
+    """The lone row's tile, and then every height of the others at their full width."""
+    columns, tallest = isa.broadcast_tile
+    return [lone_row_tile(isa), *(Tile(columns, rows) for rows in range(1, tallest + 1))]
+
+
+def sweep_kernel(spec: Spec, isa: Isa, tile: Tile) -> list[Statement]:
+    """A short pass that pauses, for a run of strips. It reads long rows of b from end to end."""
+    rows, vectors = range(tile.rows), range(tile.columns // isa.width)
+    b, b_stride, at = [floats(f"b{v}") for v in vectors], field("b_stride"), index("at")
+    sums = [sum_of(row, v) for row, v in product(rows, vectors)]
+    turn = _term(spec, isa, rows, b, "", FLOAT32, past_body=False)
+    lines = range(0, tile.columns, steps.LINE_FLOATS)
+    turn += [fn.sb_fetch(b[0] + index("b_offset") + (tile.columns + line)) for line in lines]
+    strip: list[Statement] = [
+        Let(b[0], field("b", FLOATS) + STRIP * len(vectors) * b_stride),
+        *(Let(b[v], b[0] + v * b_stride) for v in vectors[1:]),
+        Let(at, STRIP * _SAVED_STRIDE),
+        *steps.cleared(sums),
+        steps.resuming(sums, isa.width, at),
+        For(P, 0, STEPS, turn),
+        *(fn.vec_store(steps.PAUSE + at + i * isa.width, total) for i, total in enumerate(sums)),
+    ]
+    return [
+        Let(STEPS, field("k") // spec.lanes),
+        *map(from_tile, (A, *TABLES.values(), steps.RESUME, steps.PAUSE, _SAVED_STRIDE)),
+        For(STRIP, 0, field("strips"), strip),
     ]

@@ -177,7 +177,9 @@ class _Builder:
         statements += map(from_tile, [steps.RESUME, steps.PAUSE] * carries)
         for chains in passes:
             statements += steps.cleared(own := [self.accumulator(c) for c in chains])
-            statements += [steps.resuming(own, self.isa.width, len(sums))] * carries
+            statements += [
+                steps.resuming(own, self.isa.width, len(sums) * self.isa.width)
+            ] * carries
             statements += self.loops(self.step(chains), fetches=chains is passes[0])
             statements += self.step(chains, last=True)
             sums += own

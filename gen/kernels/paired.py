@@ -13,13 +13,11 @@ from gen.isa import Isa
 from gen.kernels import steps
 from gen.kernels.broadcast import TABLES, A, store_sums, sum_of
 from gen.kernels.schedule import chain_of_lane
-from gen.kernels.steps import EXTENDED, STEPS, K, P, field, from_tile, tail
+from gen.kernels.steps import EXTENDED, STEPS, STRIP, K, P, field, from_tile, tail
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Statement
-
-STRIP = index("strip")
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:

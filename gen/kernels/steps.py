@@ -30,6 +30,7 @@ def field(name: str, kind: Type = INDEX) -> Variable:
     return Variable(f"tile->{name}", kind)
 
 
+STRIP = index("strip")  # of a kernel that computes several tiles side by side
 TILE_OUT = field("out", OUTPUT)
 RESUME, PAUSE = floats("resume"), Variable("pause", OUTPUT)
 
@@ -60,10 +61,9 @@ def last_term(spec: Spec, lane: Operand, term: Sequence[Statement]) -> Once:
     return Once(P, BODY + lane, BODY + EXTENDED, term, spec.lanes)
 
 
-def resuming(sums: Sequence[Variable], width: int, first: int = 0) -> If:
-    """Takes up the sums where an earlier call paused. They lie from vector `first` on."""
-    loads = [Assign(s, vec_load(RESUME + i * width)) for i, s in enumerate(sums, first)]
-    return If(RESUME, loads)
+def resuming(sums: Sequence[Variable], width: int, at: Operand = 0) -> If:
+    """Takes up the sums where an earlier call paused. They lie `at` that offset."""
+    return If(RESUME, [Assign(s, vec_load(RESUME + at + i * width)) for i, s in enumerate(sums)])
 
 
 def pausing(sums: Sequence[Variable], width: int) -> If:

@@ -19,6 +19,7 @@ sb_convert_kernel sb_convert_avx2;
 sb_stencil_kernel sb_stencil_avx2;
 sb_transpose_kernel sb_transpose_avx2;
 sb_copy_kernel sb_copy_avx2;
+sb_spread_kernel sb_spread_avx2;
 sb_random_kernel sb_random_avx2;
 sb_interleave_kernel sb_interleave_avx2;
 extern sb_map_kernel *const sb_map_kernels_avx2[];
@@ -75,6 +76,7 @@ const sb_kernels sb_kernels_avx2 = {
     .stencil = sb_stencil_avx2,
     .transpose = sb_transpose_avx2,
     .copy = sb_copy_avx2,
+    .spread = sb_spread_avx2,
     .interleave = sb_interleave_avx2,
     .convert = sb_convert_avx2,
     .attention_scores = sb_attention_scores_avx2,

@@ -6268,6 +6268,867 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out7 + 32, vec_canonical(a7b2), last);
 }
 
+static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  float *saved = tile->saved;
+  const size_t saved_stride = tile->saved_stride;
+  const size_t a_tail = tile->a_tail;
+  const size_t b_tail = tile->b_tail;
+  const size_t first_chain = tile->chain;
+  const size_t end_chain = first_chain + 1;
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a6b2 = vec_zero();
+  vec a7b0 = vec_zero();
+  vec a7b1 = vec_zero();
+  vec a7b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  const size_t chain = first_chain;
+  for (size_t p = first; p < first + steps; p++) {
+    const float *a_term = a + p * 16;
+    const size_t b_offset = p * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+  }
+  float *pause = tile->pause;
+  if (pause) {
+    vec_store(pause, a0b0);
+    vec_store(pause + 16, a0b1);
+    vec_store(pause + 32, a0b2);
+    vec_store(pause + 48, a1b0);
+    vec_store(pause + 64, a1b1);
+    vec_store(pause + 80, a1b2);
+    vec_store(pause + 96, a2b0);
+    vec_store(pause + 112, a2b1);
+    vec_store(pause + 128, a2b2);
+    vec_store(pause + 144, a3b0);
+    vec_store(pause + 160, a3b1);
+    vec_store(pause + 176, a3b2);
+    vec_store(pause + 192, a4b0);
+    vec_store(pause + 208, a4b1);
+    vec_store(pause + 224, a4b2);
+    vec_store(pause + 240, a5b0);
+    vec_store(pause + 256, a5b1);
+    vec_store(pause + 272, a5b2);
+    vec_store(pause + 288, a6b0);
+    vec_store(pause + 304, a6b1);
+    vec_store(pause + 320, a6b2);
+    vec_store(pause + 336, a7b0);
+    vec_store(pause + 352, a7b1);
+    vec_store(pause + 368, a7b2);
+    return;
+  }
+  if (body + lane_of_chain[chain] < body + extended) {
+    const size_t p = body + lane_of_chain[chain];
+    const float *a_term = a + (a_tail + (p - body)) * 16;
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+  float *top = saved + saved_before_chain[chain] * saved_stride;
+  for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+    top = top - saved_stride;
+    a0b0 = vec_add(vec_load(top), a0b0);
+    a0b1 = vec_add(vec_load(top + 16), a0b1);
+    a0b2 = vec_add(vec_load(top + 32), a0b2);
+    a1b0 = vec_add(vec_load(top + 48), a1b0);
+    a1b1 = vec_add(vec_load(top + 64), a1b1);
+    a1b2 = vec_add(vec_load(top + 80), a1b2);
+    a2b0 = vec_add(vec_load(top + 96), a2b0);
+    a2b1 = vec_add(vec_load(top + 112), a2b1);
+    a2b2 = vec_add(vec_load(top + 128), a2b2);
+    a3b0 = vec_add(vec_load(top + 144), a3b0);
+    a3b1 = vec_add(vec_load(top + 160), a3b1);
+    a3b2 = vec_add(vec_load(top + 176), a3b2);
+    a4b0 = vec_add(vec_load(top + 192), a4b0);
+    a4b1 = vec_add(vec_load(top + 208), a4b1);
+    a4b2 = vec_add(vec_load(top + 224), a4b2);
+    a5b0 = vec_add(vec_load(top + 240), a5b0);
+    a5b1 = vec_add(vec_load(top + 256), a5b1);
+    a5b2 = vec_add(vec_load(top + 272), a5b2);
+    a6b0 = vec_add(vec_load(top + 288), a6b0);
+    a6b1 = vec_add(vec_load(top + 304), a6b1);
+    a6b2 = vec_add(vec_load(top + 320), a6b2);
+    a7b0 = vec_add(vec_load(top + 336), a7b0);
+    a7b1 = vec_add(vec_load(top + 352), a7b1);
+    a7b2 = vec_add(vec_load(top + 368), a7b2);
+  }
+  if (chain + 1 < 8) {
+    vec_store(top, a0b0);
+    vec_store(top + 16, a0b1);
+    vec_store(top + 32, a0b2);
+    vec_store(top + 48, a1b0);
+    vec_store(top + 64, a1b1);
+    vec_store(top + 80, a1b2);
+    vec_store(top + 96, a2b0);
+    vec_store(top + 112, a2b1);
+    vec_store(top + 128, a2b2);
+    vec_store(top + 144, a3b0);
+    vec_store(top + 160, a3b1);
+    vec_store(top + 176, a3b2);
+    vec_store(top + 192, a4b0);
+    vec_store(top + 208, a4b1);
+    vec_store(top + 224, a4b2);
+    vec_store(top + 240, a5b0);
+    vec_store(top + 256, a5b1);
+    vec_store(top + 272, a5b2);
+    vec_store(top + 288, a6b0);
+    vec_store(top + 304, a6b1);
+    vec_store(top + 320, a6b2);
+    vec_store(top + 336, a7b0);
+    vec_store(top + 352, a7b1);
+    vec_store(top + 368, a7b2);
+    a0b0 = vec_zero();
+    a0b1 = vec_zero();
+    a0b2 = vec_zero();
+    a1b0 = vec_zero();
+    a1b1 = vec_zero();
+    a1b2 = vec_zero();
+    a2b0 = vec_zero();
+    a2b1 = vec_zero();
+    a2b2 = vec_zero();
+    a3b0 = vec_zero();
+    a3b1 = vec_zero();
+    a3b2 = vec_zero();
+    a4b0 = vec_zero();
+    a4b1 = vec_zero();
+    a4b2 = vec_zero();
+    a5b0 = vec_zero();
+    a5b1 = vec_zero();
+    a5b2 = vec_zero();
+    a6b0 = vec_zero();
+    a6b1 = vec_zero();
+    a6b2 = vec_zero();
+    a7b0 = vec_zero();
+    a7b1 = vec_zero();
+    a7b2 = vec_zero();
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + (a_tail + (p - body)) * 16;
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    a7b0 = vec_add(a7b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    a7b1 = vec_add(a7b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    a6b2 = vec_add(a6b2, bias2);
+    a7b2 = vec_add(a7b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    a6b2 = vec_add(a6b2, bias6);
+    const vec bias7 = vec_broadcast(tile->row_bias[7]);
+    a7b0 = vec_add(a7b0, bias7);
+    a7b1 = vec_add(a7b1, bias7);
+    a7b2 = vec_add(a7b2, bias7);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  float *out7 = tile->out + 7 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store(out6 + 16, vec_canonical(a6b1));
+  vec_store_first(out6 + 32, vec_canonical(a6b2), last);
+  vec_store(out7, vec_canonical(a7b0));
+  vec_store(out7 + 16, vec_canonical(a7b1));
+  vec_store_first(out7 + 32, vec_canonical(a7b2), last);
+}
+
+static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  float *saved = tile->saved;
+  const size_t saved_stride = tile->saved_stride;
+  const size_t a_tail = tile->a_tail;
+  const size_t b_tail = tile->b_tail;
+  const size_t first_chain = tile->chain;
+  const size_t end_chain = first_chain + 1;
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + 32);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + tile->out_stride + 32);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a6b2 = vec_zero();
+  vec a7b0 = vec_zero();
+  vec a7b1 = vec_zero();
+  vec a7b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  const size_t chain = first_chain;
+  for (size_t p = first; p < first + steps; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+  }
+  float *pause = tile->pause;
+  if (pause) {
+    vec_store(pause, a0b0);
+    vec_store(pause + 16, a0b1);
+    vec_store(pause + 32, a0b2);
+    vec_store(pause + 48, a1b0);
+    vec_store(pause + 64, a1b1);
+    vec_store(pause + 80, a1b2);
+    vec_store(pause + 96, a2b0);
+    vec_store(pause + 112, a2b1);
+    vec_store(pause + 128, a2b2);
+    vec_store(pause + 144, a3b0);
+    vec_store(pause + 160, a3b1);
+    vec_store(pause + 176, a3b2);
+    vec_store(pause + 192, a4b0);
+    vec_store(pause + 208, a4b1);
+    vec_store(pause + 224, a4b2);
+    vec_store(pause + 240, a5b0);
+    vec_store(pause + 256, a5b1);
+    vec_store(pause + 272, a5b2);
+    vec_store(pause + 288, a6b0);
+    vec_store(pause + 304, a6b1);
+    vec_store(pause + 320, a6b2);
+    vec_store(pause + 336, a7b0);
+    vec_store(pause + 352, a7b1);
+    vec_store(pause + 368, a7b2);
+    return;
+  }
+  if (body + lane_of_chain[chain] < body + extended) {
+    const size_t p = body + lane_of_chain[chain];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+  float *top = saved + saved_before_chain[chain] * saved_stride;
+  for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+    top = top - saved_stride;
+    a0b0 = vec_add(vec_load(top), a0b0);
+    a0b1 = vec_add(vec_load(top + 16), a0b1);
+    a0b2 = vec_add(vec_load(top + 32), a0b2);
+    a1b0 = vec_add(vec_load(top + 48), a1b0);
+    a1b1 = vec_add(vec_load(top + 64), a1b1);
+    a1b2 = vec_add(vec_load(top + 80), a1b2);
+    a2b0 = vec_add(vec_load(top + 96), a2b0);
+    a2b1 = vec_add(vec_load(top + 112), a2b1);
+    a2b2 = vec_add(vec_load(top + 128), a2b2);
+    a3b0 = vec_add(vec_load(top + 144), a3b0);
+    a3b1 = vec_add(vec_load(top + 160), a3b1);
+    a3b2 = vec_add(vec_load(top + 176), a3b2);
+    a4b0 = vec_add(vec_load(top + 192), a4b0);
+    a4b1 = vec_add(vec_load(top + 208), a4b1);
+    a4b2 = vec_add(vec_load(top + 224), a4b2);
+    a5b0 = vec_add(vec_load(top + 240), a5b0);
+    a5b1 = vec_add(vec_load(top + 256), a5b1);
+    a5b2 = vec_add(vec_load(top + 272), a5b2);
+    a6b0 = vec_add(vec_load(top + 288), a6b0);
+    a6b1 = vec_add(vec_load(top + 304), a6b1);
+    a6b2 = vec_add(vec_load(top + 320), a6b2);
+    a7b0 = vec_add(vec_load(top + 336), a7b0);
+    a7b1 = vec_add(vec_load(top + 352), a7b1);
+    a7b2 = vec_add(vec_load(top + 368), a7b2);
+  }
+  if (chain + 1 < 8) {
+    vec_store(top, a0b0);
+    vec_store(top + 16, a0b1);
+    vec_store(top + 32, a0b2);
+    vec_store(top + 48, a1b0);
+    vec_store(top + 64, a1b1);
+    vec_store(top + 80, a1b2);
+    vec_store(top + 96, a2b0);
+    vec_store(top + 112, a2b1);
+    vec_store(top + 128, a2b2);
+    vec_store(top + 144, a3b0);
+    vec_store(top + 160, a3b1);
+    vec_store(top + 176, a3b2);
+    vec_store(top + 192, a4b0);
+    vec_store(top + 208, a4b1);
+    vec_store(top + 224, a4b2);
+    vec_store(top + 240, a5b0);
+    vec_store(top + 256, a5b1);
+    vec_store(top + 272, a5b2);
+    vec_store(top + 288, a6b0);
+    vec_store(top + 304, a6b1);
+    vec_store(top + 320, a6b2);
+    vec_store(top + 336, a7b0);
+    vec_store(top + 352, a7b1);
+    vec_store(top + 368, a7b2);
+    a0b0 = vec_zero();
+    a0b1 = vec_zero();
+    a0b2 = vec_zero();
+    a1b0 = vec_zero();
+    a1b1 = vec_zero();
+    a1b2 = vec_zero();
+    a2b0 = vec_zero();
+    a2b1 = vec_zero();
+    a2b2 = vec_zero();
+    a3b0 = vec_zero();
+    a3b1 = vec_zero();
+    a3b2 = vec_zero();
+    a4b0 = vec_zero();
+    a4b1 = vec_zero();
+    a4b2 = vec_zero();
+    a5b0 = vec_zero();
+    a5b1 = vec_zero();
+    a5b2 = vec_zero();
+    a6b0 = vec_zero();
+    a6b1 = vec_zero();
+    a6b2 = vec_zero();
+    a7b0 = vec_zero();
+    a7b1 = vec_zero();
+    a7b2 = vec_zero();
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    a7b0 = vec_add(a7b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    a7b1 = vec_add(a7b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    a6b2 = vec_add(a6b2, bias2);
+    a7b2 = vec_add(a7b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    a6b2 = vec_add(a6b2, bias6);
+    const vec bias7 = vec_broadcast(tile->row_bias[7]);
+    a7b0 = vec_add(a7b0, bias7);
+    a7b1 = vec_add(a7b1, bias7);
+    a7b2 = vec_add(a7b2, bias7);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  float *out7 = tile->out + 7 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store(out6 + 16, vec_canonical(a6b1));
+  vec_store_first(out6 + 32, vec_canonical(a6b2), last);
+  vec_store(out7, vec_canonical(a7b0));
+  vec_store(out7 + 16, vec_canonical(a7b1));
+  vec_store_first(out7 + 32, vec_canonical(a7b2), last);
+}
+
 static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -6539,6 +7400,739 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 48, vec_canonical(a0b3), last);
 }
 
+static void sweep_row_1x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 4 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a0b3 = vec_load(resume + at + 48);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+      sb_fetch(b0 + b_offset + 96);
+      sb_fetch(b0 + b_offset + 112);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a0b3);
+  }
+}
+
+static void sweep_1x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+  }
+}
+
+static void sweep_2x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+  }
+}
+
+static void sweep_3x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+  }
+}
+
+static void sweep_4x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+      a3b0 = vec_load(resume + at + 144);
+      a3b1 = vec_load(resume + at + 160);
+      a3b2 = vec_load(resume + at + 176);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a_term[3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+    vec_store(pause + at + 144, a3b0);
+    vec_store(pause + at + 160, a3b1);
+    vec_store(pause + at + 176, a3b2);
+  }
+}
+
+static void sweep_5x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a4b0 = vec_zero();
+    vec a4b1 = vec_zero();
+    vec a4b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+      a3b0 = vec_load(resume + at + 144);
+      a3b1 = vec_load(resume + at + 160);
+      a3b2 = vec_load(resume + at + 176);
+      a4b0 = vec_load(resume + at + 192);
+      a4b1 = vec_load(resume + at + 208);
+      a4b2 = vec_load(resume + at + 224);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a_term[3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      const vec av4 = vec_broadcast(a_term[4]);
+      a4b0 = vec_fma(av4, bv0, a4b0);
+      a4b1 = vec_fma(av4, bv1, a4b1);
+      a4b2 = vec_fma(av4, bv2, a4b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+    vec_store(pause + at + 144, a3b0);
+    vec_store(pause + at + 160, a3b1);
+    vec_store(pause + at + 176, a3b2);
+    vec_store(pause + at + 192, a4b0);
+    vec_store(pause + at + 208, a4b1);
+    vec_store(pause + at + 224, a4b2);
+  }
+}
+
+static void sweep_6x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a4b0 = vec_zero();
+    vec a4b1 = vec_zero();
+    vec a4b2 = vec_zero();
+    vec a5b0 = vec_zero();
+    vec a5b1 = vec_zero();
+    vec a5b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+      a3b0 = vec_load(resume + at + 144);
+      a3b1 = vec_load(resume + at + 160);
+      a3b2 = vec_load(resume + at + 176);
+      a4b0 = vec_load(resume + at + 192);
+      a4b1 = vec_load(resume + at + 208);
+      a4b2 = vec_load(resume + at + 224);
+      a5b0 = vec_load(resume + at + 240);
+      a5b1 = vec_load(resume + at + 256);
+      a5b2 = vec_load(resume + at + 272);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a_term[3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      const vec av4 = vec_broadcast(a_term[4]);
+      a4b0 = vec_fma(av4, bv0, a4b0);
+      a4b1 = vec_fma(av4, bv1, a4b1);
+      a4b2 = vec_fma(av4, bv2, a4b2);
+      const vec av5 = vec_broadcast(a_term[5]);
+      a5b0 = vec_fma(av5, bv0, a5b0);
+      a5b1 = vec_fma(av5, bv1, a5b1);
+      a5b2 = vec_fma(av5, bv2, a5b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+    vec_store(pause + at + 144, a3b0);
+    vec_store(pause + at + 160, a3b1);
+    vec_store(pause + at + 176, a3b2);
+    vec_store(pause + at + 192, a4b0);
+    vec_store(pause + at + 208, a4b1);
+    vec_store(pause + at + 224, a4b2);
+    vec_store(pause + at + 240, a5b0);
+    vec_store(pause + at + 256, a5b1);
+    vec_store(pause + at + 272, a5b2);
+  }
+}
+
+static void sweep_7x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a4b0 = vec_zero();
+    vec a4b1 = vec_zero();
+    vec a4b2 = vec_zero();
+    vec a5b0 = vec_zero();
+    vec a5b1 = vec_zero();
+    vec a5b2 = vec_zero();
+    vec a6b0 = vec_zero();
+    vec a6b1 = vec_zero();
+    vec a6b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+      a3b0 = vec_load(resume + at + 144);
+      a3b1 = vec_load(resume + at + 160);
+      a3b2 = vec_load(resume + at + 176);
+      a4b0 = vec_load(resume + at + 192);
+      a4b1 = vec_load(resume + at + 208);
+      a4b2 = vec_load(resume + at + 224);
+      a5b0 = vec_load(resume + at + 240);
+      a5b1 = vec_load(resume + at + 256);
+      a5b2 = vec_load(resume + at + 272);
+      a6b0 = vec_load(resume + at + 288);
+      a6b1 = vec_load(resume + at + 304);
+      a6b2 = vec_load(resume + at + 320);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a_term[3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      const vec av4 = vec_broadcast(a_term[4]);
+      a4b0 = vec_fma(av4, bv0, a4b0);
+      a4b1 = vec_fma(av4, bv1, a4b1);
+      a4b2 = vec_fma(av4, bv2, a4b2);
+      const vec av5 = vec_broadcast(a_term[5]);
+      a5b0 = vec_fma(av5, bv0, a5b0);
+      a5b1 = vec_fma(av5, bv1, a5b1);
+      a5b2 = vec_fma(av5, bv2, a5b2);
+      const vec av6 = vec_broadcast(a_term[6]);
+      a6b0 = vec_fma(av6, bv0, a6b0);
+      a6b1 = vec_fma(av6, bv1, a6b1);
+      a6b2 = vec_fma(av6, bv2, a6b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+    vec_store(pause + at + 144, a3b0);
+    vec_store(pause + at + 160, a3b1);
+    vec_store(pause + at + 176, a3b2);
+    vec_store(pause + at + 192, a4b0);
+    vec_store(pause + at + 208, a4b1);
+    vec_store(pause + at + 224, a4b2);
+    vec_store(pause + at + 240, a5b0);
+    vec_store(pause + at + 256, a5b1);
+    vec_store(pause + at + 272, a5b2);
+    vec_store(pause + at + 288, a6b0);
+    vec_store(pause + at + 304, a6b1);
+    vec_store(pause + at + 320, a6b2);
+  }
+}
+
+static void sweep_8x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a4b0 = vec_zero();
+    vec a4b1 = vec_zero();
+    vec a4b2 = vec_zero();
+    vec a5b0 = vec_zero();
+    vec a5b1 = vec_zero();
+    vec a5b2 = vec_zero();
+    vec a6b0 = vec_zero();
+    vec a6b1 = vec_zero();
+    vec a6b2 = vec_zero();
+    vec a7b0 = vec_zero();
+    vec a7b1 = vec_zero();
+    vec a7b2 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 16);
+      a0b2 = vec_load(resume + at + 32);
+      a1b0 = vec_load(resume + at + 48);
+      a1b1 = vec_load(resume + at + 64);
+      a1b2 = vec_load(resume + at + 80);
+      a2b0 = vec_load(resume + at + 96);
+      a2b1 = vec_load(resume + at + 112);
+      a2b2 = vec_load(resume + at + 128);
+      a3b0 = vec_load(resume + at + 144);
+      a3b1 = vec_load(resume + at + 160);
+      a3b2 = vec_load(resume + at + 176);
+      a4b0 = vec_load(resume + at + 192);
+      a4b1 = vec_load(resume + at + 208);
+      a4b2 = vec_load(resume + at + 224);
+      a5b0 = vec_load(resume + at + 240);
+      a5b1 = vec_load(resume + at + 256);
+      a5b2 = vec_load(resume + at + 272);
+      a6b0 = vec_load(resume + at + 288);
+      a6b1 = vec_load(resume + at + 304);
+      a6b2 = vec_load(resume + at + 320);
+      a7b0 = vec_load(resume + at + 336);
+      a7b1 = vec_load(resume + at + 352);
+      a7b2 = vec_load(resume + at + 368);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a_term[3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      const vec av4 = vec_broadcast(a_term[4]);
+      a4b0 = vec_fma(av4, bv0, a4b0);
+      a4b1 = vec_fma(av4, bv1, a4b1);
+      a4b2 = vec_fma(av4, bv2, a4b2);
+      const vec av5 = vec_broadcast(a_term[5]);
+      a5b0 = vec_fma(av5, bv0, a5b0);
+      a5b1 = vec_fma(av5, bv1, a5b1);
+      a5b2 = vec_fma(av5, bv2, a5b2);
+      const vec av6 = vec_broadcast(a_term[6]);
+      a6b0 = vec_fma(av6, bv0, a6b0);
+      a6b1 = vec_fma(av6, bv1, a6b1);
+      a6b2 = vec_fma(av6, bv2, a6b2);
+      const vec av7 = vec_broadcast(a_term[7]);
+      a7b0 = vec_fma(av7, bv0, a7b0);
+      a7b1 = vec_fma(av7, bv1, a7b1);
+      a7b2 = vec_fma(av7, bv2, a7b2);
+      sb_fetch(b0 + b_offset + 48);
+      sb_fetch(b0 + b_offset + 64);
+      sb_fetch(b0 + b_offset + 80);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 16, a0b1);
+    vec_store(pause + at + 32, a0b2);
+    vec_store(pause + at + 48, a1b0);
+    vec_store(pause + at + 64, a1b1);
+    vec_store(pause + at + 80, a1b2);
+    vec_store(pause + at + 96, a2b0);
+    vec_store(pause + at + 112, a2b1);
+    vec_store(pause + at + 128, a2b2);
+    vec_store(pause + at + 144, a3b0);
+    vec_store(pause + at + 160, a3b1);
+    vec_store(pause + at + 176, a3b2);
+    vec_store(pause + at + 192, a4b0);
+    vec_store(pause + at + 208, a4b1);
+    vec_store(pause + at + 224, a4b2);
+    vec_store(pause + at + 240, a5b0);
+    vec_store(pause + at + 256, a5b1);
+    vec_store(pause + at + 272, a5b2);
+    vec_store(pause + at + 288, a6b0);
+    vec_store(pause + at + 304, a6b1);
+    vec_store(pause + at + 320, a6b2);
+    vec_store(pause + at + 336, a7b0);
+    vec_store(pause + at + 352, a7b1);
+    vec_store(pause + at + 368, a7b2);
+  }
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
     broadcast_1x16_avx512, broadcast_1x32_avx512, broadcast_1x48_avx512,
     broadcast_2x16_avx512, broadcast_2x32_avx512, broadcast_2x48_avx512,
@@ -6551,5 +8145,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx512[] = {
-    broadcast_ab_panels_8x48_avx512, broadcast_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512,
+    broadcast_ab_panels_8x48_avx512, broadcast_b_panels_8x48_avx512, pass_ab_panels_8x48_avx512, pass_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512, sweep_row_1x64_avx512, sweep_1x48_avx512, sweep_2x48_avx512, sweep_3x48_avx512, sweep_4x48_avx512, sweep_5x48_avx512, sweep_6x48_avx512, sweep_7x48_avx512, sweep_8x48_avx512,
 };

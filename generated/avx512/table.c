@@ -20,6 +20,7 @@ sb_convert_kernel sb_convert_avx512;
 sb_stencil_kernel sb_stencil_avx512;
 sb_transpose_kernel sb_transpose_avx512;
 sb_copy_kernel sb_copy_avx512;
+sb_spread_kernel sb_spread_avx512;
 sb_random_kernel sb_random_avx512;
 sb_interleave_kernel sb_interleave_avx512;
 extern sb_map_kernel *const sb_map_kernels_avx512[];
@@ -76,6 +77,7 @@ const sb_kernels sb_kernels_avx512 = {
     .stencil = sb_stencil_avx512,
     .transpose = sb_transpose_avx512,
     .copy = sb_copy_avx512,
+    .spread = sb_spread_avx512,
     .interleave = sb_interleave_avx512,
     .convert = sb_convert_avx512,
     .attention_scores = sb_attention_scores_avx512,

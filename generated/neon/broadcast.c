@@ -5877,6 +5877,807 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 20, vec_canonical(a3b5), last);
 }
 
+static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  float *saved = tile->saved;
+  const size_t saved_stride = tile->saved_stride;
+  const size_t a_tail = tile->a_tail;
+  const size_t b_tail = tile->b_tail;
+  const size_t first_chain = tile->chain;
+  const size_t end_chain = first_chain + 1;
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a1b4 = vec_zero();
+  vec a1b5 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a2b4 = vec_zero();
+  vec a2b5 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a3b4 = vec_zero();
+  vec a3b5 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  const size_t chain = first_chain;
+  for (size_t p = first; p < first + steps; p++) {
+    const float *a_term = a + p * 4;
+    const size_t b_offset = p * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+  }
+  float *pause = tile->pause;
+  if (pause) {
+    vec_store(pause, a0b0);
+    vec_store(pause + 4, a0b1);
+    vec_store(pause + 8, a0b2);
+    vec_store(pause + 12, a0b3);
+    vec_store(pause + 16, a0b4);
+    vec_store(pause + 20, a0b5);
+    vec_store(pause + 24, a1b0);
+    vec_store(pause + 28, a1b1);
+    vec_store(pause + 32, a1b2);
+    vec_store(pause + 36, a1b3);
+    vec_store(pause + 40, a1b4);
+    vec_store(pause + 44, a1b5);
+    vec_store(pause + 48, a2b0);
+    vec_store(pause + 52, a2b1);
+    vec_store(pause + 56, a2b2);
+    vec_store(pause + 60, a2b3);
+    vec_store(pause + 64, a2b4);
+    vec_store(pause + 68, a2b5);
+    vec_store(pause + 72, a3b0);
+    vec_store(pause + 76, a3b1);
+    vec_store(pause + 80, a3b2);
+    vec_store(pause + 84, a3b3);
+    vec_store(pause + 88, a3b4);
+    vec_store(pause + 92, a3b5);
+    return;
+  }
+  if (body + lane_of_chain[chain] < body + extended) {
+    const size_t p = body + lane_of_chain[chain];
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+  float *top = saved + saved_before_chain[chain] * saved_stride;
+  for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+    top = top - saved_stride;
+    a0b0 = vec_add(vec_load(top), a0b0);
+    a0b1 = vec_add(vec_load(top + 4), a0b1);
+    a0b2 = vec_add(vec_load(top + 8), a0b2);
+    a0b3 = vec_add(vec_load(top + 12), a0b3);
+    a0b4 = vec_add(vec_load(top + 16), a0b4);
+    a0b5 = vec_add(vec_load(top + 20), a0b5);
+    a1b0 = vec_add(vec_load(top + 24), a1b0);
+    a1b1 = vec_add(vec_load(top + 28), a1b1);
+    a1b2 = vec_add(vec_load(top + 32), a1b2);
+    a1b3 = vec_add(vec_load(top + 36), a1b3);
+    a1b4 = vec_add(vec_load(top + 40), a1b4);
+    a1b5 = vec_add(vec_load(top + 44), a1b5);
+    a2b0 = vec_add(vec_load(top + 48), a2b0);
+    a2b1 = vec_add(vec_load(top + 52), a2b1);
+    a2b2 = vec_add(vec_load(top + 56), a2b2);
+    a2b3 = vec_add(vec_load(top + 60), a2b3);
+    a2b4 = vec_add(vec_load(top + 64), a2b4);
+    a2b5 = vec_add(vec_load(top + 68), a2b5);
+    a3b0 = vec_add(vec_load(top + 72), a3b0);
+    a3b1 = vec_add(vec_load(top + 76), a3b1);
+    a3b2 = vec_add(vec_load(top + 80), a3b2);
+    a3b3 = vec_add(vec_load(top + 84), a3b3);
+    a3b4 = vec_add(vec_load(top + 88), a3b4);
+    a3b5 = vec_add(vec_load(top + 92), a3b5);
+  }
+  if (chain + 1 < 8) {
+    vec_store(top, a0b0);
+    vec_store(top + 4, a0b1);
+    vec_store(top + 8, a0b2);
+    vec_store(top + 12, a0b3);
+    vec_store(top + 16, a0b4);
+    vec_store(top + 20, a0b5);
+    vec_store(top + 24, a1b0);
+    vec_store(top + 28, a1b1);
+    vec_store(top + 32, a1b2);
+    vec_store(top + 36, a1b3);
+    vec_store(top + 40, a1b4);
+    vec_store(top + 44, a1b5);
+    vec_store(top + 48, a2b0);
+    vec_store(top + 52, a2b1);
+    vec_store(top + 56, a2b2);
+    vec_store(top + 60, a2b3);
+    vec_store(top + 64, a2b4);
+    vec_store(top + 68, a2b5);
+    vec_store(top + 72, a3b0);
+    vec_store(top + 76, a3b1);
+    vec_store(top + 80, a3b2);
+    vec_store(top + 84, a3b3);
+    vec_store(top + 88, a3b4);
+    vec_store(top + 92, a3b5);
+    a0b0 = vec_zero();
+    a0b1 = vec_zero();
+    a0b2 = vec_zero();
+    a0b3 = vec_zero();
+    a0b4 = vec_zero();
+    a0b5 = vec_zero();
+    a1b0 = vec_zero();
+    a1b1 = vec_zero();
+    a1b2 = vec_zero();
+    a1b3 = vec_zero();
+    a1b4 = vec_zero();
+    a1b5 = vec_zero();
+    a2b0 = vec_zero();
+    a2b1 = vec_zero();
+    a2b2 = vec_zero();
+    a2b3 = vec_zero();
+    a2b4 = vec_zero();
+    a2b5 = vec_zero();
+    a3b0 = vec_zero();
+    a3b1 = vec_zero();
+    a3b2 = vec_zero();
+    a3b3 = vec_zero();
+    a3b4 = vec_zero();
+    a3b5 = vec_zero();
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 16);
+    a0b4 = vec_add(a0b4, bias4);
+    a1b4 = vec_add(a1b4, bias4);
+    a2b4 = vec_add(a2b4, bias4);
+    a3b4 = vec_add(a3b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 20, last);
+    a0b5 = vec_add(a0b5, bias5);
+    a1b5 = vec_add(a1b5, bias5);
+    a2b5 = vec_add(a2b5, bias5);
+    a3b5 = vec_add(a3b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    a1b4 = vec_add(a1b4, bias1);
+    a1b5 = vec_add(a1b5, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    a2b4 = vec_add(a2b4, bias2);
+    a2b5 = vec_add(a2b5, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a3b4 = vec_add(a3b4, bias3);
+    a3b5 = vec_add(a3b5, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store(out0 + 16, vec_canonical(a0b4));
+  vec_store_first(out0 + 20, vec_canonical(a0b5), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 4, vec_canonical(a1b1));
+  vec_store(out1 + 8, vec_canonical(a1b2));
+  vec_store(out1 + 12, vec_canonical(a1b3));
+  vec_store(out1 + 16, vec_canonical(a1b4));
+  vec_store_first(out1 + 20, vec_canonical(a1b5), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 4, vec_canonical(a2b1));
+  vec_store(out2 + 8, vec_canonical(a2b2));
+  vec_store(out2 + 12, vec_canonical(a2b3));
+  vec_store(out2 + 16, vec_canonical(a2b4));
+  vec_store_first(out2 + 20, vec_canonical(a2b5), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 4, vec_canonical(a3b1));
+  vec_store(out3 + 8, vec_canonical(a3b2));
+  vec_store(out3 + 12, vec_canonical(a3b3));
+  vec_store(out3 + 16, vec_canonical(a3b4));
+  vec_store_first(out3 + 20, vec_canonical(a3b5), last);
+}
+
+static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+  float *saved = tile->saved;
+  const size_t saved_stride = tile->saved_stride;
+  const size_t a_tail = tile->a_tail;
+  const size_t b_tail = tile->b_tail;
+  const size_t first_chain = tile->chain;
+  const size_t end_chain = first_chain + 1;
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch(tile->out);
+    sb_fetch(tile->out + 16);
+    sb_fetch(tile->out + tile->out_stride);
+    sb_fetch(tile->out + tile->out_stride + 16);
+    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a1b4 = vec_zero();
+  vec a1b5 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a2b4 = vec_zero();
+  vec a2b5 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a3b4 = vec_zero();
+  vec a3b5 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  const size_t chain = first_chain;
+  for (size_t p = first; p < first + steps; p++) {
+    const float *a_term = a + a_offsets[p];
+    const size_t b_offset = p * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+    sb_prefetch(ahead);
+    ahead = ahead + tile->ahead.step;
+  }
+  float *pause = tile->pause;
+  if (pause) {
+    vec_store(pause, a0b0);
+    vec_store(pause + 4, a0b1);
+    vec_store(pause + 8, a0b2);
+    vec_store(pause + 12, a0b3);
+    vec_store(pause + 16, a0b4);
+    vec_store(pause + 20, a0b5);
+    vec_store(pause + 24, a1b0);
+    vec_store(pause + 28, a1b1);
+    vec_store(pause + 32, a1b2);
+    vec_store(pause + 36, a1b3);
+    vec_store(pause + 40, a1b4);
+    vec_store(pause + 44, a1b5);
+    vec_store(pause + 48, a2b0);
+    vec_store(pause + 52, a2b1);
+    vec_store(pause + 56, a2b2);
+    vec_store(pause + 60, a2b3);
+    vec_store(pause + 64, a2b4);
+    vec_store(pause + 68, a2b5);
+    vec_store(pause + 72, a3b0);
+    vec_store(pause + 76, a3b1);
+    vec_store(pause + 80, a3b2);
+    vec_store(pause + 84, a3b3);
+    vec_store(pause + 88, a3b4);
+    vec_store(pause + 92, a3b5);
+    return;
+  }
+  if (body + lane_of_chain[chain] < body + extended) {
+    const size_t p = body + lane_of_chain[chain];
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+  float *top = saved + saved_before_chain[chain] * saved_stride;
+  for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+    top = top - saved_stride;
+    a0b0 = vec_add(vec_load(top), a0b0);
+    a0b1 = vec_add(vec_load(top + 4), a0b1);
+    a0b2 = vec_add(vec_load(top + 8), a0b2);
+    a0b3 = vec_add(vec_load(top + 12), a0b3);
+    a0b4 = vec_add(vec_load(top + 16), a0b4);
+    a0b5 = vec_add(vec_load(top + 20), a0b5);
+    a1b0 = vec_add(vec_load(top + 24), a1b0);
+    a1b1 = vec_add(vec_load(top + 28), a1b1);
+    a1b2 = vec_add(vec_load(top + 32), a1b2);
+    a1b3 = vec_add(vec_load(top + 36), a1b3);
+    a1b4 = vec_add(vec_load(top + 40), a1b4);
+    a1b5 = vec_add(vec_load(top + 44), a1b5);
+    a2b0 = vec_add(vec_load(top + 48), a2b0);
+    a2b1 = vec_add(vec_load(top + 52), a2b1);
+    a2b2 = vec_add(vec_load(top + 56), a2b2);
+    a2b3 = vec_add(vec_load(top + 60), a2b3);
+    a2b4 = vec_add(vec_load(top + 64), a2b4);
+    a2b5 = vec_add(vec_load(top + 68), a2b5);
+    a3b0 = vec_add(vec_load(top + 72), a3b0);
+    a3b1 = vec_add(vec_load(top + 76), a3b1);
+    a3b2 = vec_add(vec_load(top + 80), a3b2);
+    a3b3 = vec_add(vec_load(top + 84), a3b3);
+    a3b4 = vec_add(vec_load(top + 88), a3b4);
+    a3b5 = vec_add(vec_load(top + 92), a3b5);
+  }
+  if (chain + 1 < 8) {
+    vec_store(top, a0b0);
+    vec_store(top + 4, a0b1);
+    vec_store(top + 8, a0b2);
+    vec_store(top + 12, a0b3);
+    vec_store(top + 16, a0b4);
+    vec_store(top + 20, a0b5);
+    vec_store(top + 24, a1b0);
+    vec_store(top + 28, a1b1);
+    vec_store(top + 32, a1b2);
+    vec_store(top + 36, a1b3);
+    vec_store(top + 40, a1b4);
+    vec_store(top + 44, a1b5);
+    vec_store(top + 48, a2b0);
+    vec_store(top + 52, a2b1);
+    vec_store(top + 56, a2b2);
+    vec_store(top + 60, a2b3);
+    vec_store(top + 64, a2b4);
+    vec_store(top + 68, a2b5);
+    vec_store(top + 72, a3b0);
+    vec_store(top + 76, a3b1);
+    vec_store(top + 80, a3b2);
+    vec_store(top + 84, a3b3);
+    vec_store(top + 88, a3b4);
+    vec_store(top + 92, a3b5);
+    a0b0 = vec_zero();
+    a0b1 = vec_zero();
+    a0b2 = vec_zero();
+    a0b3 = vec_zero();
+    a0b4 = vec_zero();
+    a0b5 = vec_zero();
+    a1b0 = vec_zero();
+    a1b1 = vec_zero();
+    a1b2 = vec_zero();
+    a1b3 = vec_zero();
+    a1b4 = vec_zero();
+    a1b5 = vec_zero();
+    a2b0 = vec_zero();
+    a2b1 = vec_zero();
+    a2b2 = vec_zero();
+    a2b3 = vec_zero();
+    a2b4 = vec_zero();
+    a2b5 = vec_zero();
+    a3b0 = vec_zero();
+    a3b1 = vec_zero();
+    a3b2 = vec_zero();
+    a3b3 = vec_zero();
+    a3b4 = vec_zero();
+    a3b5 = vec_zero();
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Bias, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 16);
+    a0b4 = vec_add(a0b4, bias4);
+    a1b4 = vec_add(a1b4, bias4);
+    a2b4 = vec_add(a2b4, bias4);
+    a3b4 = vec_add(a3b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 20, last);
+    a0b5 = vec_add(a0b5, bias5);
+    a1b5 = vec_add(a1b5, bias5);
+    a2b5 = vec_add(a2b5, bias5);
+    a3b5 = vec_add(a3b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    a1b4 = vec_add(a1b4, bias1);
+    a1b5 = vec_add(a1b5, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    a2b4 = vec_add(a2b4, bias2);
+    a2b5 = vec_add(a2b5, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a3b4 = vec_add(a3b4, bias3);
+    a3b5 = vec_add(a3b5, bias3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store(out0 + 16, vec_canonical(a0b4));
+  vec_store_first(out0 + 20, vec_canonical(a0b5), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 4, vec_canonical(a1b1));
+  vec_store(out1 + 8, vec_canonical(a1b2));
+  vec_store(out1 + 12, vec_canonical(a1b3));
+  vec_store(out1 + 16, vec_canonical(a1b4));
+  vec_store_first(out1 + 20, vec_canonical(a1b5), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 4, vec_canonical(a2b1));
+  vec_store(out2 + 8, vec_canonical(a2b2));
+  vec_store(out2 + 12, vec_canonical(a2b3));
+  vec_store(out2 + 16, vec_canonical(a2b4));
+  vec_store_first(out2 + 20, vec_canonical(a2b5), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 4, vec_canonical(a3b1));
+  vec_store(out3 + 8, vec_canonical(a3b2));
+  vec_store(out3 + 12, vec_canonical(a3b3));
+  vec_store(out3 + 16, vec_canonical(a3b4));
+  vec_store_first(out3 + 20, vec_canonical(a3b5), last);
+}
+
 static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -6260,6 +7061,441 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 28, vec_canonical(a0b7), last);
 }
 
+static void sweep_row_1x32_neon(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 8 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const float *b4 = b0 + 4 * tile->b_stride;
+    const float *b5 = b0 + 5 * tile->b_stride;
+    const float *b6 = b0 + 6 * tile->b_stride;
+    const float *b7 = b0 + 7 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a0b4 = vec_zero();
+    vec a0b5 = vec_zero();
+    vec a0b6 = vec_zero();
+    vec a0b7 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 4);
+      a0b2 = vec_load(resume + at + 8);
+      a0b3 = vec_load(resume + at + 12);
+      a0b4 = vec_load(resume + at + 16);
+      a0b5 = vec_load(resume + at + 20);
+      a0b6 = vec_load(resume + at + 24);
+      a0b7 = vec_load(resume + at + 28);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+      a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
+      a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
+      sb_fetch(b0 + b_offset + 32);
+      sb_fetch(b0 + b_offset + 48);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 4, a0b1);
+    vec_store(pause + at + 8, a0b2);
+    vec_store(pause + at + 12, a0b3);
+    vec_store(pause + at + 16, a0b4);
+    vec_store(pause + at + 20, a0b5);
+    vec_store(pause + at + 24, a0b6);
+    vec_store(pause + at + 28, a0b7);
+  }
+}
+
+static void sweep_1x24_neon(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 6 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const float *b4 = b0 + 4 * tile->b_stride;
+    const float *b5 = b0 + 5 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a0b4 = vec_zero();
+    vec a0b5 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 4);
+      a0b2 = vec_load(resume + at + 8);
+      a0b3 = vec_load(resume + at + 12);
+      a0b4 = vec_load(resume + at + 16);
+      a0b5 = vec_load(resume + at + 20);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+      a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+      a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+      a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
+      a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
+      sb_fetch(b0 + b_offset + 24);
+      sb_fetch(b0 + b_offset + 40);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 4, a0b1);
+    vec_store(pause + at + 8, a0b2);
+    vec_store(pause + at + 12, a0b3);
+    vec_store(pause + at + 16, a0b4);
+    vec_store(pause + at + 20, a0b5);
+  }
+}
+
+static void sweep_2x24_neon(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 6 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const float *b4 = b0 + 4 * tile->b_stride;
+    const float *b5 = b0 + 5 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a0b4 = vec_zero();
+    vec a0b5 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a1b4 = vec_zero();
+    vec a1b5 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 4);
+      a0b2 = vec_load(resume + at + 8);
+      a0b3 = vec_load(resume + at + 12);
+      a0b4 = vec_load(resume + at + 16);
+      a0b5 = vec_load(resume + at + 20);
+      a1b0 = vec_load(resume + at + 24);
+      a1b1 = vec_load(resume + at + 28);
+      a1b2 = vec_load(resume + at + 32);
+      a1b3 = vec_load(resume + at + 36);
+      a1b4 = vec_load(resume + at + 40);
+      a1b5 = vec_load(resume + at + 44);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec bv3 = vec_load(b3 + b_offset);
+      const vec bv4 = vec_load(b4 + b_offset);
+      const vec bv5 = vec_load(b5 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      a0b3 = vec_fma(av0, bv3, a0b3);
+      a0b4 = vec_fma(av0, bv4, a0b4);
+      a0b5 = vec_fma(av0, bv5, a0b5);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      a1b3 = vec_fma(av1, bv3, a1b3);
+      a1b4 = vec_fma(av1, bv4, a1b4);
+      a1b5 = vec_fma(av1, bv5, a1b5);
+      sb_fetch(b0 + b_offset + 24);
+      sb_fetch(b0 + b_offset + 40);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 4, a0b1);
+    vec_store(pause + at + 8, a0b2);
+    vec_store(pause + at + 12, a0b3);
+    vec_store(pause + at + 16, a0b4);
+    vec_store(pause + at + 20, a0b5);
+    vec_store(pause + at + 24, a1b0);
+    vec_store(pause + at + 28, a1b1);
+    vec_store(pause + at + 32, a1b2);
+    vec_store(pause + at + 36, a1b3);
+    vec_store(pause + at + 40, a1b4);
+    vec_store(pause + at + 44, a1b5);
+  }
+}
+
+static void sweep_3x24_neon(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 6 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const float *b4 = b0 + 4 * tile->b_stride;
+    const float *b5 = b0 + 5 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a0b4 = vec_zero();
+    vec a0b5 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a1b4 = vec_zero();
+    vec a1b5 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a2b3 = vec_zero();
+    vec a2b4 = vec_zero();
+    vec a2b5 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 4);
+      a0b2 = vec_load(resume + at + 8);
+      a0b3 = vec_load(resume + at + 12);
+      a0b4 = vec_load(resume + at + 16);
+      a0b5 = vec_load(resume + at + 20);
+      a1b0 = vec_load(resume + at + 24);
+      a1b1 = vec_load(resume + at + 28);
+      a1b2 = vec_load(resume + at + 32);
+      a1b3 = vec_load(resume + at + 36);
+      a1b4 = vec_load(resume + at + 40);
+      a1b5 = vec_load(resume + at + 44);
+      a2b0 = vec_load(resume + at + 48);
+      a2b1 = vec_load(resume + at + 52);
+      a2b2 = vec_load(resume + at + 56);
+      a2b3 = vec_load(resume + at + 60);
+      a2b4 = vec_load(resume + at + 64);
+      a2b5 = vec_load(resume + at + 68);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec bv3 = vec_load(b3 + b_offset);
+      const vec bv4 = vec_load(b4 + b_offset);
+      const vec bv5 = vec_load(b5 + b_offset);
+      const vec av0 = vec_broadcast(a_term[0]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      a0b3 = vec_fma(av0, bv3, a0b3);
+      a0b4 = vec_fma(av0, bv4, a0b4);
+      a0b5 = vec_fma(av0, bv5, a0b5);
+      const vec av1 = vec_broadcast(a_term[1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      a1b3 = vec_fma(av1, bv3, a1b3);
+      a1b4 = vec_fma(av1, bv4, a1b4);
+      a1b5 = vec_fma(av1, bv5, a1b5);
+      const vec av2 = vec_broadcast(a_term[2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      a2b3 = vec_fma(av2, bv3, a2b3);
+      a2b4 = vec_fma(av2, bv4, a2b4);
+      a2b5 = vec_fma(av2, bv5, a2b5);
+      sb_fetch(b0 + b_offset + 24);
+      sb_fetch(b0 + b_offset + 40);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 4, a0b1);
+    vec_store(pause + at + 8, a0b2);
+    vec_store(pause + at + 12, a0b3);
+    vec_store(pause + at + 16, a0b4);
+    vec_store(pause + at + 20, a0b5);
+    vec_store(pause + at + 24, a1b0);
+    vec_store(pause + at + 28, a1b1);
+    vec_store(pause + at + 32, a1b2);
+    vec_store(pause + at + 36, a1b3);
+    vec_store(pause + at + 40, a1b4);
+    vec_store(pause + at + 44, a1b5);
+    vec_store(pause + at + 48, a2b0);
+    vec_store(pause + at + 52, a2b1);
+    vec_store(pause + at + 56, a2b2);
+    vec_store(pause + at + 60, a2b3);
+    vec_store(pause + at + 64, a2b4);
+    vec_store(pause + at + 68, a2b5);
+  }
+}
+
+static void sweep_4x24_neon(const sb_broadcast_tile *tile) {
+  const size_t steps = tile->k / 8;
+  const float *a = tile->a;
+  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
+  const float *resume = tile->resume;
+  float *pause = tile->pause;
+  const size_t saved_stride = tile->saved_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 6 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    const float *b4 = b0 + 4 * tile->b_stride;
+    const float *b5 = b0 + 5 * tile->b_stride;
+    const size_t at = strip * saved_stride;
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a0b4 = vec_zero();
+    vec a0b5 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a1b4 = vec_zero();
+    vec a1b5 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a2b3 = vec_zero();
+    vec a2b4 = vec_zero();
+    vec a2b5 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a3b3 = vec_zero();
+    vec a3b4 = vec_zero();
+    vec a3b5 = vec_zero();
+    if (resume) {
+      a0b0 = vec_load(resume + at);
+      a0b1 = vec_load(resume + at + 4);
+      a0b2 = vec_load(resume + at + 8);
+      a0b3 = vec_load(resume + at + 12);
+      a0b4 = vec_load(resume + at + 16);
+      a0b5 = vec_load(resume + at + 20);
+      a1b0 = vec_load(resume + at + 24);
+      a1b1 = vec_load(resume + at + 28);
+      a1b2 = vec_load(resume + at + 32);
+      a1b3 = vec_load(resume + at + 36);
+      a1b4 = vec_load(resume + at + 40);
+      a1b5 = vec_load(resume + at + 44);
+      a2b0 = vec_load(resume + at + 48);
+      a2b1 = vec_load(resume + at + 52);
+      a2b2 = vec_load(resume + at + 56);
+      a2b3 = vec_load(resume + at + 60);
+      a2b4 = vec_load(resume + at + 64);
+      a2b5 = vec_load(resume + at + 68);
+      a3b0 = vec_load(resume + at + 72);
+      a3b1 = vec_load(resume + at + 76);
+      a3b2 = vec_load(resume + at + 80);
+      a3b3 = vec_load(resume + at + 84);
+      a3b4 = vec_load(resume + at + 88);
+      a3b5 = vec_load(resume + at + 92);
+    }
+    for (size_t p = 0; p < steps; p++) {
+      const float *a_term = a + a_offsets[p];
+      const size_t b_offset = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_offset);
+      const vec bv1 = vec_load(b1 + b_offset);
+      const vec bv2 = vec_load(b2 + b_offset);
+      const vec bv3 = vec_load(b3 + b_offset);
+      const vec bv4 = vec_load(b4 + b_offset);
+      const vec bv5 = vec_load(b5 + b_offset);
+      const vec av = vec_load(a_term);
+      a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+      a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+      a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+      a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+      a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+      a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+      a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+      a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+      a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+      a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+      a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+      a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+      a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+      a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+      a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+      a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+      a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+      a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+      a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+      a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+      a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+      a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+      a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+      a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+      sb_fetch(b0 + b_offset + 24);
+      sb_fetch(b0 + b_offset + 40);
+    }
+    vec_store(pause + at, a0b0);
+    vec_store(pause + at + 4, a0b1);
+    vec_store(pause + at + 8, a0b2);
+    vec_store(pause + at + 12, a0b3);
+    vec_store(pause + at + 16, a0b4);
+    vec_store(pause + at + 20, a0b5);
+    vec_store(pause + at + 24, a1b0);
+    vec_store(pause + at + 28, a1b1);
+    vec_store(pause + at + 32, a1b2);
+    vec_store(pause + at + 36, a1b3);
+    vec_store(pause + at + 40, a1b4);
+    vec_store(pause + at + 44, a1b5);
+    vec_store(pause + at + 48, a2b0);
+    vec_store(pause + at + 52, a2b1);
+    vec_store(pause + at + 56, a2b2);
+    vec_store(pause + at + 60, a2b3);
+    vec_store(pause + at + 64, a2b4);
+    vec_store(pause + at + 68, a2b5);
+    vec_store(pause + at + 72, a3b0);
+    vec_store(pause + at + 76, a3b1);
+    vec_store(pause + at + 80, a3b2);
+    vec_store(pause + at + 84, a3b3);
+    vec_store(pause + at + 88, a3b4);
+    vec_store(pause + at + 92, a3b5);
+  }
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
     broadcast_1x4_neon, broadcast_1x8_neon, broadcast_1x12_neon, broadcast_1x16_neon, broadcast_1x20_neon, broadcast_1x24_neon,
     broadcast_2x4_neon, broadcast_2x8_neon, broadcast_2x12_neon, broadcast_2x16_neon, broadcast_2x20_neon, broadcast_2x24_neon,
@@ -6268,5 +7504,5 @@ sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_neon[] = {
-    broadcast_ab_panels_4x24_neon, broadcast_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon,
+    broadcast_ab_panels_4x24_neon, broadcast_b_panels_4x24_neon, pass_ab_panels_4x24_neon, pass_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon, sweep_row_1x32_neon, sweep_1x24_neon, sweep_2x24_neon, sweep_3x24_neon, sweep_4x24_neon,
 };

@@ -43,6 +43,25 @@ void sb_copy_neon(const sb_copy_box *box) {
   }
 }
 
+void sb_spread_neon(const float *source, size_t stride, size_t rows, size_t columns,
+    float *target, const size_t *offsets, size_t panel_stride) {
+  for (size_t i = 0; i < rows; i++) {
+    const float *row = source + i * stride;
+    /* Each row may be on a page of its own, where no hardware prefetcher looks. */
+    const float *later = source + sb_min(i + SB_SPREAD_AHEAD_ROWS, rows - 1) * stride;
+    size_t at = offsets[i];
+    size_t j = 0;
+    for (; j + WIDTH <= columns; j += WIDTH, at += panel_stride) {
+      sb_fetch(later + j);
+      sb_prefetch((uintptr_t)(target + at) + SB_CACHE_LINE); /* for the chain's next term */
+      vec_store(target + at, vec_load(row + j));
+    }
+    if (j < columns) {
+      vec_store(target + at, vec_load_first(row + j, columns - j));
+    }
+  }
+}
+
 void sb_interleave_neon(const float *x, size_t stride, size_t rows, size_t k,
     float *target, size_t tile_rows) {
   enum { GROUP = WIDTH > LANES ? WIDTH / LANES : 1 };

@@ -19,6 +19,7 @@ sb_convert_kernel sb_convert_neon;
 sb_stencil_kernel sb_stencil_neon;
 sb_transpose_kernel sb_transpose_neon;
 sb_copy_kernel sb_copy_neon;
+sb_spread_kernel sb_spread_neon;
 sb_random_kernel sb_random_neon;
 sb_interleave_kernel sb_interleave_neon;
 extern sb_map_kernel *const sb_map_kernels_neon[];
@@ -72,6 +73,7 @@ const sb_kernels sb_kernels_neon = {
     .stencil = sb_stencil_neon,
     .transpose = sb_transpose_neon,
     .copy = sb_copy_neon,
+    .spread = sb_spread_neon,
     .interleave = sb_interleave_neon,
     .convert = sb_convert_neon,
     .attention_scores = sb_attention_scores_neon,

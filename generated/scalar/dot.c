@@ -143,16 +143,16 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w0_5 = vec_zero();
   if (resume) {
     x0w2_2 = vec_load(resume + 10);
-    x0w3_2 = vec_load(resume + 11);
-    x0w0_3 = vec_load(resume + 12);
-    x0w1_3 = vec_load(resume + 13);
-    x0w2_3 = vec_load(resume + 14);
-    x0w3_3 = vec_load(resume + 15);
-    x0w0_4 = vec_load(resume + 16);
-    x0w1_4 = vec_load(resume + 17);
-    x0w2_4 = vec_load(resume + 18);
-    x0w3_4 = vec_load(resume + 19);
-    x0w0_5 = vec_load(resume + 20);
+    x0w3_2 = vec_load(resume + 10 + 1);
+    x0w0_3 = vec_load(resume + 10 + 2);
+    x0w1_3 = vec_load(resume + 10 + 3);
+    x0w2_3 = vec_load(resume + 10 + 4);
+    x0w3_3 = vec_load(resume + 10 + 5);
+    x0w0_4 = vec_load(resume + 10 + 6);
+    x0w1_4 = vec_load(resume + 10 + 7);
+    x0w2_4 = vec_load(resume + 10 + 8);
+    x0w3_4 = vec_load(resume + 10 + 9);
+    x0w0_5 = vec_load(resume + 10 + 10);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_2 = vec_load(x0 + p + 2);
@@ -237,16 +237,16 @@ static void dot_4x1_scalar(const sb_dot_tile *tile) {
   vec x0w3_7 = vec_zero();
   if (resume) {
     x0w1_5 = vec_load(resume + 21);
-    x0w2_5 = vec_load(resume + 22);
-    x0w3_5 = vec_load(resume + 23);
-    x0w0_6 = vec_load(resume + 24);
-    x0w1_6 = vec_load(resume + 25);
-    x0w2_6 = vec_load(resume + 26);
-    x0w3_6 = vec_load(resume + 27);
-    x0w0_7 = vec_load(resume + 28);
-    x0w1_7 = vec_load(resume + 29);
-    x0w2_7 = vec_load(resume + 30);
-    x0w3_7 = vec_load(resume + 31);
+    x0w2_5 = vec_load(resume + 21 + 1);
+    x0w3_5 = vec_load(resume + 21 + 2);
+    x0w0_6 = vec_load(resume + 21 + 3);
+    x0w1_6 = vec_load(resume + 21 + 4);
+    x0w2_6 = vec_load(resume + 21 + 5);
+    x0w3_6 = vec_load(resume + 21 + 6);
+    x0w0_7 = vec_load(resume + 21 + 7);
+    x0w1_7 = vec_load(resume + 21 + 8);
+    x0w2_7 = vec_load(resume + 21 + 9);
+    x0w3_7 = vec_load(resume + 21 + 10);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_5 = vec_load(x0 + p + 5);
@@ -502,18 +502,18 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x0w0_3 = vec_zero();
   if (resume) {
     x1w0_1 = vec_load(resume + 12);
-    x1w1_1 = vec_load(resume + 13);
-    x1w2_1 = vec_load(resume + 14);
-    x1w3_1 = vec_load(resume + 15);
-    x0w0_2 = vec_load(resume + 16);
-    x0w1_2 = vec_load(resume + 17);
-    x0w2_2 = vec_load(resume + 18);
-    x0w3_2 = vec_load(resume + 19);
-    x1w0_2 = vec_load(resume + 20);
-    x1w1_2 = vec_load(resume + 21);
-    x1w2_2 = vec_load(resume + 22);
-    x1w3_2 = vec_load(resume + 23);
-    x0w0_3 = vec_load(resume + 24);
+    x1w1_1 = vec_load(resume + 12 + 1);
+    x1w2_1 = vec_load(resume + 12 + 2);
+    x1w3_1 = vec_load(resume + 12 + 3);
+    x0w0_2 = vec_load(resume + 12 + 4);
+    x0w1_2 = vec_load(resume + 12 + 5);
+    x0w2_2 = vec_load(resume + 12 + 6);
+    x0w3_2 = vec_load(resume + 12 + 7);
+    x1w0_2 = vec_load(resume + 12 + 8);
+    x1w1_2 = vec_load(resume + 12 + 9);
+    x1w2_2 = vec_load(resume + 12 + 10);
+    x1w3_2 = vec_load(resume + 12 + 11);
+    x0w0_3 = vec_load(resume + 12 + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv1_1 = vec_load(x1 + p + 1);
@@ -596,18 +596,18 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x1w1_4 = vec_zero();
   if (resume) {
     x0w1_3 = vec_load(resume + 25);
-    x0w2_3 = vec_load(resume + 26);
-    x0w3_3 = vec_load(resume + 27);
-    x1w0_3 = vec_load(resume + 28);
-    x1w1_3 = vec_load(resume + 29);
-    x1w2_3 = vec_load(resume + 30);
-    x1w3_3 = vec_load(resume + 31);
-    x0w0_4 = vec_load(resume + 32);
-    x0w1_4 = vec_load(resume + 33);
-    x0w2_4 = vec_load(resume + 34);
-    x0w3_4 = vec_load(resume + 35);
-    x1w0_4 = vec_load(resume + 36);
-    x1w1_4 = vec_load(resume + 37);
+    x0w2_3 = vec_load(resume + 25 + 1);
+    x0w3_3 = vec_load(resume + 25 + 2);
+    x1w0_3 = vec_load(resume + 25 + 3);
+    x1w1_3 = vec_load(resume + 25 + 4);
+    x1w2_3 = vec_load(resume + 25 + 5);
+    x1w3_3 = vec_load(resume + 25 + 6);
+    x0w0_4 = vec_load(resume + 25 + 7);
+    x0w1_4 = vec_load(resume + 25 + 8);
+    x0w2_4 = vec_load(resume + 25 + 9);
+    x0w3_4 = vec_load(resume + 25 + 10);
+    x1w0_4 = vec_load(resume + 25 + 11);
+    x1w1_4 = vec_load(resume + 25 + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_3 = vec_load(x0 + p + 3);
@@ -684,18 +684,18 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x0w2_6 = vec_zero();
   if (resume) {
     x1w2_4 = vec_load(resume + 38);
-    x1w3_4 = vec_load(resume + 39);
-    x0w0_5 = vec_load(resume + 40);
-    x0w1_5 = vec_load(resume + 41);
-    x0w2_5 = vec_load(resume + 42);
-    x0w3_5 = vec_load(resume + 43);
-    x1w0_5 = vec_load(resume + 44);
-    x1w1_5 = vec_load(resume + 45);
-    x1w2_5 = vec_load(resume + 46);
-    x1w3_5 = vec_load(resume + 47);
-    x0w0_6 = vec_load(resume + 48);
-    x0w1_6 = vec_load(resume + 49);
-    x0w2_6 = vec_load(resume + 50);
+    x1w3_4 = vec_load(resume + 38 + 1);
+    x0w0_5 = vec_load(resume + 38 + 2);
+    x0w1_5 = vec_load(resume + 38 + 3);
+    x0w2_5 = vec_load(resume + 38 + 4);
+    x0w3_5 = vec_load(resume + 38 + 5);
+    x1w0_5 = vec_load(resume + 38 + 6);
+    x1w1_5 = vec_load(resume + 38 + 7);
+    x1w2_5 = vec_load(resume + 38 + 8);
+    x1w3_5 = vec_load(resume + 38 + 9);
+    x0w0_6 = vec_load(resume + 38 + 10);
+    x0w1_6 = vec_load(resume + 38 + 11);
+    x0w2_6 = vec_load(resume + 38 + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv1_4 = vec_load(x1 + p + 4);
@@ -778,18 +778,18 @@ static void dot_4x2_scalar(const sb_dot_tile *tile) {
   vec x1w3_7 = vec_zero();
   if (resume) {
     x0w3_6 = vec_load(resume + 51);
-    x1w0_6 = vec_load(resume + 52);
-    x1w1_6 = vec_load(resume + 53);
-    x1w2_6 = vec_load(resume + 54);
-    x1w3_6 = vec_load(resume + 55);
-    x0w0_7 = vec_load(resume + 56);
-    x0w1_7 = vec_load(resume + 57);
-    x0w2_7 = vec_load(resume + 58);
-    x0w3_7 = vec_load(resume + 59);
-    x1w0_7 = vec_load(resume + 60);
-    x1w1_7 = vec_load(resume + 61);
-    x1w2_7 = vec_load(resume + 62);
-    x1w3_7 = vec_load(resume + 63);
+    x1w0_6 = vec_load(resume + 51 + 1);
+    x1w1_6 = vec_load(resume + 51 + 2);
+    x1w2_6 = vec_load(resume + 51 + 3);
+    x1w3_6 = vec_load(resume + 51 + 4);
+    x0w0_7 = vec_load(resume + 51 + 5);
+    x0w1_7 = vec_load(resume + 51 + 6);
+    x0w2_7 = vec_load(resume + 51 + 7);
+    x0w3_7 = vec_load(resume + 51 + 8);
+    x1w0_7 = vec_load(resume + 51 + 9);
+    x1w1_7 = vec_load(resume + 51 + 10);
+    x1w2_7 = vec_load(resume + 51 + 11);
+    x1w3_7 = vec_load(resume + 51 + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_6 = vec_load(x0 + p + 6);
@@ -1253,13 +1253,13 @@ static void dot_1x2_scalar(const sb_dot_tile *tile) {
   vec x1w0_7 = vec_zero();
   if (resume) {
     x0w0_4 = vec_load(resume + 8);
-    x1w0_4 = vec_load(resume + 9);
-    x0w0_5 = vec_load(resume + 10);
-    x1w0_5 = vec_load(resume + 11);
-    x0w0_6 = vec_load(resume + 12);
-    x1w0_6 = vec_load(resume + 13);
-    x0w0_7 = vec_load(resume + 14);
-    x1w0_7 = vec_load(resume + 15);
+    x1w0_4 = vec_load(resume + 8 + 1);
+    x0w0_5 = vec_load(resume + 8 + 2);
+    x1w0_5 = vec_load(resume + 8 + 3);
+    x0w0_6 = vec_load(resume + 8 + 4);
+    x1w0_6 = vec_load(resume + 8 + 5);
+    x0w0_7 = vec_load(resume + 8 + 6);
+    x1w0_7 = vec_load(resume + 8 + 7);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_4 = vec_load(x0 + p + 4);

@@ -14,6 +14,7 @@ sb_convert_kernel sb_convert_scalar;
 sb_stencil_kernel sb_stencil_scalar;
 sb_transpose_kernel sb_transpose_scalar;
 sb_copy_kernel sb_copy_scalar;
+sb_spread_kernel sb_spread_scalar;
 sb_random_kernel sb_random_scalar;
 sb_interleave_kernel sb_interleave_scalar;
 extern sb_map_kernel *const sb_map_kernels_scalar[];
@@ -63,6 +64,7 @@ const sb_kernels sb_kernels_scalar = {
     .stencil = sb_stencil_scalar,
     .transpose = sb_transpose_scalar,
     .copy = sb_copy_scalar,
+    .spread = sb_spread_scalar,
     .interleave = sb_interleave_scalar,
     .convert = sb_convert_scalar,
     .attention_scores = sb_attention_scores_scalar,

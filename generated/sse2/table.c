@@ -14,6 +14,7 @@ sb_convert_kernel sb_convert_sse2;
 sb_stencil_kernel sb_stencil_sse2;
 sb_transpose_kernel sb_transpose_sse2;
 sb_copy_kernel sb_copy_sse2;
+sb_spread_kernel sb_spread_sse2;
 sb_random_kernel sb_random_sse2;
 sb_interleave_kernel sb_interleave_sse2;
 extern sb_map_kernel *const sb_map_kernels_sse2[];
@@ -63,6 +64,7 @@ const sb_kernels sb_kernels_sse2 = {
     .stencil = sb_stencil_sse2,
     .transpose = sb_transpose_sse2,
     .copy = sb_copy_sse2,
+    .spread = sb_spread_sse2,
     .interleave = sb_interleave_sse2,
     .convert = sb_convert_sse2,
     .attention_scores = sb_attention_scores_sse2,

@@ -18,6 +18,7 @@ sb_convert_kernel sb_convert_wasm_relaxed;
 sb_stencil_kernel sb_stencil_wasm_relaxed;
 sb_transpose_kernel sb_transpose_wasm_relaxed;
 sb_copy_kernel sb_copy_wasm_relaxed;
+sb_spread_kernel sb_spread_wasm_relaxed;
 sb_random_kernel sb_random_wasm_relaxed;
 sb_interleave_kernel sb_interleave_wasm_relaxed;
 extern sb_map_kernel *const sb_map_kernels_wasm_relaxed[];
@@ -71,6 +72,7 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .stencil = sb_stencil_wasm_relaxed,
     .transpose = sb_transpose_wasm_relaxed,
     .copy = sb_copy_wasm_relaxed,
+    .spread = sb_spread_wasm_relaxed,
     .interleave = sb_interleave_wasm_relaxed,
     .convert = sb_convert_wasm_relaxed,
     .attention_scores = sb_attention_scores_wasm_relaxed,

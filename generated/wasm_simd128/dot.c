@@ -232,13 +232,13 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
   vec x1w3_4 = vec_zero();
   if (resume) {
     x0w0_4 = vec_load(resume + 32);
-    x0w1_4 = vec_load(resume + 36);
-    x0w2_4 = vec_load(resume + 40);
-    x0w3_4 = vec_load(resume + 44);
-    x1w0_4 = vec_load(resume + 48);
-    x1w1_4 = vec_load(resume + 52);
-    x1w2_4 = vec_load(resume + 56);
-    x1w3_4 = vec_load(resume + 60);
+    x0w1_4 = vec_load(resume + 32 + 4);
+    x0w2_4 = vec_load(resume + 32 + 8);
+    x0w3_4 = vec_load(resume + 32 + 12);
+    x1w0_4 = vec_load(resume + 32 + 16);
+    x1w1_4 = vec_load(resume + 32 + 20);
+    x1w2_4 = vec_load(resume + 32 + 24);
+    x1w3_4 = vec_load(resume + 32 + 28);
   }
   for (size_t p = 0; p < body; p += 8) {
     const vec xv0_4 = vec_load(x0 + p + 4);

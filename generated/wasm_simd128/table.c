@@ -14,6 +14,7 @@ sb_convert_kernel sb_convert_wasm_simd128;
 sb_stencil_kernel sb_stencil_wasm_simd128;
 sb_transpose_kernel sb_transpose_wasm_simd128;
 sb_copy_kernel sb_copy_wasm_simd128;
+sb_spread_kernel sb_spread_wasm_simd128;
 sb_random_kernel sb_random_wasm_simd128;
 sb_interleave_kernel sb_interleave_wasm_simd128;
 extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
@@ -63,6 +64,7 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .stencil = sb_stencil_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,
     .copy = sb_copy_wasm_simd128,
+    .spread = sb_spread_wasm_simd128,
     .interleave = sb_interleave_wasm_simd128,
     .convert = sb_convert_wasm_simd128,
     .attention_scores = sb_attention_scores_wasm_simd128,

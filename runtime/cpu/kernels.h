@@ -71,7 +71,7 @@ typedef struct {
   float *out;
   size_t b_stride, out_stride, last_columns;
   sb_ahead ahead;
-  size_t strips;   /* paired tiles only: how many tiles to compute, side by side */
+  size_t strips;   /* paired tiles and sweeps only: how many tiles to compute, side by side */
   size_t a_stride; /* direct ones only */
 
   /* With `saved`, the call is one sb_pass, and slots count from its first. Only the last pass of
@@ -129,6 +129,11 @@ typedef void sb_stencil_kernel(const sb_stencil_tile *tile);
  * floats for each column: either `rows`, or `width`, which repeats the last row. */
 typedef void sb_transpose_kernel(const float *source, size_t stride, size_t rows, size_t columns,
                                  float *target, const size_t *offsets, size_t kept);
+
+/* Copies source[i * stride + j] to target[offsets[i] + j / width * panel_stride + j % width], and
+ * fills each row's last vector with zeros. */
+typedef void sb_spread_kernel(const float *source, size_t stride, size_t rows, size_t columns,
+                              float *target, const size_t *offsets, size_t panel_stride);
 
 /* Copies planes of rows. source_* and target_* are the strides on each axis, and the target's
  * columns are contiguous. `columns` is at least 1. */
@@ -231,8 +236,13 @@ typedef void sb_masses_kernel(float *values, size_t n, float top, float temperat
 enum {
   SB_TILE_BOTH_IN_PANELS, /* the largest */
   SB_TILE_B_IN_PANELS,
+  SB_PASS_BOTH_IN_PANELS, /* those two again, for passes alone */
+  SB_PASS_B_IN_PANELS,
   SB_TILE_LONE_ROW, /* one row by lone_row_vectors */
-  SB_TILE_LONE_ROW_B_IN_PANELS
+  SB_TILE_LONE_ROW_B_IN_PANELS,
+  /* Then sweeps: a lone row's, and the widest tile of each height. One runs a pass that pauses,
+   * through both tables, for `strips` tiles whose sums are saved_stride apart. */
+  SB_FIRST_SWEEP
 };
 
 enum { SB_PAIRED_TABLES, SB_PAIRED_DIRECT, SB_PAIRED_EXTENDED };
@@ -254,6 +264,7 @@ struct sb_kernels {
   sb_stencil_kernel *stencil;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;
+  sb_spread_kernel *spread;
   sb_random_kernel *random;
   sb_interleave_kernel *interleave;
   unsigned half_features; /* that `halves` and `convert` need, beyond the ISA's own */

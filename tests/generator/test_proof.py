@@ -15,7 +15,7 @@ from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, schedule, stencil
 from gen.kernels.sequence_sum import across_kernel, along_kernel, rows_together, terms_of_row
-from gen.kernels.steps import BODY, EXTENDED, STEPS, K, P, field
+from gen.kernels.steps import BODY, EXTENDED, STEPS, STRIP, K, P, field
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES
 from gen.primitives import (
@@ -384,8 +384,8 @@ def test_a_test_of_the_steps_is_caught(form):
 def test_every_strip_is_proven():
     strips = field("strips")
     refused(PAIRED, swap(strips, sb_min(strips, 5)), "cannot decide")
-    refused(PAIRED, swap(paired.STRIP * 16, paired.STRIP % 5 * 16), "cannot divide")
-    refused(PAIRED, swap(paired.STRIP * 16, 0), "in every turn of a loop")
+    refused(PAIRED, swap(STRIP * 16, STRIP % 5 * 16), "cannot divide")
+    refused(PAIRED, swap(STRIP * 16, 0), "in every turn of a loop")
 
 
 def test_a_test_of_a_stride_or_an_edge_is_caught():

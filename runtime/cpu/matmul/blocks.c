@@ -16,7 +16,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   const bool one_column = shape->n == 1;
   size_t most = rows_that_stay(context, k);
   if (most < SB_WANTED_ROWS && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
-    most = sb_min(2 * SB_WANTED_ROWS, sb_rows_in(SB_MOST_X_COPY_BYTES, k));
+    most = sb_min(SB_WANTED_ROWS * 3 / 2, sb_rows_in(SB_MOST_X_COPY_BYTES, k));
   }
   return (sb_work){
       .rows = {.size = shape->rows.size,
@@ -61,14 +61,19 @@ static void cut_into_spans(sb_matmul_plan *plan, size_t most_terms) {
  * once for each block, and rows of [k, n] weights are slow to fetch in short pieces. */
 static size_t least_strips(const samebits_context *context, const sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
-  if (!plan->w_in_panels && shape->w_term != 1) {
-    return SB_PATCH_STRIPS;
-  }
-  if (shape->rows.size <= rows_that_stay(context, shape->k)) {
+  const bool by_term = !plan->w_in_panels && shape->w_term != 1;
+  if (!by_term && shape->rows.size <= rows_that_stay(context, shape->k)) {
     return 1;
   }
   return plan->weights == SB_W_COPIED && shape->rows.size < SB_MANY_ROWS ? SB_PATCH_STRIPS / 2
                                                                          : SB_PATCH_STRIPS;
+}
+
+/* How many rows of [k, n] weights are read side by side. Few streams suit memory best, but each row
+ * of x adds to the sums that are stored between them, and short rows must repay a call. */
+static size_t swept_rows(const sb_matmul_shape *shape) {
+  const size_t rows = sb_min(SB_SWEPT_ROWS_EACH * sb_max(shape->rows.size, 2), SB_MOST_SWEPT_ROWS);
+  return sb_max(rows, sb_rows_in(SB_SWEEP_BYTES, shape->w_term));
 }
 
 /* For one row. Transposes move whole squares. */
@@ -131,7 +136,7 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
   const bool copies = plan->weights == SB_W_COPIED;
   const size_t most_terms = sb_rows_in(SB_W_COPY_BYTES(cache), least);
   if (plan->weights == SB_W_AS_IT_LIES) {
-    cut_into_spans(plan, SB_STREAMED_ROWS * sb_lanes);
+    cut_into_spans(plan, sb_lanes * swept_rows(&plan->shape));
   } else if (!(plan->tiles_widen && plan->w_in_panels) &&
              (work.rows.most < sb_min(rows, SB_MANY_ROWS) ||
               (copies && rows < SB_MANY_ROWS && k > most_terms))) {
@@ -194,7 +199,7 @@ static void lay_out_dot(const samebits_context *context, sb_matmul_plan *plan, s
 static void lay_out_tables(sb_matmul_plan *plan) {
   size_t *bytes = &plan->job.shared_bytes;
   const size_t terms = sb_longest_span(plan);
-  sb_reserve(bytes, plan->form == SB_FORM_BROADCAST ? sb_matmul_slots(plan) : 0, sizeof(size_t));
+  sb_reserve(bytes, sb_matmul_slots(plan), sizeof(size_t));
   for (size_t last = plan->spans == 1; last <= 1; last++) {
     sb_span_tables *at = &plan->tables[last];
     at->by_term = sb_reserve(bytes, sb_matmul_packs(plan) ? terms : 0, sizeof(size_t));
@@ -212,9 +217,9 @@ static sb_passes choose_passes(const samebits_context *context, const sb_matmul_
   if (plan->weights == SB_W_AS_IT_LIES) {
     /* A pass sweeps along its rows of w, so that each is one long stream. */
     const size_t strips = sb_divide_up(columns, sb_strip_columns(plan->isa));
-    const bool streams = plan->spans > 1 || (terms > 2 * SB_STREAMED_ROWS &&
-                                             columns > sb_rows_in(context->l1_bytes, terms));
-    return streams ? (sb_passes){rows, strips, SB_STREAMED_ROWS} : (sb_passes){0};
+    const bool streams = plan->spans > 1 || (terms >= 2 * sb_lanes &&
+                                             columns > sb_rows_in(context->cache_bytes, terms));
+    return (sb_passes){rows, strips, streams ? terms / sb_lanes : 0, true};
   }
   return plan->spans > 1 || sb_gains_by_passes(context, rows, terms)
              ? sb_plan_passes(context, rows, columns, terms)

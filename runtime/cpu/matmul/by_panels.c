@@ -10,9 +10,7 @@ static size_t *table(const char *shared, size_t at) { return (size_t *)(shared +
 
 void sb_matmul_prepare_panels(const sb_job *job, char *shared) {
   const sb_matmul_plan *plan = (const sb_matmul_plan *)job;
-  if (plan->form == SB_FORM_BROADCAST) {
-    sb_panel_offsets(plan->isa, sb_matmul_slots(plan), (size_t *)shared);
-  }
+  sb_panel_offsets(plan->isa, sb_matmul_slots(plan), (size_t *)shared);
   for (size_t last = plan->spans == 1; last <= 1; last++) {
     const sb_span_tables *at = &plan->tables[last];
     const size_t k = span_k(plan, last);

@@ -78,8 +78,11 @@ static inline size_t sb_longest_span(const sb_matmul_plan *plan) {
   return plan->spans > 1 ? (plan->span_turns + 1) * sb_lanes : plan->shape.k;
 }
 
-/* Those of the longest panel. */
+/* Those of the longest panel that broadcast tiles read. */
 static inline size_t sb_matmul_slots(const sb_matmul_plan *plan) {
+  if (plan->form == SB_FORM_PAIRED || (plan->few_rows && plan->weights == SB_W_AS_IT_LIES)) {
+    return 0;
+  }
   return plan->weights == SB_W_IN_PANELS ? plan->shape.k : sb_longest_span(plan);
 }
 

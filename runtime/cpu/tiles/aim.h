@@ -36,8 +36,8 @@ static inline sb_broadcast_kernel *sb_tile_kernel(const sb_kernels *isa,
     return isa->special[b_in_panels ? SB_TILE_LONE_ROW_B_IN_PANELS : SB_TILE_LONE_ROW];
   }
   if (b_in_panels && rows == isa->broadcast_rows && vectors == isa->broadcast_vectors) {
-    return isa
-        ->special[sb_in_panels(isa, &block->a) ? SB_TILE_BOTH_IN_PANELS : SB_TILE_B_IN_PANELS];
+    const size_t both = block->passes.turns ? SB_PASS_BOTH_IN_PANELS : SB_TILE_BOTH_IN_PANELS;
+    return isa->special[both + !sb_in_panels(isa, &block->a)];
   }
   return isa->broadcast[(rows - 1) * isa->broadcast_vectors + vectors - 1];
 }

@@ -79,25 +79,14 @@ static size_t row_tiles(const sb_kernels *isa, size_t rows) {
 }
 
 sb_pieces sb_plan_pieces(const samebits_context *context, size_t rows, size_t k) {
-  const sb_kernels *isa = context->kernels;
-  const sb_dot_strip *widest = isa->dot_strips;
-  const size_t x_bytes = SB_X_BLOCK_BYTES(context->cache_bytes);
-  const bool x_stays = rows <= sb_rows_in(x_bytes, k);
-  size_t most = x_stays ? k : sb_rows_in(x_bytes / 2, rows);
-  /* Fewer tiles could not prefetch a piece, whose rows lie apart, and are bound by memory anyway.
-   */
-  if (row_tiles(isa, rows) >= widest->columns && !isa->emulates_fma) {
-    most = sb_min(
-        most, sb_rows_in(SB_DOT_PIECE_BYTES(context->l1_bytes), widest->rows + widest->columns));
-  }
-  if (rows == 1 || k <= sb_max(most, SB_DOT_PIECE)) {
+  const size_t cache = context->cache_bytes;
+  const size_t strip = context->kernels->dot_strips->columns;
+  const size_t most = sb_max(sb_rows_in(SB_X_PIECE_BYTES(cache), rows), SB_DOT_PIECE);
+  if (rows == 1 || k <= most || rows <= sb_rows_in(SB_X_BLOCK_BYTES(cache), k)) {
     return (sb_pieces){0};
   }
-  const size_t fitting = sb_rows_in(SB_CHAINS_BYTES(context->cache_bytes), rows * sb_lanes);
-  return (sb_pieces){
-      .terms = sb_round_up(sb_even_part(k, sb_max(most, 1)), SB_DOT_PIECE),
-      .columns = widest->columns * (x_stays ? 1 : sb_max(fitting / widest->columns, 1)),
-  };
+  const size_t strips = sb_rows_in(SB_CHAINS_BYTES(cache), rows * sb_lanes) / strip;
+  return (sb_pieces){sb_round_up(sb_even_part(k, most), SB_DOT_PIECE), strip * sb_max(strips, 1)};
 }
 
 /* What a tile stores when it pauses. A lone row has vectors to itself. */

@@ -1,7 +1,5 @@
 #include "cpu/tiles/tiles.h"
 
-#include <string.h>
-
 /* The spare cache line keeps a tile's panels from sharing cache sets. */
 size_t sb_panel_stride(const sb_kernels *isa, size_t k) {
   return sb_add(sb_multiply(k, isa->width), SB_CACHE_LINE / sizeof(float));
@@ -18,35 +16,10 @@ void sb_panel_offsets(const sb_kernels *isa, size_t k, size_t *by_slot) {
   }
 }
 
-/* For a [k, rows] source: reads it in order, and copies each term to every panel. */
-static void pack_by_term(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
-                         const size_t *by_term, float *panels) {
-  const size_t width = isa->width;
-  const size_t stride = sb_panel_stride(isa, k);
-  const size_t whole = rows / width;
-  const size_t rest = rows % width;
-  sb_copy_box box = {.planes = 1,
-                     .rows = whole,
-                     .columns = width,
-                     .source_row = width,
-                     .source_column = 1,
-                     .target_row = stride};
-  for (size_t p = 0; p < k; p++) {
-    box.source = source.data + p * source.term_stride;
-    box.target = panels + by_term[p];
-    isa->copy(&box);
-    if (rest) {
-      float *edge = box.target + whole * stride;
-      memset(edge, 0, width * sizeof(float));
-      memcpy(edge, box.source + whole * width, rest * sizeof(float));
-    }
-  }
-}
-
 void sb_pack_panels(const sb_kernels *isa, sb_matrix source, size_t rows, size_t k,
                     const size_t *by_term, float *panels) {
   if (source.term_stride != 1) {
-    pack_by_term(isa, source, rows, k, by_term, panels);
+    isa->spread(source.data, source.term_stride, k, rows, panels, by_term, sb_panel_stride(isa, k));
     return;
   }
   for (size_t row = 0; row < rows; row += isa->width, panels += sb_panel_stride(isa, k)) {

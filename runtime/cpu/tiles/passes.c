@@ -117,57 +117,132 @@ static fetch next_weights(const run *self, const patch *at, const sb_pass *pass,
                     pass->end_turn - pass->turn, tiles);
 }
 
+/* One pass over a patch. */
+typedef struct {
+  const run *run;
+  const patch *at;
+  sb_operand a;
+  size_t turns;
+  bool finishes;
+  fetch weights;
+  sb_broadcast_tile tile;
+} patch_pass;
+
+/* The first of several strips meets the rows first, so it fetches each panel for the next tiles.
+ * The others fetch what the caller asked for, or else the next weights. */
+static bool fetches_rows(const run *self, const patch *at) {
+  return at->strips > 1 && sb_in_panels(self->isa, &self->block->a);
+}
+
+static void skip_sums(sb_broadcast_tile *tile, size_t floats) {
+  tile->saved += floats;
+  tile->resume = tile->resume ? tile->resume + floats : NULL;
+  tile->pause = tile->pause ? tile->pause + floats : NULL;
+}
+
+/* Passes are short, so this loop does as little as it can between tiles. */
+static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
+  const sb_kernels *isa = self->run->isa;
+  const sb_broadcast_block *block = self->run->block;
+  const patch *at = self->at;
+  const size_t width = isa->width;
+  const bool fetches = vector == at->first_vector && fetches_rows(self->run, at);
+  sb_ahead *asked = self->run->ahead;
+  sb_broadcast_tile *tile = &self->tile;
+  sb_broadcast_kernel *kernel = NULL;
+  const float *panel = sb_row_of(&self->a, width, at->first_row);
+  size_t within = 0;
+  for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
+    if (rows != isa->broadcast_rows || at->end_row - row < 2 * rows) {
+      rows = sb_tile_rows(isa, &self->a, at->end_row - row);
+      kernel = sb_tile_kernel(isa, block, rows, vectors);
+    }
+    tile->a = panel + within;
+    if (fetches && row + width < at->end_row) {
+      tile->ahead.next = (uintptr_t)(panel + self->a.panel_stride + within * self->turns);
+      tile->ahead.step = rows * sizeof(float);
+    } else if (asked->step) {
+      tile->ahead = *asked;
+      asked->next += asked->step * self->turns;
+    } else {
+      tile->ahead = next_share_of(&self->weights, tile->b);
+    }
+    if (self->finishes) {
+      sb_aim_outputs(tile, block, width, row, vector, vectors);
+    }
+    kernel(tile);
+    skip_sums(tile, rows * vectors * width);
+    for (within += rows; within >= width && row + rows < at->end_row; within -= width) {
+      panel += self->a.panel_stride;
+    }
+  }
+}
+
+/* Weights that are not in panels come as a few long rows at a time, so a pass has few turns. One
+ * call then serves a tile's rows in all the strips of full width. Returns how many vectors. */
+static size_t run_sweeps(patch_pass *self) {
+  const sb_kernels *isa = self->run->isa;
+  const patch *at = self->at;
+  const size_t all_rows = at->end_row - at->first_row;
+  const size_t vectors = all_rows == 1 ? isa->lone_row_vectors : isa->broadcast_vectors;
+  sb_broadcast_tile tile = self->tile;
+  tile.saved_stride = all_rows * vectors * isa->width;
+  tile.strips = (at->end_vector - at->first_vector) / vectors;
+  const size_t left = self->run->all_vectors - at->first_vector;
+  while (tile.strips &&
+         sb_tile_vectors(isa, all_rows, left - (tile.strips - 1) * vectors) != vectors) {
+    tile.strips--;
+  }
+  for (size_t done = 0, rows = 0; tile.strips && done < all_rows; done += rows) {
+    rows = sb_tile_rows(isa, &self->a, all_rows - done);
+    tile.a = sb_row_of(&self->a, isa->width, at->first_row + done);
+    isa->special[SB_FIRST_SWEEP + (all_rows == 1 ? 0 : rows)](&tile);
+    skip_sums(&tile, rows * vectors * isa->width);
+  }
+  skip_sums(&self->tile, tile.strips * tile.saved_stride);
+  return tile.strips * vectors;
+}
+
 static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
   const sb_kernels *isa = self->isa;
   const sb_broadcast_block *block = self->block;
-  const size_t width = isa->width;
-  const size_t turns = pass->end_turn - pass->turn;
-  sb_broadcast_tile tile = sb_first_tile(block);
-  const sb_operand a = from_slot(isa, block->a, &pass->in_span);
+  const size_t tiles = sb_divide_up(at->end_row - at->first_row, isa->broadcast_rows);
+  patch_pass each = {
+      .run = self,
+      .at = at,
+      .a = from_slot(isa, block->a, &pass->in_span),
+      .turns = pass->end_turn - pass->turn,
+      .finishes = !pass->pauses && pass->chain + 1 == sb_lanes,
+      .weights = next_weights(self, at, pass, (at->strips - fetches_rows(self, at)) * tiles),
+      .tile = sb_first_tile(block),
+  };
   const sb_operand b = from_slot(isa, block->b, b_slots(block, pass));
-  tile.a_tail = pass->in_span.tail;
-  tile.b_tail = b_slots(block, pass)->tail;
-  tile.a_offsets = a.offsets;
-  tile.b_offsets = b.offsets;
-  tile.k = pass->k;
-  tile.chain = pass->pauses ? 0 : pass->chain;
-  tile.extended = pass->pauses ? 0 : block->extended;
-  tile.saved_stride = patch_floats(isa, &block->passes);
-  float *carried = block->saved + sb_most_saved * tile.saved_stride;
+  sb_broadcast_tile *tile = &each.tile;
+  tile->a_offsets = each.a.offsets;
+  tile->b_offsets = b.offsets;
+  tile->a_tail = pass->in_span.tail;
+  tile->b_tail = b_slots(block, pass)->tail;
+  tile->k = pass->k;
+  tile->chain = pass->pauses ? 0 : pass->chain;
+  tile->extended = pass->pauses ? 0 : block->extended;
+  tile->saved = block->saved;
+  tile->saved_stride = patch_floats(isa, &block->passes);
+  float *carried = block->saved + sb_most_saved * tile->saved_stride;
   if (block->carried) {
     carried = block->carried + pass->chain * block_floats(isa, block->rows, block->columns) +
               at->earlier_floats;
   }
-
-  /* The first of several strips meets the rows first, so it fetches each panel for the next tiles.
-   * The others fetch what the caller asked for, or else the next weights. */
-  const bool fetches_a = at->strips > 1 && sb_in_panels(isa, &a);
-  const size_t tiles = sb_divide_up(at->end_row - at->first_row, isa->broadcast_rows);
-  fetch weights = next_weights(self, at, pass, (at->strips - fetches_a) * tiles);
-  size_t sums = 0;
-  for (size_t vector = at->first_vector, vectors = 0; vector < at->end_vector; vector += vectors) {
+  tile->resume = pass->resumes ? carried : NULL;
+  tile->pause = pass->pauses ? carried : NULL;
+  size_t vector = at->first_vector;
+  if (pass->pauses && block->passes.sweeps) {
+    tile->b = b.data + vector * b.panel_stride;
+    vector += run_sweeps(&each);
+  }
+  for (size_t vectors = 0; vector < at->end_vector; vector += vectors) {
     vectors = sb_tile_vectors(isa, block->rows, self->all_vectors - vector);
-    tile.b = b.data + vector * b.panel_stride;
-    for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
-      rows = sb_tile_rows(isa, &a, at->end_row - row);
-      tile.a = sb_row_of(&a, width, row);
-      tile.saved = block->saved + sums;
-      tile.resume = pass->resumes ? carried + sums : NULL;
-      tile.pause = pass->pauses ? carried + sums : NULL;
-      sums += rows * vectors * width;
-      if (fetches_a && vector == at->first_vector && row + width < at->end_row) {
-        const size_t within = row & (width - 1);
-        tile.ahead.next = (uintptr_t)(tile.a - within + a.panel_stride + within * turns);
-        tile.ahead.step = rows * sizeof(float);
-      } else if (self->ahead->step) {
-        tile.ahead = *self->ahead;
-        self->ahead->next += tile.ahead.step * turns;
-      } else {
-        tile.ahead = next_share_of(&weights, tile.b);
-      }
-      sb_aim_outputs(&tile, block, width, row, vector, vectors);
-      sb_tile_kernel(isa, block, rows, vectors)(&tile);
-    }
+    tile->b = b.data + vector * b.panel_stride;
+    run_strip(&each, vector, vectors);
   }
 }
 

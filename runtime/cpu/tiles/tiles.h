@@ -55,6 +55,7 @@ void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
  * each tile runs the whole of k instead. */
 typedef struct {
   size_t rows, strips, turns;
+  bool sweeps; /* for short passes along long rows of b */
 } sb_passes;
 
 /* Whether a block of these rows is faster in passes. */
