@@ -1,6 +1,7 @@
 """`python -m gen`: what `make regen` runs."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def main() -> None:
         "--check", action="store_true", help="write nothing; fail if output is stale"
     )
     arguments = parser.parse_args()
+    gc.disable()  # the proofs keep nearly all that they make, so collecting only costs time
     try:
         print(regenerate(arguments.spec, arguments.output, check=arguments.check))
     except (GeneratorError, OSError) as error:

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import compress, repeat
 from typing import Any, TypeAlias
 
 from gen import statements as tree
@@ -71,16 +73,17 @@ class Pointer:
         return self + -1 * offset
 
     def read(self, count: Index, width: int = 0) -> list[Any]:
-        values = []
-        for place in places(self.address, count, width):
-            if isinstance(self.cells, dict):
-                values.append(self.cells.get(place))
-            elif isinstance(place, _Partial):
-                values.append(_masked(self.cells, place))
-            else:
-                values.append(self.cells(place))
-            if values[-1] is None or isinstance(values[-1], Maybe):
-                raise ProofError(f"reads {self.name}[{place}], which is not its to read")
+        wanted = places(self.address, count, width)
+        if isinstance(self.cells, dict):
+            values = list(map(self.cells.get, wanted))
+        else:
+            cell: Any = self.cells if isinstance(count, int) else partial(_masked, self.cells)
+            values = list(map(cell, wanted))
+        if None in values or Maybe in map(type, values):
+            missing = (isinstance(value, Maybe | None) for value in values)
+            raise ProofError(
+                f"reads {self.name}[{next(compress(wanted, missing))}], which is not its to read"
+            )
         return values
 
     def write(self, values: Sequence[terms.Term], count: Index) -> None:
@@ -93,14 +96,15 @@ class Pointer:
 NULL = Pointer("NULL", {})
 
 
-def places(address: Index, count: Index, width: int = 0) -> list[Place]:
+@cache
+def places(address: Index, count: Index, width: int = 0) -> tuple[Place, ...]:
     """Those of `count` floats. An unknown count is that of a partial vector of `width`."""
     unsigned(count)
     if isinstance(count, int):
-        return [address + i for i in range(count)]
+        return tuple(address + i for i in range(count))
     if not width:
         raise ProofError(f"cannot follow a copy of {count} floats")
-    return [_Partial(address, i, count) for i in range(width)]
+    return tuple(_Partial(address, i, count) for i in range(width))
 
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -117,6 +121,11 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 def turn_of(index: Variable, turns: Index) -> Polynomial:
     """How many turns a loop of unknown length has made."""
     return unknown(f"#{index.name}", turns)
+
+
+@cache
+def _before_turn(name: str, floats: int, turn: Polynomial) -> list[terms.Term]:
+    return [terms.symbol(f"{name}[{i}] {turn}") for i in range(floats)]
 
 
 def _assigned(statements: Sequence[Statement]) -> Iterator[Variable]:
@@ -142,21 +151,22 @@ class Evaluator:
         self.turns: list[Polynomial] = []  # of the loops of unknown length that are running
 
     def value(self, node: Operand) -> Any:
-        match node:
-            case Variable(name, kind):
-                if name not in self.scope or self.types.setdefault(name, kind) is not kind:
-                    raise ProofError(f"uses {name}, which is not declared as {kind.name}")
-                return self.scope[name]
-            case Call(primitive, arguments):
-                values = [self.value(argument) for argument in arguments]
-                for parameter, value in zip(primitive.parameters, values, strict=True):
-                    if parameter.writable:
-                        self.check_write(value)
-                return primitive.meaning(self, *values)
-            case Binary(sign, left, right):
-                return _OPERATORS[sign](self.value(left), self.value(right))
-            case Element(pointer, offset):
-                return (self.value(pointer) + self.value(offset)).read(1)[0]
+        # Most of the generator's time is spent here, and `match` is slower.
+        if type(node) is Variable:
+            name, kind = node.name, node.type
+            if name not in self.scope or self.types.setdefault(name, kind) is not kind:
+                raise ProofError(f"uses {name}, which is not declared as {kind.name}")
+            return self.scope[name]
+        if type(node) is Call:
+            values = list(map(self.value, node.arguments))
+            for parameter, value in zip(node.primitive.parameters, values, strict=True):
+                if parameter.writable:
+                    self.check_write(value)
+            return node.primitive.meaning(self, *values)
+        if type(node) is Binary:
+            return _OPERATORS[node.operator](self.value(node.left), self.value(node.right))
+        if type(node) is Element:
+            return (self.value(node.pointer) + self.value(node.offset)).read(1)[0]
         return node
 
     def check_write(self, target: Pointer) -> None:
@@ -229,7 +239,7 @@ class Evaluator:
                 if variable.type not in (FLOAT, VECTOR):
                     raise ProofError(f"changes {variable.name} in a loop of unknown length")
                 initial = self._floats(variable)
-                before = [terms.symbol(f"{variable.name}[{i}] {turn}") for i in range(len(initial))]
+                before = _before_turn(variable.name, len(initial), turn)
                 carried[variable] = initial, before
                 self._set_floats(variable, before)
         self.scope[loop.index.name] += turn * loop.step
@@ -237,8 +247,8 @@ class Evaluator:
         self.block(loop.body)
         self.turns.pop()
         for variable, (initial, before) in carried.items():
-            each = zip(before, self._floats(variable), initial, strict=True)
-            self._set_floats(variable, [terms.fold(b, a, turn, turns, i) for b, a, i in each])
+            each = before, self._floats(variable), repeat(turn), repeat(turns), initial
+            self._set_floats(variable, list(map(terms.fold, *each)))
 
     def _floats(self, variable: Variable) -> list[terms.Term]:
         value = self.value(variable)

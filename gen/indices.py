@@ -16,9 +16,9 @@ _Monomial: TypeAlias = tuple[int, ...]  # positions in _UNKNOWNS, ascending
 _Part: TypeAlias = tuple[_Monomial, int]  # with its coefficient
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Polynomial:
-    """Never a mere constant, which is an int."""
+    """Never a mere constant, which is an int. Equal ones are one object, from _polynomial()."""
 
     parts: frozenset[_Part]
 
@@ -48,10 +48,13 @@ Index: TypeAlias = Polynomial | int
 _UNKNOWNS: list[tuple[str, Index | None]] = []
 
 
+_polynomial = cache(Polynomial)
+
+
 @cache
 def unknown(name: str, below: Index | None = None) -> Polynomial:
     _UNKNOWNS.append((name, below))
-    return Polynomial(frozenset({((len(_UNKNOWNS) - 1,), 1)}))
+    return _polynomial(frozenset({((len(_UNKNOWNS) - 1,), 1)}))
 
 
 def _parts(index: Index) -> Iterable[_Part]:
@@ -63,7 +66,7 @@ def _collect(parts: Iterable[_Part]) -> Index:
     for monomial, factor in parts:
         factors[monomial] += factor
     kept = frozenset(part for part in factors.items() if part[1])
-    return Polynomial(kept) if any(monomial for monomial, _ in kept) else factors[()]
+    return _polynomial(kept) if any(monomial for monomial, _ in kept) else factors[()]
 
 
 @cache
@@ -77,6 +80,7 @@ def _product(a: Index, b: Index) -> Index:
     return _collect((tuple(sorted(m + n)), f * g) for (m, f), (n, g) in pairs)
 
 
+@cache
 def constant_of(index: Index) -> int:
     return dict(_parts(index)).get((), 0)
 
@@ -97,7 +101,7 @@ def _never_negative(index: Index) -> bool:
     if isinstance(index, int):
         return index >= 0
     latest = max(u for monomial, _ in index.parts for u in monomial)
-    factor, rest = split(index, Polynomial(frozenset({((latest,), 1)})))
+    factor, rest = split(index, _polynomial(frozenset({((latest,), 1)})))
     if _never_negative(factor):
         return _never_negative(rest)
     below = _UNKNOWNS[latest][1]
@@ -106,11 +110,13 @@ def _never_negative(index: Index) -> bool:
     return _never_negative(rest + factor * (below - 1))
 
 
+@cache
 def within(index: Index, count: Index) -> bool:
     """Whether 0 <= index < count for certain."""
     return _never_negative(index) and _never_negative(count - 1 - index)
 
 
+@cache
 def unsigned(index: Index) -> Index:
     """A size_t wraps, so C compares and divides as we do only above zero."""
     if not _never_negative(index):

@@ -279,10 +279,12 @@ def prove_broadcast(
     """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
     lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
     strip = 0 if strips == 1 else turn_of(STRIP, strips)
+    takes_passes = only_pauses or (strips == 1 and weights is FLOAT32)
+    size = tile.rows * tile.columns
     vectors, last = tile.columns // isa.width, _edge(isa)
     scope = {n: Pointer(n, dict(enumerate(v))) for n, v in schedule.chain_tables(spec).items()}
 
-    def columns(start: Index) -> list[Place]:
+    def columns(start: Index) -> Sequence[Place]:
         start, whole = start + strip * tile.columns, tile.columns - isa.width
         return places(start, whole) + places(start + whole, last, isa.width)
 
@@ -327,11 +329,13 @@ def prove_broadcast(
 
     def whole(k: Index, extended: bool = False) -> None:
         fields = operands(dict.fromkeys("ab", cache(partial(term_in_slot, spec, k))), k)
-        for by in biases[-1:] if extended else biases:
+        # The passes below try each kind of bias after a long sum.
+        for by in (
+            biases[-1:] if extended or (takes_passes and not within(k, spec.lanes)) else biases
+        ):
             check(fields, *by, extended)
 
-    size = tile.rows * tile.columns
-
+    @cache
     def sums(lane: Index, turns: Index) -> Pointer:
         each = enumerate(product(range(tile.rows), range(tile.columns)))
         first = strip * SAVED_STRIDE
@@ -372,7 +376,6 @@ def prove_broadcast(
         # A paired tile tells a k of no whole turn from the others.
         ks = [divide(left_over, spec.lanes)[1], left_over + spec.lanes] if direct else [left_over]
         for_each(spec, ks, partial(whole, extended=True), _EXTENDED_K)
-    takes_passes = only_pauses or (strips == 1 and weights is FLOAT32)
     for done in (0, 1 + unknown("U")) if takes_passes else ():
         pause(done, 1 + unknown("T"))
         if not only_pauses:

@@ -26,6 +26,7 @@ def symbol(name: str) -> Term:
     return _number("symbol", name)
 
 
+@cache
 def at(sequence: str, p: Index) -> Term:
     """Element p of an operand, or of what is computed from operands element by element."""
     return _number("at", sequence, p)
@@ -41,6 +42,7 @@ def when(condition: Index, a: Term) -> Term:
     return _number("when", a, condition)
 
 
+@cache
 def add(a: Term, b: Term) -> Term:
     if zero in (a, b):
         return b if a == zero else a
@@ -82,6 +84,7 @@ def fma(a: Term, b: Term, c: Term) -> Term:
     return multiply(a, b) if c == zero else add(_exact_product(a, b), c)
 
 
+@cache
 def canonical(a: Term) -> Term:
     return _number("canonical", a)
 
