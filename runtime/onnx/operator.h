@@ -164,6 +164,7 @@ ox_tensor ox_pad(ox_run *run, ox_tensor x, const size_t *before, const size_t *a
 /* SUM, MEAN, PRODUCT, AMAX or AMIN, of any type. The axes, of which there may be none, get size 1.
  */
 ox_tensor ox_reduce(ox_run *run, samebits_op op, ox_tensor x, unsigned axes);
+ox_tensor ox_log_softmax(ox_run *run, ox_tensor x, size_t axis);
 /* |x| to the power of the node's p, and the root that undoes that. */
 ox_tensor ox_lp_power(ox_run *run, ox_tensor x);
 ox_tensor ox_lp_root(ox_run *run, ox_tensor x);

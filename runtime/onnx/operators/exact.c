@@ -133,11 +133,25 @@ ox_tensor ox_exact(ox_run *run, int op, ox_tensor x, ox_tensor y) {
 }
 
 #define SELECT(bytes)                                                                              \
-  for (ptrdiff_t i = 0; i < (ptrdiff_t)row.count; i++) {                                           \
-    const char *x_at = row.at[2] + i * row.step[2];                                                \
-    const char *y_at = row.at[3] + i * row.step[3];                                                \
-    memcpy(row.at[0] + i * row.step[0], row.at[1][i * row.step[1]] ? x_at : y_at, bytes);          \
+  for (ptrdiff_t i = 0; i < count; i++) {                                                          \
+    memcpy(to + i * step[3], at[0][i * step[0]] ? at[1] + i * step[1] : at[2] + i * step[2],       \
+           bytes);                                                                                 \
   }
+
+static void select_part(const ox_tensor *parts) {
+  const size_t bytes = ox_bytes(parts->type);
+  for (ox_walk w = ox_walk_of(4, parts, SIZE_MAX); ox_next_row(&w);) {
+    char *const to = w.at[0];
+    const char *const at[] = {w.at[1], w.at[2], w.at[3]}; /* copies, which no store can change */
+    const ptrdiff_t step[] = {w.step[1], w.step[2], w.step[3], w.step[0]};
+    const ptrdiff_t count = (ptrdiff_t)w.count;
+    if (bytes == sizeof(float)) {
+      SELECT(sizeof(float))
+    } else {
+      SELECT(bytes)
+    }
+  }
+}
 
 ox_tensor ox_where(ox_run *run, ox_tensor condition, ox_tensor x, ox_tensor y) {
   OX_REQUIRE(run, condition.type == OX_BOOL, "the condition is %s", ox_name(condition.type));
@@ -145,14 +159,7 @@ ox_tensor ox_where(ox_run *run, ox_tensor condition, ox_tensor x, ox_tensor y) {
   ox_tensor all[] = {OX_NONE, condition, x, y};
   ox_broadcast(run, all + 1, 3);
   all[0] = ox_new_result(run, x.type, all + 1, 3);
-  for (ox_walk w = ox_walk_of(4, all, SIZE_MAX); ox_next_row(&w);) {
-    const ox_walk row = w; /* which no store can change */
-    if (ox_bytes(x.type) == sizeof(float)) {
-      SELECT(sizeof(float))
-    } else {
-      SELECT(ox_bytes(x.type))
-    }
-  }
+  ox_share(run, 4, all, select_part);
   return all[0];
 }
 

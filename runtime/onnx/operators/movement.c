@@ -63,13 +63,15 @@ static void crop_and_pad(ox_run *run, ox_tensor x, int64_t amounts[2][OX_MAX_RAN
                          ox_tensor fill) {
   size_t pads[2][OX_MAX_RANK] = {{0}};
   for (size_t i = 0; i < x.rank; i++) {
-    for (size_t side = 0; side < 2; side++) {
-      const int64_t amount = amounts[side][i];
-      OX_REQUIRE(run, amount >= -(int64_t)x.shape[i], "axis %zu is cropped by more than it has", i);
-      const size_t crop = amount < 0 ? (size_t)-amount : 0;
-      x = ox_narrow(x, i, side ? 0 : crop, x.shape[i] - crop);
-      pads[side][i] = crop ? 0 : ox_size(run, amount);
-    }
+    const int64_t length = (int64_t)x.shape[i];
+    const int64_t before = ox_clamp(amounts[0][i], INT64_MIN / 4, INT64_MAX / 4);
+    const int64_t total = (int64_t)ox_size(
+        run, before + length + ox_clamp(amounts[1][i], INT64_MIN / 4, INT64_MAX / 4));
+    const int64_t start = ox_clamp(before, 0, total); /* of what is left of x, in the result */
+    const int64_t end = ox_clamp(before + length, 0, total);
+    x = ox_narrow(x, i, (size_t)ox_clamp(-before, 0, length), (size_t)(end - start));
+    pads[0][i] = (size_t)start;
+    pads[1][i] = (size_t)(total - end);
     if (mode != CONSTANT && (pads[0][i] || pads[1][i])) {
       x = pad_from_itself(run, x, i, pads[0][i], pads[1][i], mode);
     }

@@ -162,7 +162,7 @@ static void loss(ox_run *run) {
   ox_tensor x = ox_float(run, 0);
   ox_require_rank(run, x, 2, OX_MAX_RANK);
   if (ox_variant(run)) {
-    x = OX_APPLY(run, (.op = SAMEBITS_LOG_SOFTMAX, .axes = 2), x);
+    x = ox_log_softmax(run, x, 1);
     ox_output(run, 1, x);
   }
   ox_tensor labels = ox_cast(run, ox_input(run, 1), OX_INT64);

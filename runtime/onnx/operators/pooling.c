@@ -68,6 +68,13 @@ static void average_pool(ox_run *run) {
   const ox_tensor x = ox_float(run, 0);
   const ox_window window = ox_window_of(run, x, NULL);
   const bool counts_padding = ox_int(run, "count_include_pad", 0);
+  /* PyTorch and ONNX Runtime do not count a last window's overhang. The standard's tests agree,
+   * except where there are dilations. */
+  for (size_t i = 0; i < window.rank && counts_padding && ox_int(run, "ceil_mode", 0); i++) {
+    OX_SUPPORT(run, window.dilation[i] == 1,
+               "dilations with both ceil_mode and count_include_pad "
+               "are not supported, because implementations disagree on the divisor");
+  }
   ox_output(
       run, 0,
       pool(run, counts_padding ? SAMEBITS_AVERAGE_POOL : SAMEBITS_AVERAGE_POOL_INSIDE, x, &window));
@@ -140,21 +147,13 @@ static void max_unpool(ox_run *run) {
     y.shape[2 + i] = ox_size(
         run, (int64_t)full - (int64_t)(window.stride[i] + window.before[i] + window.after[i]));
   }
+  y.rank = ox_has(run, 2) ? ox_shape_of_list(run, ox_input_ints(run, 2), y.shape) : y.rank;
   y = ox_zeros(run, y.type, y.rank, y.shape);
-  const ox_tensor flat = ox_put_elements(run, ox_merge(run, y, 0, y.rank), 0,
-                                         ox_merge(run, ox_input(run, 1), 0, ox_input(run, 1).rank),
-                                         ox_merge(run, x, 0, x.rank));
-  size_t pads[2][OX_MAX_RANK] = {{0}};
-  if (ox_has(run, 2)) { /* the indices count in the size above all the same */
-    OX_REQUIRE(run, ox_shape_of_list(run, ox_input_ints(run, 2), pads[1]) == y.rank,
-               "output_shape has another rank");
-    for (size_t i = 0; i < y.rank; i++) {
-      pads[1][i] = ox_size(run, (int64_t)pads[1][i] - (int64_t)y.shape[i]);
-    }
-  }
-  ox_output(run, 0,
-            ox_pad(run, ox_reshape(run, flat, y.rank, y.shape), pads[0], pads[1],
-                   ox_zeros(run, y.type, 0, NULL)));
+  const ox_tensor places = ox_input(run, 1);
+  const ox_tensor flat =
+      ox_put_elements(run, ox_merge(run, y, 0, y.rank), 0, ox_merge(run, places, 0, places.rank),
+                      ox_merge(run, x, 0, x.rank));
+  ox_output(run, 0, ox_reshape(run, flat, y.rank, y.shape));
 }
 
 /* Adds each tap's columns to the image, in the taps' order. */

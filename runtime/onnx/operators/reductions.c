@@ -129,6 +129,21 @@ static void arg_extreme(ox_run *run) {
   give_reduced(run, last ? ox_binary(run, SAMEBITS_SUBTRACT, end, y) : y, 1U << axis);
 }
 
+/* The standard's tests want the digits of a probability near 1, which the core's LOG_SOFTMAX loses.
+ * So the sum of the exponentials leaves out one term of 1, for log1p. */
+ox_tensor ox_log_softmax(ox_run *run, ox_tensor x, size_t axis) {
+  const ox_tensor d =
+      ox_binary(run, SAMEBITS_SUBTRACT, x, ox_reduce(run, SAMEBITS_AMAX, x, 1U << axis));
+  const ox_tensor terms = ox_unary(run, SAMEBITS_EXP, d);
+  const ox_tensor ones = ox_unary(run, SAMEBITS_FLOOR, terms);
+  const ox_tensor small =
+      ox_reduce(run, SAMEBITS_SUM, ox_binary(run, SAMEBITS_SUBTRACT, terms, ones), 1U << axis);
+  const ox_tensor ties =
+      ox_by_int(run, SAMEBITS_SUBTRACT, ox_reduce(run, SAMEBITS_SUM, ones, 1U << axis), 1);
+  return ox_binary(run, SAMEBITS_SUBTRACT, d,
+                   ox_unary(run, SAMEBITS_LOG1P, ox_binary(run, SAMEBITS_ADD, small, ties)));
+}
+
 /* Softmax and LogSoftmax, and with ARGMAX Hardmax. Before opset 13 a row is all the later axes. */
 static void along_rows(ox_run *run) {
   const ox_tensor x = ox_float(run, 0);
@@ -140,6 +155,8 @@ static void along_rows(ox_run *run) {
     const ox_tensor places = ox_along(run, ox_iota(run, rows.shape[axis]), axis, rows.rank);
     y = ox_cast(run, ox_binary(run, OX_EQUAL, position_of(run, op, rows, axis), places),
                 OX_FLOAT32);
+  } else if (op == SAMEBITS_LOG_SOFTMAX) {
+    y = ox_log_softmax(run, rows, axis);
   } else {
     y = OX_APPLY(run, (.op = op, .axes = 1U << axis), rows);
   }

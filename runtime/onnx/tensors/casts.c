@@ -106,8 +106,13 @@ ox_tensor ox_cast(ox_run *run, ox_tensor x, ox_type type) {
   for (size_t i = 0; i < x.rank; i++) { /* what repeats is cast once */
     x.shape[i] = x.strides[i] ? x.shape[i] : ox_min(x.shape[i], 1);
   }
+  if (type == OX_FLOAT32 && (x.type == OX_INT32 || ox_bytes(x.type) == 1) && x.rank) {
+    x.type = x.type == OX_BOOL ? OX_UINT8 : x.type;
+    x = OX_APPLY(run, (.op = SAMEBITS_DEQUANTIZE), x, ox_real_tensor(run, 1));
+    return ox_expand(run, x, whole.rank, whole.shape);
+  }
   const ox_tensor y = ox_new_like(run, type, x);
-  if ((x.type == OX_FLOAT32 && ox_is_half(type)) || (ox_is_half(x.type) && type == OX_FLOAT32)) {
+  if (ox_is_float(x.type) && ox_is_float(type)) {
     const samebits_tensor from = ox_for_core(run, x);
     const samebits_tensor to = ox_for_core(run, y);
     const samebits_convert_desc desc = {.size = sizeof desc, .x = &from, .out = &to};

@@ -76,22 +76,27 @@ static void copy_rows(ox_tensor target, ox_tensor source) {
   }
 }
 
-void ox_copy(ox_run *run, ox_tensor to, ox_tensor from) {
-  OX_REQUIRE(run, to.type == from.type, "%s is given where %s is needed", ox_name(from.type),
-             ox_name(to.type));
-  from = ox_expand(run, from, to.rank, to.shape);
-  /* A transpose goes in strips, so that the cache lines which one row reads serve the next. */
-  enum { strip = 64, line = 16 };
+/* A transpose goes in strips, so that the cache lines which one row reads serve the next. */
+static void copy_part(const ox_tensor *parts) {
+  enum { STRIP = 64, LINE = 16 };
+  const ox_tensor to = parts[0];
+  const ox_tensor from = parts[1];
   for (size_t i = 0; i < to.rank; i++) {
-    if (to.strides[i] == 1 && from.strides[i] >= line && to.shape[i] > strip) {
-      for (size_t start = 0; start < to.shape[i]; start += strip) {
-        const size_t count = ox_min(strip, to.shape[i] - start);
+    if (to.strides[i] == 1 && from.strides[i] >= LINE && to.shape[i] > STRIP) {
+      for (size_t start = 0; start < to.shape[i]; start += STRIP) {
+        const size_t count = ox_min(STRIP, to.shape[i] - start);
         copy_rows(ox_narrow(to, i, start, count), ox_narrow(from, i, start, count));
       }
       return;
     }
   }
   copy_rows(to, from);
+}
+
+void ox_copy(ox_run *run, ox_tensor to, ox_tensor from) {
+  OX_REQUIRE(run, to.type == from.type, "%s is given where %s is needed", ox_name(from.type),
+             ox_name(to.type));
+  ox_share(run, 2, (ox_tensor[]){to, ox_expand(run, from, to.rank, to.shape)}, copy_part);
 }
 
 ox_tensor ox_clone(ox_run *run, ox_tensor x) {

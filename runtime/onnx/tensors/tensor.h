@@ -170,6 +170,9 @@ typedef struct {
 
 ox_walk ox_walk_of(size_t count, const ox_tensor *tensors, size_t longest_row);
 bool ox_next_row(ox_walk *walk);
+/* Calls `work` on matching parts of tensors of one shape, on several threads if they are large. */
+void ox_share(ox_run *run, size_t count, const ox_tensor *tensors,
+              void (*work)(const ox_tensor *parts));
 /* One tensor's row, as integers that are widened or wrapped. A float is its bits. */
 void ox_load_row(const ox_walk *walk, size_t tensor, int64_t *values);
 void ox_store_row(const ox_walk *walk, size_t tensor, const int64_t *values);

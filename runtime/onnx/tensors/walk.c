@@ -1,6 +1,45 @@
 #include <string.h>
 
-#include "onnx/tensors/tensor.h"
+#include "onnx/graph.h"
+
+enum { TASK_BYTES = 64 << 10 }; /* the least that repays waking a thread */
+
+typedef struct {
+  const ox_tensor *tensors;
+  size_t count, axis, tasks;
+  void (*work)(const ox_tensor *parts);
+} job;
+
+static void run_task(void *argument, size_t task) {
+  const job *self = argument;
+  const uint64_t size = self->tensors->shape[self->axis];
+  const size_t start = (size_t)(size * task / self->tasks);
+  const size_t end = (size_t)(size * (task + 1) / self->tasks);
+  ox_tensor parts[OX_WALK_TENSORS];
+  for (size_t i = 0; i < self->count; i++) {
+    parts[i] = ox_narrow(self->tensors[i], self->axis, start, end - start);
+  }
+  self->work(parts);
+}
+
+void ox_share(ox_run *run, size_t count, const ox_tensor *tensors,
+              void (*work)(const ox_tensor *parts)) {
+  job self = {tensors, count, 0, ox_count(*tensors) / (TASK_BYTES / ox_bytes(tensors->type)), work};
+  self.tasks = self.tasks > 1 ? ox_min(self.tasks, samebits_context_threads(run->context)) : 1;
+  if (self.tasks == 1) {
+    work(tensors);
+    return;
+  }
+  size_t order[OX_MAX_RANK] = {0};
+  ox_memory_order(*tensors, order);
+  size_t i = 0; /* the outermost axis that divides well */
+  while (i + 1 < tensors->rank && tensors->shape[order[i]] % self.tasks &&
+         tensors->shape[order[i]] < 4 * self.tasks) {
+    i++;
+  }
+  self.axis = order[i];
+  ox_check(run, samebits_context_run(run->context, self.tasks, run_task, &self));
+}
 
 ox_walk ox_walk_of(size_t count, const ox_tensor *tensors, size_t longest_row) {
   ox_walk walk = {.tensors = count, .longest = longest_row, .left = ox_count(tensors[0])};
