@@ -15,7 +15,7 @@
 #endif
 /* Of all Loop and Scan nodes in one run. */
 #ifndef OX_MAX_TRIPS
-#define OX_MAX_TRIPS 2000000
+#define OX_MAX_TRIPS 1000000
 #endif
 /* Once local functions are written out at each call. */
 #ifndef OX_MAX_NODES

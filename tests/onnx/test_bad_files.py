@@ -23,20 +23,26 @@ def run(source: onnx.ModelProto | Path) -> list[Any]:
 
 
 def graph(nodes: list[onnx.NodeProto], inputs: str, outputs: str) -> onnx.GraphProto:
-    ports = [[*map(helper.make_empty_tensor_value_info, side.split())] for side in (inputs, outputs)]
+    ports = [
+        [*map(helper.make_empty_tensor_value_info, side.split())] for side in (inputs, outputs)
+    ]
     return helper.make_graph(nodes, "inner", ports[0], ports[1])
 
 
 def with_functions(bodies: dict[str, list[onnx.NodeProto]]) -> onnx.ModelProto:
     result = model([node("y = F0 x")], X, ["y"])
     for name, body in bodies.items():
-        result.functions.append(helper.make_function("", name, ["x"], ["y"], body, result.opset_import))
+        result.functions.append(
+            helper.make_function("", name, ["x"], ["y"], body, result.opset_import)
+        )
     return result
 
 
 def with_weight(**fields: Any) -> onnx.ModelProto:
     result = model([node("y = Add x w")], X, ["y"])
-    result.graph.initializer.add(**{"name": "w", "data_type": TensorProto.FLOAT, "dims": [2]} | fields)
+    result.graph.initializer.add(
+        **{"name": "w", "data_type": TensorProto.FLOAT, "dims": [2]} | fields
+    )
     return result
 
 
@@ -96,7 +102,7 @@ def test_other_bytes_are_named(data: bytes, message: str) -> None:
         ([node("y = Tile x w")], [2**63 - 1], "limit"),
         ([node("y = Pad x w")], [2**63 - 1, 1], "limit"),
         ([node("s = SequenceConstruct x"), node("y = Relu s")], 0, "is a sequence"),
-        ([node("y = Loop - -", body=graph([], "i c", "c i"))], 0, "limit of 2000000 trips"),
+        ([node("y = Loop - - x", body=graph([], "i c v", "c v"))], 0, "limit of 1000000 trips"),
     ],
 )
 def test_a_bad_graph_is_named(nodes: list[onnx.NodeProto], weight: Any, message: str) -> None:

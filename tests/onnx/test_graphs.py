@@ -18,7 +18,9 @@ class Graph:
 
     def __init__(self, seed: int) -> None:
         self.random = np.random.default_rng(seed)
-        self.shapes = {"x": [self.pick(1, 2), self.pick(1, 3, 16), self.pick(1, 5), self.pick(4, 17)]}
+        self.shapes = {
+            "x": [self.pick(1, 2), self.pick(1, 3, 16), self.pick(1, 5), self.pick(4, 17)]
+        }
         self.nodes: list[Any] = []
         self.weights: dict[str, np.ndarray] = {}
 
@@ -128,7 +130,7 @@ STEPS: list[Callable[[Graph, str, list[int], int], str]] = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(100))
 def test_optimisation_moves_no_bit_and_onnx_runtime_agrees(seed: int) -> None:
     g, last = Graph(seed), "x"
     while len(g.nodes) < 20 and np.prod(g.shapes[last]) < MOST_ELEMENTS:

@@ -81,6 +81,12 @@ static void run_trip(ox_run *run, const ox_graph *body, size_t trip, size_t carr
   }
 }
 
+/* Some files declare the trip's number or the condition as a list of one. */
+static void bind_value(ox_run *run, const ox_graph *body, size_t input, ox_tensor x) {
+  x = body->input_ports[input].rank == 1 ? ox_unsqueeze(run, x, 0) : x;
+  ox_assign(run->arena, body->inputs[input]->slot, x);
+}
+
 static void loop(ox_run *run) {
   const ox_graph *body = graph_of(run, "body");
   const size_t outputs = run->node->output_count;
@@ -94,16 +100,12 @@ static void loop(ox_run *run) {
   for (size_t i = 0; i < carried; i++) {
     ox_output(run, i, ox_input(run, 2 + i));
   }
+  const ox_tensor yes = ox_cast(run, ox_int_tensor(run, 1), OX_BOOL);
   size_t trip = 0;
   for (; going && (int64_t)trip < most; trip++) {
     const ox_block *mark = ox_mark(run);
-    ox_tensor given[] = {ox_int_tensor(run, (int64_t)trip),
-                         ox_cast(run, ox_int_tensor(run, 1), OX_BOOL)};
-    for (size_t i = 0; i < 2; i++) {
-      const bool is_list = body->input_ports[i].rank == 1;
-      ox_assign(run->arena, body->inputs[i]->slot,
-                is_list ? ox_unsqueeze(run, given[i], 0) : given[i]);
-    }
+    bind_value(run, body, 0, ox_int_tensor(run, (int64_t)trip));
+    bind_value(run, body, 1, yes);
     run_trip(run, body, trip, carried, 2, 1);
     going = truth_of(run, ox_value_of(run, body->outputs[0]));
     ox_leave_graph(run, body);

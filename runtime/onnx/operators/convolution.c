@@ -1,6 +1,5 @@
 /* A result is laid out channels last where the next convolution is likely to read that faster.
  * Only its strides say so, and other operators need not know. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "onnx/operators/windows.h"
@@ -99,10 +98,11 @@ static void pack(ox_run *run) {
   }
 }
 
-static bool suits_channels_last(const samebits_conv_desc *desc) {
+/* As the residual is, so that the epilogue can add it. */
+static bool suits_channels_last(ox_run *run, ox_tensor y) {
   enum { FEWEST_CHANNELS = 16 }; /* which fill a vector */
-  const char *e = getenv("OX_LAST");
-  return desc->out_channels >= FEWEST_CHANNELS && desc->rank >= (size_t)(e ? atoi(e) : 9);
+  const ox_tensor residual = ox_addend(run);
+  return ox_same_shape(residual, y) ? ox_is_channels_last(residual) : y.shape[1] >= FEWEST_CHANNELS;
 }
 
 /* Conv, or with variant 1 ConvTranspose. */
@@ -132,12 +132,12 @@ static void convolve(ox_run *run) {
   ox_check(run, samebits_conv_output_shape(&desc, y.shape + 2));
 
   desc.x_layout = ox_is_channels_last(x);
-  desc.out_layout = suits_channels_last(&desc);
+  ox_absorb_batch_norm(run, &desc);
+  desc.out_layout = suits_channels_last(run, y);
   y = ox_new_image(run, y, desc.out_layout);
   desc.x = desc.x_layout ? x.data : ox_dense(run, x).data;
   desc.bias = bias.type ? ox_dense(run, bias).data : NULL;
   desc.out = y.data;
-  ox_absorb_batch_norm(run, &desc);
   desc.residual = ox_absorb_residual(run, y);
   desc.activation = ox_absorb_activation(run);
   ox_check(run, samebits_conv(run->context, &desc));
