@@ -28,7 +28,7 @@
 /* Functions make the loader read parts of a file many times. It reads at most this many fields for
  * each byte of the file, and this many more. */
 #define OX_FIELDS_PER_BYTE 20
-#define OX_EXTRA_FIELDS 50000000
+#define OX_EXTRA_FIELDS 15000000
 
 /* Folded constants may take this many times the bytes of the weights, and this many more. */
 #define OX_FOLDING_GROWTH 8

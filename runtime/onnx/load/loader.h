@@ -6,7 +6,7 @@
 
 #include "onnx/operator.h"
 
-enum { OX_WINDOW_BYTES = 8192, OX_SYMBOL_BUCKETS = 1 << 15 };
+enum { OX_WINDOW_BYTES = 8192, OX_SYMBOL_BUCKETS = 1 << 17 };
 
 typedef struct ox_loader {
   ox_run *run;
