@@ -20,7 +20,8 @@ function pool({ data, dims: [, , width] }) {
 async function embed(sentence) {
   const [session, vocabulary] = await loading;
   const tokens = tokenize(sentence, vocabulary);
-  const each = (value) => new Tensor("int64", BigInt64Array.from(tokens, value), [1, tokens.length]);
+  const each = (value) =>
+    new Tensor("int64", BigInt64Array.from(tokens, value), [1, tokens.length]);
   const start = performance.now();
   const { last_hidden_state: hidden } = session.run({
     input_ids: each((token) => vocabulary.get(token)),

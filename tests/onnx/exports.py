@@ -1,4 +1,4 @@
-"""Exports from PyTorch: by today's default exporter, and by the older one, as most downloads are."""
+"""Exports from PyTorch: by the default exporter, and by the older one that made most downloads."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -55,7 +55,7 @@ def bert_base(target: Path) -> None:
     def call(bert: Any, *inputs: Tensor) -> Any:
         return bert(**dict(zip(feeds, inputs, strict=True))).last_hidden_state
 
-    trace(Wrapper(model, call), feeds, target, dict.fromkeys(feeds, {0: "batch", 1: "length"}))
+    trace(Wrapper(model, call), feeds, target, {name: {0: "batch", 1: "n"} for name in feeds})
 
 
 def distilgpt2(target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Small models for tests. As a script, rewrites small.onnx, which the other languages' tests load."""
+"""Small models for tests. As a script, rewrites small.onnx, which other languages' tests load."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -58,8 +58,9 @@ bench-onnx: need-onnx python-package ## Time whole models against ONNX Runtime (
 
 lint: lint-onnx
 
-lint-onnx:
+lint-onnx: need-node
 	@$(NEED) apt clang-tidy
+	cd bindings/js && $(NODE26)/biome check --error-on-warnings ../../tests/onnx/*.js
 	clang-tidy --quiet tests/onnx/fuzz.c -- -Iinclude
 
 need-demo:

@@ -174,7 +174,7 @@ CASES = {
     "upsample, linear": case("Upsample", real(1, 2, 3, 4), np.float32([1, 1, 2, 3]), mode="linear",
                              opset=9),
     "resize, of opset 10": case("Resize", real(1, 2, 7, 9), np.float32([1, 1, 0.6, 0.7]), opset=10),
-    "resize, of bytes": case("Resize", octets(1, 2, 3, 4), real(0), real(0), [1, 2, 5, 4], opset=11),
+    "resize, bytes": case("Resize", octets(1, 2, 3, 4), real(0), real(0), [1, 2, 5, 4], opset=11),
     "stft, complex": case("STFT", real(2, 20, 1), 3, real(8), onesided=0),
 }
 # fmt: on

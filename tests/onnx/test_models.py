@@ -1,6 +1,10 @@
 """Published and exported files, as they are."""
 
+import re
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import files
 import numpy as np
@@ -64,6 +68,15 @@ def test_the_isa_moves_no_bit(name: str, isa: str) -> None:
     samebits.set_isa(isa)
     other = InferenceSession(files.path(name))
     assert same_bits(other.run(None, files.FILES[name].feeds()), expected)
+
+
+def test_the_readmes_example_prints_its_hash() -> None:
+    root = Path(__file__).parents[2]
+    printed = subprocess.check_output(
+        [sys.executable, root / "examples/python/embed.py"], text=True
+    )
+    (only,) = set(re.findall(r"(?m)^[0-9a-f]{16}", printed))
+    assert f"`{only}`" in (root / "README.md").read_text()
 
 
 def embeds_alike_in_a_padded_batch(model: InferenceSession) -> bool:

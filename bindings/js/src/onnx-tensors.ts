@@ -81,7 +81,9 @@ export function readTensor(heap: Heap, pointer: number): Tensor {
   const type = findType(([number]) => number === read("type")[0]) as TensorType;
   const dims = read("shape", read("rank")[0]);
   const data = new TYPES[type][1](dims.reduce((count, size) => count * size, 1));
-  new Uint8Array(data.buffer).set(new Uint8Array(heap.memory.buffer, read("data")[0], data.byteLength));
+  new Uint8Array(data.buffer).set(
+    new Uint8Array(heap.memory.buffer, read("data")[0], data.byteLength),
+  );
   return new Tensor(type, data, dims);
 }
 

@@ -58,13 +58,17 @@ async function contentsOf(heap: Heap, name: string, source: Source): Promise<() 
   if (kind !== "Uint8Array" && kind !== "ArrayBuffer") {
     throw new TypeError(`${name} must be a Uint8Array, an ArrayBuffer or a location, not ${kind}`);
   }
-  const bytes = kind === "Uint8Array" ? (given as Uint8Array) : new Uint8Array(given as ArrayBuffer);
+  const bytes =
+    kind === "Uint8Array" ? (given as Uint8Array) : new Uint8Array(given as ArrayBuffer);
   return () => ({ data: heap.temporaryBytes(bytes, name), bytes: bytes.length });
 }
 
 async function loadModel(heap: Heap, source: Source, options: SessionOptions): Promise<number> {
   const model = await contentsOf(heap, "the model", source);
-  const sources = { ...(isLocation(source) && (await siblingsOf(source))), ...options.externalData };
+  const sources = {
+    ...(isLocation(source) && (await siblingsOf(source))),
+    ...options.externalData,
+  };
   const files = await Promise.all(
     Object.entries(sources).map(
       async ([name, file]) => [name, await contentsOf(heap, name, file)] as const,

@@ -54,8 +54,7 @@ static void embed_layer_norm(ox_run *run) {
 
 static void biased_activation(ox_run *run) {
   const ox_tensor x = ox_float(run, 0);
-  const samebits_op op = (samebits_op)ox_variant(run);
-  ox_output(run, 0, ox_unary(run, op, plus(run, x, ox_optional_float(run, 1))));
+  ox_output(run, 0, ox_unary(run, ox_variant(run), plus(run, x, ox_optional_float(run, 1))));
 }
 
 static ox_tensor times_alpha(ox_run *run, ox_tensor x, float absent) {

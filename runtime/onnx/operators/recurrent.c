@@ -32,7 +32,7 @@ static ox_tensor multiply(ox_run *run, ox_tensor a, ox_tensor b) {
 }
 
 static ox_tensor activated(ox_run *run, activation f, ox_tensor x) {
-  static const samebits_op plain[] = {SAMEBITS_SIGMOID, SAMEBITS_TANH, SAMEBITS_RELU};
+  static const int plain[] = {SAMEBITS_SIGMOID, SAMEBITS_TANH, SAMEBITS_RELU};
   if (f.kind == HARD_SIGMOID) {
     x = ox_by_real(run, SAMEBITS_ADD, ox_by_real(run, SAMEBITS_MULTIPLY, x, f.alpha), f.beta);
     return OX_APPLY(run, (.op = SAMEBITS_CLIP, .alpha = 0, .beta = 1), x);

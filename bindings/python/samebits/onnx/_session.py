@@ -6,6 +6,8 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,7 +72,7 @@ class InferenceSession:
         if isinstance(path_or_bytes, Bytes):
             source, is_path = path_or_bytes, False
         elif isinstance(path_or_bytes, str | os.PathLike):
-            os.stat(path_or_bytes)  # raises the OSError that suits
+            Path(path_or_bytes).stat()  # raises the OSError that suits
             path = os.fspath(path_or_bytes)
             source, is_path = path.encode() if sys.platform == "win32" else os.fsencode(path), True
         else:
@@ -85,7 +87,7 @@ class InferenceSession:
         self._output_names = tuple(name for name, _, _ in self._outputs)
 
     def _context(self) -> _settings.Context:
-        """The weights are packed for the ISA that was in use at loading, so the session keeps it."""
+        """The session keeps the ISA for which its weights were packed."""
         shared, own = _settings.context, self._own
         if not self._threads and shared.isa == own.isa:
             return shared
@@ -120,8 +122,8 @@ class InferenceSession:
         return [NodeArg(name, type_text(n), list(shape)) for name, n, shape in self._outputs]
 
     def get_modelmeta(self) -> ModelMetadata:
-        pairs = ([text.decode(errors="replace") for text in pair] for pair in self._metadata)
-        return ModelMetadata({key: value for key, value in pairs})
+        text = partial(bytes.decode, errors="replace")
+        return ModelMetadata({text(key): text(value) for key, value in self._metadata})
 
     def get_providers(self) -> list[str]:
         return [PROVIDER]
