@@ -107,6 +107,25 @@ static bool run(const call *self, samebits_rowwise_desc *desc, int outer_rank, c
   return run_walk(&outer, run_rows, &self->device, desc);
 }
 
+static samebits_tensor tensor_of(const operand *self) {
+  samebits_tensor tensor = {self->view.buf, SAMEBITS_FLOAT32, (size_t)self->view.ndim, {0}, {0}};
+  for (int axis = 0; axis < self->view.ndim; axis++) {
+    tensor.shape[axis] = size_along(self, axis);
+    tensor.strides[axis] = (ptrdiff_t)step_along(self, axis);
+  }
+  return tensor;
+}
+
+/* On the CPU, samebits_apply() reads rows along other axes than the last with no copy. */
+static bool run_as_it_lies(const call *self, const samebits_rowwise_desc *desc, const row_axes *axes, bool keepdims, const operand *out) {
+  const samebits_tensor x = tensor_of(&self->inputs[0]), result = tensor_of(out);
+  samebits_apply_desc whole = {sizeof whole, desc->op, {&x}, {&result}, .keepdims = keepdims, .epsilon = desc->epsilon};
+  for (int axis = 0; axis < axes->rank; axis++) {
+    whole.axes |= (size_t)axes->in_row[axis] << axis;
+  }
+  return ran(&self->device, samebits_apply(self->device.context, &whole));
+}
+
 static bool along_rows(call *self, samebits_rowwise_desc *desc, const row_axes *axes, bool reduces,
                        bool keepdims) {
   operand *x = &self->inputs[0];
@@ -117,6 +136,10 @@ static bool along_rows(call *self, samebits_rowwise_desc *desc, const row_axes *
     if (!reduced || keepdims) {
       shape[rank++] = reduced ? 1 : x->view.shape[axis];
     }
+  }
+  if (axes->reordered && x->addressable && !x->on_gpu && axes->rank <= SAMEBITS_MAX_RANK) {
+    const operand *out = place_result(self, rank, shape, is_dense);
+    return out && run_as_it_lies(self, desc, axes, keepdims, out);
   }
   if (axes->reordered && !transpose_operand(x, axes->order)) {
     return false;

@@ -4,7 +4,8 @@
 #include "cpu/walk.h"
 
 enum { MOST_LANES = 16 };
-_Static_assert(SB_ACROSS_STREAMS % MOST_LANES == 0, "a sum pauses only after whole turns");
+_Static_assert((SB_ACROSS_STREAMS | SB_MOST_ACROSS_TERMS) % MOST_LANES == 0,
+               "a sum pauses only after whole turns");
 
 /* A pass, as a job for threads that share it. Its units are stretches of terms. */
 typedef struct pass {
@@ -45,39 +46,41 @@ static void point_at_numbers(const sb_group *group, const sb_row_step *step,
 
 /* ---- Reductions */
 
-/* Fills the table for the terms from `first` on, and returns the offset that it counts from. */
-static ptrdiff_t list_terms(const sb_row_axes *axes, size_t first, size_t count, size_t *table) {
-  const ptrdiff_t step = axes->axes->steps[SB_ROW_X];
+/* Of a row's lowest element. Kernels count their offsets from there. */
+static ptrdiff_t lowest_offset(const sb_row_axes *axes) {
   ptrdiff_t lowest = 0;
-  for (sb_run run = {.first = first}; sb_next_run(axes, first + count, &run);) {
-    const ptrdiff_t start = run.offsets[SB_ROW_X], end = start + (ptrdiff_t)(run.count - 1) * step;
-    const ptrdiff_t least = start < end ? start : end;
-    lowest = least < lowest ? least : lowest;
-    for (size_t i = 0; i < run.count; i++) {
-      table[run.first - first + i] = (size_t)start + i * (size_t)step;
-    }
-  }
-  for (size_t i = 0; lowest < 0 && i < count; i++) {
-    table[i] -= (size_t)lowest;
+  for (const sb_row_axis *axis = axes->axes; axis < axes->axes + axes->rank; axis++) {
+    const ptrdiff_t step = axis->steps[SB_ROW_X];
+    lowest += step < 0 ? (ptrdiff_t)(axis->size - 1) * step : 0;
   }
   return lowest;
 }
 
 static void reduce_across(const sb_group *group, const sb_row_step *step, sb_range terms,
-                          sb_reduce_pass *call) {
+                          float *results) {
   _Alignas(SB_CACHE_LINE) float lanes[MOST_LANES * SB_GROUP_ROWS];
   size_t offsets[SB_MOST_ACROSS_TERMS];
   const size_t source = step->reads_out ? SB_ROW_OUT : SB_ROW_X;
-  const size_t narrowness =
-      sb_min(SB_GROUP_ROWS / group->rows, SB_MOST_ACROSS_TERMS / SB_ACROSS_STREAMS);
-  call->offsets = offsets;
-  call->lanes = lanes;
-  for (call->first = 0; call->first < terms.count; call->first += call->n) {
-    call->n = sb_min(SB_ACROSS_STREAMS * narrowness, terms.count - call->first);
-    call->pauses = call->first + call->n < terms.count;
-    call->x = group->data[source] +
-              list_terms(&group->plan->own[source], terms.first + call->first, call->n, offsets);
-    group->plan->isa->passes[step->kernel].reduce[SB_ACROSS](call);
+  const sb_row_axes *axes = &group->plan->own[source];
+  const ptrdiff_t lowest = lowest_offset(axes);
+  const size_t at_once =
+      sb_min(SB_GROUP_ROWS / group->rows * SB_ACROSS_STREAMS, SB_MOST_ACROSS_TERMS);
+  sb_reduce_pass call = {
+      .rows = group->rows, .x = group->data[source] + lowest, .offsets = offsets, .lanes = lanes};
+  call.out = results;
+  point_at_numbers(group, step, call.numbers);
+  for (; call.first < terms.count; call.first += call.n) {
+    const size_t first = terms.first + call.first;
+    call.n = sb_min(at_once, terms.count - call.first);
+    call.pauses = call.first + call.n < terms.count;
+    for (sb_run run = {.first = first}; sb_next_run(axes, first + call.n, &run);) {
+      const size_t start = (size_t)(run.offsets[SB_ROW_X] - lowest);
+      const size_t apart = (size_t)axes->axes->steps[SB_ROW_X];
+      for (size_t i = 0, *table = offsets + (run.first - first); i < run.count; i++) {
+        table[i] = start + i * apart;
+      }
+    }
+    group->plan->isa->passes[step->kernel].reduce[SB_ACROSS](&call);
   }
 }
 
@@ -85,16 +88,16 @@ static void reduce_across(const sb_group *group, const sb_row_step *step, sb_ran
 static void reduce(const sb_group *group, const sb_row_step *step, sb_range terms, size_t blocks,
                    float *results) {
   const sb_program_plan *plan = group->plan;
+  if (plan->direction == SB_ACROSS) {
+    reduce_across(group, step, terms, results);
+    return;
+  }
   const size_t source = step->reads_out ? SB_ROW_OUT : SB_ROW_X;
   sb_reduce_pass call;
   call.rows = group->rows * blocks;
   call.n = terms.count;
   call.out = results;
   point_at_numbers(group, step, call.numbers);
-  if (plan->direction == SB_ACROSS) {
-    reduce_across(group, step, terms, &call);
-    return;
-  }
   if (plan->gathered && plan->gathered < plan->n) {
     sb_move_terms(group, SB_ROW_X, terms);
     terms.first = 0;

@@ -59,10 +59,10 @@ static void run_steps(const sb_group_job *job, char *scratch, const ptrdiff_t *o
     } else {
       memset(target + (rows - 1) / SB_SLOT_UNIT * SB_SLOT_UNIT, 0, SB_SLOT_UNIT * sizeof *target);
       sb_reduce_group(&group, step, totals);
-    }
-    for (size_t i = 0; step->kind == SB_STEP_FIRST && i < rows; i++) {
-      int64_t *positions = (int64_t *)job->layout->data[output] + offsets[output];
-      positions[(ptrdiff_t)i * group.strides[output]] = (int64_t)totals[i];
+      for (size_t i = 0; step->kind == SB_STEP_FIRST && i < rows; i++) {
+        int64_t *positions = (int64_t *)job->layout->data[output] + offsets[output];
+        positions[(ptrdiff_t)i * group.strides[output]] = (int64_t)totals[i];
+      }
     }
   }
   if (plan->gathered && plan->writes_rows) {
