@@ -4,6 +4,11 @@
 #include "onnx/operator.h"
 
 ox_tensor ox_value_of(const ox_run *run, const ox_value *value) {
+  for (size_t i = 0; run->slice && i < run->slice->count; i++) {
+    if (run->slice->values[i] == value) {
+      return run->slice->parts[i];
+    }
+  }
   const ox_arena *arena = value->constant ? run->model->constants : run->arena;
   ox_tensor x = arena->slots[value->slot];
   x.block = arena == run->arena ? x.block : NULL; /* so that runs write nothing that they share */
@@ -55,7 +60,7 @@ const ox_node *ox_run_node(ox_run *run, const ox_node *node) {
     OX_SUPPORT(run, !ox_wants(run, i) || ox_value_of(run, last->outputs[i]).type,
                "output %zu is not supported", i);
   }
-  if (run->desc && run->desc->observer) {
+  if (run->desc && run->desc->observer && !run->slice) {
     observe(run, node, last);
   }
   ox_release(run, mark);

@@ -61,6 +61,7 @@ typedef struct {
   int variant;            /* for a function that serves several operators */
   bool never_folded;      /* it is random, or has graphs */
   bool follows;           /* the node before it may take it on: see ox_follower() */
+  bool row_by_row;        /* each row of its result needs only that row of its inputs */
   bool takes_sequences;
   /* Called at load, to replace constant inputs with a faster form. If it fails, they stay. */
   void (*prepare)(ox_run *run);
@@ -109,6 +110,16 @@ struct samebits_onnx_model {
   _Atomic(ox_arena *) *idle_arenas; /* OX_IDLE_ARENAS of them */
 };
 
+enum { OX_SLICED_INPUTS = 10 };
+
+/* While nodes run on a slice of their rows, these parts stand for the values that they read. */
+typedef struct {
+  const ox_node *last;
+  size_t count;
+  const ox_value *values[OX_SLICED_INPUTS];
+  ox_tensor parts[OX_SLICED_INPUTS];
+} ox_slice;
+
 struct ox_run {
   jmp_buf *escape;
   samebits_status status;
@@ -120,6 +131,7 @@ struct ox_run {
 
   /* The node that is running, and the last that it has taken on: see ox_follower(). */
   const ox_node *step, *node;
+  const ox_slice *slice;
   ox_type narrow; /* the 16-bit type that ox_float() has widened, to which outputs are rounded */
   uint64_t trip;  /* identifies the current trip of every loop that is running */
   size_t trips;

@@ -176,7 +176,8 @@ void ox_require_default(ox_run *run, const char *name, int64_t value) {
 
 const ox_node *ox_follower(const ox_run *run) {
   const ox_node *node = run->node;
-  const bool may_fuse = run->desc && run->model->optimized && !run->narrow && node->next;
+  const bool may_fuse = run->desc && run->model->optimized && !run->narrow && node->next &&
+                        !(run->slice && node == run->slice->last);
   return may_fuse && node->output_count == 1 && node->outputs[0]->readers == 1 &&
                  node->outputs[0]->last_reader == node->next
              ? node->next

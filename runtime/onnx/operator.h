@@ -86,6 +86,8 @@ const ox_node *ox_follower(const ox_run *run);
 const ox_node *ox_follower_of_type(const ox_run *run, const char *type);
 /* From now on, inputs, attributes and outputs are the follower's. */
 static inline void ox_absorb(ox_run *run) { run->node = run->node->next; }
+/* For a MatMul that starts attention. If it returns true, it has absorbed and run all of that. */
+bool ox_run_in_slices(ox_run *run);
 
 /* ---- load/optimize.c: for an operator's prepare() ---- */
 
@@ -172,6 +174,8 @@ ox_tensor ox_lp_root(ox_run *run, ox_tensor x);
 /* NumPy's matmul, zero-extended, plus a bias that may be absent. x is float32. w may be 16-bit, or
  * packed. */
 ox_tensor ox_matmul(ox_run *run, ox_tensor x, ox_tensor w, ox_tensor bias);
+/* For a product of like's type and shape, laid out as the follower would want it. */
+ox_tensor ox_new_product(ox_run *run, ox_tensor like);
 /* For prepare(): a [k, n] matrix, packed. */
 ox_tensor ox_pack_matrix(ox_run *run, ox_tensor w);
 

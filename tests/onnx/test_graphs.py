@@ -156,3 +156,39 @@ def test_optimisation_moves_no_bit_and_onnx_runtime_agrees(seed: int) -> None:
         for results in [session.run(None, feeds) for _ in range(2)]:
             assert [y.tobytes() for y in results] == [y.tobytes() for y in plain]
     assert np.array_equal(feeds["x"], x)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+@pytest.mark.parametrize("kept", [["y"], ["y", "weights"]], ids=["sliced", "scores wanted"])
+@pytest.mark.parametrize(("batch", "heads", "length"), [(5, 7, 90), (3, 2, 211), (1, 1, 530)])
+def test_attention_in_slices_moves_no_bit(
+    batch: int, heads: int, length: int, kept: list[str], dtype: str
+) -> None:
+    nodes = [
+        node("keys = Transpose k", perm=[0, 1, 3, 2]),
+        node("scores = MatMul q keys"),
+        node("scaled = Mul scores scale"),
+        node("masked = Add mask scaled"),
+        node("weights = Softmax masked"),
+        node("empty = IsNaN weights"),
+        node("safe = Where empty zero weights"),
+        node("heads = MatMul safe v"),
+        node("y = Transpose heads", perm=[0, 2, 1, 3]),
+    ]
+    shapes = {
+        "q": (batch, heads, length, 4),
+        "k": (batch, 1, length, 4),
+        "v": (heads, length, 3),
+        "mask": (batch, 1, length, length),
+    }
+    random = np.random.default_rng(0)
+    feeds = {name: random.standard_normal(shape).astype(dtype) for name, shape in shapes.items()}
+    feeds["mask"][:, :, 1] = -np.inf
+    inputs = [port(name, dtype, shape) for name, shape in shapes.items()]
+    weights = {"scale": np.array(0.3, dtype), "zero": np.array(0, dtype)}
+    data = model(nodes, inputs, kept, weights).SerializeToString()
+    fast, plain = (
+        InferenceSession(data, o).run(None, feeds) for o in (SessionOptions(1), UNOPTIMIZED)
+    )
+    assert [y.tobytes() for y in fast] == [y.tobytes() for y in plain]
+    assert fast[0][:, 0].all() and not fast[0][:, 1].any()

@@ -68,7 +68,14 @@ static ox_node *fusible_producer(const ox_graph *graph, const ox_value *input) {
   return private && input->producer && input->producer->output_count == 1 ? input->producer : NULL;
 }
 
-/* From the end, moves the latest such producer down to just before its reader. */
+/* One that can take on more work, and of those the latest. */
+static int preference(const ox_node *producer) {
+  return !producer ? -1
+                   : producer->visit +
+                         (producer->op->row_by_row || producer->op->prepare ? OX_MAX_NODES : 0);
+}
+
+/* From the end, moves one such producer down to just before its reader. */
 static void gather_neighbours(ox_graph *graph) {
   ox_node *node = graph->first;
   for (int place = 0; node; node = node->next) {
@@ -78,14 +85,14 @@ static void gather_neighbours(ox_graph *graph) {
     }
   }
   for (; node; node = node->previous) {
-    ox_node *latest = NULL;
+    ox_node *chosen = NULL;
     for (size_t i = 0; node->op->follows && i < node->input_count; i++) {
       ox_node *producer = fusible_producer(graph, node->inputs[i]);
-      latest = producer && (!latest || producer->visit > latest->visit) ? producer : latest;
+      chosen = preference(producer) > preference(chosen) ? producer : chosen;
     }
-    if (latest) {
-      ox_remove_node(graph, latest);
-      insert_after(graph, node->previous, latest);
+    if (chosen) {
+      ox_remove_node(graph, chosen);
+      insert_after(graph, node->previous, chosen);
     }
   }
 }

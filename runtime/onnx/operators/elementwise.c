@@ -354,7 +354,7 @@ size_t ox_absorb_activation(ox_run *run) {
 }
 
 #define STEP(name, inputs, attributes, op)                                                         \
-  OX_OP(name, elementwise, inputs, attributes, op, .follows = true)
+  OX_OP(name, elementwise, inputs, attributes, op, .follows = true, .row_by_row = true)
 #define UNARY(name, op) STEP(name, 1, "", SAMEBITS_##op)
 #define BINARY(name, op) STEP(name, 2, "", SAMEBITS_##op)
 

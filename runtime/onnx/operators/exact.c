@@ -217,11 +217,11 @@ const ox_operator ox_exact_operators[] = {
     OX_OP("Greater", exact, 2, .variant = OX_GREATER),
     OX_OP("GreaterOrEqual", exact, 2, .variant = OX_GREATER_OR_EQUAL),
     OX_OP("IsInf", classify, 1, "detect_negative detect_positive"),
-    OX_OP("IsNaN", classify, 1, .variant = 1),
+    OX_OP("IsNaN", classify, 1, .variant = 1, .row_by_row = true),
     OX_OP("Less", exact, 2, .variant = OX_LESS),
     OX_OP("LessOrEqual", exact, 2, .variant = OX_LESS_OR_EQUAL),
     OX_OP("Not", logical, 1, .variant = OX_NOT),
     OX_OP("Or", logical, 2, .variant = OX_OR),
-    OX_OP("Where", where, 3),
+    OX_OP("Where", where, 3, .follows = true, .row_by_row = true),
     OX_OP("Xor", logical, 2, .variant = OX_XOR),
     OX_END};

@@ -90,7 +90,7 @@ static bool is_bias(ox_tensor bias, ox_tensor out) {
 
 /* If the follower swaps the last batch axis with the rows, as attention does when it joins its
  * heads, the result is laid out so that this leaves it dense. */
-static ox_tensor new_product(ox_run *run, ox_tensor like) {
+ox_tensor ox_new_product(ox_run *run, ox_tensor like) {
   const ox_node *next = ox_follower_of_type(run, "Transpose");
   const ox_attribute *order = next && next->attribute_count ? next->attributes : NULL;
   const int64_t *axes = order && order->kind == OX_INTS && order->count == 4 ? order->items : NULL;
@@ -120,7 +120,7 @@ static ox_tensor product(ox_run *run, ox_tensor x, ox_tensor w, ox_tensor bias, 
   ox_tensor both[] = {x, w};
   both[0].shape[x.rank - 1] = both[1].shape[x.rank - 2] = 1;
   ox_broadcast(run, both, 2);
-  const ox_tensor out = new_product(run, both[0]);
+  const ox_tensor out = ox_new_product(run, both[0]);
   samebits_matmul_desc desc = {0};
   if (is_bias(bias, out)) {
     desc.bias = ox_dense(run, bias).data;
@@ -150,8 +150,9 @@ ox_tensor ox_matmul(ox_run *run, ox_tensor x, ox_tensor w, ox_tensor bias) {
 
 static void matmul(ox_run *run) {
   ox_require_same_type(run, ox_input(run, 0), ox_input(run, 1));
-  const ox_tensor x = ox_widened(run, 0);
-  ox_output(run, 0, product(run, x, ox_input(run, 1), OX_NONE, true));
+  if (!ox_run_in_slices(run)) {
+    ox_output(run, 0, product(run, ox_widened(run, 0), ox_input(run, 1), OX_NONE, true));
+  }
 }
 
 /* By its bits, which flush-to-zero cannot change. */
@@ -187,4 +188,4 @@ static void pack(ox_run *run) { ox_pack_input(run, 1, ox_int(run, "transB", 0) !
 
 const ox_operator ox_matmul_operators[] = {
     OX_OP("Gemm", gemm, 3, "alpha beta transA transB", .prepare = pack),
-    OX_OP("MatMul", matmul, 2, .prepare = pack), OX_END};
+    OX_OP("MatMul", matmul, 2, .follows = true, .prepare = pack), OX_END};

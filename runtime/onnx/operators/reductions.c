@@ -221,5 +221,5 @@ const ox_operator ox_reductions_operators[] = {
     REDUCE("ReduceProd", SAMEBITS_PRODUCT),
     REDUCE("ReduceSum", SAMEBITS_SUM),
     REDUCE("ReduceSumSquare", SUM_SQUARE),
-    OX_OP("Softmax", along_rows, 1, "axis", SAMEBITS_SOFTMAX),
+    OX_OP("Softmax", along_rows, 1, "axis", SAMEBITS_SOFTMAX, .follows = true, .row_by_row = true),
     OX_END};
