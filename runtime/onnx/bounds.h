@@ -30,8 +30,10 @@
 #define OX_FIELDS_PER_BYTE 20
 #define OX_EXTRA_FIELDS 15000000
 
-/* Folded constants may take this many times the bytes of the weights, and this many more. */
+/* Folded constants, and prepared ones such as unpacked 2-bit weights, may each take this many times
+ * the bytes of the weights, and this many more. Nodes beyond that run as they are. */
 #define OX_FOLDING_GROWTH 8
-#define OX_FOLDING_EXTRA_BYTES ((uint64_t)64 << 20)
+#define OX_PREPARING_GROWTH 20
+#define OX_EXTRA_BYTES ((uint64_t)64 << 20)
 
 #endif

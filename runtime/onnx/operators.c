@@ -2,7 +2,7 @@
 
 #include "onnx/operator.h"
 
-/* One for each file in operators/. */
+/* One for each table in operators/. */
 #define FAMILIES(X)                                                                                \
   X(attention)                                                                                     \
   X(block_weights)                                                                                 \

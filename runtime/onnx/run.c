@@ -35,11 +35,7 @@ static ox_tensor check_input(ox_run *run, const samebits_onnx_tensor *input,
                "input '%.200s' is %s, but the model takes %lld along axis %td", port->name,
                ox_describe(run, x), (long long)port->shape[i], i);
   }
-  if (type == OX_BOOL) { /* any byte but 0 is true */
-    x.type = OX_UINT8;
-    return ox_cast(run, x, OX_BOOL);
-  }
-  return x;
+  return ox_from_outside(run, x);
 }
 
 static void bind_inputs(ox_run *run) {

@@ -191,4 +191,5 @@ def test_attention_in_slices_moves_no_bit(
         InferenceSession(data, o).run(None, feeds) for o in (SessionOptions(1), UNOPTIMIZED)
     )
     assert [y.tobytes() for y in fast] == [y.tobytes() for y in plain]
-    assert fast[0][:, 0].all() and not fast[0][:, 1].any()
+    assert fast[0][:, 0].all()
+    assert not fast[0][:, 1].any()

@@ -17,7 +17,7 @@ typedef struct ox_loader {
   const uint8_t *window;      /* the bytes of the model that are at hand */
   ox_span window_span;
   uint64_t bytes, fields_left;
-  uint64_t weight_bytes, folded_bytes;
+  uint64_t weight_bytes, folded_bytes, prepared_bytes;
 
   size_t nodes, scopes, values;
   struct ox_symbol *symbols[OX_SYMBOL_BUCKETS];

@@ -25,6 +25,7 @@ static ox_value *new_constant(ox_run *run, const char *name, ox_tensor x) {
   OX_SUPPORT(run, run->loader->values < run->arena->slot_count, "there is no slot left");
   ox_value *value = ox_new_value(run->loader, NULL, name);
   value->constant = value->replacement = true;
+  run->loader->prepared_bytes += (uint64_t)ox_count(x) * ox_bytes(x.type);
   ox_assign(run->arena, value->slot, x);
   return value;
 }
@@ -62,7 +63,7 @@ static uint64_t bytes_of(ox_run *run, ox_value *const *values, size_t count) {
 static void fold(ox_run *run, void *argument) {
   ox_loader *loader = run->loader;
   const ox_node *node = argument;
-  const uint64_t budget = OX_FOLDING_GROWTH * loader->weight_bytes + OX_FOLDING_EXTRA_BYTES;
+  const uint64_t budget = OX_FOLDING_GROWTH * loader->weight_bytes + OX_EXTRA_BYTES;
   const uint64_t limit = run->arena->bytes + budget - loader->folded_bytes;
   run->arena->limit = limit < OX_MAX_BYTES ? limit : OX_MAX_BYTES;
   ox_run_node(run, node);
@@ -133,7 +134,8 @@ void ox_optimize(ox_loader *loader, ox_graph *graph) {
     if (optimized && try_to_fold(run, node)) {
       ox_remove_node(graph, node);
     } else if (optimized) {
-      if (node->op->prepare) {
+      if (node->op->prepare &&
+          loader->prepared_bytes <= OX_PREPARING_GROWTH * loader->weight_bytes + OX_EXTRA_BYTES) {
         try_on_node(run, prepare, node);
       }
       try_on_node(run, make_dense, node);

@@ -150,11 +150,7 @@ static ox_tensor read_tensor(ox_loader *loader, ox_span tensor, const char *name
   ox_tensor x = ox_view(run, NULL, type, rank, shape);
   x = (ox_get(loader, tensor, IS_EXTERNAL).value ? read_external : read_internal)(loader, tensor, x,
                                                                                   name);
-  if (type == OX_BOOL) { /* any byte but 0 is true */
-    x.type = OX_UINT8;
-    return ox_cast(run, x, OX_BOOL);
-  }
-  return x;
+  return ox_from_outside(run, x);
 }
 
 static ox_tensor read_attribute(ox_loader *loader, ox_span message, const char *name) {

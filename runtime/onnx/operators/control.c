@@ -96,6 +96,7 @@ static void loop(ox_run *run) {
                  carried <= outputs,
              "the body's inputs and outputs do not match the node's");
   const int64_t most = ox_input_int(run, 0, INT64_MAX);
+  const bool only_counts = ox_has(run, 0) && !ox_has(run, 1);
   bool going = !ox_has(run, 1) || truth_of(run, ox_input(run, 1));
   for (size_t i = 0; i < carried; i++) {
     ox_output(run, i, ox_input(run, 2 + i));
@@ -107,7 +108,7 @@ static void loop(ox_run *run) {
     bind_value(run, body, 0, ox_int_tensor(run, (int64_t)trip));
     bind_value(run, body, 1, yes);
     run_trip(run, body, trip, carried, 2, 1);
-    going = truth_of(run, ox_value_of(run, body->outputs[0]));
+    going = only_counts || truth_of(run, ox_value_of(run, body->outputs[0]));
     ox_leave_graph(run, body);
     ox_release(run, mark);
   }

@@ -3,115 +3,11 @@
  * along. The core gives a chain the bits of its separate steps. */
 #include <string.h>
 
-#include "onnx/operator.h"
+#include "onnx/operators/chains.h"
 
-enum { MOST_STEPS = 24, MOST_INPUTS = SAMEBITS_MAX_INPUTS - 1 };
 enum { NODE_STEPS = 4, NODE_INPUTS = 3 }; /* the most that one node adds */
 /* The variants that are not one op of the core. */
 enum { GELU = 2000, HARD_SIGMOID, MOD, SELU, SOFTSIGN, SWISH };
-
-typedef struct {
-  ox_tensor inputs[MOST_INPUTS];
-  size_t input_count;
-  float steps[MOST_STEPS][6]; /* op, x, y and three parameters: see SAMEBITS_CHAIN */
-  size_t step_count;
-} chain;
-
-/* An operand is an input's place, or for step i's result ~i. */
-static int add_input(chain *self, ox_tensor x) {
-  for (size_t i = 0; i < self->input_count; i++) {
-    const ox_tensor *known = &self->inputs[i];
-    if (known->data == x.data && ox_same_shape(*known, x) &&
-        memcmp(known->strides, x.strides, x.rank * sizeof *x.strides) == 0) {
-      return (int)i;
-    }
-  }
-  self->inputs[self->input_count] = x;
-  return (int)self->input_count++;
-}
-
-static int add_parametric(chain *self, int op, int x, float alpha, float beta, float gamma) {
-  const int here = (int)self->step_count++;
-  const float step[] = {(float)op, (float)(x < 0 ? ~x - here : x), 0, alpha, beta, gamma};
-  memcpy(self->steps[here], step, sizeof step);
-  return ~here;
-}
-
-static int add_unary(chain *self, int op, int x) { return add_parametric(self, op, x, 0, 0, 0); }
-
-static int add_binary(chain *self, int op, int x, int y) {
-  const int here = ~add_unary(self, op, x);
-  self->steps[here][2] = (float)(y < 0 ? ~y - here : y);
-  return ~here;
-}
-
-static int add_by_real(ox_run *run, chain *self, int op, int x, float y) {
-  return add_binary(self, op, x, add_input(self, ox_real_tensor(run, y)));
-}
-
-static bool takes_float64(int op) {
-  return (op >= SAMEBITS_ADD && op <= SAMEBITS_DIVIDE) || op == SAMEBITS_SQRT ||
-         op == SAMEBITS_EXP || op == SAMEBITS_LOG || op == SAMEBITS_SIN || op == SAMEBITS_COS;
-}
-
-/* `out` is allocated if it is absent. */
-static ox_tensor run_chain(ox_run *run, chain *self, ox_tensor out) {
-  samebits_tensor tensors[1 + MOST_INPUTS] = {
-      {self->steps, SAMEBITS_FLOAT32, 2, {self->step_count, 6}, {6, 1}}};
-  samebits_apply_desc desc = {.size = sizeof desc, .op = SAMEBITS_CHAIN, .inputs = {tensors}};
-  ox_broadcast(run, self->inputs, self->input_count);
-  for (size_t i = 0; i < self->input_count; i++) {
-    tensors[1 + i] = ox_for_core(run, self->inputs[i]);
-    desc.inputs[1 + i] = &tensors[1 + i];
-  }
-  out = out.type ? out : ox_new_result(run, self->inputs->type, self->inputs, self->input_count);
-  const samebits_tensor result = ox_for_core(run, out);
-  desc.outputs[0] = &result;
-  ox_check(run, samebits_apply(run->context, &desc));
-  return out;
-}
-
-/* The core has few float64 ops, but these others round nothing. */
-static ox_tensor exact_float64(ox_run *run, int op, ox_tensor x, ox_tensor y) {
-  if (op == SAMEBITS_NEGATE || op == SAMEBITS_ABS) {
-    x.type = OX_INT64;
-    x = op == SAMEBITS_ABS ? ox_by_int(run, OX_AND, x, INT64_MAX)
-                           : ox_by_int(run, OX_XOR, x, INT64_MIN);
-    x.type = OX_FLOAT64;
-    return x;
-  }
-  OX_SUPPORT(run, op == SAMEBITS_MINIMUM || op == SAMEBITS_MAXIMUM,
-             "type float64 is not supported");
-  const ox_tensor takes_x = ox_exact(run, op == SAMEBITS_MINIMUM ? OX_LESS : OX_GREATER, x, y);
-  return ox_where(run, ox_exact(run, OX_EQUAL, x, x), ox_where(run, takes_x, x, y), x);
-}
-
-ox_tensor ox_binary(ox_run *run, int op, ox_tensor x, ox_tensor y) {
-  if (op >= OX_EQUAL || !ox_is_float(x.type)) {
-    return ox_exact(run, op, x, y);
-  }
-  ox_require_same_type(run, x, y);
-  if (x.type == OX_FLOAT64 && !takes_float64(op)) {
-    return exact_float64(run, op, x, y);
-  }
-  chain steps;
-  steps.input_count = steps.step_count = 0;
-  const int first = add_input(&steps, x);
-  add_binary(&steps, op, first, y.type ? add_input(&steps, y) : 0);
-  return run_chain(run, &steps, OX_NONE);
-}
-
-ox_tensor ox_unary(ox_run *run, int op, ox_tensor x) { return ox_binary(run, op, x, OX_NONE); }
-
-ox_tensor ox_by_real(ox_run *run, int op, ox_tensor x, float y) {
-  return ox_binary(run, op, x, ox_cast(run, ox_real_tensor(run, y), x.type));
-}
-
-ox_tensor ox_by_int(ox_run *run, int op, ox_tensor x, int64_t y) {
-  return ox_binary(run, op, x, ox_cast(run, ox_int_tensor(run, y), x.type));
-}
-
-/* ---- Nodes ---- */
 
 static float clip_bound(ox_run *run, bool upper) {
   const float widest = ox_infinite(!upper);
@@ -132,37 +28,37 @@ static int op_of_node(ox_run *run) {
 static bool has_y(const ox_node *node) { return node->op->most_inputs == 2; }
 
 /* Each node's recipe in float32. */
-static int add_node(ox_run *run, chain *self, int x, int y) {
+static int add_node(ox_run *run, ox_chain *self, int x, int y) {
   const int op = op_of_node(run);
   switch (op) {
   case SAMEBITS_CLIP:
-    return add_parametric(self, op, x, clip_bound(run, false), clip_bound(run, true), 0);
+    return ox_add_parametric(self, op, x, clip_bound(run, false), clip_bound(run, true), 0);
   case SAMEBITS_LEAKY_RELU:
-    return add_parametric(self, op, x, ox_real(run, "alpha", 0.01F), 0, 0);
+    return ox_add_parametric(self, op, x, ox_real(run, "alpha", 0.01F), 0, 0);
   case SAMEBITS_CELU:
-    return add_parametric(self, op, x, ox_real(run, "alpha", 1), 0, 0);
+    return ox_add_parametric(self, op, x, ox_real(run, "alpha", 1), 0, 0);
   case SAMEBITS_ELU:
-    return add_parametric(self, op, x, ox_real(run, "alpha", 1), 1, 1);
+    return ox_add_parametric(self, op, x, ox_real(run, "alpha", 1), 1, 1);
   case SELU:
-    return add_parametric(self, SAMEBITS_ELU, x, ox_real(run, "alpha", 1.67326319F),
-                          ox_real(run, "gamma", 1.05070102F), 1);
+    return ox_add_parametric(self, SAMEBITS_ELU, x, ox_real(run, "alpha", 1.67326319F),
+                             ox_real(run, "gamma", 1.05070102F), 1);
   case SAMEBITS_SOFTPLUS:
-    return add_parametric(self, op, x, 1, 20, 0);
-  case SAMEBITS_GELU:
+    return ox_add_parametric(self, op, x, 1, 20, 0);
+  case SAMEBITS_GELU: /* GeGLU's too, whose second input is not y */
   case SAMEBITS_GELU_TANH:
-    return add_unary(self, op, x);
+    return ox_add_unary(self, op, x);
   case HARD_SIGMOID:
-    y = add_by_real(run, self, SAMEBITS_MULTIPLY, x, ox_real(run, "alpha", 0.2F));
-    y = add_by_real(run, self, SAMEBITS_ADD, y, ox_real(run, "beta", 0.5F));
-    return add_parametric(self, SAMEBITS_CLIP, y, 0, 1, 0);
+    y = ox_add_by_real(run, self, SAMEBITS_MULTIPLY, x, ox_real(run, "alpha", 0.2F));
+    y = ox_add_by_real(run, self, SAMEBITS_ADD, y, ox_real(run, "beta", 0.5F));
+    return ox_add_parametric(self, SAMEBITS_CLIP, y, 0, 1, 0);
   case SOFTSIGN:
-    y = add_by_real(run, self, SAMEBITS_ADD, add_unary(self, SAMEBITS_ABS, x), 1);
-    return add_binary(self, SAMEBITS_DIVIDE, x, y);
+    y = ox_add_by_real(run, self, SAMEBITS_ADD, ox_add_unary(self, SAMEBITS_ABS, x), 1);
+    return ox_add_binary(self, SAMEBITS_DIVIDE, x, y);
   case SWISH:
-    y = add_by_real(run, self, SAMEBITS_MULTIPLY, x, ox_real(run, "alpha", 1));
-    return add_binary(self, SAMEBITS_MULTIPLY, x, add_unary(self, SAMEBITS_SIGMOID, y));
+    y = ox_add_by_real(run, self, SAMEBITS_MULTIPLY, x, ox_real(run, "alpha", 1));
+    return ox_add_binary(self, SAMEBITS_MULTIPLY, x, ox_add_unary(self, SAMEBITS_SIGMOID, y));
   default:
-    return has_y(run->node) ? add_binary(self, op, x, y) : add_unary(self, op, x);
+    return has_y(run->node) ? ox_add_binary(self, op, x, y) : ox_add_unary(self, op, x);
   }
 }
 
@@ -215,23 +111,23 @@ static ox_tensor spent_input(const ox_run *run, ox_tensor whole) {
 static ox_tensor run_float32(ox_run *run, ox_tensor x, ox_tensor y) {
   ox_tensor whole[] = {x, y};
   ox_broadcast(run, whole, 2);
-  chain steps;
+  ox_chain steps;
   steps.input_count = steps.step_count = 0;
-  const int first = add_input(&steps, x);
-  int last = add_node(run, &steps, first, y.type ? add_input(&steps, y) : 0);
+  const int first = ox_add_input(&steps, x);
+  int last = add_node(run, &steps, first, y.type ? ox_add_input(&steps, y) : 0);
   for (const ox_node *next; (next = elementwise_follower(run)) != NULL;) {
     const ox_tensor other = has_y(next) ? other_operand(run, next) : OX_NONE;
-    if (steps.step_count + NODE_STEPS > MOST_STEPS ||
-        steps.input_count + NODE_INPUTS > MOST_INPUTS ||
+    if (steps.step_count + NODE_STEPS > OX_CHAIN_STEPS ||
+        steps.input_count + NODE_INPUTS > OX_CHAIN_INPUTS ||
         (has_y(next) && !fits_within(other, *whole))) {
       break;
     }
     const bool is_x = next->inputs[0] == run->node->outputs[0];
-    const int operand = other.type ? add_input(&steps, other) : 0;
+    const int operand = other.type ? ox_add_input(&steps, other) : 0;
     ox_absorb(run);
     last = add_node(run, &steps, is_x ? last : operand, is_x ? operand : last);
   }
-  return run_chain(run, &steps, spent_input(run, *whole));
+  return ox_run_chain(run, &steps, spent_input(run, *whole));
 }
 
 /* Pow's exponent can have any type. An integer to a float's power is worked out in float32. */
@@ -291,12 +187,12 @@ static void variadic(ox_run *run) {
 
 /* GeGLU and SwiGLU. */
 static void gated(ox_run *run) {
-  chain steps = {.input_count = 0};
+  ox_chain steps = {.input_count = 0};
   const ox_tensor gate = ox_float(run, 0);
   ox_require_shape(run, ox_input(run, 1), gate.rank, gate.shape);
-  const int opened = add_node(run, &steps, add_input(&steps, gate), 0);
-  add_binary(&steps, SAMEBITS_MULTIPLY, opened, add_input(&steps, ox_float(run, 1)));
-  ox_output(run, 0, run_chain(run, &steps, OX_NONE));
+  const int opened = add_node(run, &steps, ox_add_input(&steps, gate), 0);
+  ox_add_binary(&steps, SAMEBITS_MULTIPLY, opened, ox_add_input(&steps, ox_float(run, 1)));
+  ox_output(run, 0, ox_run_chain(run, &steps, OX_NONE));
 }
 
 static void thresholded_relu(ox_run *run) {
@@ -343,7 +239,7 @@ size_t ox_absorb_activation(ox_run *run) {
   }
   const ox_node *node = run->node;
   ox_absorb(run);
-  chain steps;
+  ox_chain steps;
   steps.input_count = steps.step_count = 0;
   add_node(run, &steps, 0, 0);
   const float relu6[] = {SAMEBITS_CLIP, 0, 0, 0, 6, 0};

@@ -32,7 +32,7 @@ ox_tensor ox_pad(ox_run *run, ox_tensor x, const size_t *before, const size_t *a
   if (ox_same_shape(x, y)) {
     return x;
   }
-  ox_tensor inside = y = ox_new_like(run, x.type, y);
+  ox_tensor inside = y = ox_new_grown(run, x, y.shape);
   for (size_t i = 0; i < x.rank; i++) {
     ox_copy(run, ox_narrow(inside, i, 0, before[i]), fill);
     ox_copy(run, ox_narrow(inside, i, before[i] + x.shape[i], after[i]), fill);

@@ -17,8 +17,8 @@ static void bit_cast(ox_run *run) {
   const ox_type type = ox_type_of_number(run, (uint64_t)ox_needed_int(run, "to"));
   OX_REQUIRE(run, ox_bytes(type) == ox_bytes(x.type), "%s and %s differ in size", ox_name(x.type),
              ox_name(type));
-  x.type = type == OX_BOOL ? OX_UINT8 : type;
-  ox_output(run, 0, ox_cast(run, x, type));
+  x.type = type;
+  ox_output(run, 0, ox_from_outside(run, x));
 }
 
 /* Counts from the end if it is negative, and is then clamped. */

@@ -127,3 +127,9 @@ ox_tensor ox_cast(ox_run *run, ox_tensor x, ox_type type) {
   }
   return ox_expand(run, y, whole.rank, whole.shape);
 }
+
+ox_tensor ox_from_outside(ox_run *run, ox_tensor x) {
+  const ox_type type = x.type;
+  x.type = type == OX_BOOL ? OX_UINT8 : type;
+  return ox_cast(run, x, type);
+}

@@ -19,6 +19,14 @@ ox_tensor ox_new_like(ox_run *run, ox_type type, ox_tensor like) {
   return ox_permute(ox_new(run, type, like.rank, like.shape), inverse);
 }
 
+ox_tensor ox_new_grown(ox_run *run, ox_tensor x, const size_t *shape) {
+  for (size_t i = 0; i < x.rank; i++) {
+    x.strides[i] = x.shape[i] > 1 ? x.strides[i] : 0; /* that of a size of 1 means nothing */
+    x.shape[i] = shape[i];
+  }
+  return ox_new_like(run, x.type, x);
+}
+
 ox_tensor ox_new_image(ox_run *run, ox_tensor like, bool channels_last) {
   const size_t place = channels_last ? like.rank - 1 : 1;
   return ox_move_axis(ox_new(run, like.type, like.rank, ox_move_axis(like, 1, place).shape), place,
@@ -117,7 +125,7 @@ ox_tensor ox_concat(ox_run *run, const ox_tensor *parts, size_t count, size_t ax
     length = ox_size(run, (int64_t)length + (int64_t)parts[i].shape[axis]);
   }
   whole.shape[axis] = length;
-  whole = ox_new_like(run, whole.type, whole);
+  whole = ox_new_grown(run, parts[0], whole.shape);
   for (size_t i = 0, start = 0; i < count; start += parts[i++].shape[axis]) {
     ox_copy(run, ox_narrow(whole, axis, start, parts[i].shape[axis]), parts[i]);
   }

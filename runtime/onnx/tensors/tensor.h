@@ -130,6 +130,9 @@ void ox_memory_order(ox_tensor x, size_t *order);
 ox_tensor ox_new(ox_run *run, ox_type type, size_t rank, const size_t *shape);
 /* Of like's shape, with its axes in the same order in memory. */
 ox_tensor ox_new_like(ox_run *run, ox_type type, ox_tensor like);
+/* The same, with x's type and other sizes. */
+ox_tensor ox_new_grown(ox_run *run, ox_tensor x, const size_t *shape);
+/* Of like's type and shape. */
 ox_tensor ox_new_image(ox_run *run, ox_tensor like, bool channels_last);
 ox_tensor ox_zeros(ox_run *run, ox_type type, size_t rank, const size_t *shape);
 /* Of rank 0. */
@@ -148,6 +151,8 @@ ox_tensor ox_concat(ox_run *run, const ox_tensor *parts, size_t count, size_t ax
 
 /* x itself if it has the type, or is absent. */
 ox_tensor ox_cast(ox_run *run, ox_tensor x, ox_type type);
+/* x itself, except that a bool of any byte but 0 becomes 1. */
+ox_tensor ox_from_outside(ox_run *run, ox_tensor x);
 
 /* ---- walk.c: for (ox_walk w = ox_walk_of(2, (ox_tensor[]){y, x}, OX_ROW); ox_next_row(&w);) */
 

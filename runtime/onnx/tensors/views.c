@@ -103,7 +103,8 @@ ox_tensor ox_transpose(ox_tensor x) { return ox_move_axis(x, x.rank - 1, x.rank 
 ox_tensor ox_stride(ox_tensor x, size_t axis, size_t start, size_t count, ptrdiff_t step) {
   x.shape[axis] = count;
   if (ox_count(x)) {
-    x.data = (char *)x.data + (ptrdiff_t)(start * ox_bytes(x.type)) * x.strides[axis];
+    const ptrdiff_t offset = (ptrdiff_t)(start * ox_bytes(x.type)) * x.strides[axis];
+    x.data = x.packed ? NULL : (char *)x.data + offset;
     x.strides[axis] *= count > 1 ? step : 1;
   }
   return x;
