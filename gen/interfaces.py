@@ -3,13 +3,13 @@
 A binding's files stand among its own sources, where its tools and type checkers look for them.
 """
 
-import math
 from pathlib import Path
 
-from gen import header
+from gen import header, languages
 from gen.errors import GeneratorError
 from gen.templating import ENVIRONMENT, TEMPLATES, comment, notice, render_template
 
+ENVIRONMENT.filters.update(languages.FILTERS)
 HEADER = "include/samebits.h"
 ONNX_HEADER = "include/samebits_onnx.h"
 # Each template of such a kind in templates/interfaces/ gives the file of its name in that folder.
@@ -29,15 +29,6 @@ PARTS = {
     HEADER: ["enum.h", "apply.h"],
     "docs/operations.md": [path.stem for path in sorted(TEMPLATES.glob("interfaces/*.md.j2"))],
 }
-
-
-def _python(default: object) -> str:
-    if isinstance(default, float) and not math.isfinite(default):
-        return f'float("{default}")'
-    return "..." if default is ... else repr(default).replace("'", '"')
-
-
-ENVIRONMENT.filters.update(python=_python)
 
 
 def _with_parts(root: Path, path: str) -> str:

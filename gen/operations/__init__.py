@@ -51,7 +51,7 @@ def check_records(operations: Sequence[Operation]) -> None:
             raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")
         for option, default in op.options.items():
             if default is None and not (
-                option.length or option.is_pointer or option.type == "axes"
+                option.length or option.is_pointer
             ):
                 raise GeneratorError(f"{op.name}'s {option.name} cannot have None as its default")
             if options.setdefault(option.name, option) != option:

@@ -51,7 +51,7 @@ class Option:
         return self.type not in OPTION_TYPES
 
 
-# In place of an option's default. A default of None means every axis for "axes", or an empty array.
+# In place of an option's default.
 REQUIRED = ...
 
 

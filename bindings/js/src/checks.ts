@@ -7,7 +7,7 @@ export function typeName(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
-function checkNumber(name: string, value: unknown): number {
+export function checkNumber(name: string, value: unknown): number {
   if (typeof value !== "number") {
     throw new TypeError(`${name} must be a number, not ${typeName(value)}`);
   }
@@ -20,6 +20,20 @@ export function checkSize(name: string, size: unknown, least = 0, most = MOST_SI
     throw new RangeError(`${name} is ${value}; it must be a whole number from ${least} to ${most}`);
   }
   return value;
+}
+
+/** Of 64 bits, signed or not. */
+export type Integer = number | bigint;
+
+export function checkInteger(name: string, value: unknown, bitsIfPositive = 64n): bigint {
+  if (typeof value !== "bigint" && !Number.isSafeInteger(value)) {
+    throw new TypeError(`${name} has ${String(value)}, which is no safe integer or bigint`);
+  }
+  const integer = BigInt(value as Integer);
+  if (integer < -(2n ** 63n) || integer >= 2n ** bitsIfPositive) {
+    throw new RangeError(`${name} has ${integer}, which does not fit 64 bits`);
+  }
+  return integer;
 }
 
 /** The word that holds a float field. */

@@ -1,14 +1,11 @@
 // Drawing a token from each row of logits.
 
-import { checkOptions, checkSize, floatBits, typeName } from "./checks.js";
+import { checkInteger, checkOptions, checkSize, floatBits, type Integer, typeName } from "./checks.js";
 import { FLOAT32 } from "./halves.js";
 import type { Fields, Heap } from "./heap.js";
 import { describe } from "./operand.js";
 import { countOf, expectRank } from "./shapes.js";
 import { stage } from "./staging.js";
-
-/** Of 64 bits, signed or not. */
-export type Integer = number | bigint;
 
 export interface SampleOptions {
   /** 0 takes the largest logit, and needs no seeds or steps. */
@@ -24,17 +21,6 @@ export interface SampleOptions {
 }
 
 const INT64 = 3;
-
-function checkInteger(name: string, value: unknown): bigint {
-  if (typeof value !== "bigint" && !Number.isSafeInteger(value)) {
-    throw new TypeError(`${name} has ${String(value)}, which is no safe integer or bigint`);
-  }
-  const integer = BigInt(value as Integer);
-  if (integer < -(2n ** 63n) || integer >= 2n ** 64n) {
-    throw new RangeError(`${name} has ${integer}, which does not fit 64 bits`);
-  }
-  return integer;
-}
 
 function checkPerRow(name: string, values: unknown, rows: number): BigInt64Array {
   if (!typeName(values).endsWith("Array")) {

@@ -11,7 +11,17 @@ public enum Dtype {
   /** The high half of a {@code float}. */
   BFLOAT16(1, ValueLayout.JAVA_SHORT),
   /** IEEE 754 binary16, as {@link Float#floatToFloat16} gives it. */
-  FLOAT16(2, ValueLayout.JAVA_SHORT);
+  FLOAT16(2, ValueLayout.JAVA_SHORT),
+  /** A {@code long}. */
+  INT64(3, ValueLayout.JAVA_LONG),
+  /** A {@code double}. */
+  FLOAT64(4, ValueLayout.JAVA_DOUBLE),
+  /** An {@code int}. */
+  INT32(5, ValueLayout.JAVA_INT),
+  /** A {@code byte}. */
+  INT8(6, ValueLayout.JAVA_BYTE),
+  /** A {@code byte}, from 0 to 255. */
+  UINT8(7, ValueLayout.JAVA_BYTE);
 
   /** In samebits_dtype. */
   final int number;

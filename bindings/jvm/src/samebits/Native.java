@@ -26,6 +26,8 @@ enum Native {
   CONTEXT_THREADS,
   CONTEXT_ISA,
   CONVERT,
+  APPLY,
+  APPLY_OUTPUTS,
   WEIGHTS_UNPACK,
   WEIGHTS_FREE,
   MATMUL,
@@ -55,7 +57,7 @@ enum Native {
   HASH,
   SELF_TEST;
 
-  private static final int MOST_HELD = 6;
+  static final int MOST_HELD = 6;
 
   @SuppressWarnings("restricted")
   private static final MethodHandle DOWNCALL = Linker.nativeLinker().downcallHandle(

@@ -12,18 +12,22 @@ record Operand(Extent extent, MemorySegment segment) {
     if (segment == null) {
       throw new IllegalStateException(extent.name + " is not set");
     }
-    if (!segment.scope().isAlive()) {
-      throw new IllegalStateException(extent.name + " belongs to an arena that is closed");
-    }
-    if (!segment.isAccessibleBy(Thread.currentThread())) {
-      throw new WrongThreadException(extent.name + " is confined to another thread");
-    }
+    checkUsable(extent.name, segment);
     long elements = segment.byteSize() / extent.element.byteSize();
     if (elements < extent.span) {
       throw new IndexOutOfBoundsException(extent + " needs " + extent.span + " "
           + extent.element.carrier() + "s, but has " + elements);
     }
     return new Operand(extent, segment.asSlice(0, extent.span * extent.element.byteSize()));
+  }
+
+  static void checkUsable(String name, MemorySegment segment) {
+    if (!segment.scope().isAlive()) {
+      throw new IllegalStateException(name + " belongs to an arena that is closed");
+    }
+    if (!segment.isAccessibleBy(Thread.currentThread())) {
+      throw new WrongThreadException(name + " is confined to another thread");
+    }
   }
 
   static Operand output(Extent extent, MemorySegment segment) {

@@ -120,7 +120,7 @@ public final class Sampling {
   private static void bind(Call call, Struct bound, Extent operand, MemorySegment values) {
     Struct tensor =
         new Struct(Struct.TENSOR).set("data", call.read(Operand.input(operand, values)));
-    tensor.set("dtype", operand.element == JAVA_LONG ? Struct.INT64 : Dtype.FLOAT32.number);
+    tensor.set("dtype", (operand.element == JAVA_LONG ? Dtype.INT64 : Dtype.FLOAT32).number);
     tensor.set("rank", operand.shape.length).set("shape", operand.shape);
     tensor.set("strides", Sizes.join(operand.strides, new long[] {1}));
     bound.set(operand.name, tensor.copyTo(call.arena));

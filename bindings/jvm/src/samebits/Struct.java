@@ -91,6 +91,12 @@ final class Struct extends Header {
     return this;
   }
 
+  /** Also clears what an earlier, longer array left. */
+  Struct setAll(String name, long[] values) {
+    int most = layout.fields.get(name).bytes() / Long.BYTES;
+    return set(name, Arrays.copyOf(values, Math.max(values.length, most)));
+  }
+
   Struct setFloat(String field, float value) {
     long offset = layout.fields.get(field).offset();
     MemorySegment.ofArray(words).set(ValueLayout.JAVA_FLOAT, offset, value);
