@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef SB_FORMULAS_CALL_FMA
+#define vec_fma vec_called_fma
+#endif
+
 SB_INLINE vec vec_bits(uint32_t pattern) {
   float value;
   memcpy(&value, &pattern, sizeof value);
@@ -1487,5 +1491,9 @@ SB_INLINE wide apply_float64_multiply(wide x, wide y) {
 SB_INLINE wide apply_float64_divide(wide x, wide y) {
   return wide_divide(x, y);
 }
+
+#ifdef SB_FORMULAS_CALL_FMA
+#undef vec_fma
+#endif
 
 #endif

@@ -1,5 +1,5 @@
-# The package's modules for one ISA: the kernels and the ONNX engine, each with shared memory and
-# without. js.mk runs this under emcmake, with SAMEBITS_RELAXED_SIMD on and off.
+# The package's modules for one ISA: small and full, each with shared memory and without. js.mk runs
+# this under emcmake, with SAMEBITS_RELAXED_SIMD on and off.
 cmake_minimum_required(VERSION 3.21)
 project(samebits_js LANGUAGES C)
 
@@ -21,8 +21,9 @@ function(read_exports variable name)
 endfunction()
 read_exports(static_exports samebits.h)
 read_exports(onnx_static_exports samebits_onnx.h)
-list(APPEND onnx_static_exports _samebits_context_create _samebits_context_isa
-  _samebits_context_threads _samebits_status_message)
+list(APPEND onnx_static_exports ${static_exports})
+set(small_exports ${static_exports})
+list(FILTER small_exports EXCLUDE REGEX samebits_apply)
 
 # Takes the place of the library's own status.c, the one user of thread-local storage. Without
 # pthreads nothing sets that up, and wasm-ld 19 lays it over other data. An instance has one caller.
@@ -31,28 +32,43 @@ target_include_directories(one_status PRIVATE ${root}/include ${root}/runtime)
 target_compile_definitions(one_status PRIVATE _Thread_local=)
 target_compile_definitions(samebits_onnx_static PRIVATE _Thread_local=) # for its own message
 
-function(add_module name library)
+set(isa wasm_simd128)
+if(SAMEBITS_RELAXED_SIMD)
+  set(isa wasm_relaxed)
+endif()
+
+# Takes the place of the library's tables, so that the linker leaves out the other ISAs and the
+# kernels that only samebits_apply() uses.
+add_library(small_tables OBJECT ${SAMEBITS_GENERATED_DIR}/isas.c ${SAMEBITS_GENERATED_DIR}/${isa}/table.c)
+target_include_directories(small_tables PRIVATE ${root}/include ${root}/runtime)
+string(TOUPPER SB_WITH_${isa} with_isa)
+target_compile_definitions(small_tables PRIVATE ${with_isa} SB_WITHOUT_APPLY)
+
+# `contents` is small, static or onnx_static.
+function(add_module name contents)
   add_executable(${name} module/fields.c module/team.c)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wconversion)
-  target_link_libraries(${name} PRIVATE one_status samebits::${library})
+  if(contents STREQUAL small)
+    target_link_libraries(${name} PRIVATE one_status small_tables samebits::static)
+  else()
+    target_link_libraries(${name} PRIVATE one_status samebits::${contents})
+  endif()
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
-  list(JOIN ${library}_exports "," exports)
+  list(JOIN ${contents}_exports "," exports)
   target_link_options(${name} PRIVATE --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY
     -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=1MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB
     -sEXPORTED_FUNCTIONS=${exports},_aligned_alloc,_free ${ARGN})
 endfunction()
 
-set(isa wasm_simd128)
-if(SAMEBITS_RELAXED_SIMD)
-  set(isa wasm_relaxed)
-endif()
-add_module(${isa} static)
-add_module(${isa}_onnx onnx_static)
+add_module(${isa} small)
+add_module(${isa}_full onnx_static)
 # The C library is the one for a single thread. That is sound: tasks neither allocate nor fail, so
 # workers take only memcpy and memset from it.
 set(shared -Wl,--shared-memory,--no-check-features,--export=__stack_pointer)
-add_module(${isa}_shared static ${shared})
-add_module(${isa}_onnx_shared onnx_static ${shared})
+add_module(${isa}_shared small ${shared})
+add_module(${isa}_full_shared onnx_static ${shared})
+# Stands for the full module in tests that need no ONNX engine.
+add_module(without_onnx static)
 
 add_executable(plain_dot EXCLUDE_FROM_ALL bench/plain_dot.c)
 set_target_properties(plain_dot PROPERTIES SUFFIX .wasm)

@@ -22,7 +22,7 @@ $(WITH_EMSCRIPTEN) emcmake cmake -S bindings/js -B $(BUILD)/$(1) --log-level=WAR
   -DCMAKE_BUILD_TYPE=Release $(2) $(CMAKE_FLAGS)
 $(WITH_EMSCRIPTEN) cmake --build $(BUILD)/$(1) --parallel $(JOBS) --target $(3)
 endef
-wasm_modules = $(1) $(1)_shared $(1)_onnx $(1)_onnx_shared
+wasm_modules = $(1) $(1)_shared $(1)_full $(1)_full_shared
 WASM_RELAXED = -DSAMEBITS_RELAXED_SIMD=ON -DSAMEBITS_BUILD_TESTS=ON
 WASM_SIMD128 = -DSAMEBITS_RELAXED_SIMD=OFF -DSAMEBITS_BUILD_TESTS=ON
 
@@ -56,9 +56,10 @@ js-separate: js-user need-python
 	sed 's/^multiply_add = .*/multiply_add = "separate"/' gen/reduction.toml >$(JS_SEPARATE)/reduction.toml
 	$(DEV)/python -m gen --spec $(JS_SEPARATE)/reduction.toml --output $(JS_SEPARATE)/generated
 	$(call wasm_build,js/separate/tree,-DSAMEBITS_RELAXED_SIMD=ON \
-	  -DSAMEBITS_GENERATED_DIR=$(JS_SEPARATE)/generated,wasm_relaxed)
+	  -DSAMEBITS_GENERATED_DIR=$(JS_SEPARATE)/generated,wasm_relaxed without_onnx)
 	cp -R $(JS_PACKAGE) $(JS_USER)/node_modules/samebits-separate
-	cd $(JS_USER)/node_modules/samebits-separate && rm *.wasm && cp $(JS_SEPARATE)/tree/wasm_relaxed.wasm .
+	cd $(JS_USER)/node_modules/samebits-separate && rm *.wasm && cp $(JS_SEPARATE)/tree/wasm_relaxed.wasm . && \
+	  cp $(JS_SEPARATE)/tree/without_onnx.wasm wasm_relaxed_full.wasm
 
 test-wasm: test-wasm-c test-wasm-js test-wasm-builds ## Run the suites and the package in Node 26 and 20
 

@@ -47,6 +47,7 @@ class Isa:
     width: int  # floats in a vector
     registers: int
     native_fma: bool
+    formulas_call_fma: bool = False  # its emulation is too long to repeat at every use
     dot_tiles: tuple[Tile, ...] = ()  # beyond the spec's
     # An ISA that runs wherever this one does. Its dot tiles take over a lone row, if that would
     # fill only a part of this one's vectors.

@@ -11,6 +11,7 @@ ISA = replace(
     cpu_features="SB_CPU_WASM_FMA",
     flags=f"{wasm_simd128.ISA.flags} -mrelaxed-simd",
     native_fma=True,
+    formulas_call_fma=False,
     prelude=wasm_simd128.CONVERSIONS,
     fma="wasm_f32x4_relaxed_madd(a, b, c)",
 )

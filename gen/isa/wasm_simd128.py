@@ -22,6 +22,7 @@ ISA = Isa(
     width=4,
     registers=14,  # what V8 leaves to a function on x86-64
     native_fma=False,
+    formulas_call_fma=True,
     broadcast_tile=Tile(8, 4),
     prelude=CONVERSIONS
     + """

@@ -30,11 +30,26 @@ TITLES: dict[str, str] = {op.family: _MODULES[op.family].TITLE for op in OPERATI
 APPLIED = [op for op in OPERATIONS if op.outputs]  # the ops of samebits_apply()
 # Those that the bindings offer.
 BOUND = [op for op in APPLIED if not any(option.is_pointer for option in op.options)]
-# As samebits_apply_desc has them. Floats come last in each revision, so that they leave no gaps.
-OPTIONS: list[Option] = sorted(
-    dict.fromkeys(option for op in APPLIED for option in op.options),
-    key=lambda option: (option.revision, option.c_type == "float"),
-)
+
+
+def _fields() -> dict[Option, str]:
+    """In the order of their declaration within each revision, so that a release only appends."""
+    declared: dict[Option, str] = {}
+    for name, title in {"options": "Several families", **TITLES}.items():
+        for each in vars(_MODULES[name]).values():
+            if isinstance(each, Option):
+                declared.setdefault(each, title)
+    fields: dict[Option, str] = {}
+    for revision in sorted({option.revision for option in declared}):
+        fields |= {each: title for each, title in declared.items() if each.revision == revision}
+        # Otherwise the struct could end in padding, where the next revision's first field would go.
+        if (last := list(fields)[-1]).type not in ("bits", "integer", "double"):
+            fields[Option(f"reserved_{revision}", "bits", "must be 0")] = fields[last]
+    return fields
+
+
+OPTIONS = _fields()  # of samebits_apply_desc, each with its heading there
+BOUND_OPTIONS = [option for option in OPTIONS if any(option in op.options for op in BOUND)]
 
 
 def of_kind(*kinds: Kind) -> list[Operation]:
@@ -54,6 +69,8 @@ def check_records(operations: Sequence[Operation]) -> None:
                 option.length or option.is_pointer
             ):
                 raise GeneratorError(f"{op.name}'s {option.name} cannot have None as its default")
+            if option not in OPTIONS:
+                raise GeneratorError(f"{op.name}'s option {option.name} is no name in its file")
             if options.setdefault(option.name, option) != option:
                 raise GeneratorError(f"{op.name} has a second option named {option.name}")
         for example in op.examples:

@@ -6,8 +6,8 @@ from gen.operations.records import OUT, Example, Operand, Operation, Option, Val
 TITLE = "8-bit integers"
 
 BLOCK_SIZE = Option("block_size", "size", "how many neighbours along `axis` share a scale")
-PER_ROW = Option("per_row", "flag", "if not 0, each row has its own scale and zero point")
-PACKED = Option("packed", "flag", "if not 0, b comes from SAMEBITS_INTEGER_PACK")
+PER_ROW = Option("per_row", "flag", "each row has its own scale and zero point")
+PACKED = Option("packed", "flag", "b comes from SAMEBITS_INTEGER_PACK")
 
 _BYTES = ("uint8", "int8")
 _STORED = (*_BYTES, "int32")

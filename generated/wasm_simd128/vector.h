@@ -75,6 +75,8 @@ SB_INLINE vec vec_fma(vec a, vec b, vec c) {
   }
   return to_floats(low, high);
 }
+static SB_APART vec vec_called_fma(vec a, vec b, vec c) { return vec_fma(a, b, c); }
+#define SB_FORMULAS_CALL_FMA
 SB_INLINE vec vec_subtract(vec a, vec b) { return wasm_f32x4_sub(a, b); }
 SB_INLINE vec vec_divide(vec a, vec b) { return wasm_f32x4_div(a, b); }
 SB_INLINE vec vec_sqrt(vec v) { return wasm_f32x4_sqrt(v); }

@@ -83,7 +83,7 @@ judge(convolution.title, share.toFixed(3), share >= 0.85);
 
 console.log("\nKiB gzipped: under 150");
 const directory = new URL(".", import.meta.resolve("samebits"));
-for (const name of readdirSync(directory).filter((file) => file.endsWith(".wasm"))) {
+for (const name of readdirSync(directory).filter((file) => /(?<!full.*)\.wasm$/.test(file))) {
   const kib = gzipSync(readFileSync(new URL(name, directory))).length / 1024;
   judge(name, kib.toFixed(1), kib < 150);
 }

@@ -114,6 +114,7 @@ function flagFor(output: string): string | undefined {
 }
 
 export function apply(heap: Heap, op: string, values: readonly unknown[], given: object): unknown {
+  if (!heap.c.samebits_apply) throw new TypeError("apply() needs load({ full: true })");
   const signature = checkOp("op", op, SIGNATURES);
   const flags = signature.outputs.map(flagFor);
   checkOptions(given, [...Object.keys(signature.defaults), ...flags.flatMap((flag) => flag ?? []), "out"]);

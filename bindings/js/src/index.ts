@@ -1,6 +1,9 @@
+import { checkFlag } from "./checks.js";
 import { type LoadOptions, openHeap } from "./load.js";
 import { Samebits } from "./samebits.js";
 
+export type { TypedData, TypedInput, TypedTensor } from "./apply.js";
+export type { Dtype } from "./apply-options.js";
 export type { AttentionOptions } from "./attention.js";
 export type { ConvOptions } from "./conv.js";
 export type { ElementwiseOptions } from "./elementwise.js";
@@ -17,17 +20,6 @@ export type { Result, Samebits } from "./samebits.js";
 export type { SampleOptions } from "./sampling.js";
 export type { PerAxis } from "./windows.js";
 
-function locate(relaxed: boolean, shared: boolean): URL {
-  if (relaxed) {
-    return shared
-      ? new URL("./wasm_relaxed_shared.wasm", import.meta.url)
-      : new URL("./wasm_relaxed.wasm", import.meta.url);
-  }
-  return shared
-    ? new URL("./wasm_simd128_shared.wasm", import.meta.url)
-    : new URL("./wasm_simd128.wasm", import.meta.url);
-}
-
-export async function load(options: LoadOptions = {}): Promise<Samebits> {
-  return new Samebits(await openHeap(options, [], locate));
+export async function load(options: LoadOptions & { full?: boolean } = {}): Promise<Samebits> {
+  return new Samebits(await openHeap(options, ["full"], checkFlag("full", options?.full)));
 }

@@ -1,7 +1,7 @@
 import { checkOptions, checkSize, typeName } from "./checks.js";
 import { Heap } from "./heap.js";
 import { canShareMemory, startWorker, usableCores } from "./host.js";
-import { compile, instantiate, type Locate } from "./module.js";
+import { compile, hasRelaxedSimd, instantiate } from "./module.js";
 import type { Greeting } from "./worker.js";
 
 const PAGE = 65536;
@@ -58,11 +58,21 @@ function createContext(heap: Heap, threads: number, isa: string | undefined): nu
   return heap.receive(1, (context) => heap.c.samebits_context_create(options, context))[0];
 }
 
+/** An engine may have relaxed SIMD and not fuse, which leaves the small relaxed module no ISA. */
+async function usableModule(full: boolean, shared: boolean): Promise<WebAssembly.Module> {
+  const relaxed = hasRelaxedSimd();
+  const module = await compile(relaxed, full, shared);
+  if (full || !relaxed) return module;
+  const trial = await instantiate(module, reserve(LEAST_MEMORY, LEAST_MEMORY, shared)[0]);
+  trial._initialize();
+  return trial.samebits_isa_name(0) ? module : compile(false, full, shared);
+}
+
 /** A new instance of a module, with its memory, workers and context. */
 export async function openHeap(
   options: LoadOptions,
   otherOptions: readonly string[],
-  locate: Locate,
+  full: boolean,
 ): Promise<Heap> {
   checkOptions(options, ["threads", "isa", "maxMemory", ...otherOptions]);
   const wanted = options.threads ?? Math.min(usableCores(), MOST_THREADS_BY_DEFAULT);
@@ -75,7 +85,7 @@ export async function openHeap(
   }
 
   const shared = wanted > 1 && maxMemory >= MEMORY_PER_WORKER && canShareMemory();
-  const module = await compile(locate, shared);
+  const module = await usableModule(full || isa !== undefined, shared);
   const [memory, bytes] = reserve(maxMemory, options.maxMemory ?? LEAST_MEMORY, shared);
   const threads = Math.min(wanted, 1 + Math.floor(bytes / MEMORY_PER_WORKER));
   const c = await instantiate(module, memory);

@@ -1,4 +1,4 @@
-// Chooses, compiles and instantiates one of four WebAssembly modules.
+// Chooses, compiles and instantiates one of the WebAssembly modules.
 
 import { readBytes } from "./host.js";
 
@@ -20,12 +20,27 @@ const RELAXED_MADD = Uint8Array.from([
   0, 32, 0, 253, 133, 2, 11,
 ]);
 
-/** Each URL is to be written out, because that is how bundlers find a package's files. */
-export type Locate = (relaxed: boolean, shared: boolean) => URL;
+export function hasRelaxedSimd(): boolean {
+  return WebAssembly.validate(RELAXED_MADD);
+}
 
-/** A relaxed module holds the exact kernels too, and uses them if the engine does not fuse. */
-export async function compile(locate: Locate, shared: boolean): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(await readBytes(locate(WebAssembly.validate(RELAXED_MADD), shared)));
+/** A small module has one ISA, and neither apply() nor the ONNX engine. A full one has those, and
+ * every slower ISA too. Each URL is written out, because that is how bundlers find files. */
+function locate(relaxed: boolean, full: boolean, shared: boolean): URL {
+  return [
+    new URL("./wasm_simd128.wasm", import.meta.url),
+    new URL("./wasm_simd128_shared.wasm", import.meta.url),
+    new URL("./wasm_simd128_full.wasm", import.meta.url),
+    new URL("./wasm_simd128_full_shared.wasm", import.meta.url),
+    new URL("./wasm_relaxed.wasm", import.meta.url),
+    new URL("./wasm_relaxed_shared.wasm", import.meta.url),
+    new URL("./wasm_relaxed_full.wasm", import.meta.url),
+    new URL("./wasm_relaxed_full_shared.wasm", import.meta.url),
+  ][4 * Number(relaxed) + 2 * Number(full) + Number(shared)];
+}
+
+export async function compile(relaxed: boolean, full: boolean, shared: boolean): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(await readBytes(locate(relaxed, full, shared)));
 }
 
 /** The C library's system calls serve files, the default context and its pool. None is used. */

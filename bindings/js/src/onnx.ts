@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-// The entry point "samebits/onnx". Nothing else refers to its four WebAssembly modules.
+// The entry point "samebits/onnx".
 
 import { checkFlag, checkOptions, typeName } from "./checks.js";
 import { type Fields, type Heap, hex } from "./heap.js";
@@ -35,17 +35,6 @@ export interface RunOptions {
   outputs?: readonly string[];
   /** For random operators. Default: 0. */
   seed?: number | bigint;
-}
-
-function locate(relaxed: boolean, shared: boolean): URL {
-  if (relaxed) {
-    return shared
-      ? new URL("./wasm_relaxed_onnx_shared.wasm", import.meta.url)
-      : new URL("./wasm_relaxed_onnx.wasm", import.meta.url);
-  }
-  return shared
-    ? new URL("./wasm_simd128_onnx_shared.wasm", import.meta.url)
-    : new URL("./wasm_simd128_onnx.wasm", import.meta.url);
 }
 
 function isLocation(source: Source): source is string | URL {
@@ -124,7 +113,7 @@ export class InferenceSession {
   }
 
   static async create(source: Source, options: SessionOptions = {}): Promise<InferenceSession> {
-    const heap = await openHeap(options, ["externalData", "unoptimized", "quantizeByRow"], locate);
+    const heap = await openHeap(options, ["externalData", "unoptimized", "quantizeByRow"], true);
     try {
       return new InferenceSession(heap, await loadModel(heap, source, options));
     } catch (error) {

@@ -89,11 +89,11 @@ SIGNATURES: dict[str, tuple[int, dict[str, object], tuple[str, ...]]] = {
     "variance": (1, {"axes": -1, "keepdims": False, "correction": 0.0}, ("", "return_mean",)),
     "standard_deviation": (1, {"axes": -1, "keepdims": False, "correction": 0.0}, ("", "return_mean",)),
     "cumulative_sum": (1, {"axis": -1}, ("",)),
-    "group_norm": (3, {"groups": ..., "epsilon": 1e-05}, ("",)),
+    "group_norm": (3, {"epsilon": 1e-05, "groups": ...}, ("",)),
     "instance_norm": (3, {"epsilon": 1e-05}, ("",)),
     "top_k": (1, {"axis": -1, "k": ..., "smallest": False}, ("", "",)),
     "sort": (1, {"axis": -1, "descending": False}, ("", "",)),
-    "resize": (1, {"axes": (), "sizes": (), "scales": (), "interpolation": "linear", "coordinates": "half_pixel", "rounding": "round_prefer_floor", "aspect": "stretch", "antialias": False, "exclude_outside": False, "crop": (), "cubic_a": -0.75, "fill": 0}, ("",)),
+    "resize": (1, {"axes": (), "sizes": (), "scales": (), "interpolation": "linear", "coordinates": "half_pixel", "rounding": "round_prefer_floor", "aspect": "stretch", "antialias": False, "exclude_outside": False, "cubic_a": -0.75, "crop": (), "fill": 0}, ("",)),
     "grid_sample": (2, {"interpolation": "linear", "outside": "zeros", "align_corners": False}, ("",)),
     "lstm_cell": (3, {"gates": "pytorch"}, ("", "",)),
     "gru_cell": (3, {"gates": "pytorch", "reset_applied": False}, ("",)),
@@ -102,7 +102,7 @@ SIGNATURES: dict[str, tuple[int, dict[str, object], tuple[str, ...]]] = {
     "ifft": (1, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
     "rfft": (2, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
     "irfft": (1, {"axis": -1, "length": 0, "norm": "backward"}, ("",)),
-    "stft": (2, {"length": 0, "norm": "backward", "hop": ...}, ("",)),
+    "stft": (2, {"length": 0, "hop": ..., "norm": "backward"}, ("",)),
     "quantize": (3, {"axis": -1, "block_size": 0}, ("",)),
     "dequantize": (3, {"axis": -1, "block_size": 0}, ("",)),
     "dynamic_quantize": (1, {"per_row": False}, ("", "", "",)),
@@ -250,7 +250,7 @@ def group_norm(
 ) -> Any:
     """LayerNorm of each group of an image's channels, with a weight and bias for each channel."""
     outs = (out,)
-    options = (groups, epsilon)
+    options = (epsilon, groups)
     return _native.apply(_settings.context.handle, "group_norm", (x, weight, bias), options, outs)
 
 
@@ -314,7 +314,7 @@ def resize(
 ) -> Any:
     """Resamples some axes to new sizes."""
     outs = (out,)
-    options = (axes, sizes, scales, interpolation, coordinates, rounding, aspect, antialias, exclude_outside, crop, cubic_a, fill)
+    options = (axes, sizes, scales, interpolation, coordinates, rounding, aspect, antialias, exclude_outside, cubic_a, crop, fill)
     return _native.apply(_settings.context.handle, "resize", (x,), options, outs)
 
 
@@ -445,7 +445,7 @@ def stft(
 ) -> Any:
     """The short-time Fourier transform of a real signal."""
     outs = (out,)
-    options = (length, norm, hop)
+    options = (length, hop, norm)
     return _native.apply(_settings.context.handle, "stft", (x, window), options, outs)
 
 

@@ -10,8 +10,8 @@ import { documented, runScript } from "../support.js";
 
 const PACKAGE = "node_modules/samebits";
 
-test("each module of kernels is under 150 KiB gzipped", () => {
-  const modules = readdirSync(PACKAGE).filter((name) => /(?<!onnx.*)\.wasm$/.test(name));
+test("each module that load() takes by default is under 150 KiB gzipped", () => {
+  const modules = readdirSync(PACKAGE).filter((name) => /(?<!full.*)\.wasm$/.test(name));
   assert.equal(modules.length, 4);
   for (const name of modules) {
     assert.ok(gzipSync(readFileSync(join(PACKAGE, name))).length < 150 * 1024, name);
@@ -43,6 +43,9 @@ test("the declarations know where a result lives", () => {
       sb.matmul(host, host, { out: sb.zeros([1, 1]) }),
     ];
     sb.attention(sb.rowwise("softmax", sb.tensor(host)), host, host).dispose();
+    sb.apply("top_k", [host], { k: 1 })[1].data.length;
+    // @ts-expect-error
+    sb.apply("resize", [host], { interpolation: "area" });
     // @ts-expect-error
     sb.elementwise("softmax", host);
     // @ts-expect-error

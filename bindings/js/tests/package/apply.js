@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { load, Tensor } from "samebits/full";
+import { load, Tensor } from "samebits";
 import { assertRefused, ROOT } from "../support.js";
 
-const sb = await load({ threads: 2 });
+const sb = await load({ full: true, threads: 2 });
 const matrix = () => ({ data: Float32Array.of(1, 5, 3, 6, 2, 4), shape: [2, 3] });
 
 const ARRAYS = { float32: Float32Array, float64: Float64Array, int32: Int32Array, int8: Int8Array, uint8: Uint8Array };
@@ -77,7 +77,7 @@ test("floats stay where the first input is, and out is filled and returned", () 
 });
 
 test("a result that grows the memory reaches out", async () => {
-  const fresh = await load({ threads: 1 });
+  const fresh = await load({ full: true, threads: 1 });
   const out = new Float32Array(2 ** 20);
   fresh.apply("random_uniform", [], { shape: [out.length], seed: -1n, out });
   const options = { shape: [1], seed: 2n ** 64n - 1n, offset: out.length - 1 };
@@ -85,7 +85,7 @@ test("a result that grows the memory reaches out", async () => {
 });
 
 test("a refused call keeps no result", async () => {
-  const small = await load({ threads: 1, maxMemory: 2 ** 23 });
+  const small = await load({ full: true, threads: 1, maxMemory: 2 ** 23 });
   const x = small.zeros([2 ** 17]);
   const call = () => small.apply("sort", [x], { out: [null, new BigInt64Array(1)] });
   for (let turn = 0; turn < 40; turn++) assert.throws(call, /out has shape/);
@@ -124,4 +124,9 @@ test("a bad call names its cause and writes nothing", () => {
     [() => sb.apply("random_normal", [], { shape: Array(9).fill(1), seed: 0 }), /length of shape/],
   ]);
   assert.deepEqual(out.data, new Float32Array(6));
+});
+
+test("a small module says what apply() needs", async () => {
+  const small = await load({ threads: 1 });
+  assertRefused("TypeError", [[() => small.apply("relu", [matrix()]), /full: true/]]);
 });

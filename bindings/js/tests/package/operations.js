@@ -10,15 +10,16 @@ const sb = await load({ threads: 1 });
 const of = (shape, ...values) => ({ data: Float32Array.from(values), shape });
 const zeros = (...shape) => tabulate(shape, () => 0);
 
-test("the calls offer every op in the header, and no other", () => {
-  const offered = ["elementwise", "rowwise", "pooling"].flatMap((call) => {
+test("the calls offer every op in the header, and no other", async () => {
+  const full = await load({ threads: 1, full: true });
+  const offered = ["elementwise", "rowwise", "pooling", "apply"].flatMap((call) => {
     try {
-      return sb[call]("none", zeros(1, 1, 1), { kernel: 1 });
+      return full[call]("none", zeros(1, 1, 1), { kernel: 1 });
     } catch ({ message }) {
       return message.match(/one of (.*);/)[1].split(", ");
     }
   });
-  assert.deepEqual(offered, headerOps());
+  assert.deepEqual(new Set(offered), new Set(headerOps()));
 });
 
 test("every elementwise op gives the bits of its recipe", () => {

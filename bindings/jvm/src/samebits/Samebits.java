@@ -132,6 +132,17 @@ public final class Samebits implements AutoCloseable {
   }
 
   /**
+   * Starts to describe any op but pooling, on tensors of any type and strides.
+   *
+   * @param op the op
+   * @param inputs in the op's order; an optional one may be null or left out
+   * @return the operation
+   */
+  public Apply apply(Op op, Tensor... inputs) {
+    return new Apply(this, op, inputs);
+  }
+
+  /**
    * Converts all of x, rounding to nearest even. A zero keeps its sign.
    *
    * @param x the values
