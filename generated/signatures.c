@@ -4,7 +4,7 @@
 #define SB_DTYPE(name) 1U << SAMEBITS_##name
 #define SB_FIELD(name) #name, offsetof(samebits_apply_desc, name), sizeof(((samebits_apply_desc *)0)->name)
 
-enum { READS_AXES, READS_KEEPDIMS, READS_CORRECTION, READS_AXIS, READS_GROUPS, READS_K, READS_SMALLEST, READS_DESCENDING, READS_SIZE_COUNT, READS_SIZES, READS_SCALE_COUNT, READS_SCALES, READS_INTERPOLATION, READS_COORDINATES, READS_ROUNDING, READS_ASPECT, READS_ANTIALIAS, READS_EXCLUDE_OUTSIDE, READS_CROP_COUNT, READS_CROP, READS_OUTSIDE, READS_ALIGN_CORNERS, READS_GATES, READS_RESET_APPLIED, READS_LENGTH, READS_NORM, READS_HOP, READS_BLOCK_SIZE, READS_PER_ROW, READS_PACKED, READS_RANK, READS_SHAPE, READS_SEED, READS_STREAM, READS_OFFSET, READS_EPSILON, READS_ALPHA, READS_BETA, READS_GAMMA, READS_CUBIC_A, READS_FILL, OPTION_COUNT };
+enum { READS_AXES, READS_KEEPDIMS, READS_AXIS, READS_K, READS_RANK, READS_SHAPE, READS_EPSILON, READS_ALPHA, READS_BETA, READS_GAMMA, READS_CORRECTION, READS_GROUPS, READS_DESCENDING, READS_SMALLEST, READS_SIZE_COUNT, READS_SIZES, READS_SCALE_COUNT, READS_SCALES, READS_INTERPOLATION, READS_COORDINATES, READS_ROUNDING, READS_ASPECT, READS_ANTIALIAS, READS_EXCLUDE_OUTSIDE, READS_CUBIC_A, READS_CROP_COUNT, READS_CROP, READS_FILL, READS_OUTSIDE, READS_ALIGN_CORNERS, READS_GATES, READS_RESET_APPLIED, READS_LENGTH, READS_HOP, READS_NORM, READS_BLOCK_SIZE, READS_PER_ROW, READS_PACKED, READS_SEED, READS_STREAM, READS_OFFSET, OPTION_COUNT };
 _Static_assert(OPTION_COUNT <= 64, "a signature has a bit for each option");
 
 const char *const sb_dtype_names[] = {"float32", "bfloat16", "float16", "int64", "float64", "int32", "int8", "uint8", NULL};
@@ -12,12 +12,18 @@ const char *const sb_dtype_names[] = {"float32", "bfloat16", "float16", "int64",
 const sb_option sb_options[] = {
     {SB_FIELD(axes), .type = SB_OPTION_AXES},
     {SB_FIELD(keepdims), .type = SB_OPTION_FLAG},
-    {SB_FIELD(correction), .type = SB_OPTION_DOUBLE},
     {SB_FIELD(axis), .type = SB_OPTION_INTEGER},
-    {SB_FIELD(groups), .type = SB_OPTION_SIZE},
     {SB_FIELD(k), .type = SB_OPTION_SIZE},
-    {SB_FIELD(smallest), .type = SB_OPTION_FLAG},
+    {SB_FIELD(rank), .type = SB_OPTION_COUNT, .limit = SAMEBITS_MAX_RANK + 1},
+    {SB_FIELD(shape), .type = SB_OPTION_SIZE, .length = SAMEBITS_MAX_RANK},
+    {SB_FIELD(epsilon), .type = SB_OPTION_MAGNITUDE},
+    {SB_FIELD(alpha), .type = SB_OPTION_FLOAT},
+    {SB_FIELD(beta), .type = SB_OPTION_FLOAT},
+    {SB_FIELD(gamma), .type = SB_OPTION_FLOAT},
+    {SB_FIELD(correction), .type = SB_OPTION_DOUBLE},
+    {SB_FIELD(groups), .type = SB_OPTION_SIZE},
     {SB_FIELD(descending), .type = SB_OPTION_FLAG},
+    {SB_FIELD(smallest), .type = SB_OPTION_FLAG},
     {SB_FIELD(size_count), .type = SB_OPTION_COUNT, .limit = SAMEBITS_MAX_RANK + 1},
     {SB_FIELD(sizes), .type = SB_OPTION_SIZE, .length = SAMEBITS_MAX_RANK},
     {SB_FIELD(scale_count), .type = SB_OPTION_COUNT, .limit = SAMEBITS_MAX_RANK + 1},
@@ -28,29 +34,23 @@ const sb_option sb_options[] = {
     {SB_FIELD(aspect), .type = SB_OPTION_CHOICE, .limit = 3, .names = (const char *const[]){"stretch", "not_larger", "not_smaller", NULL}},
     {SB_FIELD(antialias), .type = SB_OPTION_FLAG},
     {SB_FIELD(exclude_outside), .type = SB_OPTION_FLAG},
+    {SB_FIELD(cubic_a), .type = SB_OPTION_FLOAT},
     {SB_FIELD(crop_count), .type = SB_OPTION_COUNT, .limit = 16 + 1},
     {SB_FIELD(crop), .type = SB_OPTION_DOUBLE, .length = 16},
+    {SB_FIELD(fill), .type = SB_OPTION_FLOAT},
     {SB_FIELD(outside), .type = SB_OPTION_CHOICE, .limit = 3, .names = (const char *const[]){"zeros", "border", "reflection", NULL}},
     {SB_FIELD(align_corners), .type = SB_OPTION_FLAG},
     {SB_FIELD(gates), .type = SB_OPTION_CHOICE, .limit = 2, .names = (const char *const[]){"pytorch", "onnx", NULL}},
     {SB_FIELD(reset_applied), .type = SB_OPTION_FLAG},
     {SB_FIELD(length), .type = SB_OPTION_SIZE},
-    {SB_FIELD(norm), .type = SB_OPTION_CHOICE, .limit = 3, .names = (const char *const[]){"backward", "ortho", "forward", NULL}},
     {SB_FIELD(hop), .type = SB_OPTION_SIZE},
+    {SB_FIELD(norm), .type = SB_OPTION_CHOICE, .limit = 3, .names = (const char *const[]){"backward", "ortho", "forward", NULL}},
     {SB_FIELD(block_size), .type = SB_OPTION_SIZE},
     {SB_FIELD(per_row), .type = SB_OPTION_FLAG},
     {SB_FIELD(packed), .type = SB_OPTION_FLAG},
-    {SB_FIELD(rank), .type = SB_OPTION_COUNT, .limit = SAMEBITS_MAX_RANK + 1},
-    {SB_FIELD(shape), .type = SB_OPTION_SIZE, .length = SAMEBITS_MAX_RANK},
     {SB_FIELD(seed), .type = SB_OPTION_BITS},
     {SB_FIELD(stream), .type = SB_OPTION_BITS},
     {SB_FIELD(offset), .type = SB_OPTION_BITS},
-    {SB_FIELD(epsilon), .type = SB_OPTION_MAGNITUDE},
-    {SB_FIELD(alpha), .type = SB_OPTION_FLOAT},
-    {SB_FIELD(beta), .type = SB_OPTION_FLOAT},
-    {SB_FIELD(gamma), .type = SB_OPTION_FLOAT},
-    {SB_FIELD(cubic_a), .type = SB_OPTION_FLOAT},
-    {SB_FIELD(fill), .type = SB_OPTION_FLOAT},
     {0},
 };
 

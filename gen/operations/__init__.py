@@ -37,7 +37,7 @@ def _fields() -> dict[Option, str]:
     declared: dict[Option, str] = {}
     for name, title in {"options": "Several families", **TITLES}.items():
         for each in vars(_MODULES[name]).values():
-            if isinstance(each, Option):
+            if isinstance(each, Option) and any(each in op.options for op in APPLIED):
                 declared.setdefault(each, title)
     fields: dict[Option, str] = {}
     for revision in sorted({option.revision for option in declared}):
@@ -65,9 +65,7 @@ def check_records(operations: Sequence[Operation]) -> None:
         if op.kind in ("unary", "binary", "parametric") and not isinstance(op.error, Error):
             raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")
         for option, default in op.options.items():
-            if default is None and not (
-                option.length or option.is_pointer
-            ):
+            if default is None and not (option.length or option.is_pointer):
                 raise GeneratorError(f"{op.name}'s {option.name} cannot have None as its default")
             if option not in OPTIONS:
                 raise GeneratorError(f"{op.name}'s option {option.name} is no name in its file")

@@ -4,7 +4,9 @@ from gen.operations.records import OUT, Example, Operand, Operation, Option, Val
 
 TITLE = "Recurrent cells"
 
-GATES = Option("gates", "choice", "whose order they are in", choices=("pytorch", "onnx"))
+GATES = Option(
+    "gates", "choice", "the order of the gates in a product", choices=("pytorch", "onnx")
+)
 RESET_APPLIED = Option("reset_applied", "flag", "the candidate's product is of GRU_RESET's result")
 
 _PRODUCTS = Operand("x_gates"), Operand("hidden_gates")

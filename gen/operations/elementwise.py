@@ -8,7 +8,7 @@ from gen.operations.records import REQUIRED, Error, Example, Operand, Operation,
 
 TITLE = "Elementwise"
 
-GAMMA = Option("gamma", "float", "its third")
+GAMMA = Option("gamma", "float", "the function's third parameter")
 
 _GELU_UNFUSED = "x < 0 ? fmin(2 + 2 * x * x, 160) : 2"
 

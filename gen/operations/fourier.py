@@ -7,7 +7,12 @@ TITLE = "Fourier transforms"
 
 LENGTH = Option("length", "size", "of the transform; default: by the input")
 HOP = Option("hop", "size", "from one frame's start to the next")
-NORM = Option("norm", "choice", "which way divides", choices=("backward", "ortho", "forward"))
+NORM = Option(
+    "norm",
+    "choice",
+    "which direction is scaled, as in NumPy",
+    choices=("backward", "ortho", "forward"),
+)
 
 _X = (Operand("x"),)
 _WINDOWED = *_X, Operand("window", optional=True)

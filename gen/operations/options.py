@@ -7,7 +7,13 @@ KEEPDIMS = Option("keepdims", "flag", "reduced axes stay, with size 1")
 AXIS = Option("axis", "integer", "a negative one counts from the end")
 K = Option("k", "size", "how many values to keep")
 DTYPE = Option("dtype", "dtype", "the output's")
-SHAPE = Option("shape", "size", "the output's", length="SAMEBITS_MAX_RANK", count="rank")
-EPSILON = Option("epsilon", "magnitude", "no default")
+SHAPE = Option(
+    "shape",
+    "size",
+    "of an output that no input gives one",
+    length="SAMEBITS_MAX_RANK",
+    count="rank",
+)
+EPSILON = Option("epsilon", "magnitude", "guards a norm's divisor; no default")
 ALPHA = Option("alpha", "float", "a parameter of the function; no default")
-BETA = Option("beta", "float", "its second")
+BETA = Option("beta", "float", "its second parameter")

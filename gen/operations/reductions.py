@@ -107,13 +107,13 @@ OPERATIONS = (
         examples=(Example(_CUBE), Example(replace(_CUBE, dtype="float64"), axis=1))),
     Operation(
         "group_norm", 178, "tensor", rows.group_norm,
-        "LayerNorm of each group of an image's channels, with a weight and bias for each channel",
+        "LayerNorm of each group of an image's channels",
         "`LAYER_NORM`(x) · weight + bias, in two roundings. A zero keeps its sign", "As Σ",
         inputs=_WEIGHTED, outputs=OUT, options={GROUPS: REQUIRED, EPSILON: 1e-5},
         examples=(Example(*_IMAGES, groups=2),), takes_weight=True, signed_zeros=True),
     Operation(
         "instance_norm", 179, "tensor", rows.instance_norm,
-        "Normalises each channel of each image by its own mean and variance",
+        "LayerNorm of each channel of each image",
         "Batch normalisation by `VARIANCE` and its mean", "As Σ",
         inputs=_WEIGHTED, outputs=OUT, options={EPSILON: 1e-5}, examples=(Example(*_IMAGES),),
         takes_weight=True),

@@ -28,7 +28,9 @@ ASPECT = Option(
     "aspect", "choice", "how sizes are meant", choices=("stretch", "not_larger", "not_smaller")
 )
 ANTIALIAS = Option("antialias", "flag", "widens the filter when shrinking")
-EXCLUDE_OUTSIDE = Option("exclude_outside", "flag", "instead of repeating the edge")
+EXCLUDE_OUTSIDE = Option(
+    "exclude_outside", "flag", "drops pixels beyond the edge, instead of repeating it"
+)
 CUBIC_A = Option("cubic_a", "float", "no default; usually -0.75 or -0.5")
 CROP = Option("crop", "double", "each start, then each end", length="16", count="crop_count")
 FILL = Option("fill", "float", "for outputs beyond the input")

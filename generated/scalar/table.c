@@ -43,8 +43,6 @@ const sb_kernels sb_kernels_scalar = {
     .broadcast = sb_broadcast_kernels_scalar,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_scalar,
-    .integer_tiles = {&sb_integer_tiles_scalar, &sb_integer_tiles_scalar},
-    .quantize = &sb_quantize_scalar,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_scalar,
@@ -52,15 +50,9 @@ const sb_kernels sb_kernels_scalar = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_scalar,
     },
-    .random = sb_random_scalar,
     .map = sb_map_kernels_scalar,
     .passes = sb_passes_scalar,
-    .float64 = sb_float64_kernels_scalar,
     .pooling = sb_pooling_kernels_scalar,
-    .blend = sb_blend_scalar,
-    .grid = &sb_grid_scalar,
-    .cell = sb_cell_scalar,
-    .fourier = &sb_fourier_scalar,
     .stencil = sb_stencil_scalar,
     .transpose = sb_transpose_scalar,
     .copy = sb_copy_scalar,
@@ -72,4 +64,14 @@ const sb_kernels sb_kernels_scalar = {
     .attention_outputs = sb_attention_outputs_scalar,
     .batch_norm = sb_batch_norm_scalar,
     .sampling_masses = sb_sampling_masses_scalar,
+#ifndef SB_WITHOUT_APPLY /* defined for the smallest WebAssembly modules */
+    .integer_tiles = {&sb_integer_tiles_scalar, &sb_integer_tiles_scalar},
+    .quantize = &sb_quantize_scalar,
+    .random = sb_random_scalar,
+    .float64 = sb_float64_kernels_scalar,
+    .blend = sb_blend_scalar,
+    .grid = &sb_grid_scalar,
+    .cell = sb_cell_scalar,
+    .fourier = &sb_fourier_scalar,
+#endif
 };

@@ -43,8 +43,6 @@ const sb_kernels sb_kernels_sse2 = {
     .broadcast = sb_broadcast_kernels_sse2,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_sse2,
-    .integer_tiles = {&sb_integer_tiles_sse2, &sb_integer_tiles_sse2},
-    .quantize = &sb_quantize_sse2,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_sse2,
@@ -52,15 +50,9 @@ const sb_kernels sb_kernels_sse2 = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_sse2,
     },
-    .random = sb_random_sse2,
     .map = sb_map_kernels_sse2,
     .passes = sb_passes_sse2,
-    .float64 = sb_float64_kernels_sse2,
     .pooling = sb_pooling_kernels_sse2,
-    .blend = sb_blend_sse2,
-    .grid = &sb_grid_sse2,
-    .cell = sb_cell_sse2,
-    .fourier = &sb_fourier_sse2,
     .stencil = sb_stencil_sse2,
     .transpose = sb_transpose_sse2,
     .copy = sb_copy_sse2,
@@ -72,4 +64,14 @@ const sb_kernels sb_kernels_sse2 = {
     .attention_outputs = sb_attention_outputs_sse2,
     .batch_norm = sb_batch_norm_sse2,
     .sampling_masses = sb_sampling_masses_sse2,
+#ifndef SB_WITHOUT_APPLY /* defined for the smallest WebAssembly modules */
+    .integer_tiles = {&sb_integer_tiles_sse2, &sb_integer_tiles_sse2},
+    .quantize = &sb_quantize_sse2,
+    .random = sb_random_sse2,
+    .float64 = sb_float64_kernels_sse2,
+    .blend = sb_blend_sse2,
+    .grid = &sb_grid_sse2,
+    .cell = sb_cell_sse2,
+    .fourier = &sb_fourier_sse2,
+#endif
 };

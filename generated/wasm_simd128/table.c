@@ -43,8 +43,6 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .broadcast = sb_broadcast_kernels_wasm_simd128,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_simd128,
-    .integer_tiles = {&sb_integer_tiles_wasm_simd128, &sb_integer_tiles_wasm_simd128},
-    .quantize = &sb_quantize_wasm_simd128,
     .half_features = 0,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_wasm_simd128,
@@ -52,15 +50,9 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .halves[SAMEBITS_FLOAT16] = {
         .widen = sb_widen_rows_float16_wasm_simd128,
     },
-    .random = sb_random_wasm_simd128,
     .map = sb_map_kernels_wasm_simd128,
     .passes = sb_passes_wasm_simd128,
-    .float64 = sb_float64_kernels_wasm_simd128,
     .pooling = sb_pooling_kernels_wasm_simd128,
-    .blend = sb_blend_wasm_simd128,
-    .grid = &sb_grid_wasm_simd128,
-    .cell = sb_cell_wasm_simd128,
-    .fourier = &sb_fourier_wasm_simd128,
     .stencil = sb_stencil_wasm_simd128,
     .transpose = sb_transpose_wasm_simd128,
     .copy = sb_copy_wasm_simd128,
@@ -72,4 +64,14 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .attention_outputs = sb_attention_outputs_wasm_simd128,
     .batch_norm = sb_batch_norm_wasm_simd128,
     .sampling_masses = sb_sampling_masses_wasm_simd128,
+#ifndef SB_WITHOUT_APPLY /* defined for the smallest WebAssembly modules */
+    .integer_tiles = {&sb_integer_tiles_wasm_simd128, &sb_integer_tiles_wasm_simd128},
+    .quantize = &sb_quantize_wasm_simd128,
+    .random = sb_random_wasm_simd128,
+    .float64 = sb_float64_kernels_wasm_simd128,
+    .blend = sb_blend_wasm_simd128,
+    .grid = &sb_grid_wasm_simd128,
+    .cell = sb_cell_wasm_simd128,
+    .fourier = &sb_fourier_wasm_simd128,
+#endif
 };

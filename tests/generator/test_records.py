@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from gen import __main__, header, interfaces
+from gen import __main__, header, interfaces, operations
 from gen.errors import GeneratorError
 from gen.operations import OPERATIONS, check_records
+from gen.operations.records import Option
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASED = {
@@ -93,3 +94,12 @@ def test_a_new_field_reaches_the_jvm_and_javascript(project):
 def test_a_field_of_an_unknown_layout_is_refused():
     with pytest.raises(GeneratorError, match="cannot lay out `short rank`"):
         header.structs("typedef struct samebits_new { size_t n; short rank; } samebits_new;")
+
+
+def test_a_later_revisions_option_is_appended_and_leaves_no_padding(monkeypatch):
+    option = Option("gain", "float", "", revision=2)
+    monkeypatch.setattr(operations.options, "GAIN", option, raising=False)
+    reader = replace(OPERATIONS[0], options={option: 1.0})
+    monkeypatch.setattr(operations, "APPLIED", [reader, *operations.APPLIED])
+    names = [each.name for each in operations._fields()]
+    assert names == [*(each.name for each in operations.OPTIONS), "gain", "reserved_2"]

@@ -35,7 +35,6 @@ static const entry entries[] = {
     {"apply_desc.keepdims", offsetof(samebits_apply_desc, keepdims)},
     {"apply_desc.axis", offsetof(samebits_apply_desc, axis)},
     {"apply_desc.k", offsetof(samebits_apply_desc, k)},
-    {"apply_desc.dtype", offsetof(samebits_apply_desc, dtype)},
     {"apply_desc.rank", offsetof(samebits_apply_desc, rank)},
     {"apply_desc.shape", offsetof(samebits_apply_desc, shape)},
     {"apply_desc.epsilon", offsetof(samebits_apply_desc, epsilon)},

@@ -1,6 +1,14 @@
 // The options of apply(), as the words of a samebits_apply_desc.
 
-import { checkFlag, checkInteger, checkNumber, checkOp, checkSize, floatBits, typeName } from "./checks.js";
+import {
+  checkFlag,
+  checkInteger,
+  checkNumber,
+  checkOp,
+  checkSize,
+  floatBits,
+  typeName,
+} from "./checks.js";
 import type { Fields } from "./heap.js";
 import { DTYPES, OPTIONS } from "./signatures.js";
 
@@ -59,7 +67,11 @@ function maskOf(given: unknown, rank: number, haveLists = false): number {
 }
 
 /** `rank` is the first input's. */
-export function optionFields(signature: Signature, given: Record<string, unknown>, rank: number): Fields {
+export function optionFields(
+  signature: Signature,
+  given: Record<string, unknown>,
+  rank: number,
+): Fields {
   const fields: Fields = {};
   for (const [name, fallback] of Object.entries(signature.defaults)) {
     const option = OPTIONS[name];
@@ -67,7 +79,8 @@ export function optionFields(signature: Signature, given: Record<string, unknown
     if (value === undefined) throw new TypeError(`the option ${name} is required`);
     if (option.type === "axes") {
       // C's default is the last axis, which suits a tensor of no axes too.
-      fields[option.field] = value === -1 && !signature.axesHaveLists ? 0 : maskOf(value, rank, signature.axesHaveLists);
+      fields[option.field] =
+        value === -1 && !signature.axesHaveLists ? 0 : maskOf(value, rank, signature.axesHaveLists);
     } else if (!option.length) {
       fields[option.field] = wordsOf(name, option, value);
     } else if (Array.isArray(value)) {

@@ -49,11 +49,19 @@ function describe(heap: Heap, name: string, value: unknown): Described {
     return { dtype: "float32", shape: value.shape, pointer: value.pointerIn(heap, name) };
   }
   const bare = value as TypedData;
-  const { data, shape, dtype: named } = typeName(value) === "Object" ? (value as TypedTensor) : ({ data: bare, shape: [bare?.length] } as TypedTensor);
+  const {
+    data,
+    shape,
+    dtype: named,
+  } = typeName(value) === "Object"
+    ? (value as TypedTensor)
+    : ({ data: bare, shape: [bare?.length] } as TypedTensor);
   const suitable = DTYPES.filter((each) => ARRAYS[each].name === typeName(data));
   const dtype = named ?? (suitable.length === 1 ? suitable[0] : undefined);
   if (!dtype || !suitable.includes(dtype)) {
-    const wanted = suitable.length ? `needs the dtype ${suitable.join(" or ")}` : "samebits does not take";
+    const wanted = suitable.length
+      ? `needs the dtype ${suitable.join(" or ")}`
+      : "samebits does not take";
     throw new TypeError(`${name} has data of type ${typeName(data)}, which ${wanted}`);
   }
   // A view cannot say whether its tensor is still alive.
@@ -63,11 +71,22 @@ function describe(heap: Heap, name: string, value: unknown): Described {
   return { dtype, shape: checkFilled(name, shape, data.length), data };
 }
 
-function describeAll(heap: Heap, what: string, names: readonly string[], values: unknown): (Described | undefined)[] {
+function describeAll(
+  heap: Heap,
+  what: string,
+  names: readonly string[],
+  values: unknown,
+): (Described | undefined)[] {
   if (!Array.isArray(values) || values.length > names.length) {
-    throw new TypeError(`${what} must be an array of at most ${names.length}: [${names.join(", ")}]`);
+    throw new TypeError(
+      `${what} must be an array of at most ${names.length}: [${names.join(", ")}]`,
+    );
   }
-  return names.map((name, i) => (values[i] === undefined || values[i] === null ? undefined : describe(heap, name.replace("?", ""), values[i])));
+  return names.map((name, i) =>
+    values[i] === undefined || values[i] === null
+      ? undefined
+      : describe(heap, name.replace("?", ""), values[i]),
+  );
 }
 
 /** A samebits_tensor, for which it makes room unless the elements are in linear memory already. */
@@ -75,9 +94,18 @@ function stage(heap: Heap, operand: Described | undefined, isRead: boolean): num
   if (!operand) return 0;
   const { dtype, shape, data } = operand;
   checkSize("the rank of an operand", shape.length, 0, MOST_AXES);
-  operand.pointer ??= isRead && data ? heap.temporaryBytes(bytesOf(data), "an input") : heap.temporary(countOf(shape) * ARRAYS[dtype].BYTES_PER_ELEMENT, "a result");
+  operand.pointer ??=
+    isRead && data
+      ? heap.temporaryBytes(bytesOf(data), "an input")
+      : heap.temporary(countOf(shape) * ARRAYS[dtype].BYTES_PER_ELEMENT, "a result");
   const strides = shape.map((_, axis) => countOf(shape.slice(axis + 1)));
-  return heap.struct("tensor", { data: operand.pointer, dtype: DTYPES.indexOf(dtype), rank: shape.length, shape, strides });
+  return heap.struct("tensor", {
+    data: operand.pointer,
+    dtype: DTYPES.indexOf(dtype),
+    rank: shape.length,
+    shape,
+    strides,
+  });
 }
 
 function expectedOutputs(heap: Heap, fields: Fields, count: number): Described[] {
@@ -117,7 +145,11 @@ export function apply(heap: Heap, op: string, values: readonly unknown[], given:
   if (!heap.c.samebits_apply) throw new TypeError("apply() needs load({ full: true })");
   const signature = checkOp("op", op, SIGNATURES);
   const flags = signature.outputs.map(flagFor);
-  checkOptions(given, [...Object.keys(signature.defaults), ...flags.flatMap((flag) => flag ?? []), "out"]);
+  checkOptions(given, [
+    ...Object.keys(signature.defaults),
+    ...flags.flatMap((flag) => flag ?? []),
+    "out",
+  ]);
   const options = given as Record<string, unknown>;
   const several = flags.length > 1;
   const targets = (several ? (options.out ?? []) : [options.out]) as unknown[];
@@ -145,7 +177,9 @@ export function apply(heap: Heap, op: string, values: readonly unknown[], given:
       made[i] = Tensor.uninitialised(heap, expected.shape, "the result");
       return describe(heap, "the result", made[i]);
     });
-    heap.check(heap.run("apply", { ...fields, outputs: outputs.map((each) => stage(heap, each, false)) }));
+    heap.check(
+      heap.run("apply", { ...fields, outputs: outputs.map((each) => stage(heap, each, false)) }),
+    );
     const results = outputs.map((output, i) => {
       const resident = made[i] || targets[i] instanceof Tensor;
       const copy = output && !resident ? fetched(heap, output) : undefined;

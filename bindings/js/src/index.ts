@@ -21,5 +21,5 @@ export type { SampleOptions } from "./sampling.js";
 export type { PerAxis } from "./windows.js";
 
 export async function load(options: LoadOptions & { full?: boolean } = {}): Promise<Samebits> {
-  return new Samebits(await openHeap(options, ["full"], checkFlag("full", options?.full)));
+  return new Samebits(await openHeap(options, ["full"], checkFlag("full", options?.full) === 1));
 }

@@ -39,7 +39,11 @@ function locate(relaxed: boolean, full: boolean, shared: boolean): URL {
   ][4 * Number(relaxed) + 2 * Number(full) + Number(shared)];
 }
 
-export async function compile(relaxed: boolean, full: boolean, shared: boolean): Promise<WebAssembly.Module> {
+export async function compile(
+  relaxed: boolean,
+  full: boolean,
+  shared: boolean,
+): Promise<WebAssembly.Module> {
   return WebAssembly.compile(await readBytes(locate(relaxed, full, shared)));
 }
 

@@ -34,10 +34,7 @@ export interface Operand {
 }
 
 /** A detached array would pass for an empty one. Only using it tells them apart everywhere. */
-export function checkAttached<T extends { at(index: number): unknown }>(
-  name: string,
-  data: T,
-): T {
+export function checkAttached<T extends { at(index: number): unknown }>(name: string, data: T): T {
   try {
     data.at(0);
     return data;

@@ -1,6 +1,13 @@
 // Drawing a token from each row of logits.
 
-import { checkInteger, checkOptions, checkSize, floatBits, type Integer, typeName } from "./checks.js";
+import {
+  checkInteger,
+  checkOptions,
+  checkSize,
+  floatBits,
+  type Integer,
+  typeName,
+} from "./checks.js";
 import { FLOAT32 } from "./halves.js";
 import type { Fields, Heap } from "./heap.js";
 import { describe } from "./operand.js";

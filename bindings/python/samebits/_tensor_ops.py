@@ -248,7 +248,7 @@ def group_norm(
     epsilon: float = 1e-05,
     out: Array | None = None,
 ) -> Any:
-    """LayerNorm of each group of an image's channels, with a weight and bias for each channel."""
+    """LayerNorm of each group of an image's channels."""
     outs = (out,)
     options = (epsilon, groups)
     return _native.apply(_settings.context.handle, "group_norm", (x, weight, bias), options, outs)
@@ -262,7 +262,7 @@ def instance_norm(
     epsilon: float = 1e-05,
     out: Array | None = None,
 ) -> Any:
-    """Normalises each channel of each image by its own mean and variance."""
+    """LayerNorm of each channel of each image."""
     outs = (out,)
     options = (epsilon,)
     return _native.apply(_settings.context.handle, "instance_norm", (x, weight, bias), options, outs)

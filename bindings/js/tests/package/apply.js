@@ -9,14 +9,23 @@ import { assertRefused, ROOT } from "../support.js";
 const sb = await load({ full: true, threads: 2 });
 const matrix = () => ({ data: Float32Array.of(1, 5, 3, 6, 2, 4), shape: [2, 3] });
 
-const ARRAYS = { float32: Float32Array, float64: Float64Array, int32: Int32Array, int8: Int8Array, uint8: Uint8Array };
+const ARRAYS = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int32: Int32Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+};
 const camel = (name) => name.replace(/_./g, (pair) => pair[1].toUpperCase());
-const { OPTIONS, SIGNATURES } = await import(new URL("signatures.js", import.meta.resolve("samebits")));
+const { OPTIONS, SIGNATURES } = await import(
+  new URL("signatures.js", import.meta.resolve("samebits"))
+);
 
 function optionOf(word) {
   const [field, text] = word.split("=");
   const { type, length } = OPTIONS[camel(field)];
-  const item = (each) => (type === "flag" ? each === "1" : /^[a-z]/.test(each) ? each : Number(each));
+  const item = (each) =>
+    type === "flag" ? each === "1" : /^[a-z]/.test(each) ? each : Number(each);
   const items = text ? text.split(",").map(item) : [];
   return [camel(field), length || type === "axes" ? items : items[0]];
 }
@@ -24,20 +33,25 @@ function optionOf(word) {
 /** As tests/pins/README.md describes it. */
 function pinnedCall(op, words) {
   let state = 1;
-  const inputs = words.filter((word) => !word.includes("=")).map((word) => {
-    if (word === "-") return null;
-    const [dtype, low, high, sizes] = word.split(":");
-    const shape = sizes ? sizes.split(",").map(Number) : [];
-    const data = ARRAYS[dtype].from({ length: shape.reduce((a, b) => a * b, 1) }, () => {
-      state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-      const value = Number(low) + (high - low) * (state / 2 ** 32);
-      return dtype.includes("int") ? Math.floor(value) : value;
+  const inputs = words
+    .filter((word) => !word.includes("="))
+    .map((word) => {
+      if (word === "-") return null;
+      const [dtype, low, high, sizes] = word.split(":");
+      const shape = sizes ? sizes.split(",").map(Number) : [];
+      const data = ARRAYS[dtype].from({ length: shape.reduce((a, b) => a * b, 1) }, () => {
+        state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+        const value = Number(low) + (high - low) * (state / 2 ** 32);
+        return dtype.includes("int") ? Math.floor(value) : value;
+      });
+      return { data, shape };
     });
-    return { data, shape };
-  });
   const optional = SIGNATURES[op].outputs.filter((name) => name.endsWith("?"));
   const flags = optional.map((name) => [camel(`return_${name.slice(0, -1)}`), true]);
-  return [inputs, Object.fromEntries([...words.filter((word) => word.includes("=")).map(optionOf), ...flags])];
+  return [
+    inputs,
+    Object.fromEntries([...words.filter((word) => word.includes("=")).map(optionOf), ...flags]),
+  ];
 }
 
 function hashOf(results) {
@@ -53,7 +67,9 @@ function hashOf(results) {
 test("every pinned call has its hash, from either memory", () => {
   const folder = join(ROOT, "tests/pins");
   const files = readdirSync(folder).filter((name) => name.endsWith(".txt"));
-  const lines = files.flatMap((name) => readFileSync(join(folder, name), "utf8").trim().split("\n"));
+  const lines = files.flatMap((name) =>
+    readFileSync(join(folder, name), "utf8").trim().split("\n"),
+  );
   assert.ok(lines.length > 0);
   for (const line of lines) {
     const [hash, op, ...words] = line.split(" ");

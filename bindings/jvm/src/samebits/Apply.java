@@ -34,8 +34,8 @@ public final class Apply {
       case ARGMAX -> lastAxis().keepdims(false);
       case ARGMIN -> lastAxis().keepdims(false);
       case PRODUCT -> lastAxis().keepdims(false);
-      case VARIANCE -> lastAxis().keepdims(false).correction(0.0f);
-      case STANDARD_DEVIATION -> lastAxis().keepdims(false).correction(0.0f);
+      case VARIANCE -> lastAxis().keepdims(false).correction(0.0);
+      case STANDARD_DEVIATION -> lastAxis().keepdims(false).correction(0.0);
       case CUMULATIVE_SUM -> axis(-1);
       case GROUP_NORM -> epsilon(1e-05f);
       case INSTANCE_NORM -> epsilon(1e-05f);
@@ -131,7 +131,7 @@ public final class Apply {
   /**
    * Sets the option {@code shape}.
    *
-   * @param value the output's
+   * @param value of an output that no input gives one
    * @return this operation
    */
   public Apply shape(long... value) {
@@ -143,7 +143,7 @@ public final class Apply {
   /**
    * Sets the option {@code epsilon}.
    *
-   * @param value no default
+   * @param value guards a norm's divisor; no default
    * @return this operation
    */
   public Apply epsilon(float value) {
@@ -167,7 +167,7 @@ public final class Apply {
   /**
    * Sets the option {@code beta}.
    *
-   * @param value its second
+   * @param value its second parameter
    * @return this operation
    */
   public Apply beta(float value) {
@@ -179,7 +179,7 @@ public final class Apply {
   /**
    * Sets the option {@code gamma}.
    *
-   * @param value its third
+   * @param value the function's third parameter
    * @return this operation
    */
   public Apply gamma(float value) {
@@ -194,9 +194,9 @@ public final class Apply {
    * @param value a variance divides by the count less this
    * @return this operation
    */
-  public Apply correction(float value) {
-    float stored = value;
-    call.option("correction").setFloat("correction", stored);
+  public Apply correction(double value) {
+    long stored = Double.doubleToRawLongBits(value);
+    call.option("correction").set("correction", stored);
     return this;
   }
 
@@ -323,7 +323,7 @@ public final class Apply {
   /**
    * Sets the option {@code exclude_outside}.
    *
-   * @param value instead of repeating the edge
+   * @param value drops pixels beyond the edge, instead of repeating it
    * @return this operation
    */
   public Apply excludeOutside(boolean value) {
@@ -395,7 +395,7 @@ public final class Apply {
   /**
    * Sets the option {@code gates}.
    *
-   * @param value whose order they are in: pytorch, onnx
+   * @param value the order of the gates in a product: pytorch, onnx
    * @return this operation
    */
   public Apply gates(String value) {
@@ -443,7 +443,7 @@ public final class Apply {
   /**
    * Sets the option {@code norm}.
    *
-   * @param value which way divides: backward, ortho, forward
+   * @param value which direction is scaled, as in NumPy: backward, ortho, forward
    * @return this operation
    */
   public Apply norm(String value) {

@@ -163,9 +163,9 @@ public enum Op {
   STANDARD_DEVIATION(176, Kind.TENSOR, true, false),
   /** The sum up to and including each element. */
   CUMULATIVE_SUM(177, Kind.TENSOR, false, false),
-  /** LayerNorm of each group of an image's channels, with a weight and bias for each channel. */
+  /** LayerNorm of each group of an image's channels. */
   GROUP_NORM(178, Kind.TENSOR, false, false),
-  /** Normalises each channel of each image by its own mean and variance. */
+  /** LayerNorm of each channel of each image. */
   INSTANCE_NORM(179, Kind.TENSOR, false, false),
   /** The k largest values, largest first, and their positions. */
   TOP_K(180, Kind.TENSOR, false, false),
