@@ -19,7 +19,7 @@ from gen.kernels import broadcast, dot, schedule
 from gen.kernels.rows import row_programs
 from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
-from gen.operations import OPERATIONS, Operation
+from gen.operations import Operation, of_kind
 from gen.printer import to_c
 from gen.self_test.checks import all_checks
 from gen.spec import Spec
@@ -66,12 +66,21 @@ def _shortcuts(spec: Spec, op: Operation) -> list[tuple[float, str]]:
     return [(y, to_expression(spec, formula(x))) for y, formula in op.shortcuts.items()]
 
 
+def _maps(spec: Spec, isa: Isa) -> dict[str, dict[str, object]]:
+    """The files of the elementwise kernels. Some kernels may be in a second, built another way."""
+    names, apart = ["elementwise.c"], []
+    functions = of_kind("unary", "binary", "parametric")
+    if isa.has_twins:
+        names.append("twins.c")
+        apart = [op for op in functions if op.twinned]
+    elif not isa.native_fma:
+        names.append("compact.c")
+        apart = [op for op in functions if op.has_polynomial and not op.usual]
+    return {name: {"apart": apart, "shortcuts": partial(_shortcuts, spec)} for name in names}
+
+
 def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
     halves = [weights.name for weights in HALVES]
-    maps = {
-        "twinned": [op for op in OPERATIONS if op.twinned and isa.has_twins],
-        "shortcuts": partial(_shortcuts, spec),
-    }
     files: dict[str, dict[str, object]] = {
         "vector.h": {},
         "wide.h": {},
@@ -85,8 +94,7 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         "rows.c": {"programs": row_programs(spec), "together": rows_together(spec, isa)},
         "passes.h": {},
         "scores.c": {},
-        "elementwise.c": maps,
-        **({"twins.c": maps} if isa.has_twins else {}),
+        **_maps(spec, isa),
         "float64.c": {},
         "planes.c": {
             "batch_norm": steps(layers.batch_norm, per_element=["x"]),

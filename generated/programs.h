@@ -1695,7 +1695,7 @@ static const step steps_of_asin[] = {
     {step_sqrt, {10}, 0x0},
     {step_if_less, {1, 3, 11, 3}, 0x0},
     {step_bits, {0}, 0xc0000000},
-    {step_bits, {0}, 0x3fc90fdb},
+    {step_bits, {0}, 0x3f490fdb},
     {step_madd, {12, 13, 14}, 0x0},
     {step_multiply, {12, 10}, 0x0},
     {step_bits, {0}, 0x3d19ea19},
@@ -1713,12 +1713,13 @@ static const step steps_of_asin[] = {
     {step_bits, {0}, 0xb33bbd2e},
     {step_madd, {28, 13, 29}, 0x0},
     {step_add, {15, 30}, 0x0},
+    {step_add, {31, 14}, 0x0},
     {step_add, {12, 28}, 0x0},
-    {step_if_less, {1, 3, 31, 32}, 0x0},
+    {step_if_less, {1, 3, 32, 33}, 0x0},
     {step_bits, {0}, 0x80000000},
-    {step_and, {0, 34}, 0x0},
-    {step_xor, {33, 35}, 0x0},
-    {step_result, {36}, 0x0},
+    {step_and, {0, 35}, 0x0},
+    {step_xor, {34, 36}, 0x0},
+    {step_result, {37}, 0x0},
 };
 
 static const step steps_of_acos[] = {

@@ -1628,7 +1628,7 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = false, .every_form = false,
      .inputs = 114, .results = 114, .mask_bytes = 0,
      .fill = fill_28, .ways = {run_28_0}},
-    {.pin = {"asin", UINT64_C(0x0e0d88dd0a7c9ae8)},
+    {.pin = {"asin", UINT64_C(0x93ca911232fd8771)},
      .in_hash = false, .every_form = false,
      .inputs = 114, .results = 114, .mask_bytes = 0,
      .fill = fill_29, .ways = {run_29_0}},

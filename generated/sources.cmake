@@ -32,16 +32,16 @@ samebits_add_isa(sse2
   ARCHITECTURE x86_64
   FLAGS ""
   MSVC_FLAGS ""
-  SOURCES sse2/integer_tiles.c sse2/dot.c sse2/broadcast.c sse2/paired.c sse2/halves.c sse2/stencil.c sse2/transpose.c sse2/copy.c sse2/quantize.c sse2/blend.c sse2/grid.c sse2/cells.c sse2/fourier.c sse2/random.c sse2/convert.c sse2/rows.c sse2/scores.c sse2/elementwise.c sse2/float64.c sse2/planes.c sse2/table.c)
+  SOURCES sse2/integer_tiles.c sse2/dot.c sse2/broadcast.c sse2/paired.c sse2/halves.c sse2/stencil.c sse2/transpose.c sse2/copy.c sse2/quantize.c sse2/blend.c sse2/grid.c sse2/cells.c sse2/fourier.c sse2/random.c sse2/convert.c sse2/rows.c sse2/scores.c sse2/elementwise.c sse2/compact.c sse2/float64.c sse2/planes.c sse2/table.c)
 
 samebits_add_isa(wasm_simd128
   ARCHITECTURE wasm32
   FLAGS "-msimd128 -mllvm -disable-lsr=0"
   MSVC_FLAGS ""
-  SOURCES wasm_simd128/integer_tiles.c wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/paired.c wasm_simd128/halves.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/quantize.c wasm_simd128/blend.c wasm_simd128/grid.c wasm_simd128/cells.c wasm_simd128/fourier.c wasm_simd128/random.c wasm_simd128/convert.c wasm_simd128/rows.c wasm_simd128/scores.c wasm_simd128/elementwise.c wasm_simd128/float64.c wasm_simd128/planes.c wasm_simd128/table.c)
+  SOURCES wasm_simd128/integer_tiles.c wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/paired.c wasm_simd128/halves.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/quantize.c wasm_simd128/blend.c wasm_simd128/grid.c wasm_simd128/cells.c wasm_simd128/fourier.c wasm_simd128/random.c wasm_simd128/convert.c wasm_simd128/rows.c wasm_simd128/scores.c wasm_simd128/elementwise.c wasm_simd128/compact.c wasm_simd128/float64.c wasm_simd128/planes.c wasm_simd128/table.c)
 
 samebits_add_isa(scalar
   ARCHITECTURE any
   FLAGS ""
   MSVC_FLAGS ""
-  SOURCES scalar/integer_tiles.c scalar/dot.c scalar/broadcast.c scalar/paired.c scalar/halves.c scalar/stencil.c scalar/transpose.c scalar/copy.c scalar/quantize.c scalar/blend.c scalar/grid.c scalar/cells.c scalar/fourier.c scalar/random.c scalar/convert.c scalar/rows.c scalar/scores.c scalar/elementwise.c scalar/float64.c scalar/planes.c scalar/table.c)
+  SOURCES scalar/integer_tiles.c scalar/dot.c scalar/broadcast.c scalar/paired.c scalar/halves.c scalar/stencil.c scalar/transpose.c scalar/copy.c scalar/quantize.c scalar/blend.c scalar/grid.c scalar/cells.c scalar/fourier.c scalar/random.c scalar/convert.c scalar/rows.c scalar/scores.c scalar/elementwise.c scalar/compact.c scalar/float64.c scalar/planes.c scalar/table.c)

@@ -12,8 +12,6 @@ from gen.operations import of_kind
 from gen.spec import Spec
 from gen.templating import render_template
 
-_USUAL_EPILOGUES = "add", "relu", "relu6", "tanh", "sigmoid", "silu", "gelu", "gelu_tanh"
-
 
 def _variants(tile: Tile) -> list[tuple[str, str, str]]:
     """The name, the weights' type and their layout, of each kernel with the tile's arithmetic."""
@@ -49,7 +47,6 @@ def render_cuda(spec: Spec) -> dict[str, str]:
             "order.cuh",
             shared=kernels,
             epilogue_ops=epilogue_ops,
-            usual=_USUAL_EPILOGUES,
             **recipes,
         ),
         "rows.cu": render("rows.cu", spell=spell, **recipes),

@@ -42,7 +42,8 @@ def _arcsine_parts(a: Node) -> tuple[Node, Node]:
 def asin(x: Node) -> Node:
     a = abs(x).named("a")
     root, rest = _arcsine_parts(a)
-    far = madd(root, -2, _HALF_PI) + madd(rest, -2, _HALF_PI_LOW)
+    # The quarter turn comes in halves, so that the first difference is exact where it matters.
+    far = (madd(root, -2, _HALF_PI / 2) + madd(rest, -2, _HALF_PI_LOW)) + _HALF_PI / 2
     return if_less(0.5, a, far, root + rest) ^ x.sign
 
 

@@ -116,6 +116,7 @@ class Operation:
 
     has_polynomial: bool = False  # so it costs much more than a copy
     commutes: bool = False
+    usual: bool = False  # many models run it, so its speed is worth code on every target
     twinned: bool = False  # worth the code to run two vectors at a time, on ISAs that do
     # For some values of a repeated y, a quicker formula of x that has the recipe's bits.
     shortcuts: Mapping[float, Formula] = field(default_factory=dict)

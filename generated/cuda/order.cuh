@@ -151,15 +151,15 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_EXP:
-#pragma unroll 1
+#pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_exp(x[0]))} };
+        x.each[i] = vec_canonical(apply_exp(x[i]));
       }
       break;
     case SAMEBITS_LOG:
-#pragma unroll 1
+#pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_log(x[0]))} };
+        x.each[i] = vec_canonical(apply_log(x[i]));
       }
       break;
     case SAMEBITS_TANH:
@@ -169,9 +169,9 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_ERF:
-#pragma unroll 1
+#pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_erf(x[0]))} };
+        x.each[i] = vec_canonical(apply_erf(x[i]));
       }
       break;
     case SAMEBITS_SIGMOID:
@@ -199,15 +199,15 @@ SB_APART sb_quad sb_run_epilogue(sb_cuda_epilogue epilogue, sb_quad x, sb_quad y
       }
       break;
     case SAMEBITS_SIN:
-#pragma unroll 1
+#pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_sin(x[0]))} };
+        x.each[i] = vec_canonical(apply_sin(x[i]));
       }
       break;
     case SAMEBITS_COS:
-#pragma unroll 1
+#pragma unroll
       for (unsigned i = 0; i < SB_QUAD; i++) {
-        x = { {x[1], x[2], x[3], sb_stored_as(false, apply_cos(x[0]))} };
+        x.each[i] = vec_canonical(apply_cos(x[i]));
       }
       break;
     case SAMEBITS_ERFC:

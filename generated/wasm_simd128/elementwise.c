@@ -191,17 +191,7 @@ static void map_cos(const sb_map *call) {
   }
 }
 
-static void map_erfc(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_erfc(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_erfc_wasm_simd128;
 
 static void map_negate(const sb_map *call) {
   const sb_map map = *call;
@@ -356,65 +346,15 @@ static void map_rsqrt(const sb_map *call) {
   }
 }
 
-static void map_log1p(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_log1p(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_log1p_wasm_simd128;
 
-static void map_expm1(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_expm1(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_expm1_wasm_simd128;
 
-static void map_exp2(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_exp2(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_exp2_wasm_simd128;
 
-static void map_log2(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_log2(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_log2_wasm_simd128;
 
-static void map_log10(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_log10(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_log10_wasm_simd128;
 
 static void map_hardsigmoid(const sb_map *call) {
   const sb_map map = *call;
@@ -450,125 +390,25 @@ static void map_hardswish(const sb_map *call) {
   }
 }
 
-static void map_mish(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_mish(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_mish_wasm_simd128;
 
-static void map_tan(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_tan(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_tan_wasm_simd128;
 
-static void map_asin(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_asin(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_asin_wasm_simd128;
 
-static void map_acos(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_acos(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_acos_wasm_simd128;
 
-static void map_atan(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_atan(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_atan_wasm_simd128;
 
-static void map_sinh(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_sinh(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_sinh_wasm_simd128;
 
-static void map_cosh(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_cosh(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_cosh_wasm_simd128;
 
-static void map_asinh(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_asinh(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_asinh_wasm_simd128;
 
-static void map_acosh(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_acosh(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_acosh_wasm_simd128;
 
-static void map_atanh(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, vec_canonical(apply_atanh(xv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_atanh_wasm_simd128;
 
 static void map_add(const sb_map *call) {
   const sb_map map = *call;
@@ -717,130 +557,17 @@ static void map_prelu(const sb_map *call) {
   }
 }
 
-static void map_atan2(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, vec_canonical(apply_atan2(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_atan2_wasm_simd128;
 
-static void map_power(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_power(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_power_wasm_simd128;
 
-static void map_scalar_power(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    if (map.y_repeats && *y == 2.0F) {
-      SB_EACH_VECTOR(p, count, map.columns) {
-        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-        vec_store_first(out + p, apply_to_float32(vec_multiply(xv, xv)), count);
-      }
-      continue;
-    }
-    if (map.y_repeats && *y == 3.0F) {
-      SB_EACH_VECTOR(p, count, map.columns) {
-        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-        vec_store_first(out + p, apply_to_float32(vec_multiply(vec_multiply(xv, xv), xv)), count);
-      }
-      continue;
-    }
-    if (map.y_repeats && *y == -1.0F) {
-      SB_EACH_VECTOR(p, count, map.columns) {
-        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), xv)), count);
-      }
-      continue;
-    }
-    if (map.y_repeats && *y == -2.0F) {
-      SB_EACH_VECTOR(p, count, map.columns) {
-        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), vec_multiply(xv, xv))), count);
-      }
-      continue;
-    }
-    if (map.y_repeats && *y == -0.5F) {
-      SB_EACH_VECTOR(p, count, map.columns) {
-        const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-        vec_store_first(out + p, apply_to_float32(vec_divide(vec_broadcast(1.0F), vec_sqrt(vec_add(xv, vec_broadcast(0.0F))))), count);
-      }
-      continue;
-    }
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_scalar_power(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_scalar_power_wasm_simd128;
 
-static void map_fmod(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_fmod(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_fmod_wasm_simd128;
 
-static void map_remainder(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_remainder(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_remainder_wasm_simd128;
 
-static void map_floor_divide(const sb_map *call) {
-  const sb_map map = *call;
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    const float *y = map.y + row * map.y_stride;
-    const vec x_first = vec_broadcast(*x), y_first = vec_broadcast(*y);
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = map.x_repeats ? x_first : vec_load_first(x + p, count);
-      const vec yv = map.y_repeats ? y_first : vec_load_first(y + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_floor_divide(xv, yv)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_floor_divide_wasm_simd128;
 
 static void map_clip(const sb_map *call) {
   const sb_map map = *call;
@@ -879,47 +606,11 @@ static void map_leaky_relu(const sb_map *call) {
   }
 }
 
-static void map_elu(const sb_map *call) {
-  const sb_map map = *call;
-  const vec alpha = vec_broadcast(map.parameters[0]);
-  const vec beta = vec_broadcast(map.parameters[1]);
-  const vec gamma = vec_broadcast(map.parameters[2]);
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_elu(xv, alpha, beta, gamma)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_elu_wasm_simd128;
 
-static void map_celu(const sb_map *call) {
-  const sb_map map = *call;
-  const vec alpha = vec_broadcast(map.parameters[0]);
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_celu(xv, alpha)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_celu_wasm_simd128;
 
-static void map_softplus(const sb_map *call) {
-  const sb_map map = *call;
-  const vec alpha = vec_broadcast(map.parameters[0]);
-  const vec beta = vec_broadcast(map.parameters[1]);
-  for (size_t row = 0; row < map.rows; row++) {
-    const float *x = map.x + row * map.x_stride;
-    float *out = map.out + row * map.out_stride;
-    SB_EACH_VECTOR(p, count, map.columns) {
-      const vec xv = vec_load_first(x + p, count);
-      vec_store_first(out + p, apply_to_float32(apply_softplus(xv, alpha, beta)), count);
-    }
-  }
-}
+sb_map_kernel sb_map_softplus_wasm_simd128;
 
 sb_map_kernel *const sb_map_kernels_wasm_simd128[] = {
     [SAMEBITS_IDENTITY] = map_identity,
@@ -936,7 +627,7 @@ sb_map_kernel *const sb_map_kernels_wasm_simd128[] = {
     [SAMEBITS_GELU_TANH] = map_gelu_tanh,
     [SAMEBITS_SIN] = map_sin,
     [SAMEBITS_COS] = map_cos,
-    [SAMEBITS_ERFC] = map_erfc,
+    [SAMEBITS_ERFC] = sb_map_erfc_wasm_simd128,
     [SAMEBITS_NEGATE] = map_negate,
     [SAMEBITS_ABS] = map_abs,
     [SAMEBITS_SIGN] = map_sign,
@@ -946,23 +637,23 @@ sb_map_kernel *const sb_map_kernels_wasm_simd128[] = {
     [SAMEBITS_ROUND] = map_round,
     [SAMEBITS_RECIPROCAL] = map_reciprocal,
     [SAMEBITS_RSQRT] = map_rsqrt,
-    [SAMEBITS_LOG1P] = map_log1p,
-    [SAMEBITS_EXPM1] = map_expm1,
-    [SAMEBITS_EXP2] = map_exp2,
-    [SAMEBITS_LOG2] = map_log2,
-    [SAMEBITS_LOG10] = map_log10,
+    [SAMEBITS_LOG1P] = sb_map_log1p_wasm_simd128,
+    [SAMEBITS_EXPM1] = sb_map_expm1_wasm_simd128,
+    [SAMEBITS_EXP2] = sb_map_exp2_wasm_simd128,
+    [SAMEBITS_LOG2] = sb_map_log2_wasm_simd128,
+    [SAMEBITS_LOG10] = sb_map_log10_wasm_simd128,
     [SAMEBITS_HARDSIGMOID] = map_hardsigmoid,
     [SAMEBITS_HARDSWISH] = map_hardswish,
-    [SAMEBITS_MISH] = map_mish,
-    [SAMEBITS_TAN] = map_tan,
-    [SAMEBITS_ASIN] = map_asin,
-    [SAMEBITS_ACOS] = map_acos,
-    [SAMEBITS_ATAN] = map_atan,
-    [SAMEBITS_SINH] = map_sinh,
-    [SAMEBITS_COSH] = map_cosh,
-    [SAMEBITS_ASINH] = map_asinh,
-    [SAMEBITS_ACOSH] = map_acosh,
-    [SAMEBITS_ATANH] = map_atanh,
+    [SAMEBITS_MISH] = sb_map_mish_wasm_simd128,
+    [SAMEBITS_TAN] = sb_map_tan_wasm_simd128,
+    [SAMEBITS_ASIN] = sb_map_asin_wasm_simd128,
+    [SAMEBITS_ACOS] = sb_map_acos_wasm_simd128,
+    [SAMEBITS_ATAN] = sb_map_atan_wasm_simd128,
+    [SAMEBITS_SINH] = sb_map_sinh_wasm_simd128,
+    [SAMEBITS_COSH] = sb_map_cosh_wasm_simd128,
+    [SAMEBITS_ASINH] = sb_map_asinh_wasm_simd128,
+    [SAMEBITS_ACOSH] = sb_map_acosh_wasm_simd128,
+    [SAMEBITS_ATANH] = sb_map_atanh_wasm_simd128,
     [SAMEBITS_ADD] = map_add,
     [SAMEBITS_SUBTRACT] = map_subtract,
     [SAMEBITS_MULTIPLY] = map_multiply,
@@ -970,15 +661,15 @@ sb_map_kernel *const sb_map_kernels_wasm_simd128[] = {
     [SAMEBITS_MINIMUM] = map_minimum,
     [SAMEBITS_MAXIMUM] = map_maximum,
     [SAMEBITS_PRELU] = map_prelu,
-    [SAMEBITS_ATAN2] = map_atan2,
-    [SAMEBITS_POWER] = map_power,
-    [SAMEBITS_SCALAR_POWER] = map_scalar_power,
-    [SAMEBITS_FMOD] = map_fmod,
-    [SAMEBITS_REMAINDER] = map_remainder,
-    [SAMEBITS_FLOOR_DIVIDE] = map_floor_divide,
+    [SAMEBITS_ATAN2] = sb_map_atan2_wasm_simd128,
+    [SAMEBITS_POWER] = sb_map_power_wasm_simd128,
+    [SAMEBITS_SCALAR_POWER] = sb_map_scalar_power_wasm_simd128,
+    [SAMEBITS_FMOD] = sb_map_fmod_wasm_simd128,
+    [SAMEBITS_REMAINDER] = sb_map_remainder_wasm_simd128,
+    [SAMEBITS_FLOOR_DIVIDE] = sb_map_floor_divide_wasm_simd128,
     [SAMEBITS_CLIP] = map_clip,
     [SAMEBITS_LEAKY_RELU] = map_leaky_relu,
-    [SAMEBITS_ELU] = map_elu,
-    [SAMEBITS_CELU] = map_celu,
-    [SAMEBITS_SOFTPLUS] = map_softplus,
+    [SAMEBITS_ELU] = sb_map_elu_wasm_simd128,
+    [SAMEBITS_CELU] = sb_map_celu_wasm_simd128,
+    [SAMEBITS_SOFTPLUS] = sb_map_softplus_wasm_simd128,
 };
