@@ -248,7 +248,7 @@ static double exact_log1p(double x, double y) {
 
 static double ulps_log1p(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2.3 : (3);
+  return !(true) ? INFINITY : fused ? 2.51 : (3);
 }
 
 static double exact_expm1(double x, double y) {
@@ -258,7 +258,7 @@ static double exact_expm1(double x, double y) {
 
 static double ulps_expm1(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 3 : (3);
+  return !(true) ? INFINITY : fused ? 2.44 : (3);
 }
 
 static double exact_exp2(double x, double y) {
@@ -298,7 +298,7 @@ static double exact_hardsigmoid(double x, double y) {
 
 static double ulps_hardsigmoid(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 1.17 : (2);
+  return !(true) ? INFINITY : fused ? 1.01 : (2);
 }
 
 static double exact_hardswish(double x, double y) {
@@ -308,7 +308,7 @@ static double exact_hardswish(double x, double y) {
 
 static double ulps_hardswish(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(x < 5e37) ? INFINITY : fused ? 2.5 : (2.5);
+  return !(x < 5e37) ? INFINITY : fused ? 1.92 : (2);
 }
 
 static double exact_mish(double x, double y) {
@@ -318,7 +318,7 @@ static double exact_mish(double x, double y) {
 
 static double ulps_mish(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(!(x < -87 && x > -110)) ? INFINITY : fused ? 3.6 : (5);
+  return !(!(x < -87 && x > -110)) ? INFINITY : fused ? 4.67 : (6);
 }
 
 static double exact_tan(double x, double y) {
@@ -328,7 +328,7 @@ static double exact_tan(double x, double y) {
 
 static double ulps_tan(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 3 : (4);
+  return !(true) ? INFINITY : fused ? 3.23 : (4);
 }
 
 static double exact_asin(double x, double y) {
@@ -338,7 +338,7 @@ static double exact_asin(double x, double y) {
 
 static double ulps_asin(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.31 : (2);
 }
 
 static double exact_acos(double x, double y) {
@@ -348,7 +348,7 @@ static double exact_acos(double x, double y) {
 
 static double ulps_acos(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.09 : (2);
 }
 
 static double exact_atan(double x, double y) {
@@ -358,7 +358,7 @@ static double exact_atan(double x, double y) {
 
 static double ulps_atan(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.2 : (2);
 }
 
 static double exact_sinh(double x, double y) {
@@ -368,7 +368,7 @@ static double exact_sinh(double x, double y) {
 
 static double ulps_sinh(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.23 : (2);
 }
 
 static double exact_cosh(double x, double y) {
@@ -378,7 +378,7 @@ static double exact_cosh(double x, double y) {
 
 static double ulps_cosh(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.24 : (2);
 }
 
 static double exact_asinh(double x, double y) {
@@ -388,7 +388,7 @@ static double exact_asinh(double x, double y) {
 
 static double ulps_asinh(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.38 : (2);
 }
 
 static double exact_acosh(double x, double y) {
@@ -398,7 +398,7 @@ static double exact_acosh(double x, double y) {
 
 static double ulps_acosh(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.82 : (2);
 }
 
 static double exact_atanh(double x, double y) {
@@ -408,7 +408,7 @@ static double exact_atanh(double x, double y) {
 
 static double ulps_atanh(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.35 : (2);
 }
 
 static double exact_add(double x, double y) {
@@ -488,7 +488,7 @@ static double exact_atan2(double x, double y) {
 
 static double ulps_atan2(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 2 : (2);
+  return !(true) ? INFINITY : fused ? 1.51 : (2);
 }
 
 static double exact_power(double x, double y) {
@@ -574,7 +574,7 @@ static double exact_elu(double x, double y) {
 
 static double ulps_elu(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 3 : (3);
+  return !(true) ? INFINITY : fused ? 2.44 : (3);
 }
 
 static double exact_celu(double x, double y) {
@@ -585,7 +585,7 @@ static double exact_celu(double x, double y) {
 
 static double ulps_celu(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 3 : (3);
+  return !(true) ? INFINITY : fused ? 2.44 : (3);
 }
 
 static double exact_softplus(double x, double y) {
@@ -597,7 +597,7 @@ static double exact_softplus(double x, double y) {
 
 static double ulps_softplus(double x, double y, bool fused) {
   (void)x, (void)y;
-  return !(true) ? INFINITY : fused ? 3 : (4);
+  return !(true) ? INFINITY : fused ? 2.86 : (4);
 }
 
 static const function functions[] = {

@@ -115,9 +115,6 @@ static bool is_transposed(const plan *self, const sb_patch *patch, size_t t) {
 
 static bool needs_staging(const plan *self, const sb_patch *patch, size_t t) {
   const bool repeats = patch->steps[t] == 0;
-  if (!patch->data[t]) {
-    return false;
-  }
   if (patch->columns > 1 &&
       (repeats ? !self->may_repeat[t] : patch->steps[t] != (ptrdiff_t)self->bytes)) {
     return true;
@@ -179,7 +176,7 @@ static void read_input(pass *self, size_t t, size_t row, size_t column, extent s
 static void run_block(pass *self, size_t row, size_t column, extent size) {
   const plan *job = self->plan;
   for (size_t t = 1; t < job->tensor_count; t++) {
-    if (self->patch->data[t]) {
+    if (job->chain.inputs[t - 1]) {
       read_input(self, t, row, column, size);
     }
   }
@@ -201,10 +198,11 @@ static void visit(const void *planned, const sb_patch *patch) {
   pass self;
   self.plan = job;
   self.patch = patch;
+  memset(self.staged, 0, sizeof self.staged);
   bool needs_buffers = job->chain.step_count > 1;
   bool transposes = false;
   for (size_t t = 0; t < job->tensor_count; t++) {
-    self.staged[t] = needs_staging(job, patch, t);
+    self.staged[t] = (t == OUT || job->chain.inputs[t - 1]) && needs_staging(job, patch, t);
     needs_buffers |= self.staged[t];
     transposes |= self.staged[t] && is_transposed(job, patch, t);
   }

@@ -5,6 +5,7 @@ import { Samebits } from "./samebits.js";
 export type { TypedData, TypedInput, TypedTensor } from "./apply.js";
 export type { Dtype } from "./apply-options.js";
 export type { AttentionOptions } from "./attention.js";
+export { chainSteps, type Step } from "./chain.js";
 export type { ConvOptions } from "./conv.js";
 export type { ElementwiseOptions } from "./elementwise.js";
 export type { EpilogueOptions } from "./epilogue.js";

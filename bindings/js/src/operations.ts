@@ -117,6 +117,20 @@ export const BINARY = {
 };
 export type BinaryOp = keyof typeof BINARY;
 
+export const PARAMETRIC = {
+  /** min(max(x, alpha), beta) */
+  clip: { number: 136 },
+  /** x if it is positive, or else alpha x */
+  leaky_relu: { number: 137 },
+  /** beta x if x is positive, or else beta alpha expm1(gamma x) */
+  elu: { number: 138 },
+  /** x if it is positive, or else alpha expm1(x / alpha) */
+  celu: { number: 139 },
+  /** log1p(exp(alpha x)) / alpha, or x if alpha x > beta */
+  softplus: { number: 140 },
+};
+export type ParametricOp = keyof typeof PARAMETRIC;
+
 export const ROWWISE = {
   /** The sum */
   sum: { number: 64, reduces: true, takesEpsilon: false },

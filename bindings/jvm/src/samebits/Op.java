@@ -221,6 +221,11 @@ public enum Op {
     this.takesEpsilon = takesEpsilon;
   }
 
+  /** Its value in C, by which a table of steps names it for {@link #CHAIN}. */
+  public int number() {
+    return number;
+  }
+
   /** C checks this too, but it knows an op only by its number. */
   static Op checked(String name, Op op, Kind... allowed) {
     List<Kind> kinds = List.of(allowed);
