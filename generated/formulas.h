@@ -631,7 +631,7 @@ SB_INLINE vec apply_asin(vec x) {
   const vec horner_4 = vec_fma(horner_3, square, vec_broadcast(0.075005166F));
   const vec horner_5 = vec_fma(horner_4, square, vec_broadcast(0.1666666F));
   const vec rest = vec_multiply(vec_multiply(root, square), horner_5);
-  return vec_xor(vec_if_less(vec_broadcast(0.5F), a, vec_add(vec_fma(root, vec_broadcast(-2.0F), vec_broadcast(1.5707964F)), vec_fma(rest, vec_broadcast(-2.0F), vec_broadcast(-4.371139e-08F))), vec_add(root, rest)), vec_and(x, vec_bits(0x80000000)));
+  return vec_xor(vec_if_less(vec_broadcast(0.5F), a, vec_add(vec_add(vec_fma(root, vec_broadcast(-2.0F), vec_broadcast(0.7853982F)), vec_fma(rest, vec_broadcast(-2.0F), vec_broadcast(-4.371139e-08F))), vec_broadcast(0.7853982F)), vec_add(root, rest)), vec_and(x, vec_bits(0x80000000)));
 }
 
 SB_INLINE vec apply_acos(vec x) {

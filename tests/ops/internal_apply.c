@@ -159,7 +159,8 @@ static void check_bad_operands(const pinned_call *call) {
   const sb_signature *signature = &sb_signatures[call->desc.op];
   const samebits_tensor *result = call->desc.outputs[0];
   const char *name = signature->outputs->name;
-  REFUSES_CHANGE("inputs", d.inputs[SAMEBITS_MAX_INPUTS - 1] = &x);
+  if (call->desc.op != SAMEBITS_CHAIN) /* which takes them all */
+    REFUSES_CHANGE("inputs", d.inputs[SAMEBITS_MAX_INPUTS - 1] = &x);
   REFUSES_CHANGE("dtype", out.dtype = (out.dtype + 1) % 8);
   REFUSES_CHANGE("rank", out.rank++);
   if (!signature->outputs->optional)
