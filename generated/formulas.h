@@ -1025,6 +1025,18 @@ SB_INLINE vec apply_attention_capped_score(vec dot, vec scale, vec cap, vec bias
   return apply_attention_score(apply_tanh(vec_divide(vec_multiply(dot, scale), cap)), cap, bias);
 }
 
+SB_INLINE vec apply_attention_peak(vec top) {
+  return vec_if_equal(top, vec_bits(0xff800000), vec_broadcast(0.0F), top);
+}
+
+SB_INLINE vec apply_attention_weight(vec x, vec peak) {
+  return apply_exp(vec_subtract(x, peak));
+}
+
+SB_INLINE vec apply_attention_divisor(vec total) {
+  return vec_if_equal(total, vec_broadcast(0.0F), vec_broadcast(1.0F), total);
+}
+
 SB_INLINE vec apply_attention_output(vec weighted_sum, vec total) {
   return vec_divide(weighted_sum, total);
 }

@@ -27,7 +27,6 @@
 #define SB_IN_PLACE_BYTES(cache) ((cache) / 2)  /* a 1x1 layer's input, if it is not copied */
 #define SB_INTEGER_A_BYTES(cache) ((cache) / 2) /* the 8-bit matmul: rows of a, read once each */
 #define SB_INTEGER_B_BYTES(cache) ((cache) / 4) /* its panels, read for each band of rows */
-#define SB_SCORES_BYTES(cache) ((cache) / 8)    /* attention's scores for a block of queries */
 
 /* ---- What should stay in the first-level cache. */
 #define SB_PASS_BYTES(l1) ((l1)*3 / 2) /* a strip's pass; halving a shorter one costs more */
@@ -116,8 +115,21 @@
 #define SB_CROWDING_LINES 4           /* planes a multiple of this apart crowd a few cache sets */
 #define SB_LEAST_PADDED_LINES 2       /* shorter staged channels are not padded to whole lines */
 #define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */
-#define SB_QUERY_UNIT 8    /* attention's blocks of queries come in this size, or a vector's */
-#define SB_MOST_QUERIES 64 /* a larger block only adds hidden keys to a causal call's work */
+
+/* ---- Attention. cpu/attention/plan.h describes its blocks. */
+#define SB_LEAST_QUERIES_ACROSS 25 /* fewer neither fill their vectors nor repay a copy of v */
+#define SB_QUERY_UNIT 8            /* blocks of queries come in this size, or a paired tile's */
+#define SB_MOST_QUERIES 96         /* enough to repay each block's reading of k and v */
+#define SB_KEYS_PER_QUERY 8        /* at least, in a causal block: half a square of it is wasted */
+#define SB_KEY_UNIT 16             /* a piece of keys fills whole vectors and tiles */
+#define SB_LEAST_SPAN_TURNS 8      /* shorter passes spend their time on the carried sums */
+#define SB_LEAST_KEYS_TO_SKIP 64   /* in a block, before faint keys are looked for */
+
+#define SB_MOST_KEYS_TWICE(keys) ((keys) / 4 * 3)            /* summed, to skip the faint ones */
+#define SB_MOST_SCORES_BYTES (SB_KEPT_SCRATCH_BYTES * 3 / 4) /* of a block */
+#define SB_SCORE_PIECE_BYTES(l1) ((l1) / 4)                  /* on their way from the tiles */
+#define SB_SPAN_OF_KEYS_BYTES(cache) ((cache)*3 / 8)         /* its weights and its rows of v */
+#define SB_MOST_COPIED_SPAN_BYTES (288 * SB_KIB)             /* more would add only scratch */
 
 /* ---- The cost model, for a core that issues two vector FMAs and two loads a cycle. It counts in
  * integer ticks, because the caller's floating-point state may trap or round another way, and a

@@ -88,13 +88,23 @@ def attention_capped_score(dot: Node, scale: Node, cap: Node, bias: Node) -> Nod
     return call(attention_score, call(tanh, dot * scale / cap), cap, bias)
 
 
+def attention_peak(top: Node) -> Node:
+    """If every key is hidden, this and the divisor make the weights and the output 0, not NaN."""
+    return if_equal(top, -math.inf, 0, top)
+
+
+def attention_weight(x: Node, peak: Node) -> Node:
+    return call(exp, x - peak)
+
+
+def attention_divisor(total: Node) -> Node:
+    return if_equal(total, 0, 1, total)
+
+
 def attention_weights(x: Node) -> tuple[Node, Node]:
-    """Along the row of scores: the weights, and their total. If every key is hidden, the weights
-    and the output are 0 rather than NaN."""
-    top = largest(x)
-    weights = call(exp, x - if_equal(top, -math.inf, 0, top).named("peak"))
-    total = unbroken_sum(weights)
-    return weights, if_equal(total, 0, 1, total).named("divisor")
+    """Along the row of scores: the weights, and what to divide by."""
+    weights = attention_weight(x, attention_peak(largest(x)).named("peak"))
+    return weights, attention_divisor(unbroken_sum(weights)).named("divisor")
 
 
 def attention_output(weighted_sum: Node, total: Node) -> Node:
@@ -138,5 +148,13 @@ average_pool = Pooling(0, _SO_FAR + _X, _SO_FAR / _COUNT, "input_and_padding")
 average_pool_inside = average_pool._replace(counted="input")
 
 # Those that are printed as apply_<name>(), beside the elementwise operations.
-_ATTENTION = (attention_scale, attention_score, attention_capped_score, attention_output)
+_ATTENTION = (
+    attention_scale,
+    attention_score,
+    attention_capped_score,
+    attention_peak,
+    attention_weight,
+    attention_divisor,
+    attention_output,
+)
 HELPERS = (larger, smaller, *_ATTENTION, sampling_mass)

@@ -4,17 +4,62 @@
 
 #include "../formulas.h"
 
-void sb_attention_scores_avx2(sb_query_rows rows, float given_scale, size_t head_size, float soft_cap) {
-  const vec scale = apply_attention_scale(vec_broadcast(given_scale), vec_broadcast((float)head_size));
+void sb_attention_mask_avx2(const uint8_t *restrict mask, const float *restrict bias, size_t n, float *restrict out) {
+  SB_EACH_VECTOR(p, count, n) {
+    vec_store_first(out + p, bias ? vec_load_first(bias + p, count) : vec_broadcast(0), count);
+  }
+  /* A choice between bit patterns, which the compiler vectorises. */
+  for (size_t p = 0; mask && p < n; p++) {
+    const uint32_t hidden = 0U - !mask[p];
+    out[p] = sb_float((sb_bits(out[p]) & ~hidden) | (SB_MINUS_INFINITY_BITS & hidden));
+  }
+}
+
+SB_INLINE void score(float *dots, const float *biases, size_t p, size_t count, vec scale, const vec *cap, float *peaks) {
+  const vec dot = vec_load_first(dots + p, count);
+  const vec bias = biases ? vec_load_first(biases + p, count) : vec_broadcast(0);
+  const vec result = cap ? apply_attention_capped_score(dot, scale, *cap, bias) : apply_attention_score(dot, scale, bias);
+  vec_store_first(dots + p, result, count);
+  if (peaks) {
+    vec_store(peaks + p, apply_larger(vec_load(peaks + p), result));
+  }
+}
+
+SB_INLINE void score_rows(sb_query_rows rows, bool biased, vec scale, const vec *cap, float *peaks) {
+  const size_t whole = rows.columns - rows.columns % VEC_WIDTH;
   for (size_t row = 0; row < rows.count; row++) {
     float *dots = rows.values + row * rows.stride;
-    const float *biases = rows.other ? rows.other + row * rows.other_stride : NULL;
-    SB_EACH_VECTOR(p, count, rows.columns) {
-      const vec bias = biases ? vec_load_first(biases + p, count) : vec_broadcast(0);
-      const vec dot = vec_load_first(dots + p, count);
-      const vec score = soft_cap > 0 ? apply_attention_capped_score(dot, scale, vec_broadcast(soft_cap), bias)
-                                     : apply_attention_score(dot, scale, bias);
-      vec_store_first(dots + p, score, count);
+    const float *biases = biased ? rows.other + row * rows.other_stride : NULL;
+    for (size_t p = 0; p < whole; p += VEC_WIDTH) {
+      score(dots, biases, p, VEC_WIDTH, scale, cap, peaks);
+    }
+    if (whole < rows.columns) {
+      score(dots, biases, whole, rows.columns - whole, scale, cap, NULL);
+    }
+  }
+}
+
+void sb_attention_scores_avx2(sb_query_rows rows, float given_scale, size_t head_size, float soft_cap, float *peaks) {
+  const vec scale = apply_attention_scale(vec_broadcast(given_scale), vec_broadcast((float)head_size));
+  const vec cap = vec_broadcast(soft_cap);
+  if (soft_cap > 0) {
+    score_rows(rows, rows.other, scale, &cap, peaks);
+  } else if (rows.other) {
+    score_rows(rows, true, scale, NULL, peaks);
+  } else {
+    score_rows(rows, false, scale, NULL, peaks);
+  }
+}
+
+void sb_attention_panels_avx2(const float *scores, size_t keys, size_t queries, float *peaks,
+    const size_t *by_term, float *panels, size_t panel_stride) {
+  for (size_t p = 0; p < queries; p += VEC_WIDTH) {
+    vec_store(peaks + p, apply_attention_peak(vec_load(peaks + p)));
+  }
+  for (size_t key = 0; key < keys; key++, scores += queries) {
+    size_t at = by_term[key];
+    for (size_t p = 0; p < queries; p += VEC_WIDTH, at += panel_stride) {
+      vec_store(panels + at, apply_attention_weight(vec_load(scores + p), vec_load(peaks + p)));
     }
   }
 }
@@ -22,9 +67,9 @@ void sb_attention_scores_avx2(sb_query_rows rows, float given_scale, size_t head
 void sb_attention_outputs_avx2(sb_query_rows rows) {
   for (size_t row = 0; row < rows.count; row++) {
     float *sums = rows.values + row * rows.stride;
-    const vec total = vec_broadcast(rows.other[row * rows.other_stride]);
+    const vec divisor = apply_attention_divisor(vec_broadcast(rows.other[row * rows.other_stride]));
     SB_EACH_VECTOR(p, count, rows.columns) {
-      const vec result = apply_attention_output(vec_load_first(sums + p, count), total);
+      const vec result = apply_attention_output(vec_load_first(sums + p, count), divisor);
       vec_store_first(sums + p, vec_canonical(result), count);
     }
   }

@@ -26,6 +26,8 @@ extern sb_map_kernel *const sb_map_kernels_avx2[];
 extern const sb_pass_kernels sb_passes_avx2[];
 extern sb_float64_kernel *const sb_float64_kernels_avx2[];
 sb_scores_kernel sb_attention_scores_avx2;
+sb_mask_kernel sb_attention_mask_avx2;
+sb_panels_kernel sb_attention_panels_avx2;
 sb_outputs_kernel sb_attention_outputs_avx2;
 sb_row_kernel sb_attention_weights_avx2;
 sb_masses_kernel sb_sampling_masses_avx2;
@@ -71,8 +73,10 @@ const sb_kernels sb_kernels_avx2 = {
     .spread = sb_spread_avx2,
     .interleave = sb_interleave_avx2,
     .convert = sb_convert_avx2,
+    .attention_mask = sb_attention_mask_avx2,
     .attention_scores = sb_attention_scores_avx2,
     .attention_weights = sb_attention_weights_avx2,
+    .attention_panels = sb_attention_panels_avx2,
     .attention_outputs = sb_attention_outputs_avx2,
     .batch_norm = sb_batch_norm_avx2,
     .sampling_masses = sb_sampling_masses_avx2,

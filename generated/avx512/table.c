@@ -27,6 +27,8 @@ extern sb_map_kernel *const sb_map_kernels_avx512[];
 extern const sb_pass_kernels sb_passes_avx512[];
 extern sb_float64_kernel *const sb_float64_kernels_avx512[];
 sb_scores_kernel sb_attention_scores_avx512;
+sb_mask_kernel sb_attention_mask_avx512;
+sb_panels_kernel sb_attention_panels_avx512;
 sb_outputs_kernel sb_attention_outputs_avx512;
 sb_row_kernel sb_attention_weights_avx512;
 sb_masses_kernel sb_sampling_masses_avx512;
@@ -72,8 +74,10 @@ const sb_kernels sb_kernels_avx512 = {
     .spread = sb_spread_avx512,
     .interleave = sb_interleave_avx512,
     .convert = sb_convert_avx512,
+    .attention_mask = sb_attention_mask_avx512,
     .attention_scores = sb_attention_scores_avx512,
     .attention_weights = sb_attention_weights_avx512,
+    .attention_panels = sb_attention_panels_avx512,
     .attention_outputs = sb_attention_outputs_avx512,
     .batch_norm = sb_batch_norm_avx512,
     .sampling_masses = sb_sampling_masses_avx512,

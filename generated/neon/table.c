@@ -26,6 +26,8 @@ extern sb_map_kernel *const sb_map_kernels_neon[];
 extern const sb_pass_kernels sb_passes_neon[];
 extern sb_float64_kernel *const sb_float64_kernels_neon[];
 sb_scores_kernel sb_attention_scores_neon;
+sb_mask_kernel sb_attention_mask_neon;
+sb_panels_kernel sb_attention_panels_neon;
 sb_outputs_kernel sb_attention_outputs_neon;
 sb_row_kernel sb_attention_weights_neon;
 sb_masses_kernel sb_sampling_masses_neon;
@@ -68,8 +70,10 @@ const sb_kernels sb_kernels_neon = {
     .spread = sb_spread_neon,
     .interleave = sb_interleave_neon,
     .convert = sb_convert_neon,
+    .attention_mask = sb_attention_mask_neon,
     .attention_scores = sb_attention_scores_neon,
     .attention_weights = sb_attention_weights_neon,
+    .attention_panels = sb_attention_panels_neon,
     .attention_outputs = sb_attention_outputs_neon,
     .batch_norm = sb_batch_norm_neon,
     .sampling_masses = sb_sampling_masses_neon,

@@ -21,6 +21,8 @@ extern sb_map_kernel *const sb_map_kernels_scalar[];
 extern const sb_pass_kernels sb_passes_scalar[];
 extern sb_float64_kernel *const sb_float64_kernels_scalar[];
 sb_scores_kernel sb_attention_scores_scalar;
+sb_mask_kernel sb_attention_mask_scalar;
+sb_panels_kernel sb_attention_panels_scalar;
 sb_outputs_kernel sb_attention_outputs_scalar;
 sb_row_kernel sb_attention_weights_scalar;
 sb_masses_kernel sb_sampling_masses_scalar;
@@ -59,8 +61,10 @@ const sb_kernels sb_kernels_scalar = {
     .spread = sb_spread_scalar,
     .interleave = sb_interleave_scalar,
     .convert = sb_convert_scalar,
+    .attention_mask = sb_attention_mask_scalar,
     .attention_scores = sb_attention_scores_scalar,
     .attention_weights = sb_attention_weights_scalar,
+    .attention_panels = sb_attention_panels_scalar,
     .attention_outputs = sb_attention_outputs_scalar,
     .batch_norm = sb_batch_norm_scalar,
     .sampling_masses = sb_sampling_masses_scalar,

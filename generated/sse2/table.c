@@ -21,6 +21,8 @@ extern sb_map_kernel *const sb_map_kernels_sse2[];
 extern const sb_pass_kernels sb_passes_sse2[];
 extern sb_float64_kernel *const sb_float64_kernels_sse2[];
 sb_scores_kernel sb_attention_scores_sse2;
+sb_mask_kernel sb_attention_mask_sse2;
+sb_panels_kernel sb_attention_panels_sse2;
 sb_outputs_kernel sb_attention_outputs_sse2;
 sb_row_kernel sb_attention_weights_sse2;
 sb_masses_kernel sb_sampling_masses_sse2;
@@ -59,8 +61,10 @@ const sb_kernels sb_kernels_sse2 = {
     .spread = sb_spread_sse2,
     .interleave = sb_interleave_sse2,
     .convert = sb_convert_sse2,
+    .attention_mask = sb_attention_mask_sse2,
     .attention_scores = sb_attention_scores_sse2,
     .attention_weights = sb_attention_weights_sse2,
+    .attention_panels = sb_attention_panels_sse2,
     .attention_outputs = sb_attention_outputs_sse2,
     .batch_norm = sb_batch_norm_sse2,
     .sampling_masses = sb_sampling_masses_sse2,

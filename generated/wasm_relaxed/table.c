@@ -25,6 +25,8 @@ extern sb_map_kernel *const sb_map_kernels_wasm_relaxed[];
 extern const sb_pass_kernels sb_passes_wasm_relaxed[];
 extern sb_float64_kernel *const sb_float64_kernels_wasm_relaxed[];
 sb_scores_kernel sb_attention_scores_wasm_relaxed;
+sb_mask_kernel sb_attention_mask_wasm_relaxed;
+sb_panels_kernel sb_attention_panels_wasm_relaxed;
 sb_outputs_kernel sb_attention_outputs_wasm_relaxed;
 sb_row_kernel sb_attention_weights_wasm_relaxed;
 sb_masses_kernel sb_sampling_masses_wasm_relaxed;
@@ -67,8 +69,10 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .spread = sb_spread_wasm_relaxed,
     .interleave = sb_interleave_wasm_relaxed,
     .convert = sb_convert_wasm_relaxed,
+    .attention_mask = sb_attention_mask_wasm_relaxed,
     .attention_scores = sb_attention_scores_wasm_relaxed,
     .attention_weights = sb_attention_weights_wasm_relaxed,
+    .attention_panels = sb_attention_panels_wasm_relaxed,
     .attention_outputs = sb_attention_outputs_wasm_relaxed,
     .batch_norm = sb_batch_norm_wasm_relaxed,
     .sampling_masses = sb_sampling_masses_wasm_relaxed,

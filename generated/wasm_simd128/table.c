@@ -21,6 +21,8 @@ extern sb_map_kernel *const sb_map_kernels_wasm_simd128[];
 extern const sb_pass_kernels sb_passes_wasm_simd128[];
 extern sb_float64_kernel *const sb_float64_kernels_wasm_simd128[];
 sb_scores_kernel sb_attention_scores_wasm_simd128;
+sb_mask_kernel sb_attention_mask_wasm_simd128;
+sb_panels_kernel sb_attention_panels_wasm_simd128;
 sb_outputs_kernel sb_attention_outputs_wasm_simd128;
 sb_row_kernel sb_attention_weights_wasm_simd128;
 sb_masses_kernel sb_sampling_masses_wasm_simd128;
@@ -59,8 +61,10 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .spread = sb_spread_wasm_simd128,
     .interleave = sb_interleave_wasm_simd128,
     .convert = sb_convert_wasm_simd128,
+    .attention_mask = sb_attention_mask_wasm_simd128,
     .attention_scores = sb_attention_scores_wasm_simd128,
     .attention_weights = sb_attention_weights_wasm_simd128,
+    .attention_panels = sb_attention_panels_wasm_simd128,
     .attention_outputs = sb_attention_outputs_wasm_simd128,
     .batch_norm = sb_batch_norm_wasm_simd128,
     .sampling_masses = sb_sampling_masses_wasm_simd128,

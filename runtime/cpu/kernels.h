@@ -202,8 +202,8 @@ typedef struct {
 } sb_row;
 typedef void sb_row_kernel(sb_row row);
 
-/* For each of `count` queries, `columns` values to update in place. Rows of `values` are `stride`
- * apart, and those of `other`, which is only read, are other_stride apart. */
+/* For each of `count` queries or keys, `columns` values to update in place. Rows of `values` are
+ * `stride` apart, and those of `other`, which is only read, are other_stride apart. */
 typedef struct {
   size_t count, columns;
   float *values;
@@ -212,9 +212,16 @@ typedef struct {
 } sb_query_rows;
 /* Scales and caps attention's dot products and adds `other`, its biases, which may be NULL. A bias
  * of -Inf gives -Inf, whatever the product. A given_scale of 0 stands for 1 / sqrt(head_size), and
- * a soft_cap of 0 for none. The scores are intermediates, so they may hold -0 or any NaN. */
+ * a soft_cap of 0 for none. The scores are intermediates, so they may hold -0 or any NaN.
+ * If there are `peaks`, the columns fill whole vectors, and each raises its peak to its largest. */
 typedef void sb_scores_kernel(sb_query_rows rows, float given_scale, size_t head_size,
-                              float soft_cap);
+                              float soft_cap, float *peaks);
+/* n biases, with -Inf where the mask is 0. Without a bias they are 0; mask may be NULL too. */
+typedef void sb_mask_kernel(const uint8_t *mask, const float *bias, size_t n, float *out);
+/* Turns dense [keys, queries] scores into panels of weights, with key p at offset by_term[p]. The
+ * queries fill whole vectors. `peaks` has each one's largest score, and -Inf there becomes 0. */
+typedef void sb_panels_kernel(const float *scores, size_t keys, size_t queries, float *peaks,
+                              const size_t *by_term, float *panels, size_t panel_stride);
 /* Divides attention's weighted sums by `other`, which has each query's total weight. */
 typedef void sb_outputs_kernel(sb_query_rows rows);
 
@@ -275,7 +282,9 @@ struct sb_kernels {
   sb_map_kernel *const *map;                /* by op, for the elementwise ones */
   const sb_pass_kernels *passes;            /* by a step's `kernel` */
   sb_float64_kernel *const *float64;        /* by op, for those that take float64 */
+  sb_mask_kernel *attention_mask;
   sb_scores_kernel *attention_scores;
+  sb_panels_kernel *attention_panels;
   sb_row_kernel *attention_weights;
   sb_outputs_kernel *attention_outputs;
   sb_channels_kernel *batch_norm;

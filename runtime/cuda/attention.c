@@ -64,10 +64,6 @@ static size_t clamp(ptrdiff_t position, size_t end) {
   return position < 0 ? 0 : sb_min((size_t)position, end);
 }
 
-static size_t offset(const sb_heads_layout *layout, size_t batch, size_t head, size_t position) {
-  return batch * layout->batch + head * layout->head + position * layout->position;
-}
-
 /* The product of a part's queries, or their weights, with its keys or values. */
 static samebits_status multiply(const sb_gpu *gpu, sb_product call, sb_w_layout layout,
                                 const plan *self, part count, const sb_heads_layout *x,
@@ -117,25 +113,27 @@ static samebits_status attend(const sb_gpu *gpu, const plan *self, part first, p
       .reach = {SB_BAND_OF_COLUMNS, begin - (ptrdiff_t)key, end - (ptrdiff_t)key},
       .shape = *shape,
       .scores = (float *)sb_align(desc->scratch),
-      .out = desc->out + offset(&shape->out, first.batch, head, first.queries),
+      .out = desc->out + sb_heads_offset(&shape->out, first.batch, head, first.queries),
       .scale = desc->scale,
       .soft_cap = desc->soft_cap,
   };
   call.totals = call.scores + rows * self->pitch;
   if (keys) {
-    call.v = desc->v + offset(&shape->v, first.batch, first.kv_heads, key);
-    call.bias = desc->bias
-                    ? desc->bias + offset(&shape->bias, first.batch, head, first.queries) + key
-                    : NULL;
-    call.mask = desc->mask
-                    ? desc->mask + offset(&shape->mask, first.batch, head, first.queries) + key
-                    : NULL;
+    call.v = desc->v + sb_heads_offset(&shape->v, first.batch, first.kv_heads, key);
+    call.bias =
+        desc->bias
+            ? desc->bias + sb_heads_offset(&shape->bias, first.batch, head, first.queries) + key
+            : NULL;
+    call.mask =
+        desc->mask
+            ? desc->mask + sb_heads_offset(&shape->mask, first.batch, head, first.queries) + key
+            : NULL;
     const sb_product dots = {
         .columns = keys,
         .k = desc->head_size,
         .body = desc->head_size - desc->head_size % sb_cuda_lanes,
-        .x = desc->q + offset(&shape->q, first.batch, head, first.queries),
-        .w = desc->k + offset(&shape->k, first.batch, first.kv_heads, key),
+        .x = desc->q + sb_heads_offset(&shape->q, first.batch, head, first.queries),
+        .w = desc->k + sb_heads_offset(&shape->k, first.batch, first.kv_heads, key),
         .out = call.scores,
         .band = call.reach,
     };

@@ -159,6 +159,11 @@ typedef struct {
   size_t span;                  /* 0 for a mask or bias that is not given */
 } sb_heads_layout;
 
+static inline size_t sb_heads_offset(const sb_heads_layout *layout, size_t batch, size_t head,
+                                     size_t position) {
+  return batch * layout->batch + head * layout->head + position * layout->position;
+}
+
 typedef struct {
   size_t kv_heads, value_size;
   size_t queries_end; /* the position after the last query's */

@@ -53,5 +53,5 @@ lint-bench: need-bench need-python
 	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint-bench '^$(CURDIR)/tests/bench/'
 
 .PHONY: bench-operations
-bench-operations: python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
-	$(TORCH_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)
+bench-operations: need-onnx python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
+	$(ONNX_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)

@@ -1,4 +1,5 @@
 /* Attention against its recipe. attention.c has what follows from the recipe. */
+#include "core/context.h"
 #include "support/evaluator.h"
 #include "support/layer.h"
 #include "support/recipes.h"
@@ -100,6 +101,64 @@ Test(attention, follows_the_recipe_over_several_blocks_of_queries) {
   check_shapes(24, (rng){94}, 150, 150, 6);
 }
 
+Test(attention, follows_the_recipe_for_many_queries_over_several_spans_of_keys) {
+  check_shapes(16, (rng){89}, 40, 400, 34);
+}
+
+Test(attention, follows_the_recipe_for_one_query_of_heads_that_share_their_keys) {
+  rng rng = {88};
+  for (size_t i = 0; i < scaled(40); i++) {
+    samebits_attention_desc d = {.batch = 1, .queries = 1, .head_size = 9, .kv_heads = 1 + i % 2};
+    d.heads = d.kv_heads * random_in(&rng, 1, 20);
+    d.keys = random_in(&rng, 1, 200);
+    d.value_size = i % 3 ? 16 * random_in(&rng, 1, 5) : 0;
+    check_attention(i, &rng, d);
+  }
+}
+
+/* Weights fall with distance, into the subnormals. Distant values are so large that some of their
+ * terms tip a rounding, or are not finite. */
+Test(attention, follows_the_recipe_where_most_weights_are_tiny) {
+  rng rng = {87};
+  for (size_t i = 0; i < scaled(48); i++) {
+    layer l = {ATTENTION, i, .attention = {1, 1, .head_size = 3, .value_size = i % 4 ? 5 : 16}};
+    samebits_attention_desc *d = &l.attention;
+    d->queries = random_in(&rng, 1, i % 2 ? 20 : 2);
+    d->keys = random_in(&rng, 130, 200);
+    d->q = add_input(&l, d->queries * 3, &rng, DATA_ORDINARY, 1);
+    d->k = add_input(&l, d->keys * 3, &rng, DATA_ORDINARY, 1);
+    float *v = add_input(&l, d->keys * d->value_size, &rng, DATA_ORDINARY, 1);
+    float *bias = add_input(&l, d->queries * d->keys, &rng, DATA_ORDINARY, 1);
+    const size_t centre = i % 3 ? random_in(&rng, 0, d->keys) : d->keys - d->queries;
+    for (size_t at = 0; at < d->queries * d->keys; at++)
+      bias[at] = -2 * fabsf((float)(centre + at / d->keys) - (float)(at % d->keys));
+    const float factors[] = {1, 1, 1e9f, -1e12f, 1e15f, 1e30f, INFINITY};
+    for (size_t key = 0; key < d->keys; key++)
+      if (bias[key] < -44)
+        v[key * d->value_size + i % 5] *= factors[i % COUNT_OF(factors)];
+    d->v = v;
+    d->bias = bias;
+    d->out = add_output(&l, d->queries * d->value_size);
+    check_layer(&l);
+  }
+}
+
 Test(attention, follows_the_recipe_against_a_long_cache) {
   check_shapes(14, (rng){95}, 2, 1200, 9);
+}
+
+Test(attention, scratch_stays_small_whatever_the_caches) {
+  FOR_EACH_ISA(context) {
+    samebits_context other = *context;
+    for (size_t i = 0; i < 16; i++) {
+      other.l1_bytes = (size_t)16384 << i % 4;
+      other.cache_bytes = (size_t)262144 << i / 4;
+      for (size_t length = 64; length <= 65536; length *= 4) {
+        const samebits_attention_desc d = {1, 1, length, length, 64, .causal = 1};
+        size_t bytes = SIZE_MAX;
+        assert_ok(samebits_attention_scratch_bytes(&other, &d, &bytes));
+        cr_assert(bytes <= (length + 128) * 1024, "%zu bytes for %zu keys", bytes, length);
+      }
+    }
+  }
 }

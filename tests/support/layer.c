@@ -94,6 +94,10 @@ static void call_in_hard_conditions(const layer *l, const samebits_context *cont
   forced.least_task_ticks = 1;
   forced.form = l->kind == POOLING ? l->number % SB_FORM_COUNT : SB_FORM_BY_SHAPE;
   forced.cache_bytes = l->number % 3 ? forced.cache_bytes : 16384;
+  forced.l1_bytes = l->number % 3 ? forced.l1_bytes : 2048;
+  if (l->kind == ATTENTION)
+    forced.form =
+        (unsigned[]){SB_FORM_PAIRED, SB_FORM_BROADCAST, SB_FORM_PAIRED, 0, 0}[l->number % 5];
 
   size_t bytes = 0;
   if (l->kind == POOLING)

@@ -25,8 +25,9 @@ def seconds_per_call(call: Callable[[], object], seconds: float) -> float:
     return statistics.median(times)
 
 
-def compare(case: Case, seconds: float) -> str:
-    """The contenders take turns, so that a drifting clock rate favours none."""
+def compare(case: Case, seconds: float, speeds: list[float]) -> str:
+    """The contenders take turns, so that a drifting clock rate favours none. Adds the speed
+    against the first peer to `speeds`."""
     contenders = case.prepare()
     present = {name: call for name, call in contenders.items() if call}
     rounds = [
@@ -36,6 +37,7 @@ def compare(case: Case, seconds: float) -> str:
     ratios = {name: statistics.median(r[name] / r["samebits"] for r in rounds) for name in present}
     peers = [name for name in contenders if name != "samebits"]
     figures = (f"{ratios[n]:.2f}× {n}" if n in ratios else f"{n} not installed" for n in peers)
+    speeds += [ratios[name] for name in peers[:1] if name in ratios]
     missed = case.target and peers[0] in ratios and ratios[peers[0]] < case.target
     target = f"{case.target}×{', missed' if missed else ''}" if case.target else ""
     ours = statistics.median(r["samebits"] for r in rounds) * 1e6
@@ -50,6 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     print(f"PyTorch {torch.__version__}, samebits on {samebits.get_isa()}\n")
     print("| Case | Threads | samebits, µs | Speed | Target |\n|---|---|---|---|---|")
+    speeds: list[float] = []
     for path in sorted(Path(__file__).parent.glob("families/*.py")):
         for case in importlib.import_module(f"families.{path.stem}").CASES:
             name = f"{path.stem}/{case.name}"
@@ -57,7 +60,10 @@ def main() -> None:
                 torch.set_num_threads(threads)
                 samebits.set_num_threads(threads)
                 with torch.inference_mode():
-                    print(f"| {name} | {threads} | {compare(case, options.seconds)} |", flush=True)
+                    figures = compare(case, options.seconds, speeds)
+                print(f"| {name} | {threads} | {figures} |", flush=True)
+    if speeds:
+        print(f"\nGeometric mean against the first peer: {statistics.geometric_mean(speeds):.2f}×")
 
 
 if __name__ == "__main__":
