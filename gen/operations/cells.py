@@ -22,7 +22,7 @@ OPERATIONS = (
               outputs=(Operand("next_hidden"), Operand("next_cell")), options={GATES: "pytorch"},
               examples=(Example(*_LSTM), Example(*_LSTM, gates="onnx"))),
     Operation("gru_cell", 193, "tensor", None, "A GRU's next state, from its two products",
-              "n = tanh(n of x + sigmoid(r) n of h), then h = (h - n) sigmoid(z) + n", "7×10⁻⁷",
+              "n = tanh(n of x + sigmoid(r) n of h), then h = (h - n) sigmoid(z) + n", "4×10⁻⁷",
               inputs=_GRU_INPUTS, outputs=OUT, options={GATES: "pytorch", RESET_APPLIED: False},
               examples=(Example(*_GRU), Example(*_GRU, gates="onnx", reset_applied=True))),
     Operation("gru_reset", 194, "tensor", None, "A GRU's state times its reset gate",

@@ -16,7 +16,7 @@ _VOLUME = Values((1, 2, 4, 5, 6)), Values((1, 3, 3, 5, 3), -3, 3)
 # fmt: off
 OPERATIONS = (
     Operation("grid_sample", 191, "tensor", None, "An image's values at the points of a grid",
-              "The pixels around each point, weighted and added in row-major order", "4×10⁻⁷",
+              "The pixels around each point, weighted and added in row-major order", "5×10⁻⁷",
               inputs=(Operand("x"), Operand("grid")), outputs=OUT,
               options={INTERPOLATION: "linear", OUTSIDE: "zeros", ALIGN_CORNERS: False},
               examples=(Example(*_PLANE),
