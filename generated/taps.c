@@ -125,23 +125,25 @@ static double reach(const samebits_apply_desc *desc, double width) {
   return desc->interpolation == SAMEBITS_INTERPOLATION_CUBIC ? 2 * width : width;
 }
 
-static void weigh(const samebits_apply_desc *desc, line at, size_t length, double index, size_t taps,
-                  size_t *places, float *weights) {
+/* `plain` says that the weights are neither widened nor normalised. */
+SB_INLINE void weigh(const samebits_apply_desc *desc, bool plain, line at, size_t length, double index,
+                     size_t taps, size_t *places, float *weights) {
   const bool cubic = desc->interpolation == SAMEBITS_INTERPOLATION_CUBIC;
-  const double offset = desc->antialias ? 0.5 : 0, width = desc->antialias ? widening(at) : 1;
+  const bool widened = !plain && desc->antialias, excluding = !plain && desc->exclude_outside;
+  const double offset = widened ? 0.5 : 0, width = widened ? widening(at) : 1;
   double position = stepped(at, index, offset), total = 0;
-  if (!desc->antialias && !cubic && position < 0) {
+  if (!widened && !cubic && position < 0) {
     position = 0;
   }
-  const int64_t first = desc->antialias ? round_down(window_start(position, reach(desc, width)))
-                                        : round_down(position) - cubic;
+  const int64_t first = widened ? round_down(window_start(position, reach(desc, width)))
+                                : round_down(position) - cubic;
   /* If the weights are to be normalised, a first round adds them up. */
-  for (int rounds = desc->antialias || desc->exclude_outside ? 2 : 1; rounds > 0; rounds--) {
+  for (int rounds = plain ? 1 : 2; rounds > 0; rounds--) {
     for (size_t t = 0; t < taps; t++) {
       const int64_t place = first + (int64_t)t;
       const double distance = distance_of((double)place, offset, position, width);
       double weight = cubic ? cubic_weight(distance, desc->cubic_a) : linear_weight(distance);
-      weight = desc->exclude_outside ? weight_within(weight, (double)place, (double)length) : weight;
+      weight = excluding ? weight_within(weight, (double)place, (double)length) : weight;
       if (rounds == 2) {
         total = add_weight(total, weight);
       } else {
@@ -173,8 +175,10 @@ void sb_find_taps(const samebits_apply_desc *desc, const sb_resize_axis *axis, s
     const double index = (double)(table->first + i);
     if (desc->interpolation == SAMEBITS_INTERPOLATION_NEAREST) {
       places[i] = clamped(nearest(desc, at, index), axis->length);
+    } else if (desc->antialias || desc->exclude_outside) {
+      weigh(desc, false, at, axis->length, index, taps, places + i * taps, table->weights + i * taps);
     } else {
-      weigh(desc, at, axis->length, index, taps, places + i * taps, table->weights + i * taps);
+      weigh(desc, true, at, axis->length, index, taps, places + i * taps, table->weights + i * taps);
     }
   }
   /* Positions rise along the axis, or fall in a crop that mirrors. */

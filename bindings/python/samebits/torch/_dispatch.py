@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from samebits import _gpu
 from samebits.torch import _exact
+from samebits.torch._fourier import FOURIER
 from samebits.torch._kernels import KERNELS, OF_FLOAT64
 from samebits.torch._on_gpu import ADAPTERS, Args, Options, gpu_of, tensors
 from samebits.torch._precision import (
@@ -24,6 +25,7 @@ from samebits.torch._products import PRODUCTS
 from samebits.torch._recipes import RECIPES, ROUNDED_ONCE, transposed_convolution
 from samebits.torch._reductions import SPREADS, ranked
 from samebits.torch._reports import Unsupported, report
+from samebits.torch._resampling import nearest, rounds_positions
 
 Route = Callable[["Dispatcher", OpOverload, Args, Options], Any]
 
@@ -36,7 +38,7 @@ _COUNTING = torch._C.DispatchKey.ADInplaceOrView
 _PLAIN_DISPATCH = Tensor.__torch_dispatch__
 _IEEE_TYPES = torch.float32, torch.float64
 _RANGES = "arange", "linspace"
-_UNCHANGED = _exact.MOVEMENT | _exact.COMPARISONS | _exact.CHOICES | _exact.NEAREST
+_UNCHANGED = _exact.MOVEMENT | _exact.COMPARISONS | _exact.CHOICES
 _ARITHMETIC = _exact.ARITHMETIC | _exact.DIVISION | _exact.CHAINS
 
 
@@ -122,6 +124,8 @@ def _route_by_kind(op: OpOverload) -> Route:
         return _with_positive_zeros
     if name in _ARITHMETIC:
         return _arithmetic
+    if name in _exact.NEAREST:
+        return _nearest
     if name in _exact.SCATTERS:
         return _scatter
     return _replaced
@@ -189,6 +193,18 @@ def _top_k(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any
     return tuple(map(_stored, results, outs))
 
 
+def _nearest(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    """It only copies, so it takes any dtype and leaves gradients to PyTorch."""
+    if args[0].is_meta or not rounds_positions(*args):
+        return op(*args, **kwargs)
+    try:
+        with torch._C.DisableTorchFunction():
+            result = nearest("exact" in op._opname, *args)
+    except (TypeError, ValueError) as refusal:
+        return _refused(mode, op, args, kwargs, str(refusal))
+    return _stored(result, kwargs.get("out"))
+
+
 def _scatter(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     if "reduce" in kwargs or ("put" in op._opname and any(args[3:4])):
         return _replaced(mode, op, args, kwargs)
@@ -207,9 +223,13 @@ def _replaced(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> 
         report(op, str(reason), mode.strict)
         return op(*args, **kwargs)
     except (TypeError, ValueError, KeyError) as refusal:
-        reason_refused = f"samebits refuses its arguments: {refusal}"
+        reason_refused = str(refusal)
+    return _refused(mode, op, args, kwargs, reason_refused)
+
+
+def _refused(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options, reason: str) -> Any:
     result = op(*args, **kwargs)  # if they are simply wrong, PyTorch says so in its own words
-    report(op, reason_refused, mode.strict)
+    report(op, f"samebits refuses its arguments: {reason}", mode.strict)
     return result
 
 
@@ -251,6 +271,13 @@ def _promoted(name: str, floats: list[Tensor]) -> torch.dtype:
     return functools.reduce(torch.promote_types, (each.dtype for each in deciding))
 
 
+def _takes_as_it_is(name: str, x: Tensor) -> bool:
+    """Whether the operation has a recipe for x's dtype, besides that for float32."""
+    if x.dtype is torch.complex64:
+        return name in FOURIER
+    return name in OF_FLOAT64 and x.dtype is torch.float64 and x.is_cpu
+
+
 def _compute(
     mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options, floats: list[Tensor]
 ) -> Any:
@@ -258,7 +285,7 @@ def _compute(
     for each in floats:
         if each.dtype in SHORT_TYPES:
             short = each.dtype
-        elif name not in OF_FLOAT64 or each.dtype is not torch.float64 or not each.is_cpu:
+        elif not _takes_as_it_is(name, each):
             require_float32(each.dtype)
         if not _is_covered(each) or each.layout is not torch.strided or each.is_nested:
             raise Unsupported("samebits takes only dense tensors, on the CPU or a CUDA device")

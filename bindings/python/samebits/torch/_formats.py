@@ -24,3 +24,8 @@ def in_format_of(result: Tensor, *operands: Tensor) -> Tensor:
     if any(map(_is_channels_last, operands)):
         return result.to(memory_format=_CHANNELS_LAST[result.ndim])
     return result.contiguous()
+
+
+def empty_in_format_of(shape: tuple[int, ...], x: Tensor) -> Tensor:
+    order = _CHANNELS_LAST[x.ndim] if _is_channels_last(x) else torch.contiguous_format
+    return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=order)

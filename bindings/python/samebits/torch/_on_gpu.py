@@ -14,8 +14,10 @@ from torch.utils._pytree import tree_map_only
 
 from samebits import _gpu
 from samebits.torch import _exact
+from samebits.torch._fourier import FOURIER
 from samebits.torch._precision import Kernel
 from samebits.torch._reductions import SPREADS
+from samebits.torch._resampling import ON_HOST, rounds_positions
 
 Args = tuple[Any, ...]
 Options = dict[str, Any]
@@ -110,15 +112,7 @@ def _division(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
 
 
 def _nearest(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    """An enlargement by a power of two rounds no position."""
-    image, sizes, *scales = args
-    scales += [None] * (len(sizes) - len(scales))
-    if all(
-        size in [length << shift for shift in range(8)] and (not scale or scale * length == size)
-        for length, size, scale in zip(image.shape[2:], sizes, scales, strict=False)
-    ):
-        return call(args, kwargs)
-    return _by_host(call, op, args, kwargs)
+    return _by_host(call, op, args, kwargs) if rounds_positions(*args) else call(args, kwargs)
 
 
 def _last_writers(places: Tensor, count: int, axis: int) -> Tensor:
@@ -167,6 +161,7 @@ ADAPTERS: dict[str, Kernel] = {
     **dict.fromkeys(_exact.CHAINS, _chain),
     **dict.fromkeys(_exact.CHOICES | _exact.POOLED_EXTREMES, _by_host),
     **dict.fromkeys(_exact.NEAREST, _nearest),
+    **dict.fromkeys(ON_HOST | FOURIER, _by_host),
     "scatter": _scatter,
     "index_copy": _index_copy,
     "index_put": _index_put,

@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+import samebits
 from samebits.torch._binary import OF_TWO
 from samebits.torch._formats import in_format_of
+from samebits.torch._fourier import FOURIER
 from samebits.torch._precision import Kernel, require_float32
 from samebits.torch._reports import Unsupported
 from samebits.torch._resampling import RESAMPLING
@@ -25,6 +27,7 @@ _MOST_DIFFERENCES = 1 << 20  # that cdist holds at a time
 RECIPES: dict[str, Kernel] = {
     **OF_TWO,
     **RESAMPLING,
+    **FOURIER,
     "add": lambda x, y, alpha=1: x + y * alpha,
     "sub": lambda x, y, alpha=1: x - y * alpha,
     "rsub": lambda x, y, alpha=1: y - x * alpha,
@@ -168,10 +171,7 @@ def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
     order = slice(None, None, -1 if reverse else 1)
     outputs = []
     for step in functional.linear(x, x_weight, x_bias).unbind()[order]:
-        gates = functional.linear(hidden, h_weight, h_bias) + step
-        admit, keep, candidate, emit = gates.chunk(4, -1)
-        cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-        hidden = emit.sigmoid() * cell.tanh()
+        hidden, cell = samebits.lstm_cell(step, functional.linear(hidden, h_weight, h_bias), cell)
         outputs.append(hidden)
     return torch.stack(outputs[order]), hidden, cell, x.new_empty(0)
 

@@ -202,7 +202,7 @@ def test_a_cuda_graph_captures_the_modes_recipes():
         x = (x / 3).lerp(x, 0.3) + 2**x + x % 0.7 + torch.arange(0, 30, 0.1, device=x.device)
         x = x.index_copy(1, at, x).scatter(1, at.expand(7, -1), x) * at.cumsum(0)
         image = F.interpolate(x[None, None], scale_factor=2)
-        return F.interpolate(image, (5, 9), mode="bilinear"), (x.bfloat16() / 7).softmax(-1)
+        return image, (x.bfloat16() / 7).softmax(-1)
 
     x, at = moved((values, places))
     result = replayed(lambda: strictly(steps, x, at), x.neg_)

@@ -148,6 +148,16 @@ CASES = {
     "antialiased bilinear": lambda: F.interpolate(image, (4, 17), mode="bilinear", antialias=True),
     "antialiased bicubic": lambda: F.interpolate(image, (20, 4), mode="bicubic", antialias=True),
     "grid sample": lambda: F.grid_sample(image, random(2, 5, 7, 2), align_corners=False),
+    "cubic grid sample": lambda: F.grid_sample(
+        image, random(2, 5, 7, 2), "bicubic", "reflection", False
+    ),
+    "grid sample of a volume": lambda: F.grid_sample(
+        volume, random(1, 3, 4, 5, 3), "bilinear", "border", True
+    ),
+    "fft": lambda: torch.view_as_real(torch.fft.fft2(x, norm="ortho")),
+    "inverse fft": lambda: torch.fft.ifft(torch.complex(x, y), 50, 1).imag,
+    "real fft": lambda: torch.fft.irfft2(torch.fft.rfft2(x, norm="forward")[..., :7], (37, 15)),
+    "stft": lambda: torch.stft(x.flatten(1), 24, 9, window=y[0, 0], return_complex=True).real,
     "nearest grid sample": lambda: F.grid_sample(
         image, random(2, 5, 7, 2), "nearest", "border", True
     ),
