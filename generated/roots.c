@@ -30,8 +30,8 @@ static pair plus(pair a, pair b) {
   return (pair){(a.re + b.re), (a.im + b.im)};
 }
 
-static pair times(pair a, pair b) {
-  return (pair){((a.re * b.re) - (a.im * b.im)), ((a.re * b.im) + (a.im * b.re))};
+static pair turned(pair a, pair root) {
+  return (pair){((a.re * root.re) + (a.im * (0.0 - root.im))), ((a.re * root.im) + (a.im * root.re))};
 }
 
 static pair divided(pair a, double divisor) {
@@ -66,9 +66,9 @@ static void run_pass(const pair *x, const pair *roots, size_t radix, size_t grou
       for (size_t q = 0; q < run; q++) {
         pair total = x[g * run + q];
         for (size_t j = 1, turn = k; j < radix; j++, turn = (turn + k) % radix) {
-          total = plus(total, times(x[(j * groups + g) * run + q], roots[turn * groups * run]));
+          total = plus(total, turned(x[(j * groups + g) * run + q], roots[turn * groups * run]));
         }
-        out[(g * radix + k) * run + q] = times(total, roots[k * g * run]);
+        out[(g * radix + k) * run + q] = turned(total, roots[k * g * run]);
       }
     }
   }

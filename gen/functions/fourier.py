@@ -94,9 +94,9 @@ def _eighth_turn(a: Pair) -> Pair:
 
 def butterfly8(x: Eight) -> Eight:
     even, odd = butterfly4(Four(*x[::2])), butterfly4(Four(*x[1::2]))
-    turned = odd.v0, _eighth_turn(odd.v1), odd.v2, _eighth_turn(odd.v3)
+    twiddled = odd.v0, _eighth_turn(odd.v1), odd.v2, _eighth_turn(odd.v3)
     steps = plus, plus, minus_i, minus_i, minus, minus, plus_i, plus_i
-    return Eight(*(step(even[k % 4], turned[k % 4]) for k, step in enumerate(steps)))
+    return Eight(*(step(even[k % 4], twiddled[k % 4]) for k, step in enumerate(steps)))
 
 
 BUTTERFLIES = {2: Two, 4: Four, 8: Eight}
@@ -163,4 +163,10 @@ def on_circle(part: Node, whole: Node) -> Pair:
     return Pair(_taylor(square, 0), angle * _taylor(square, 1))
 
 
-ON_DOUBLES = Pair, on_circle, plus, times, divided
+def turned(a: Pair, root: Pair) -> Pair:
+    """As times(), but both parts are sums. Where the parts are neighbours in memory, GCC 12 fuses a
+    difference and a sum of products into one instruction, whatever its flags say."""
+    return Pair(a.re * root.re + a.im * (0 - root.im), a.re * root.im + a.im * root.re)
+
+
+ON_DOUBLES = Pair, on_circle, plus, turned, divided

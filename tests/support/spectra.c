@@ -10,8 +10,9 @@ static point difference(point a, point b) { return (point){a.re - b.re, a.im - b
 static point stretched(point a, float by) { return (point){a.re * by, a.im * by}; }
 static point conjugate(point a) { return (point){a.re, -a.im}; }
 static point by_minus_i(point a) { return (point){a.im, -a.re}; }
+/* GCC 12 would fuse a difference beside a sum, even with contraction off. */
 static point product(point a, point b) {
-  return (point){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return (point){a.re * b.re + a.im * (0 - b.im), a.re * b.im + a.im * b.re};
 }
 
 static point root(uint64_t k, uint64_t n) {
