@@ -6,7 +6,8 @@ position is a place that need not be whole.
 
 from typing import NamedTuple
 
-from gen.functions.expression import SIGN, Node, constant, if_equal, if_less, keeping_sign
+from gen.functions import rounding
+from gen.functions.expression import Node, constant, if_equal, if_less, keeping_sign
 
 HALF, ZERO = constant(0.5), constant(0)
 
@@ -189,13 +190,11 @@ def grid_position(coordinate: Node, axis: Extent) -> Node:
 
 def nearest_place(position: Node) -> Node:
     """Ties go to the even one."""
-    whole = (abs(position) + 2.0**23 - 2.0**23) ^ (position & SIGN)
-    return if_less(abs(position), 2.0**23, whole, position)
+    return rounding.nearest(position)
 
 
 def place_below(position: Node) -> Node:
-    nearest = nearest_place(position).named("nearest")
-    return if_less(position, nearest, nearest - 1, nearest)
+    return rounding.floor(position)
 
 
 def bordered(position: Node, axis: Extent) -> Node:

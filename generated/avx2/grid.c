@@ -13,12 +13,12 @@ SB_INLINE vec grid_position(vec coordinate, extent axis) {
 }
 
 SB_INLINE vec nearest_place(vec position) {
-  return vec_if_less(vec_and(position, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F), vec_xor(vec_subtract(vec_add(vec_and(position, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), vec_and(position, vec_bits(0x80000000))), position);
+  const vec a = vec_and(position, vec_bits(0x7fffffff));
+  return vec_xor(vec_if_less(a, vec_broadcast(8388608.0F), vec_subtract(vec_add(a, vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), a), vec_and(position, vec_bits(0x80000000)));
 }
 
 SB_INLINE vec place_below(vec position) {
-  const vec nearest = vec_if_less(vec_and(position, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F), vec_xor(vec_subtract(vec_add(vec_and(position, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), vec_and(position, vec_bits(0x80000000))), position);
-  return vec_if_less(position, nearest, vec_subtract(nearest, vec_broadcast(1.0F)), nearest);
+  return vec_floor(position);
 }
 
 SB_INLINE vec bordered(vec position, extent axis) {
@@ -31,7 +31,8 @@ SB_INLINE vec reflected(vec position, extent axis) {
   const vec span = vec_subtract(axis.length, axis.corners);
   const vec period = vec_if_equal(span, vec_broadcast(0.0F), vec_broadcast(1.0F), vec_add(span, span));
   const vec shared = vec_divide(distance, period);
-  const vec rest = vec_and(vec_subtract(distance, vec_multiply(vec_if_less(vec_and(shared, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F), vec_xor(vec_subtract(vec_add(vec_and(shared, vec_bits(0x7fffffff)), vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), vec_and(shared, vec_bits(0x80000000))), shared), period)), vec_bits(0x7fffffff));
+  const vec a = vec_and(shared, vec_bits(0x7fffffff));
+  const vec rest = vec_and(vec_subtract(distance, vec_multiply(vec_xor(vec_if_less(a, vec_broadcast(8388608.0F), vec_subtract(vec_add(a, vec_broadcast(8388608.0F)), vec_broadcast(8388608.0F)), a), vec_and(shared, vec_bits(0x80000000))), period)), vec_bits(0x7fffffff));
   const vec shared_2 = vec_add(rest, vec_multiply(vec_subtract(axis.corners, vec_broadcast(1.0F)), vec_broadcast(0.5F)));
   const vec last = vec_subtract(axis.length, vec_broadcast(1.0F));
   return vec_if_less(shared_2, vec_broadcast(0.0F), vec_broadcast(0.0F), vec_lesser(last, shared_2));

@@ -203,53 +203,72 @@ SB_INLINE void radix_odd(const cursor *at) {
   odd_radix(at, at->pass.radix, folds);
 }
 
+/* Whole vectors have their own copy of a butterfly, whose loads and stores test nothing. */
 static void run_pass(const sb_fourier_pass *pass, sb_planes x, sb_planes out) {
   cursor at = {.pass = *pass, .x = x, .out = out};
   switch (pass->radix) {
   case 2:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix2(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix2(&at);
       }
     }
     break;
   case 3:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix3(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix3(&at);
       }
     }
     break;
   case 4:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix4(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix4(&at);
       }
     }
     break;
   case 5:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix5(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix5(&at);
       }
     }
     break;
   case 8:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix8(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix8(&at);
       }
     }
     break;
   default:
     for (; at.group < at.pass.groups; at.group++) {
-      for (at.q = 0; at.q < at.pass.run; at.q += VEC_WIDTH) {
-        at.count = sb_min(VEC_WIDTH, at.pass.run - at.q);
+      for (at.q = 0, at.count = VEC_WIDTH; at.q + VEC_WIDTH <= at.pass.run; at.q += VEC_WIDTH) {
+        radix_odd(&at);
+      }
+      at.count = at.pass.run % VEC_WIDTH;
+      if (at.count > 0) {
         radix_odd(&at);
       }
     }

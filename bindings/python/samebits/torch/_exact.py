@@ -67,7 +67,7 @@ CHOICES = _names("""
 # As EXTREMES. CUDA's can give another index for a window of -Inf.
 POOLED_EXTREMES = _names("max_pool2d_with_indices max_pool3d_with_indices")
 
-# As MOVEMENT, up by a power of two. Otherwise the pixel depends on the kernel, so samebits picks it.
+# As MOVEMENT, up by a power of two. Otherwise kernels differ, so samebits picks the pixel.
 NEAREST = _names("""
     _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
     upsample_nearest1d upsample_nearest2d upsample_nearest3d
