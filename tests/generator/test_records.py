@@ -83,7 +83,8 @@ def test_a_lost_marker_costs_no_hand_written_text(project):
 
 
 def test_a_new_field_reaches_the_jvm_and_javascript(project):
-    edit(project / interfaces.HEADER, "  float epsilon; ", "  float epsilon, gain; ")
+    field = "for LayerNorm and RMSNorm */\n  float epsilon"
+    edit(project / interfaces.HEADER, field, field + ", gain")
     regenerate(project / "generated")
     assert (
         '.field("gain", 76, 4)' in (project / "bindings/jvm/src/samebits/Header.java").read_text()
