@@ -34,10 +34,10 @@
 #define DECLARE(family) extern const ox_operator ox_##family##_operators[];
 #define LIST(family) ox_##family##_operators,
 FAMILIES(DECLARE)
-static const ox_operator *const families[] = {FAMILIES(LIST)};
+static const ox_operator *const families[] = {FAMILIES(LIST) NULL};
 
 const ox_operator *ox_find_operator(const char *name) {
-  for (size_t i = 0; i < OX_COUNT(families); i++) {
+  for (size_t i = 0; families[i]; i++) {
     for (const ox_operator *op = families[i]; op->name; op++) {
       if (*op->name == *name && strcmp(op->name, name) == 0) {
         return op;

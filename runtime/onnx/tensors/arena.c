@@ -3,6 +3,17 @@
 
 #include "onnx/graph.h"
 
+/* Blocks are rounded up and used again, which would hide stray accesses from AddressSanitizer. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
 enum {
   LINE = 64,
   CLASSES_PER_DOUBLING = 4,
@@ -68,10 +79,13 @@ void *ox_allocate(ox_run *run, uint64_t bytes, ox_block **block) {
   found->next = arena->temporaries;
   arena->temporaries = *block = found;
   arena->bytes += class_bytes(found->size_class);
+  ASAN_POISON_MEMORY_REGION(data_of(found), (size_t)class_bytes(found->size_class));
+  ASAN_UNPOISON_MEMORY_REGION(data_of(found), (size_t)bytes);
   return data_of(found);
 }
 
 static void keep_unused(ox_arena *arena, ox_block *block) {
+  ASAN_POISON_MEMORY_REGION(data_of(block), (size_t)class_bytes(block->size_class));
   block->last_run = arena->runs;
   block->next = arena->unused[block->size_class];
   arena->unused[block->size_class] = block;
