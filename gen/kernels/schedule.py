@@ -1,5 +1,7 @@
 """The schedule of a product that is cut up for the caches: sb_pass in runtime/cpu/kernels.h."""
 
+from itertools import accumulate
+
 from gen.c_types import OFFSETS
 from gen.expressions import Variable, index
 from gen.order import Tree, leaves, sum_tree
@@ -31,9 +33,7 @@ def joins_after_chain(tree: Tree) -> list[int]:
 
 def saved_before_chain(tree: Tree) -> list[int]:
     """For each chain of the walk, how many partial sums wait while it runs."""
-    if isinstance(tree, int):
-        return [0]
-    return saved_before_chain(tree[0]) + [1 + count for count in saved_before_chain(tree[1])]
+    return list(accumulate((1 - joins for joins in joins_after_chain(tree)[:-1]), initial=0))
 
 
 def most_saved(spec: Spec) -> int:

@@ -23,6 +23,11 @@ set_target_properties(bench PROPERTIES
   BUILD_RPATH "${SAMEBITS_BENCH_PEERS}/lib"
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_executable(misses misses.c)
+target_include_directories(misses PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+target_link_libraries(misses PRIVATE samebits::static)
+set_target_properties(misses PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # Builds peers/<name>.cc as <name>.so if `header` and `library` are both there.
 function(add_peer name header library)
   if(NOT EXISTS "${header}" OR NOT EXISTS "${library}")

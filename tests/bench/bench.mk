@@ -55,3 +55,15 @@ lint-bench: need-bench need-python
 .PHONY: bench-operations
 bench-operations: need-onnx python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
 	$(ONNX_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)
+bench-operations: python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
+	$(TORCH_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)
+
+.PHONY: bench-cliffs bench-misses
+bench-cliffs: python-package ## Flag sizes and values that are over twice as slow; BENCH_ARGS is a pattern
+	$(TORCH_PYTHON) tests/bench/operations/cliffs.py $(BENCH_ARGS)
+
+bench-misses: need-bench ## Count a matmul's cache misses for other CPUs' caches, with cachegrind
+	@$(NEED) apt valgrind
+	cmake -S . -B $(BUILD)/bench --log-level=WARNING $(BENCH_OPTIONS) $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/bench --parallel $(JOBS) --target misses
+	tests/bench/misses.sh $(BUILD)/bench/tests/bench/misses $(BENCH_ARGS)

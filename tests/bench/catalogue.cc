@@ -47,7 +47,12 @@ Shapes sweep_matmuls() {
   const Shapes misaligned = matmuls("1x1024x1024:misaligned 7x512x2048:misaligned "
                                     "63x1024x1024:misaligned 256x256x256:misaligned");
   const Shapes beyond_cache = matmuls("1x4096x4096 8x4096x4096 128x4096x4096 32x32000x512");
-  return rows + depths + columns + odd + misaligned + beyond_cache;
+  const Shapes few_rows = matmuls("3x1024x1024 5x1024x1024 6x768x3072 7x1024x1024 2x4096x4096");
+  const Shapes few_columns = matmuls("1024x4x1024 512x16x2048 512x48x4096");
+  const Shapes long_k = matmuls("2x512x32768 16x512x32768 64x256x16384 256x256x8192");
+  const Shapes by_term = matmuls("1x2304x768:kn 4x3072x768:kn 16x768x3072:kn 128x768x768:kn");
+  return rows + depths + columns + odd + misaligned + beyond_cache + few_rows + few_columns +
+         long_k + by_term;
 }
 
 Shapes network_layers() {

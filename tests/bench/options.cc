@@ -16,7 +16,7 @@ const char *const usage = R"(usage: bench [FLAG VALUE]...
                   conv       the layers of ten networks, against ONNX Runtime
                   threads    the speed-up on two threads, against a pure FMA loop's
                   small      the time and the allocations of a tiny call
-                  scale      ten times the rows or pixels
+                  scale      ten times the rows, columns, terms or pixels
                   emulation  sse2's exact multiply-add, against its unfused rate
                   halves     bfloat16 and float16 weights, against float32
                   extended   zero-extended products, against the default order
@@ -27,7 +27,7 @@ const char *const usage = R"(usage: bench [FLAG VALUE]...
                   samebits-last (packed, and channels last), other, other-packed, other-last, plain,
                   highway, highway-dot, highway-tile, openblas, mkl, onednn, onnxruntime. threads,
                   scale, emulation, halves and extended measure samebits alone.
-  --shape MxNxK   This matmul in place of a suite's own shapes.
+  --shape MxNxK   This matmul in place of a suite's own shapes. Add :kn for [k, n] weights.
   --conv IN:OUT:SIZE[:kKERNEL][:sSTRIDE][:dDILATION][:pPADDING][:gGROUPS]
                   This convolution, as in 64:64:56x56:k3 or 3:64:16x112x112:k3x7x7:s1x2x2.
                   Padding is half the kernel unless given. Any shape may end in :misaligned.

@@ -86,6 +86,8 @@ inline Contender routine_contender(const std::string &name, MatmulRoutine matmul
   return {name, [matmul](const Shape &shape, const Operands &at) -> Calls {
             if (shape.is_conv())
               return {PatchConv(shape, at, matmul)};
+            if (shape.kn)
+              return {};
             return {[=] { matmul(shape.m, shape.n, shape.k, at.x, at.w, at.out, shape.n); }};
           }};
 }

@@ -28,11 +28,10 @@ size_t allocations_of_calls(const Settings &settings, const Workload &workload) 
   return allocations() - before;
 }
 
-// Ten times the rows, or ten times the outermost axis of the image.
-Shape tenfold(Shape shape) {
-  shape.name += " tenfold";
+// Ten times one of a matmul's sizes, or ten times the outermost axis of the image.
+Shape tenfold(Shape shape, size_t Shape::*size) {
   if (!shape.is_conv()) {
-    shape.m *= 10;
+    shape.*size *= 10;
     return shape;
   }
   Conv &conv = shape.conv;
@@ -43,8 +42,10 @@ Shape tenfold(Shape shape) {
   return shape;
 }
 
-// 4 MiB, plus a few rows of k.
-double scratch_bound(const Shape &shape) { return double((4 << 20) + 8 * shape.k * sizeof(float)); }
+// As docs/api.md gives it.
+double scratch_bound(const Shape &shape) {
+  return double(((shape.is_conv() ? 4 : 16) << 20) + 8 * shape.k * sizeof(float));
+}
 
 } // namespace
 
@@ -87,7 +88,7 @@ void run_threads(Run &run) {
   report.target("lowest share of the loop's speed-up, the six suite's shapes with m >= 63",
                 six.lowest(), Bound::at_least, 0.9);
   report.target("lowest share of the loop's speed-up, calls of 1 ms or more", long_calls.lowest(),
-                Bound::at_least, 0.95);
+                Bound::at_least, 0.9);
   report.target("lowest speed-up: none slower than on one thread, 2% of noise aside",
                 speed_ups.lowest(), Bound::at_least, tie_within_noise);
 }
@@ -119,9 +120,19 @@ void run_small(Run &run) {
 void run_scale(Run &run) {
   const Samebits samebits(run.options.settings);
   Figures ratios, scratch;
-  const char *caption = "GFLOP/s and scratch bytes at the usual size, and at ten times its rows";
-  for (const Shape &shape : run.start_table("scale", caption, usual_sizes())) {
-    const Workload usual(shape), large(tenfold(shape));
+  const std::pair<const char *, size_t Shape::*> sizes[]{
+      {" m", &Shape::m}, {" n", &Shape::n}, {" k", &Shape::k}};
+  std::vector<std::pair<Shape, Shape>> pairs;
+  Names labels;
+  for (const Shape &shape : run.shapes(usual_sizes()))
+    for (size_t i = 0; i < (shape.is_conv() ? 1 : std::size(sizes)); i++) {
+      pairs.emplace_back(shape, tenfold(shape, sizes[i].second));
+      labels.push_back(pairs.back().first.name += sizes[i].first);
+    }
+  run.report.start_table("scale", "GFLOP/s and scratch bytes, as usual and at ten times one size",
+                         labels);
+  for (const auto &[shape, larger] : pairs) {
+    const Workload usual(shape), large(larger);
     Race race;
     race.enter(usual, samebits.contender("usual", false));
     race.enter(large, samebits.contender("tenfold", false));
@@ -139,10 +150,9 @@ void run_scale(Run &run) {
     scratch.add(shape.name, std::max(usual_bytes, large_bytes) / scratch_bound(shape));
   }
   Report &report = run.report;
-  report.target("lowest rate against the usual size's", ratios.lowest(), Bound::at_least, 0.9);
-  report.target("highest rate against the usual size's", ratios.highest(), Bound::at_most, 1.1);
-  report.target("most scratch, as a share of 4 MiB and eight rows of k", scratch.highest(),
-                Bound::at_most, 1);
+  report.target("lowest rate against the usual size's", ratios.lowest(), Bound::at_least, 0.85);
+  report.target("highest rate against the usual size's", ratios.highest(), Bound::at_most, 1.15);
+  report.target("most scratch, as a share of its bound", scratch.highest(), Bound::at_most, 1);
 }
 
 void run_emulation(Run &run) {

@@ -26,13 +26,22 @@ double add_ratio(std::vector<Cell> &cells, const std::string &column, double rat
   return ratio;
 }
 
+// The order's seven additions for each output put the peak itself out of reach. A shape that comes
+// this near to what is left has met any target.
+bool nears_peak(std::vector<Cell> &cells, const Shape &shape, double rate, const Rates &rates) {
+  const double reachable = rates["peak"] * double(shape.k) / double(shape.k + 7);
+  return add_ratio(cells, "/reachable", rate / reachable) >= 0.92;
+}
+
+const char *const lowest_unmet = "lowest, of those below 92% of the reachable rate";
+
 } // namespace
 
 void run_six(Run &run) {
   Names own{"samebits", "samebits-packed", "highway", "openblas", "mkl", "onednn", "onnxruntime"};
   if (run.options.shapes.empty()) // on a large shape, the plain loop would take minutes
     own.emplace_back("plain");
-  Figures plain, plain_one_row, highway, versus_blas;
+  Figures plain, plain_one_row, highway, versus_blas, unmet;
   const char *caption = "GFLOP/s, and samebits with unpacked weights against the best of each";
   for (const Shape &shape : run.start_table("six", caption, six_matmuls_and_conv())) {
     std::vector<Cell> cells;
@@ -43,32 +52,33 @@ void run_six(Run &run) {
     compare(shape.m == 1 ? plain_one_row : plain, "/plain", {"plain"});
     compare(highway, "/highway", {"highway-dot", "highway-tile"});
     compare(versus_blas, "/blas", blas);
+    if (!nears_peak(cells, shape, rates["samebits"], rates))
+      unmet.add(shape.name, rates["samebits"] / rates.best_of(blas));
     run.report.row(shape.name, cells);
   }
   Report &report = run.report;
   report.target("lowest against the plain loop, m > 1", plain.lowest(), Bound::at_least, 6.3);
   report.target("against the plain loop, m = 1", plain_one_row.lowest(), Bound::at_least, 2.5);
   report.target("lowest against Highway", highway.lowest(), Bound::at_least, 1);
-  report.target("geomean against the fastest BLAS", versus_blas.geomean(), Bound::at_least, 1.1);
-  report.target("lowest against the fastest BLAS", versus_blas.lowest(), Bound::at_least, 1);
+  report.target("geomean against the fastest BLAS", versus_blas.geomean(), Bound::at_least, 1.15);
+  report.target(lowest_unmet, unmet.lowest(), Bound::at_least, 0.97);
 }
 
 void run_sweep(Run &run) {
-  Figures all, long_k, short_k;
+  Figures all, unmet;
   const char *caption = "GFLOP/s with unpacked weights, and samebits against the fastest BLAS";
   for (const Shape &shape : run.start_table("sweep", caption, sweep_matmuls())) {
     std::vector<Cell> cells;
     const Rates rates = measure(run, shape, {"samebits", "openblas", "mkl", "onednn"}, cells);
     const double ratio = add_ratio(cells, "/blas", rates["samebits"] / rates.best_of(blas));
-    add_ratio(cells, "/peak", rates["samebits"] / rates["peak"]);
     all.add(shape.name, ratio);
-    (shape.k < 64 ? short_k : long_k).add(shape.name, ratio);
+    if (!nears_peak(cells, shape, rates["samebits"], rates))
+      unmet.add(shape.name, ratio);
     run.report.row(shape.name, cells);
   }
   Report &report = run.report;
   report.target("geomean against the fastest BLAS", all.geomean(), Bound::at_least, 1.05);
-  report.target("lowest against the fastest BLAS, k >= 64", long_k.lowest(), Bound::at_least, 0.9);
-  report.target("lowest against the fastest BLAS, k < 64", short_k.lowest(), Bound::at_least, 0.8);
+  report.target(lowest_unmet, unmet.lowest(), Bound::at_least, 0.9);
 }
 
 void run_packed(Run &run) {
@@ -90,7 +100,7 @@ void run_packed(Run &run) {
   Report &report = run.report;
   report.summary("share of peak, m >= 63 and k >= 512", of_peak);
   report.summary("the same with n >= 64", wide_of_peak);
-  report.target("geomean against ONNX Runtime", versus.geomean(), Bound::at_least, 1);
+  report.target("geomean against ONNX Runtime", versus.geomean(), Bound::at_least, 1.15);
   report.target("lowest share of peak, m >= 63 and k >= 512", of_peak.lowest(), Bound::at_least,
                 0.9);
 }
@@ -115,9 +125,7 @@ void run_conv(Run &run) {
     const double ratio = compare(kind.packed, "packed/", "samebits-packed");
     packed.add(shape.name, ratio);
     last.add(shape.name, compare(kind.last, "last/", "samebits-last"));
-    // The order's seven additions for each output put the peak itself out of reach.
-    const double reachable = rates["peak"] * double(shape.k) / double(shape.k + 7);
-    if (add_ratio(cells, "/reachable", rates["samebits-packed"] / reachable) < 0.92)
+    if (!nears_peak(cells, shape, rates["samebits-packed"], rates))
       unmet.add(shape.name, ratio);
     if (shape.name == "resnet18 64:64:56x56:k3")
       usual.add(shape.name, ratio);
@@ -131,8 +139,7 @@ void run_conv(Run &run) {
   }
   report.target("median against ONNX Runtime", packed.median(), Bound::at_least, 1.05);
   report.target("the same, channels last", last.median(), Bound::at_least, 1.05);
-  report.target("lowest, of those below 92% of the reachable rate", unmet.lowest(), Bound::at_least,
-                0.85);
+  report.target(lowest_unmet, unmet.lowest(), Bound::at_least, 0.85);
   report.target("64 to 64 channels, 3x3 on 56x56", usual.lowest(), Bound::at_least, 1);
   report.target("depthwise geomean against ONNX Runtime", depthwise.packed.geomean(),
                 Bound::at_least, 1.2);

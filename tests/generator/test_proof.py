@@ -15,7 +15,7 @@ from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
 from gen.kernels import broadcast, dot, paired, schedule, stencil
 from gen.kernels.sequence_sum import across_kernel, along_kernel, rows_together, terms_of_row
-from gen.kernels.steps import BODY, EXTENDED, STEPS, STRIP, K, P, field
+from gen.kernels.steps import BODY, EXTENDED, PAUSE, RESUME, STEPS, STRIP, K, P, field
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES
 from gen.primitives import (
@@ -33,6 +33,7 @@ from gen.primitives import (
     vec_zero,
 )
 from gen.printer import to_c
+from gen.schedule_proof import prove_schedule
 from gen.spec import CHOICES, Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Once
 
@@ -92,6 +93,10 @@ DIRECT = tiled("direct", paired.paired_kernel, proof.prove_paired, direct=True)
 EXTENDED_PAIRED = tiled(
     "extended", paired.paired_kernel, proof.prove_paired, direct=True, extended=True
 )
+PASS = tiled(
+    "pass", broadcast.broadcast_kernel, proof.prove_broadcast, in_panels="b", only_passes=True
+)
+SWEEP = tiled("sweep", broadcast.sweep_kernel, proof.prove_sweep)
 STENCIL = stenciled("stencil", lambda _: 1, vectors=1)
 DEPTHWISE = stenciled("depthwise", lambda isa: isa.width, vectors=2)
 PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
@@ -409,3 +414,52 @@ def test_a_stencil_may_not_change_what_the_next_outputs_read():
     kernel = [*STENCIL.build(SPEC, AVX2), Assign(floats("w"), field("bias", FLOATS))]
     with pytest.raises(ProofError, match="assigns to the constant w"):
         STENCIL.prove(SPEC, AVX2, kernel)
+
+
+@each(DOT, LONE_ROW, BROADCAST, PASS, SWEEP)
+@pytest.mark.parametrize("fault", ["starts afresh", "resumes from elsewhere", "pauses elsewhere"])
+def test_a_chain_that_is_not_carried_whole_is_caught(form, fault):
+    def planted(node):
+        if fault == "starts afresh":
+            return Comment("") if isinstance(node, If) and node.condition == RESUME else node
+        moved = RESUME if fault.startswith("resumes") else PAUSE
+        is_access = isinstance(node, Call) and node.primitive in (vec_load, vec_store)
+        if is_access and to_c(node.arguments[0]).startswith(moved.name):
+            return replace(node, arguments=(moved, *node.arguments[1:]))
+        return node
+
+    refused(form, planted)
+
+
+@each(BROADCAST, PASS)
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [("a_tail", field("b_tail")), ("b_tail", BODY), ("chain", 0), ("saved_stride", 32)],
+)
+def test_a_pass_that_misreads_its_place_is_caught(form, name, wrong):
+    refused(form, swap(field(name), wrong))
+
+
+@pytest.mark.parametrize("lanes", [4, 8, 16])
+@pytest.mark.parametrize("tree", CHOICES["horizontal_sum"])
+def test_the_schedule_is_proven_for_every_tree(lanes, tree):
+    spec = replace(SPEC, lanes=lanes, horizontal_sum=tree)
+    prove_schedule(spec, schedule.next_pass(spec))
+
+
+def test_every_statement_of_the_schedule_is_needed_for_its_proof():
+    def dropped(node):
+        return [Comment("dropped")] if isinstance(node, Assign) else None
+
+    steps = list(with_one_changed(schedule.next_pass(SPEC), dropped))
+    assert len(steps) >= 12
+    for step in steps:
+        with pytest.raises(ProofError):
+            prove_schedule(SPEC, step)
+
+
+def test_a_schedule_that_goes_wrong_only_late_is_caught():
+    turn = index("pass->turn")
+    late = [*schedule.next_pass(SPEC), If(turn > 4096, [Assign(index("pass->resumes"), 0)])]
+    with pytest.raises(ProofError, match="cannot decide"):
+        prove_schedule(SPEC, late)
