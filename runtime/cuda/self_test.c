@@ -37,11 +37,17 @@ static samebits_status finish(const setting *self, samebits_status status, void 
   return status == SAMEBITS_OK ? sb_cuda_status(error, "run the kernels") : status;
 }
 
+static samebits_status allocate(void **memory, size_t bytes) {
+  const cudaError_t error = cudaMalloc(memory, bytes);
+  const samebits_status status = sb_cuda_status(error, "allocate");
+  return error == cudaErrorMemoryAllocation ? SAMEBITS_OUT_OF_MEMORY : status;
+}
+
 static samebits_status attention(void *context, const samebits_attention_desc *desc) {
   const setting *self = context;
   samebits_attention_desc call = *desc;
   SB_TRY(samebits_cuda_attention_scratch_bytes(&call, &call.scratch_bytes));
-  SB_TRY(sb_cuda_status(cudaMalloc(&call.scratch, call.scratch_bytes), "allocate"));
+  SB_TRY(allocate(&call.scratch, call.scratch_bytes));
   return finish(self, samebits_cuda_attention(self->stream, &call), call.scratch);
 }
 
@@ -52,7 +58,7 @@ static samebits_status copy(const setting *self, float *target, const float *sou
 }
 
 static samebits_status upload(void *context, const float *arena, size_t floats, float **device) {
-  SB_TRY(sb_cuda_status(cudaMalloc((void **)device, floats * sizeof(float)), "allocate"));
+  SB_TRY(allocate((void **)device, floats * sizeof(float)));
   const samebits_status status = copy(context, *device, arena, floats, cudaMemcpyHostToDevice);
   return status == SAMEBITS_OK ? status : finish(context, status, *device);
 }
