@@ -29,11 +29,9 @@
 #define SB_INTEGER_B_BYTES(cache) ((cache) / 4) /* its panels, read for each band of rows */
 
 /* ---- What should stay in the first-level cache. */
-#define SB_PASS_BYTES(l1) ((l1)*3 / 2) /* a strip's pass; halving a shorter one costs more */
-#define SB_WHOLE_K_BYTES(l1)                                                                       \
-  (l1)                             /* a panel of rows, if tiles are to run the whole of k          \
-                                    */
-#define SB_PAIRED_W_BYTES(l1) (l1) /* weights: paired tiles outrun the second level */
+#define SB_PASS_BYTES(l1) ((l1)*5 / 8)       /* a strip's weights for one pass */
+#define SB_WHOLE_K_BYTES(l1) (l1)            /* a panel of rows, if tiles are to run all of k */
+#define SB_PAIRED_W_BYTES(l1) (l1)           /* weights: paired tiles outrun the second level */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
 #define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
@@ -101,12 +99,13 @@
 #define SB_STREAMED_TILES 4          /* of rows: for so few, [k, n] weights are read as they lie */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
-#define SB_PATCH_STRIPS 4            /* as many share each fetch of rows from a shared cache */
-#define SB_LEAST_PANEL 8             /* narrower panels count as this, to keep passes long */
-#define SB_LEAST_PANEL_ROWS 4        /* fewer rows of weights would be mostly padding */
-#define SB_LONE_ROW_STREAMS 4        /* rows of w read at once for one row of x: memory's best */
-#define SB_LONE_ROW_LEAST_K 128      /* below it, the widest tile's smaller overhead wins */
-#define SB_STREAM_LINES 16           /* how far ahead those rows are prefetched */
+#define SB_UNCUT_TURNS 192       /* halves of so short a pass would not repay their carried sums */
+#define SB_PATCH_STRIPS 4        /* as many share each fetch of rows from a shared cache */
+#define SB_LEAST_PANEL 8         /* narrower panels count as this, to keep passes long */
+#define SB_LEAST_PANEL_ROWS 4    /* fewer rows of weights would be mostly padding */
+#define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
+#define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
+#define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
