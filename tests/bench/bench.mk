@@ -55,8 +55,6 @@ lint-bench: need-bench need-python
 .PHONY: bench-operations
 bench-operations: need-onnx python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
 	$(ONNX_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)
-bench-operations: python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern
-	$(TORCH_PYTHON) tests/bench/operations/main.py $(BENCH_ARGS)
 
 .PHONY: bench-cliffs bench-misses
 bench-cliffs: python-package ## Flag sizes and values that are over twice as slow; BENCH_ARGS is a pattern

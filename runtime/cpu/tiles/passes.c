@@ -9,8 +9,8 @@ sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t co
   const size_t strip = sb_strip_columns(isa);
   /* Then a strip serves all the rows before the next starts, and its sums are fewer. */
   const bool rows_stay = rows <= sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k);
-  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip),
-                                   sb_min(SB_UNCUT_TURNS, context->l1_bytes / SB_CACHE_LINE));
+  const size_t uncut = sb_min(SB_UNCUT_TURNS, context->l1_bytes / SB_CACHE_LINE);
+  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), uncut);
   sb_passes passes = {
       .strips = rows_stay ? 1 : sb_even_part(sb_divide_up(columns, strip), SB_PATCH_STRIPS),
       .turns = sb_even_part(steps, most_turns),
