@@ -15,6 +15,7 @@ export type { LinearOptions, MatmulOptions } from "./matmul.js";
 export type { BatchNormOptions, NormOptions } from "./normalization.js";
 export type { HostTensor, Input, Mask, Output, OutputOptions } from "./operand.js";
 export type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./operations.js";
+export type { PackOptions } from "./pack.js";
 export type { PoolingOptions } from "./pooling.js";
 export { Tensor, Weights } from "./resident.js";
 export type { Result, Samebits } from "./samebits.js";

@@ -26,6 +26,7 @@ export interface BatchNormOptions<O extends Output | undefined = Output> extends
 type Options = NormOptions<Output | undefined>;
 
 const NORM_OPTIONS = ["weight", "bias", "epsilon", "out"];
+export const BATCH_NORM_OPTIONS = ["mean", "variance", "weight", "bias", "epsilon"];
 
 function describeScaling(heap: Heap, options: Options): Operand[] {
   return (["weight", "bias"] as const).flatMap(
@@ -56,24 +57,33 @@ export function rowwise(heap: Heap, name: string, input: unknown, options: Optio
   });
 }
 
-export function batchNorm(
+/** Describes a batch normalisation now, and returns what stages it for so many channels. */
+export function describeBatchNorm(
   heap: Heap,
-  input: unknown,
-  options: BatchNormOptions<Output | undefined>,
-): Output {
-  checkOptions(options, ["mean", "variance", ...NORM_OPTIONS]);
-  const x = describe(heap, "x", input);
+  options: Omit<BatchNormOptions, "out">,
+): (channels: number) => Fields {
   const vectors = [
     describe(heap, "mean", options.mean),
     describe(heap, "variance", options.variance),
     ...describeScaling(heap, options),
   ];
-  const out = describeOptional(heap, "out", options.out);
   const epsilon = floatBits("epsilon", options.epsilon);
+  return (channels) => ({ ...stageVectors(heap, vectors, channels), epsilon });
+}
+
+export function batchNorm(
+  heap: Heap,
+  input: unknown,
+  options: BatchNormOptions<Output | undefined>,
+): Output {
+  checkOptions(options, [...BATCH_NORM_OPTIONS, "out"]);
+  const x = describe(heap, "x", input);
+  const stageNorm = describeBatchNorm(heap, options);
+  const out = describeOptional(heap, "out", options.out);
   expectRank("x", x.shape, 2, Infinity);
   const [batch, channels, ...size] = x.shape;
   return produce(heap, x, out, x.shape, (pointer) => {
-    const data = { ...stageVectors(heap, vectors, channels), x: stage(heap, x), out: pointer };
-    return heap.run("batch_norm", { batch, channels, pixels: countOf(size), epsilon, ...data });
+    const data = { ...stageNorm(channels), x: stage(heap, x), out: pointer };
+    return heap.run("batch_norm", { batch, channels, pixels: countOf(size), ...data });
   });
 }

@@ -5,7 +5,7 @@ import { POOLING } from "./operations.js";
 import { expectRank } from "./shapes.js";
 import { produce, stage } from "./staging.js";
 import type { PerAxis, WindowOptions } from "./windows.js";
-import { positivePerAxis, steps, WINDOW_OPTIONS } from "./windows.js";
+import { channelsFirst, inLayout, layouts, perAxis, steps, WINDOW_OPTIONS } from "./windows.js";
 
 export interface PoolingOptions<O extends Output | undefined = Output>
   extends WindowOptions,
@@ -25,13 +25,16 @@ export function pooling(
   const x = describe(heap, "x", input);
   const out = describeOptional(heap, "out", options.out);
   expectRank("x", x.shape, 3, 5);
-  const [batch, channels, ...size] = x.shape;
+  const layout = layouts(options);
+  const [batch, channels, ...size] = channelsFirst(x.shape, layout.x_layout);
   const rank = size.length;
-  const kernel = positivePerAxis("kernel", options.kernel, rank);
+  const kernel = perAxis("kernel", options.kernel, rank);
   const geometry = {
     op: checkOp("op", op, POOLING).number,
     rank,
     planes: checkSize("the number of planes in x", batch * channels),
+    channels,
+    ...layout,
     input: size,
     kernel,
     ...steps(options, rank, kernel),
@@ -40,7 +43,8 @@ export function pooling(
   const output = heap.receive(rank, (pointer) =>
     heap.c.samebits_pooling_output_shape(heap.struct("pooling_desc", geometry), pointer),
   );
-  return produce(heap, x, out, [batch, channels, ...output], (pointer) =>
+  const shape = inLayout([batch, channels, ...output], layout.out_layout);
+  return produce(heap, x, out, shape, (pointer) =>
     heap.run("pooling", { ...geometry, x: stage(heap, x), out: pointer }),
   );
 }

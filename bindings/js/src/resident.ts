@@ -77,11 +77,13 @@ export class Tensor extends Resident {
 /** Immutable weights, packed in the layout that the kernels read fastest. */
 export class Weights extends Resident {
   readonly groups: number;
+  readonly transposed: boolean;
 
   /** @internal */
-  constructor(heap: Heap, pointer: number, shape: Shape, groups: number) {
+  constructor(heap: Heap, pointer: number, shape: Shape, groups: number, transposed: boolean) {
     super(heap, pointer, shape);
     this.groups = groups;
+    this.transposed = transposed;
   }
 
   /** @internal */

@@ -9,7 +9,7 @@ import { type LinearOptions, linear, type MatmulOptions, matmul } from "./matmul
 import { type BatchNormOptions, batchNorm, type NormOptions, rowwise } from "./normalization.js";
 import { describe, type HostTensor, type Input, type Output } from "./operand.js";
 import type { BinaryOp, PoolingOp, RowwiseOp, UnaryOp } from "./operations.js";
-import { pack } from "./pack.js";
+import { type PackOptions, pack } from "./pack.js";
 import { type PoolingOptions, pooling } from "./pooling.js";
 import { Tensor, type Weights } from "./resident.js";
 import { type SampleOptions, sample } from "./sampling.js";
@@ -76,7 +76,7 @@ export class Samebits {
   }
 
   /** A packed copy of w, for linear() if it is a matrix and otherwise for a convolution. */
-  pack(w: Input | HalfTensor, options: { groups?: number } = {}): Weights {
+  pack(w: Input | HalfTensor, options: PackOptions = {}): Weights {
     return this.#call((heap) => pack(heap, w, options));
   }
 

@@ -6,7 +6,7 @@
 #include "device.h"
 #include "operand.h"
 
-#define MAX_INPUTS 5
+#define MAX_INPUTS 8
 
 /* Start from zero, with the names of the inputs. */
 typedef struct {

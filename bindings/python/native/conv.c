@@ -1,5 +1,6 @@
-/* conv1d(), conv2d() and conv3d(): PyTorch's arguments as a convolution descriptor. */
+/* PyTorch's arguments for a convolution, or a transposed one, as a descriptor. */
 #include "call.h"
+#include "images.h"
 #include "options.h"
 #include "weights.h"
 
@@ -13,11 +14,17 @@ enum {
   PADDING,
   DILATION,
   GROUPS,
+  TRANSPOSED,
+  OUTPUT_PADDING,
+  LAYOUTS,
+  BATCH_NORM,
   ACTIVATION,
   RESIDUAL,
   OUT,
   ARGUMENT_COUNT
 };
+
+enum { FIRST_NORM_INPUT = 4 };
 
 /* As in PyTorch, an odd total puts its extra zero after the input. */
 static bool pad_to_same_size(samebits_conv_desc *desc) {
@@ -36,7 +43,7 @@ static bool pad_to_same_size(samebits_conv_desc *desc) {
 }
 
 static bool read_padding(PyObject *given, samebits_conv_desc *desc) {
-  if (!PyUnicode_Check(given)) {
+  if (desc->transposed || !PyUnicode_Check(given)) {
     const bool read = read_sizes("padding", given, 0, desc->rank, desc->pad_before);
     for (size_t i = 0; i < desc->rank; i++) {
       desc->pad_after[i] = desc->pad_before[i];
@@ -61,51 +68,98 @@ static bool describe_operands(operand *x, operand *w, samebits_conv_desc *desc) 
     return shape_error(x, w, "conv%dd needs %d axes in w, and %d in x (%d without a batch)", rank,
                        rank + 2, rank + 2, rank + 1);
   }
-  const size_t in_channels = size_along(x, channels);
-  if (in_channels % desc->groups || in_channels / desc->groups != size_along(w, 1)) {
+  const images sizes = images_in(x, desc->rank, desc->x_layout);
+  if (desc->transposed && sizes.channels != size_along(w, 0)) {
+    return shape_error(x, w, "x's channels (%zu) must be w.shape[0]", sizes.channels);
+  }
+  if (!desc->transposed &&
+      (sizes.channels % desc->groups || sizes.channels / desc->groups != size_along(w, 1))) {
     return shape_error(x, w, "x's channels (%zu) must be w.shape[1] times groups (%zu)",
-                       in_channels, desc->groups);
+                       sizes.channels, desc->groups);
   }
   if (!make_dense(x) || !make_dense(w)) {
     return false;
   }
   desc->x = x->view.buf;
-  desc->batch = size_along(x, channels - 1);
+  desc->batch = sizes.batch;
   for (int i = 0; i < rank; i++) {
-    desc->input[i] = size_along(x, channels + 1 + i);
+    desc->input[i] = sizes.sizes[i];
   }
   return describe_conv_weights(w, desc);
 }
 
+/* One value for each output channel, or None. */
+static bool open_per_channel(operand *vector, PyObject *given, const operand *w,
+                             const samebits_conv_desc *desc) {
+  if (given == Py_None) {
+    return true;
+  }
+  if (!open_input(vector, given)) {
+    return false;
+  }
+  if (vector->view.ndim != 1 || size_along(vector, 0) != desc->out_channels) {
+    return shape_error(vector, w, "%s must have shape (%zu,)", vector->name, desc->out_channels);
+  }
+  return make_dense(vector);
+}
+
+static bool read_batch_norm(call *self, PyObject *given, samebits_conv_desc *desc) {
+  const float **vectors[] = {&desc->norm_mean, &desc->norm_variance, &desc->norm_weight,
+                             &desc->norm_bias};
+  const Py_ssize_t count = sizeof vectors / sizeof *vectors;
+  if (given == Py_None) {
+    return true;
+  }
+  if (!PyTuple_Check(given) || PyTuple_Size(given) != count + 1 ||
+      PyTuple_GetItem(given, 0) == Py_None || PyTuple_GetItem(given, 1) == Py_None) {
+    PyErr_SetString(PyExc_TypeError, "batch_norm must be a tuple (mean, variance, weight, bias, "
+                                     "eps), where only weight and bias may be None");
+    return false;
+  }
+  for (Py_ssize_t i = 0; i < count; i++) {
+    operand *vector = &self->inputs[FIRST_NORM_INPUT + i];
+    if (!open_per_channel(vector, PyTuple_GetItem(given, i), &self->inputs[1], desc)) {
+      return false;
+    }
+    *vectors[i] = vector->view.buf;
+  }
+  return read_float("eps", PyTuple_GetItem(given, count), &desc->norm_epsilon);
+}
+
 static const operand *place_output(call *self, const samebits_conv_desc *desc, PyObject *residual) {
-  size_t output[SAMEBITS_MAX_CONV_RANK];
-  const samebits_status status = samebits_conv_output_shape(desc, output);
+  const operand *x = &self->inputs[0];
+  images result = {desc->batch, desc->out_channels, {0}};
+  const samebits_status status = samebits_conv_output_shape(desc, result.sizes);
   if (status != SAMEBITS_OK) {
-    shape_error(&self->inputs[0], &self->inputs[1], "%s", samebits_status_message(status));
+    shape_error(x, &self->inputs[1], "%s", samebits_status_message(status));
     return NULL;
   }
-  Py_ssize_t shape[2 + SAMEBITS_MAX_CONV_RANK] = {(Py_ssize_t)desc->batch,
-                                                  (Py_ssize_t)desc->out_channels};
-  for (size_t i = 0; i < desc->rank; i++) {
-    shape[2 + i] = (Py_ssize_t)output[i];
-  }
-  const int rank = self->inputs[0].view.ndim;
-  const bool unbatched = rank == (int)desc->rank + 1;
-  return open_residual(&self->inputs[3], residual, rank, shape + unbatched)
-             ? place_result(self, rank, shape + unbatched, is_dense)
+  Py_ssize_t shape[2 + SAMEBITS_MAX_CONV_RANK];
+  shape_of_images(&result, x, desc->rank, desc->out_layout, shape);
+  return open_residual(&self->inputs[3], residual, x->view.ndim, shape)
+             ? place_result(self, x->view.ndim, shape, is_dense)
              : NULL;
+}
+
+static bool read_options(PyObject *const *args, samebits_conv_desc *desc) {
+  desc->transposed = args[TRANSPOSED] == Py_True;
+  return read_rank(args[RANK], &desc->rank) &&
+         read_activation(args[ACTIVATION], &desc->activation) &&
+         read_size("groups", args[GROUPS], 1, &desc->groups) &&
+         read_sizes("stride", args[STRIDE], 1, desc->rank, desc->stride) &&
+         read_sizes("dilation", args[DILATION], 1, desc->rank, desc->dilation) &&
+         read_layouts(args[LAYOUTS], &desc->x_layout, &desc->out_layout) &&
+         (!desc->transposed ||
+          read_sizes("output_padding", args[OUTPUT_PADDING], 0, desc->rank, desc->output_padding));
 }
 
 static bool convolve(call *self, PyObject *const *args) {
   operand *x = &self->inputs[0], *w = &self->inputs[1], *bias = &self->inputs[2];
   samebits_conv_desc desc = {0};
-  const bool described = read_rank(args[RANK], &desc.rank) &&
-                         read_activation(args[ACTIVATION], &desc.activation) &&
-                         read_size("groups", args[GROUPS], 1, &desc.groups) &&
-                         read_sizes("stride", args[STRIDE], 1, desc.rank, desc.stride) &&
-                         read_sizes("dilation", args[DILATION], 1, desc.rank, desc.dilation) &&
-                         open_weights(w, args[W]) && describe_operands(x, w, &desc) &&
-                         read_padding(args[PADDING], &desc) && open_vector(bias, args[BIAS], w, 0);
+  const bool described = read_options(args, &desc) && open_weights(w, args[W]) &&
+                         describe_operands(x, w, &desc) && read_padding(args[PADDING], &desc) &&
+                         open_per_channel(bias, args[BIAS], w, &desc) &&
+                         read_batch_norm(self, args[BATCH_NORM], &desc);
   const operand *out = described ? place_output(self, &desc, args[RESIDUAL]) : NULL;
   if (!out) {
     return false;
@@ -119,7 +173,14 @@ static bool convolve(call *self, PyObject *const *args) {
 }
 
 PyObject *py_conv(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call self = {.inputs = {{.name = "x"}, {.name = "w"}, {.name = "bias"}, {.name = "residual"}}};
+  call self = {.inputs = {{.name = "x"},
+                          {.name = "w"},
+                          {.name = "bias"},
+                          {.name = "residual"},
+                          {.name = "batch_norm's mean"},
+                          {.name = "batch_norm's variance"},
+                          {.name = "batch_norm's weight"},
+                          {.name = "batch_norm's bias"}}};
   return end_call(&self, has_arguments(count, ARGUMENT_COUNT) &&
                              begin_call(&self, args[CONTEXT], args[X], args[OUT]) &&
                              convolve(&self, args));

@@ -139,3 +139,18 @@ bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank
   }
   return true;
 }
+
+bool read_layouts(PyObject *given, size_t *x_layout, size_t *out_layout) {
+  const bool pair = PyTuple_Check(given) && PyTuple_Size(given) == 2;
+  PyObject *x = pair ? PyTuple_GetItem(given, 0) : given;
+  PyObject *out = pair ? PyTuple_GetItem(given, 1) : given;
+  if (!PyBool_Check(x) || !PyBool_Check(out)) {
+    PyErr_Format(PyExc_TypeError,
+                 "channels_last is %R, but it must be a bool, or a tuple of x's and the result's",
+                 given);
+    return false;
+  }
+  *x_layout = x == Py_True ? SAMEBITS_CHANNELS_LAST : SAMEBITS_CHANNELS_FIRST;
+  *out_layout = out == Py_True ? SAMEBITS_CHANNELS_LAST : SAMEBITS_CHANNELS_FIRST;
+  return true;
+}

@@ -23,6 +23,8 @@ bool read_size(const char *name, PyObject *given, Py_ssize_t least, size_t *size
 
 /* The number of spatial axes. */
 bool read_rank(PyObject *given, size_t *rank);
+/* `channels_last`: one bool for x and the result, or a pair. */
+bool read_layouts(PyObject *given, size_t *x_layout, size_t *out_layout);
 /* One number for all axes, bare or in a sequence, or one for each. */
 bool read_sizes(const char *name, PyObject *given, Py_ssize_t least, size_t rank, size_t *sizes);
 

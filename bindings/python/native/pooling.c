@@ -1,8 +1,22 @@
 /* PyTorch's pooling arguments as a descriptor. */
 #include "call.h"
+#include "images.h"
 #include "options.h"
 
-enum { CONTEXT, OP, RANK, X, KERNEL, STRIDE, PADDING, DILATION, CEIL_MODE, OUT, ARGUMENT_COUNT };
+enum {
+  CONTEXT,
+  OP,
+  RANK,
+  X,
+  KERNEL,
+  STRIDE,
+  PADDING,
+  DILATION,
+  CEIL_MODE,
+  LAYOUTS,
+  OUT,
+  ARGUMENT_COUNT
+};
 
 static bool read_window(PyObject *const *args, samebits_pooling_desc *desc) {
   return read_op("op", args[OP], SB_POOLING, &desc->op) && read_rank(args[RANK], &desc->rank) &&
@@ -11,7 +25,8 @@ static bool read_window(PyObject *const *args, samebits_pooling_desc *desc) {
           read_sizes("stride", args[STRIDE], 1, desc->rank, desc->stride)) &&
          read_sizes("padding", args[PADDING], 0, desc->rank, desc->pad_before) &&
          read_sizes("dilation", args[DILATION], 1, desc->rank, desc->dilation) &&
-         read_flag(args[CEIL_MODE], &desc->ceil_mode);
+         read_flag(args[CEIL_MODE], &desc->ceil_mode) &&
+         read_layouts(args[LAYOUTS], &desc->x_layout, &desc->out_layout);
 }
 
 static bool pool(call *self, PyObject *const *args) {
@@ -25,20 +40,19 @@ static bool pool(call *self, PyObject *const *args) {
     return shape_error(x, NULL, "%dd pooling needs %d axes (%d without a batch)", rank, rank + 2,
                        rank + 1);
   }
-  desc.planes = size_along(x, leading - 2) * size_along(x, leading - 1);
+  images sizes = images_in(x, desc.rank, desc.x_layout);
+  desc.planes = sizes.batch * sizes.channels;
+  desc.channels = sizes.channels;
   for (int i = 0; i < rank; i++) {
-    desc.input[i] = size_along(x, leading + i);
+    desc.input[i] = sizes.sizes[i];
     desc.pad_after[i] = desc.pad_before[i];
   }
-  size_t output[SAMEBITS_MAX_CONV_RANK];
-  samebits_status status = samebits_pooling_output_shape(&desc, output);
+  samebits_status status = samebits_pooling_output_shape(&desc, sizes.sizes);
   if (status != SAMEBITS_OK) {
     return shape_error(x, NULL, "%s", samebits_status_message(status));
   }
-  Py_ssize_t shape[2 + SAMEBITS_MAX_CONV_RANK] = {x->view.shape[0], x->view.shape[1]};
-  for (int i = 0; i < rank; i++) {
-    shape[leading + i] = (Py_ssize_t)output[i];
-  }
+  Py_ssize_t shape[2 + SAMEBITS_MAX_CONV_RANK];
+  shape_of_images(&sizes, x, desc.rank, desc.out_layout, shape);
   const operand *out = make_dense(x) ? place_result(self, leading + rank, shape, is_dense) : NULL;
   if (!out) {
     return false;

@@ -38,9 +38,10 @@ void point_at_weights(samebits_matmul_desc *desc, const operand *w) {
 }
 
 bool describe_conv_weights(const operand *w, samebits_conv_desc *desc) {
-  desc->out_channels = size_along(w, 0);
-  desc->in_channels = size_along(w, 1) * desc->groups;
-  if (desc->groups == 0 || desc->out_channels % desc->groups) {
+  const size_t first = size_along(w, 0), second = size_along(w, 1) * desc->groups;
+  desc->out_channels = desc->transposed ? second : first;
+  desc->in_channels = desc->transposed ? first : second;
+  if (desc->groups == 0 || first % desc->groups) {
     return shape_error(w, NULL, "its first axis must be a multiple of groups (%zu)", desc->groups);
   }
   for (size_t i = 0; i < desc->rank; i++) {
@@ -63,8 +64,9 @@ static bool pack_matrix(const samebits_context *context, const operand *w, bool 
 }
 
 static bool pack_filters(const samebits_context *context, const operand *w, size_t groups,
-                         samebits_weights **weights) {
-  samebits_conv_desc desc = {.rank = (size_t)w->view.ndim - 2, .groups = groups};
+                         bool transposed, samebits_weights **weights) {
+  samebits_conv_desc desc = {
+      .rank = (size_t)w->view.ndim - 2, .groups = groups, .transposed = transposed};
   if (!describe_conv_weights(w, &desc)) {
     return false;
   }
@@ -86,8 +88,9 @@ static bool fill_layout(layout *self, const samebits_context *context, operand *
     return shape_error(w, NULL, "groups (%zu) must be 1 for a matrix", groups);
   }
   memcpy(self->shape, w->view.shape, (size_t)self->rank * sizeof *self->shape);
-  return make_dense(w) && (self->rank == 2 ? pack_matrix(context, w, transposed, &self->weights)
-                                           : pack_filters(context, w, groups, &self->weights));
+  return make_dense(w) &&
+         (self->rank == 2 ? pack_matrix(context, w, transposed, &self->weights)
+                          : pack_filters(context, w, groups, transposed, &self->weights));
 }
 
 static PyObject *new_capsule(void) {

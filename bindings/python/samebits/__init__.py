@@ -8,6 +8,9 @@ from samebits._attention import attention
 from samebits._convolutions import conv1d
 from samebits._convolutions import conv2d
 from samebits._convolutions import conv3d
+from samebits._convolutions import conv_transpose1d
+from samebits._convolutions import conv_transpose2d
+from samebits._convolutions import conv_transpose3d
 from samebits._elementwise import relu
 from samebits._elementwise import relu6
 from samebits._elementwise import sqrt
@@ -158,6 +161,9 @@ __all__ = [
     "conv1d",
     "conv2d",
     "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "cos",
     "cosh",
     "cumulative_sum",

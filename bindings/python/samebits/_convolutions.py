@@ -11,10 +11,14 @@ from samebits._weights import PackedWeights
 
 Sizes = int | Sequence[int]
 Padding = Sizes | Literal["same", "valid"]
+Layouts = bool | tuple[bool, bool]
+BatchNorm = tuple[Array, Array, Array | None, Array | None, float]
 
 
-def _weights(w: PackedWeights, context: _settings.Context, groups: int) -> "_native.Layout":
-    return w._layout(context, _settings.as_count(groups, "groups"))
+def _packed(
+    w: PackedWeights, context: _settings.Context, groups: int, transposed: bool
+) -> "_native.Layout":
+    return w._layout(context, _settings.as_count(groups, "groups"), transposed)
 
 
 def conv1d(
@@ -26,20 +30,37 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
     activation: Activation | None = None,
     residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
-    """PyTorch's conv1d of x [batch, channels, width], whose batch is optional.
+    """PyTorch's conv1d of x [batch, channels, width].
 
     w is [out_channels, channels / groups, kw] and bias is [out_channels].
-    `residual` is added to the result, and then `activation` is applied.
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
     """
     context = _settings.context
-    handle = context.handle
-    weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
     return _native.conv(
-        handle, 1, x, weights, bias, stride, padding, dilation, groups, activation, residual, out
+        context.handle,
+        1,
+        x,
+        _packed(w, context, groups, False) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        False,
+        0,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
     )
 
 
@@ -52,20 +73,37 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
     activation: Activation | None = None,
     residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
-    """PyTorch's conv2d of x [batch, channels, height, width], whose batch is optional.
+    """PyTorch's conv2d of x [batch, channels, height, width].
 
     w is [out_channels, channels / groups, kh, kw] and bias is [out_channels].
-    `residual` is added to the result, and then `activation` is applied.
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
     """
     context = _settings.context
-    handle = context.handle
-    weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
     return _native.conv(
-        handle, 2, x, weights, bias, stride, padding, dilation, groups, activation, residual, out
+        context.handle,
+        2,
+        x,
+        _packed(w, context, groups, False) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        False,
+        0,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
     )
 
 
@@ -78,18 +116,167 @@ def conv3d(
     dilation: Sizes = 1,
     groups: int = 1,
     *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
     activation: Activation | None = None,
     residual: Array | None = None,
     out: ArrayT | None = None,
 ) -> ArrayT:
-    """PyTorch's conv3d of x [batch, channels, depth, height, width], whose batch is optional.
+    """PyTorch's conv3d of x [batch, channels, depth, height, width].
 
     w is [out_channels, channels / groups, kd, kh, kw] and bias is [out_channels].
-    `residual` is added to the result, and then `activation` is applied.
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
     """
     context = _settings.context
-    handle = context.handle
-    weights = _weights(w, context, groups) if isinstance(w, PackedWeights) else w
     return _native.conv(
-        handle, 3, x, weights, bias, stride, padding, dilation, groups, activation, residual, out
+        context.handle,
+        3,
+        x,
+        _packed(w, context, groups, False) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        False,
+        0,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
+    )
+
+
+def conv_transpose1d(
+    x: ArrayT,
+    w: Array,
+    bias: Array | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
+    activation: Activation | None = None,
+    residual: Array | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """PyTorch's conv_transpose1d of x [batch, channels, width].
+
+    w is [channels, out_channels / groups, kw] and bias is [out_channels].
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
+    """
+    context = _settings.context
+    return _native.conv(
+        context.handle,
+        1,
+        x,
+        _packed(w, context, groups, True) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        True,
+        output_padding,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
+    )
+
+
+def conv_transpose2d(
+    x: ArrayT,
+    w: Array,
+    bias: Array | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
+    activation: Activation | None = None,
+    residual: Array | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """PyTorch's conv_transpose2d of x [batch, channels, height, width].
+
+    w is [channels, out_channels / groups, kh, kw] and bias is [out_channels].
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
+    """
+    context = _settings.context
+    return _native.conv(
+        context.handle,
+        2,
+        x,
+        _packed(w, context, groups, True) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        True,
+        output_padding,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
+    )
+
+
+def conv_transpose3d(
+    x: ArrayT,
+    w: Array,
+    bias: Array | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    *,
+    channels_last: Layouts = False,
+    batch_norm: BatchNorm | None = None,
+    activation: Activation | None = None,
+    residual: Array | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """PyTorch's conv_transpose3d of x [batch, channels, depth, height, width].
+
+    w is [channels, out_channels / groups, kd, kh, kw] and bias is [out_channels].
+    The batch is optional. `channels_last` moves the channels to the last axis: of x and the result,
+    or of each in a pair. The result goes through `batch_norm`, which is (mean, variance, weight,
+    bias, eps). Then `residual` is added, and `activation` is applied.
+    """
+    context = _settings.context
+    return _native.conv(
+        context.handle,
+        3,
+        x,
+        _packed(w, context, groups, True) if isinstance(w, PackedWeights) else w,
+        bias,
+        stride,
+        padding,
+        dilation,
+        groups,
+        True,
+        output_padding,
+        channels_last,
+        batch_norm,
+        activation,
+        residual,
+        out,
     )

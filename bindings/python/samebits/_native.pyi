@@ -52,6 +52,10 @@ def conv(
     padding: object,
     dilation: object,
     groups: int,
+    transposed: bool,
+    output_padding: object,
+    channels_last: object,
+    batch_norm: object,
     activation: object,
     residual: object,
     out: object,
@@ -95,6 +99,7 @@ def pool(
     padding: object,
     dilation: object,
     ceil_mode: bool,
+    channels_last: object,
     out: object,
     /,
 ) -> ArrayT: ...

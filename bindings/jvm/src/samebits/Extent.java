@@ -59,8 +59,9 @@ final class Extent {
     return new Extent(name, shape, DENSE);
   }
 
-  static Extent channelsFirst(String name, long count, long channels, long[] axes) {
-    return dense(name, Sizes.join(new long[] {count, channels}, axes));
+  static Extent images(String name, long count, long channels, long[] axes, boolean channelsLast) {
+    long[] image = channelsLast ? Sizes.join(axes, channels) : Sizes.join(new long[] {channels}, axes);
+    return dense(name, Sizes.join(new long[] {count}, image));
   }
 
   /** Stops at MOST_FLOATS. */

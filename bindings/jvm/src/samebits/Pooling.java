@@ -2,9 +2,8 @@
 package samebits;
 
 /**
- * Dense, channels-first pooling over one to three axes: x is [batch, channels, input...] and the
- * result is [batch, channels, output...]. The options are a {@link Conv}'s. See {@link
- * Samebits#pooling}.
+ * Pooling over one to three axes: x is a dense [batch, channels, input...] and the result is
+ * [batch, channels, output...]. The options are a {@link Conv}'s. See {@link Samebits#pooling}.
  */
 public final class Pooling extends Transform<Pooling> {
   /** C takes this stride as the kernel's size. */
@@ -91,6 +90,28 @@ public final class Pooling extends Transform<Pooling> {
   }
 
   /**
+   * Makes x and the result [batch, positions..., channels].
+   *
+   * @return this operation
+   */
+  public Pooling channelsLast() {
+    return channelsLast(true, true);
+  }
+
+  /**
+   * Chooses the layouts separately. The bits are the same in each.
+   *
+   * @param x whether x's channels are last
+   * @param result whether the result's are
+   * @return this operation
+   */
+  public Pooling channelsLast(boolean x, boolean result) {
+    windows.xLast = x;
+    windows.outLast = result;
+    return this;
+  }
+
+  /**
    * Lets a last window overhang, if it starts before the input ends.
    *
    * @return this operation
@@ -109,17 +130,17 @@ public final class Pooling extends Transform<Pooling> {
   Plan plan() {
     Struct descriptor = descriptor();
     Plan plan = new Plan(descriptor, output(descriptor));
-    return plan.input(Extent.channelsFirst("x", batch, channels, windows.input), x);
+    return plan.input(windows.x(batch, channels), x);
   }
 
   private Struct descriptor() {
     Struct descriptor = new Struct(Struct.POOLING).set("op", op.number);
-    descriptor.set("planes", batch * channels).set("ceil_mode", ceilMode ? 1 : 0);
+    descriptor.set("planes", batch * channels).set("channels", channels);
+    descriptor.set("ceil_mode", ceilMode ? 1 : 0);
     return windows.describeSteps(windows.describeKernel(descriptor));
   }
 
   private Extent output(Struct descriptor) {
-    long[] sizes = windows.output(Native.POOLING_OUTPUT_SHAPE, descriptor);
-    return Extent.channelsFirst("out", batch, channels, sizes);
+    return windows.output(Native.POOLING_OUTPUT_SHAPE, descriptor, batch, channels);
   }
 }

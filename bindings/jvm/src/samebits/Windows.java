@@ -16,6 +16,8 @@ final class Windows {
   long[] dilation = {1};
   long[] padBefore = {0};
   long[] padAfter = {0};
+  boolean xLast;
+  boolean outLast;
 
   Windows(long defaultStride) {
     stride = new long[] {defaultStride};
@@ -33,21 +35,27 @@ final class Windows {
       throw new IllegalStateException("input is not set");
     }
     return descriptor.set("input", checkAxes("input", input))
+        .set("x_layout", xLast ? 1 : 0)
+        .set("out_layout", outLast ? 1 : 0)
         .set("stride", forEachAxis("stride", stride))
         .set("dilation", forEachAxis("dilation", dilation))
         .set("pad_before", forEachAxis("padding", padBefore))
         .set("pad_after", forEachAxis("padding", padAfter));
   }
 
-  long[] output(Native outputShape, Struct descriptor) {
+  Extent x(long batch, long channels) {
+    return Extent.images("x", batch, channels, input, xLast);
+  }
+
+  Extent output(Native outputShape, Struct descriptor, long batch, long channels) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment sizes = arena.allocate(ValueLayout.JAVA_LONG, kernel.length);
       outputShape.run(descriptor.copyTo(arena), sizes.address(), 0, List.of());
-      return sizes.toArray(ValueLayout.JAVA_LONG);
+      return Extent.images("out", batch, channels, sizes.toArray(ValueLayout.JAVA_LONG), outLast);
     }
   }
 
-  private long[] forEachAxis(String name, long[] values) {
+  long[] forEachAxis(String name, long[] values) {
     if (values.length != 1) {
       return checkAxes(name, values);
     }
