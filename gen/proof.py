@@ -81,8 +81,6 @@ def _run(spec: Spec, isa: Isa, kernel: Kernel, scope: dict[str, Any], **fields: 
     hints = {"ahead.next": 0, "ahead.step": unknown("step")}
     given = STRIDES | unset | hints | fields
     scope = scope | {f"tile->{name}": value for name, value in given.items()}
-    if "count" in scope:  # a stencil, whose template moves `out` over the plane
-        scope["out"] = scope.pop("tile->out")
     Evaluator(scope, isa.width, spec.lanes).call(kernel)
 
 

@@ -111,6 +111,7 @@
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
 #define SB_WANTED_BOX_PIXELS 64  /* worth outgrowing the cache: each box reads all of w */
 #define SB_LEAST_NORMALISED_PIXELS 32 /* repay each channel's square root and division */
+#define SB_TRANSPOSED_SHARE 4         /* a transpose pays if it fills more than one part in this */
 #define SB_CROWDING_LINES 4           /* planes a multiple of this apart crowd a few cache sets */
 #define SB_LEAST_PADDED_LINES 2       /* shorter staged channels are not padded to whole lines */
 #define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */

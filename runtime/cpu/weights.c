@@ -41,7 +41,7 @@ static samebits_status allocate(const sb_kernels *isa, samebits_weights shape,
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
                                 size_t k, samebits_weights **weights) {
   size_t *by_term = NULL;
-  const samebits_weights shape = {isa->id.name, groups, rows, k, SAMEBITS_FLOAT32};
+  const samebits_weights shape = {isa->id.name, groups, rows, k, SAMEBITS_FLOAT32, 0};
   SB_TRY(allocate(isa, shape, weights, &by_term));
   const sb_weights *self = (const sb_weights *)*weights;
   float *data = self->data;
@@ -60,7 +60,7 @@ samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t 
 samebits_status sb_pack_halves(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                                samebits_weights **weights) {
   size_t *by_term = NULL;
-  const samebits_weights shape = {isa->id.name, 1, rows, k, source.dtype};
+  const samebits_weights shape = {isa->id.name, 1, rows, k, source.dtype, 0};
   SB_TRY(allocate(isa, shape, weights, &by_term));
   uint16_t *data = ((const sb_weights *)*weights)->data;
   if (by_term) {
@@ -105,6 +105,10 @@ samebits_status samebits_weights_unpack(const samebits_weights *weights, float *
                rows * weights->k);
   SB_TRY(sb_check_span((sb_span){"w", w, count}));
   const sb_weights *self = (const sb_weights *)weights;
+  if (weights->transposed_taps) {
+    sb_unpack_flipped(self, w);
+    return SAMEBITS_OK;
+  }
   if (self->in_panels) {
     return unpack_panels(self, w);
   }

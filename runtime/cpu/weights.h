@@ -20,4 +20,7 @@ samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t 
 samebits_status sb_pack_halves(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                                samebits_weights **weights);
 
+/* For a transposed convolution's, in conv/flipped.c. */
+void sb_unpack_flipped(const sb_weights *self, float *w);
+
 #endif

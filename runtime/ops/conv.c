@@ -144,8 +144,8 @@ bool sb_is_pointwise(const sb_conv_geometry *conv) {
 samebits_status sb_describe_conv(const samebits_conv_desc *desc, const char *target,
                                  sb_conv_geometry *conv) {
   SB_TRY(sb_conv_whole_geometry(desc, conv));
-  SB_TRY(
-      sb_check_packed(desc->packed_w, desc->w, target, conv->groups, conv->group_outputs, conv->k));
+  SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, conv->groups, conv->group_outputs,
+                         conv->k, conv->transposed ? conv->taps : 0));
   if (desc->packed_w && desc->packed_w->dtype != SAMEBITS_FLOAT32) {
     return SB_FAIL(SAMEBITS_UNSUPPORTED, "packed_w has 16 bits, but a convolution takes float32");
   }

@@ -139,7 +139,7 @@ samebits_status sb_describe_matmul(const samebits_matmul_desc *desc, const char 
   shape->zero_extended = desc->zero_extended != 0;
   if (desc->packed_w) {
     SB_REFUSE_IF(desc->w_data, "w_data and packed_w are both set; give one");
-    SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k));
+    SB_TRY(sb_check_packed(desc->packed_w, desc->w, target, 1, desc->n, desc->k, 0));
     shape->w_dtype = desc->packed_w->dtype;
     shape->w_row = desc->k;
     shape->w_term = 1;

@@ -34,12 +34,13 @@ struct samebits_weights {
   const char *target; /* names the ISA or device that can read them */
   size_t groups, rows, k;
   samebits_dtype dtype;
+  size_t transposed_taps; /* those of a transposed convolution's kernel, or 0 */
 };
 
 /* Passes if `packed` is NULL, or is given without w and is what the call needs. Targets are
  * compared by address. */
 samebits_status sb_check_packed(const samebits_weights *packed, const float *w, const char *target,
-                                size_t groups, size_t rows, size_t k);
+                                size_t groups, size_t rows, size_t k, size_t transposed_taps);
 
 samebits_status sb_check_activation(size_t activation);
 

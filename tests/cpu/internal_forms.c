@@ -134,6 +134,37 @@ Test(forms, a_convolution_is_the_same_in_every_form_and_slicing) {
   }
 }
 
+static samebits_conv_desc random_transposed(rng *rng) {
+  samebits_conv_desc shape = random_conv(rng);
+  shape.transposed = 1;
+  for (size_t a = 0; a < shape.rank; a++) {
+    shape.input[a] = shape.input[a] / shape.stride[a] / 2 + 2;
+    shape.output_padding[a] = shape.pad_before[a] + shape.pad_after[a];
+    shape.dilation[a] = shape.rank < 3 ? shape.dilation[a] : 1;
+  }
+  if (shape.rank == 1 && one_in(rng, 2)) {
+    shape.stride[0] = random_in(rng, 9, 30);
+    shape.kernel[0] = random_in(rng, 9, 50);
+    shape.input[0] = random_in(rng, 1, 5);
+  }
+  return shape;
+}
+
+Test(forms, a_transposed_convolution_is_the_same_in_any_slicing) {
+  rng rng = {80};
+  for (size_t i = 0; i < scaled(80); i++) {
+    problem *p = randomise(new_conv(random_transposed(&rng), BEFORE_GUARD), &rng);
+    FOR_EACH_ISA(context) {
+      samebits_context forced = *context;
+      forced.threads = 1 + i % 5;
+      forced.least_task_ticks = 1;
+      forced.cache_bytes = forced.l1_bytes = 1024;
+      check_on(p, &forced);
+    }
+    free_problem(p);
+  }
+}
+
 /* One stride of staged vectors is half the address space. UBSan reports a pointer that takes it. */
 Test(forms, a_huge_stride_overflows_no_pointer) {
   rng rng = {75};
@@ -246,8 +277,10 @@ static void check_normalised(problem *p, rng *rng, size_t number) {
 
 Test(epilogue, normalises_as_the_separate_call_does_in_any_layout) {
   rng rng = {79};
-  for (size_t i = 0; i < scaled(40); i++)
-    check_normalised(randomise(new_conv(random_conv(&rng), BEFORE_GUARD), &rng), &rng, i);
+  for (size_t i = 0; i < scaled(40); i++) {
+    const samebits_conv_desc shape = i % 8 == 7 ? random_transposed(&rng) : random_conv(&rng);
+    check_normalised(randomise(new_conv(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
   /* Channels last these are matmuls, which the epilogue cuts both ways. One has a single pixel. */
   for (size_t i = 0; i < scaled(6); i++) {
     samebits_conv_desc shape = square_conv(3, 101, 1, i % 3 ? 6 : 1, 1, 1, 0);

@@ -19,9 +19,6 @@ static samebits_status make_plan(const samebits_context *context, const samebits
                                  call *self) {
   const sb_conv_geometry *conv = &self->conv.conv;
   SB_TRY(sb_describe_conv(desc, context->kernels->id.name, &self->conv.conv));
-  if (desc->transposed) {
-    return SB_FAIL(SAMEBITS_UNSUPPORTED, "transposed must be 0 in this build");
-  }
   if (!is_matmul(context, conv)) {
     sb_plan_conv(context, desc, &self->conv);
     self->job = &self->conv.job;
@@ -67,7 +64,7 @@ samebits_status samebits_conv_pack(const samebits_context *context, const samebi
   sb_conv_geometry conv;
   SB_TRY(sb_describe_conv_weights(desc, &conv));
   if (desc->transposed) {
-    return SB_FAIL(SAMEBITS_UNSUPPORTED, "transposed must be 0 in this build");
+    return sb_pack_flipped(sb_context(context)->kernels, &conv, desc->w, weights);
   }
   return sb_pack_weights(sb_context(context)->kernels, (sb_matrix){desc->w, conv.k, 1}, conv.groups,
                          conv.group_outputs, conv.k, weights);

@@ -1,7 +1,6 @@
 /* Prices the forms that can serve a convolution, each with the boxes that suit it. */
 #include "cpu/conv/plan.h"
 #include "cpu/costs.h"
-#include "cpu/tiles/tiles.h"
 
 #define LINE_FLOATS (SB_CACHE_LINE / sizeof(float))
 
@@ -10,7 +9,10 @@ static bool vectors_hold_groups(const sb_conv_plan *plan, sb_form form) {
 }
 
 bool sb_writes_in_place(const sb_conv_plan *plan, sb_form form) {
-  return (sb_vectors_hold_pixels(form) ? plan->conv.out.pixel : plan->conv.out.channel) == 1;
+  const sb_conv_geometry *conv = &plan->conv;
+  /* A phase's pixels are apart in any layout, so they are scattered. */
+  return sb_vectors_hold_pixels(form) ? conv->out.pixel == 1 || conv->transposed
+                                      : conv->out.channel == 1;
 }
 
 bool sb_spans_groups(const sb_conv_plan *plan, sb_form form) {
@@ -23,7 +25,8 @@ size_t sb_least_piece_groups(const sb_conv_plan *plan, sb_form form) {
   if (vectors_hold_groups(plan, form)) {
     return sb_min(plan->isa->width, conv->groups);
   }
-  if (!sb_spans_groups(plan, form) || (conv->x.pixel == 1 && sb_writes_in_place(plan, form))) {
+  const bool transposes = conv->x.pixel > 1 || !sb_writes_in_place(plan, form);
+  if (!sb_spans_groups(plan, form) || !(transposes || conv->transposed)) {
     return 1;
   }
   const size_t channels = sb_max(conv->group_inputs, conv->group_outputs);
@@ -40,7 +43,9 @@ static size_t input_floats(const sb_conv_plan *plan, const sb_conv_choice *self,
   if (self->form == SB_FORM_DEPTHWISE) {
     return sb_lay_out_depthwise(plan->isa, conv, &box).floats;
   }
-  const sb_stage stage = sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
+  const sb_stage stage = conv->transposed
+                             ? sb_transposed_stage(conv, &box)
+                             : sb_stage_layout(conv, &box, self->form == SB_FORM_PIXELS);
   return sb_stage_floats(&stage, sb_least_piece_groups(plan, self->form) * conv->group_inputs);
 }
 
@@ -50,6 +55,16 @@ static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
   /* Patches are there twice: gathered, then interleaved. */
   const size_t copies = self->form == SB_FORM_DOT ? 2 : 1;
   const size_t bytes = sb_multiply(input_floats(plan, self, count), copies * sizeof(float));
+  const sb_conv_geometry *conv = &plan->conv;
+  const size_t cache = context->cache_bytes;
+  const size_t groups = sb_least_piece_groups(plan, self->form);
+  if (conv->transposed) {
+    /* Each phase is a product of its own, so the box has to be that many times as large. */
+    const size_t strip = sb_min(groups * conv->group_outputs, sb_strip_columns(plan->isa));
+    const size_t both = sb_add(bytes, sb_multiply(pixels, strip * sizeof(float)));
+    return both <= (pixels / sb_phases(conv) <= SB_WANTED_BOX_PIXELS ? SB_MOST_INPUT_BYTES
+                                                                     : SB_BOX_BYTES(cache));
+  }
   if (pixels <= SB_WANTED_BOX_PIXELS) {
     return bytes <= SB_MOST_INPUT_BYTES;
   }
@@ -57,12 +72,13 @@ static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
       !(sb_vectors_hold_pixels(self->form) && sb_writes_in_place(plan, self->form))) {
     return false;
   }
-  if (self->form == SB_FORM_STENCIL) {
-    return bytes <= SB_STENCIL_INPUT_BYTES * sb_least_piece_groups(plan, self->form);
+  if (self->form == SB_FORM_DEPTHWISE) {
+    /* Channels last, a piece brings the other channels into the cache with its own. */
+    const size_t pieces = conv->x.pixel > 1 ? sb_divide_up(conv->groups, groups) : 1;
+    return bytes <= sb_min(SB_DEPTHWISE_BYTES(cache), SB_IN_PLACE_BYTES(cache) / pieces);
   }
-  const size_t cache = context->cache_bytes;
-  return bytes <=
-         (self->form == SB_FORM_DEPTHWISE ? SB_DEPTHWISE_BYTES(cache) : SB_BOX_BYTES(cache));
+  const size_t planes = self->form == SB_FORM_STENCIL ? groups * conv->group_inputs : SIZE_MAX;
+  return bytes <= sb_min(sb_multiply(SB_STENCIL_INPUT_BYTES, planes), SB_BOX_BYTES(cache));
 }
 
 /* The most positions on the boxing's axis that fit, or 1. */
@@ -210,6 +226,16 @@ static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
   }
 }
 
+/* Only to share the work among threads, since there is one form to choose from. */
+static void estimate_transposed(const sb_conv_plan *plan, sb_conv_choice *self) {
+  const sb_conv_geometry *conv = &plan->conv;
+  const size_t terms = sb_most_phase_taps(conv) * conv->group_inputs;
+  const size_t channels = sb_spans_groups(plan, self->form) ? conv->group_outputs : 1;
+  const uint64_t ticks = sb_peak_ticks(plan->isa, terms) + sb_gather_ticks(1);
+  self->work.output_ticks = ticks * self->boxing.inner_pixels * channels;
+  self->work.columns.ticks = sb_copy_ticks(conv->k) * channels;
+}
+
 static sb_conv_choice consider_form(const samebits_context *context, const sb_conv_plan *plan,
                                     sb_form form) {
   const sb_kernels *isa = plan->isa;
@@ -232,12 +258,13 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
   }
   choose_boxing(context, plan, &self);
   /* Boxes within a row are whole tiles long, where there is room for that. */
-  const size_t tile = tile_pixels(isa, form);
-  if (self.boxing.axis == SB_WIDTH && self.work.rows.most >= 2 * tile) {
+  const size_t tile =
+      sb_multiply(tile_pixels(isa, form), conv->transposed ? conv->axes[SB_WIDTH].stride : 1);
+  if (self.boxing.axis == SB_WIDTH && self.work.rows.most / 2 >= tile) {
     self.work.rows.unit = tile;
     self.work.rows.most -= self.work.rows.most < self.work.rows.size ? tile / 2 : 0;
   }
-  estimate(plan, &self);
+  (conv->transposed ? estimate_transposed : estimate)(plan, &self);
   return self;
 }
 
@@ -264,6 +291,10 @@ static bool can_serve(const sb_conv_plan *plan, sb_form form) {
 }
 
 sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_plan *plan) {
+  if (plan->conv.transposed) {
+    const bool narrow = plan->conv.group_outputs < plan->isa->width;
+    return consider_form(context, plan, narrow ? SB_FORM_PIXELS : SB_FORM_BROADCAST);
+  }
   if (context->form != SB_FORM_BY_SHAPE && can_serve(plan, context->form)) {
     return consider_form(context, plan, context->form);
   }

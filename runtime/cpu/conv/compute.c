@@ -1,6 +1,5 @@
 /* Cuts a slice of a convolution or a pooling into pieces, and finishes each after its form. */
 #include "cpu/conv/piece.h"
-#include "cpu/tiles/tiles.h"
 
 void sb_ready_padding(const sb_piece *piece) {
   const sb_conv_plan *plan = piece->plan;
@@ -55,8 +54,13 @@ static void run_form(const sb_piece *piece) {
       [SB_FORM_STENCIL] = sb_conv_by_stencil,
   };
   const sb_conv_plan *plan = piece->plan;
-  (plan->pooling && plan->form == SB_FORM_DOT ? sb_pool_window_by_window
-                                              : forms[plan->form])(piece);
+  if (plan->conv.transposed) {
+    sb_conv_by_phases(piece);
+  } else if (plan->pooling && plan->form == SB_FORM_DOT) {
+    sb_pool_window_by_window(piece);
+  } else {
+    forms[plan->form](piece);
+  }
 }
 
 /* A piece's outputs as they lie in out. */
@@ -101,6 +105,12 @@ static void compute_piece(sb_piece *piece, size_t image) {
   sb_run_epilogue(&plan->epilogue, out, done.rows, done.columns, done.stride);
 }
 
+static size_t next_piece_channels(const sb_conv_plan *plan, size_t left) {
+  const size_t most = plan->piece_channels;
+  return left > most && most == sb_strip_columns(plan->isa) ? sb_next_strip(plan->isa, left)
+                                                            : sb_min(left, most);
+}
+
 void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   const sb_conv_plan *plan = (const sb_conv_plan *)job;
   const sb_conv_geometry *conv = &plan->conv;
@@ -125,8 +135,7 @@ void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice
         spans ? slice->row_block * conv->groups + piece.groups.first : slice->row_block;
     for (size_t done = 0; done < channels.count; done += piece.channels.count) {
       const size_t left = channels.count - done;
-      const size_t count = left <= plan->piece_channels ? left : sb_next_strip(plan->isa, left);
-      piece.channels = (sb_range){channels.first + done, count};
+      piece.channels = (sb_range){channels.first + done, next_piece_channels(plan, left)};
       compute_piece(&piece, spans ? slab : slab / conv->groups);
     }
   }
@@ -152,10 +161,12 @@ void sb_conv_prepare(const sb_job *job, char *shared) {
     fill_steps(shared + plan->input_offsets_at, plan->piece_groups * conv->group_inputs,
                plan->stage.channel_pitch);
   }
-  if (plan->form == SB_FORM_STENCIL) {
+  if (conv->transposed) {
+    sb_flip_weights(plan->isa, &plan->transposed.weights, plan->w_in_panels ? 0 : conv->groups,
+                    plan->w, (float *)(shared + plan->by_slot_at));
+  } else if (plan->form == SB_FORM_STENCIL) {
     sb_stage_offsets(conv, &plan->stage, NULL, (size_t *)shared);
-  }
-  if (plan->form == SB_FORM_BROADCAST || plan->form == SB_FORM_PIXELS) {
+  } else if (plan->form == SB_FORM_BROADCAST || plan->form == SB_FORM_PIXELS) {
     size_t *by_term = (size_t *)(shared + plan->by_term_at);
     sb_term_slots(conv->k, 1, by_term);
     sb_stage_offsets(conv, &plan->stage, by_term, (size_t *)shared);

@@ -50,6 +50,10 @@ void sb_conv_by_im2col(const sb_piece *piece);
 void sb_conv_by_channel_vectors(const sb_piece *piece);
 void sb_conv_by_pixel_vectors(const sb_piece *piece);
 
+/* ---- transposed.c */
+
+void sb_conv_by_phases(const sb_piece *piece);
+
 /* ---- stencils.c, for convolution and pooling */
 
 void sb_conv_by_stencil(const sb_piece *piece);

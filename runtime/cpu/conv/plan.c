@@ -20,7 +20,8 @@ sb_box sb_conv_box(const sb_conv_geometry *conv, size_t axis, size_t outer_posit
 /* A 1x1 layer's tiles can read x itself, if it stays in the cache and does not crowd a few sets. */
 static bool reads_in_place(const samebits_context *context, const sb_conv_plan *plan) {
   const sb_conv_geometry *conv = &plan->conv;
-  return plan->form == SB_FORM_BROADCAST && conv->x.pixel == 1 && sb_is_pointwise(conv) &&
+  return plan->form == SB_FORM_BROADCAST && !conv->transposed && conv->x.pixel == 1 &&
+         sb_is_pointwise(conv) &&
          conv->input_plane % (SB_CROWDING_LINES * SB_CACHE_LINE / sizeof(float)) &&
          conv->k <= sb_rows_in(SB_IN_PLACE_BYTES(context->cache_bytes), conv->input_plane);
 }
@@ -49,6 +50,31 @@ static void lay_out_stage(sb_conv_plan *plan, const sb_box *box) {
   }
 }
 
+static void lay_out_transposed(const samebits_context *context, sb_conv_plan *plan,
+                               const sb_box *box) {
+  const sb_kernels *isa = plan->isa;
+  const sb_conv_geometry *conv = &plan->conv;
+  size_t *shared = &plan->job.shared_bytes;
+  size_t *own = &plan->job.worker_bytes;
+  const size_t strip = sb_strip_columns(isa);
+  const size_t taps = sb_most_phase_taps(conv);
+  const size_t entries = taps * conv->group_inputs + sb_lanes;
+  const size_t channels = sb_channels_and_zeros(conv, plan->piece_groups);
+  const sb_flipped weights = sb_lay_out_flipped(isa, conv->group_outputs, conv->k, conv->taps);
+  plan->transposed.weights = weights;
+  plan->transposed.most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
+  plan->stage = sb_transposed_stage(conv, box);
+  sb_reserve(own, sb_stage_floats(&plan->stage, channels), sizeof(float));
+  plan->transposed.taps_at = sb_reserve(own, taps, sizeof(sb_tap));
+  plan->transposed.x_offsets_at = sb_reserve(own, entries, sizeof(size_t));
+  plan->transposed.w_offsets_at = sb_reserve(own, entries, sizeof(size_t));
+  plan->saved_at = sb_reserve(own, sb_sparse_sums_floats(isa), sizeof(float));
+  plan->copy_at = sb_reserve(own, SB_MOST_PHASE_ROWS * (strip + 1), sizeof(float));
+  plan->input_offsets_at = sb_reserve(shared, channels, sizeof(size_t));
+  const size_t flipped = plan->w_in_panels ? 0 : sb_multiply(conv->groups, weights.group_stride);
+  plan->by_slot_at = sb_reserve(shared, flipped, sizeof(float));
+}
+
 static void lay_out_inputs(sb_conv_plan *plan, const sb_box *box, size_t pixels) {
   const sb_kernels *isa = plan->isa;
   const sb_conv_geometry *conv = &plan->conv;
@@ -75,6 +101,18 @@ static void lay_out_inputs(sb_conv_plan *plan, const sb_box *box, size_t pixels)
   }
 }
 
+static void plan_passes(const samebits_context *context, sb_conv_plan *plan, const sb_box *box) {
+  const size_t k = plan->conv.k;
+  const size_t rows = box->axes[SB_HEIGHT].count * box->axes[SB_WIDTH].count;
+  if (plan->form == SB_FORM_BROADCAST && sb_gains_by_passes(context, rows, k)) {
+    plan->passes = sb_plan_passes(context, rows, plan->piece_channels, k);
+    const size_t run = box->axes[SB_WIDTH].count;
+    plan->passes.rows -= run < plan->passes.rows ? plan->passes.rows % run : 0;
+    plan->saved_at = sb_reserve(&plan->job.worker_bytes, sb_saved_floats(plan->isa, &plan->passes),
+                                sizeof(float));
+  }
+}
+
 static void lay_out_results(sb_conv_plan *plan, size_t pixels) {
   const bool by_channel = sb_vectors_hold_pixels(plan->form);
   const size_t channels = plan->piece_groups * plan->piece_channels;
@@ -83,6 +121,16 @@ static void lay_out_results(sb_conv_plan *plan, size_t pixels) {
   plan->result_offsets_at = sb_reserve(&plan->job.shared_bytes, pitch, sizeof(size_t));
   plan->results_at =
       sb_reserve(&plan->job.worker_bytes, pitch * (by_channel ? channels : pixels), sizeof(float));
+}
+
+/* A transposed convolution lists its terms for each piece, so it takes as many strips as fit. */
+static size_t most_piece_channels(const samebits_context *context, const sb_conv_plan *plan,
+                                  size_t pixels) {
+  const size_t strip = sb_strip_columns(plan->isa);
+  if (plan->conv.transposed) {
+    return sb_max(sb_rows_in(SB_BOX_BYTES(context->cache_bytes), pixels) / strip, 1) * strip;
+  }
+  return sb_vectors_hold_pixels(plan->form) && plan->out_in_place ? SIZE_MAX : strip;
 }
 
 void sb_plan_slices(const samebits_context *context, sb_conv_plan *plan) {
@@ -96,16 +144,19 @@ void sb_plan_slices(const samebits_context *context, sb_conv_plan *plan) {
   plan->x_in_place = reads_in_place(context, plan);
   plan->out_in_place = sb_writes_in_place(plan, form);
   plan->piece_groups = sb_least_piece_groups(plan, form);
-  plan->piece_channels = plan->conv.group_outputs;
-  if (!sb_spans_groups(plan, form)) {
-    const bool by_strip = !sb_vectors_hold_pixels(form) || !plan->out_in_place;
-    plan->piece_channels = sb_min(sb_largest_block(&plan->job.grid.columns),
-                                  by_strip ? sb_strip_columns(plan->isa) : SIZE_MAX);
-  }
   const size_t count = sb_largest_block(&plan->job.grid.rows);
   const size_t pixels = count * plan->boxing.inner_pixels;
   const sb_box box = sb_conv_box(&plan->conv, plan->boxing.axis, 0, (sb_range){0, count});
-  lay_out_inputs(plan, &box, pixels);
+  plan->piece_channels = sb_spans_groups(plan, form)
+                             ? plan->conv.group_outputs
+                             : sb_min(sb_largest_block(&plan->job.grid.columns),
+                                      most_piece_channels(context, plan, pixels));
+  if (plan->conv.transposed) {
+    lay_out_transposed(context, plan, &box);
+  } else {
+    lay_out_inputs(plan, &box, pixels);
+    plan_passes(context, plan, &box);
+  }
   if (!plan->out_in_place) {
     lay_out_results(plan, pixels);
   }

@@ -3,8 +3,9 @@
 #ifndef SB_CONV_PLAN_H
 #define SB_CONV_PLAN_H
 
-#include "cpu/conv/stage.h"
+#include "cpu/conv/transposed.h"
 #include "cpu/epilogue.h"
+#include "cpu/tiles/tiles.h"
 
 /* A box is a range on one axis, whole on the axes inside it and one position on those outside, so
  * its pixels are contiguous in the output. The outer positions count as items. */
@@ -45,6 +46,15 @@ typedef struct {
   size_t copy_at;    /* of the weights, of the patches interleaved, or of an average's divisors */
   size_t results_at; /* a piece's outputs, if they must be transposed into place */
   sb_image_strides results;
+  sb_passes passes;
+  size_t saved_at; /* their partial sums */
+
+  /* Weights that are not packed are flipped into the shared scratch, at by_slot_at. */
+  struct {
+    sb_flipped weights;
+    size_t most_turns;
+    size_t taps_at, x_offsets_at, w_offsets_at; /* in a worker's scratch */
+  } transposed;
 } sb_conv_plan;
 
 /* Plans the call that plan->conv describes. It reads nothing through x, w, bias or out. */

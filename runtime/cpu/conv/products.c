@@ -1,6 +1,5 @@
 /* The forms of a convolution that run on a matmul's tiles. */
 #include "cpu/conv/piece.h"
-#include "cpu/tiles/tiles.h"
 
 void sb_conv_by_im2col(const sb_piece *piece) {
   const sb_conv_plan *plan = piece->plan;
@@ -57,34 +56,40 @@ static sb_operand staged_group(const sb_piece *piece, size_t i) {
   return (sb_operand){sb_staged_input(piece) + first, sb_shared_table(piece, 0), plan->isa->width};
 }
 
-/* The next strip of packed weights, spread over the tiles of this one. */
+/* The next strip of packed weights, spread over the tiles of this one. Passes fetch for themselves.
+ */
 static sb_ahead next_strip(const sb_piece *piece, const sb_broadcast_block *block) {
-  const sb_conv_plan *plan = piece->plan;
-  const sb_kernels *isa = plan->isa;
-  const size_t after = plan->conv.group_outputs - piece->channels.first - block->columns;
-  const size_t columns = plan->w_in_panels ? sb_min(after, sb_strip_columns(isa)) : 0;
-  const size_t own = columns ? sb_panels_floats(isa, block->columns, block->k) : 0;
-  return sb_spread_prefetch(block->b.data + own,
-                            sb_panels_floats(isa, columns, block->k) * sizeof(float),
+  const sb_kernels *isa = piece->plan->isa;
+  const size_t panels =
+      block->passes.turns ? 0 : sb_min(block->more_panels, isa->broadcast_vectors);
+  const size_t own = panels ? sb_panels_floats(isa, block->columns, block->k) : 0;
+  return sb_spread_prefetch(block->b.data + own, panels * block->b.panel_stride * sizeof(float),
                             sb_divide_up(piece->pixels, isa->broadcast_rows) * block->k);
 }
 
 void sb_conv_by_channel_vectors(const sb_piece *piece) {
   const sb_conv_plan *plan = piece->plan;
   const sb_runs runs = sb_stage_runs(&plan->stage, &piece->box);
+  const size_t joined = plan->passes.turns ? runs.rows : 1; /* runs that share each pass */
   for (size_t i = 0; i < piece->groups.count; i++) {
     const sb_operand input = staged_group(piece, i);
     sb_broadcast_block block = {
-        .rows = runs.length,
+        .rows = joined * runs.length,
         .columns = piece->channels.count,
         .k = plan->conv.k,
         .a = input,
         .b = weight_panels(piece, i),
         .column_bias = sb_piece_bias(piece, i),
         .out_stride = piece->strides.pixel,
+        .run = runs.length,
+        .run_stride = plan->stage.axes[SB_HEIGHT].pitch,
+        .passes = plan->passes,
+        .saved = sb_own_floats(piece, plan->saved_at),
     };
+    const size_t after = plan->conv.group_outputs - piece->channels.first - block.columns;
+    block.more_panels = plan->w_in_panels ? sb_divide_up(after, plan->isa->width) : 0;
     sb_ahead ahead = next_strip(piece, &block);
-    for (size_t run = 0; run < runs.planes * runs.rows; run++) {
+    for (size_t run = 0; run < runs.planes * runs.rows; run += joined) {
       block.a.data = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
       block.out = sb_piece_results(piece, i) + run * runs.length * block.out_stride;
       sb_run_broadcast(plan->isa, &block, &ahead);

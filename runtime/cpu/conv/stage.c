@@ -2,12 +2,10 @@
 
 #define LINE_FLOATS (SB_CACHE_LINE / sizeof(float))
 
-static size_t common_divisor(size_t a, size_t b) { return b ? common_divisor(b, a % b) : a; }
-
 /* Taps whose inputs lie a whole number of strides apart can share a run, unless they are so far
  * apart that a run for each is smaller. */
 static sb_staged_axis axis_layout(const sb_axis *axis, size_t outputs, bool share) {
-  const size_t divisor = common_divisor(axis->stride, axis->dilation);
+  const size_t divisor = sb_common_divisor(axis->stride, axis->dilation);
   const size_t segments = sb_min(axis->kernel, axis->stride / divisor);
   const size_t shift = axis->dilation / divisor;
   const size_t length = outputs + (axis->kernel - 1) / segments * shift;
@@ -143,7 +141,7 @@ static void fill_plane(const sb_kernels *isa, const sb_conv_geometry *conv, cons
         copy.columns *= copy.rows;
         copy.rows = 1;
       }
-      if (conv->x.pixel == 1) {
+      if (conv->x.pixel == 1 || sb_gathers(isa, channels)) {
         isa->copy(&copy);
       } else {
         transpose_box(isa, &copy, by_channel);

@@ -33,6 +33,10 @@ static inline size_t sb_first_pixel(const sb_conv_geometry *conv, const sb_box *
   return pixel;
 }
 
+static inline size_t sb_common_divisor(size_t a, size_t b) {
+  return b ? sb_common_divisor(b, a % b) : a;
+}
+
 static inline void sb_fill(float *target, size_t count, float value) {
   for (size_t i = 0; i < count; i++) {
     target[i] = value;
@@ -54,6 +58,11 @@ void sb_stage_offsets(const sb_conv_geometry *conv, const sb_stage *stage, const
 /* Pads what sb_stage_fill() will not write. That lasts for as long as the box stays the same. */
 void sb_stage_clear(const sb_conv_geometry *conv, const sb_stage *stage, const sb_box *box,
                     size_t channels, float padding, float *staged);
+
+/* Whether so few channels, if last, are copied float by float. A transpose would be mostly idle. */
+static inline bool sb_gathers(const sb_kernels *isa, size_t channels) {
+  return channels * SB_TRANSPOSED_SHARE <= isa->width;
+}
 
 /* An x that is channels last is transposed as it is copied. `by_channel` has each one's offset. */
 void sb_stage_fill(const sb_kernels *isa, const sb_conv_geometry *conv, const sb_stage *stage,

@@ -151,11 +151,15 @@ static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
   sb_ahead *asked = self->run->ahead;
   sb_broadcast_tile *tile = &self->tile;
   sb_broadcast_kernel *kernel = NULL;
-  const float *panel = sb_row_of(&self->a, width, at->first_row);
-  size_t within = 0;
+  /* A run of rows is walked as a panel is. */
+  const size_t length = block->run ? block->run : width;
+  const size_t stride = block->run ? block->run_stride : self->a.panel_stride;
+  size_t within = at->first_row % length;
+  const float *panel = self->a.data + at->first_row / length * stride;
   for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
-    if (rows != isa->broadcast_rows || at->end_row - row < 2 * rows) {
-      rows = sb_tile_rows(isa, &self->a, at->end_row - row);
+    const size_t left = sb_min(at->end_row - row, block->run ? length - within : SIZE_MAX);
+    if (rows != isa->broadcast_rows || left < 2 * rows) {
+      rows = sb_tile_rows(isa, &self->a, left);
       kernel = sb_tile_kernel(isa, block, rows, vectors);
     }
     tile->a = panel + within;
@@ -173,8 +177,8 @@ static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
     }
     kernel(tile);
     skip_sums(tile, rows * vectors * width);
-    for (within += rows; within >= width && row + rows < at->end_row; within -= width) {
-      panel += self->a.panel_stride;
+    for (within += rows; within >= length && row + rows < at->end_row; within -= length) {
+      panel += stride;
     }
   }
 }

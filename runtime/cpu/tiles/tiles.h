@@ -86,6 +86,8 @@ typedef struct {
   sb_passes passes;   /* optional. The rest matter only with it, and k is then sb_lanes or more */
   float *saved;       /* sb_saved_floats() of scratch */
   size_t more_panels; /* of b, which follow the block's and are worth prefetching */
+  /* If `run` is not 0, a is not in panels, and its rows are neighbours only in runs of so many. */
+  size_t run, run_stride;
   /* If not NULL, only `span` is run. The block's spans come in order, and these
    * sb_carried_floats() hold the chains from one to the next. The operands hold only the span's
    * terms, unless b_has_all. */
