@@ -21,11 +21,22 @@ export function pack(heap: Heap, weights: unknown, options: PackOptions): Weight
   const [rows, columns, ...kernel] = source.shape;
   const rank = kernel.length;
   const groups = checkSize("groups", options.groups ?? 1, 1, rank ? undefined : 1);
-  const all = checkSize(`the number of ${transposed ? "output" : "input"} channels`, columns * groups);
+  const all = checkSize(
+    `the number of ${transposed ? "output" : "input"} channels`,
+    columns * groups,
+  );
   const [in_channels, out_channels] = transposed ? [rows, all] : [all, rows];
   const w = halves ? stageHalves(heap, halves) : { w: stage(heap, source) };
   const desc = rank
-    ? heap.struct("conv_desc", { rank, in_channels, out_channels, groups, kernel, transposed, ...w })
+    ? heap.struct("conv_desc", {
+        rank,
+        in_channels,
+        out_channels,
+        groups,
+        kernel,
+        transposed,
+        ...w,
+      })
     : heap.struct("matmul_desc", { n: rows, k: columns, ...w });
   const packer = rank ? heap.c.samebits_conv_pack : heap.c.samebits_matmul_pack;
   const [packed] = heap.receive(1, (pointer) => packer(heap.context, desc, pointer));

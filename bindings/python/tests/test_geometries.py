@@ -1,5 +1,7 @@
 """Seeded random geometries, against float64 and PyTorch."""
 
+import functools
+
 import numpy as np
 import pytest
 import samebits
@@ -90,3 +92,61 @@ def test_convolutions_mean_and_refuse_what_pytorchs_do(rng, random, rank):
         check(result, reference, (x, w, bias), w[0].size)
         assert_same_bits(ours(x, samebits.pack(w, groups), bias, **options), result)
     assert 0 < refused < 75
+
+
+def random_transposed(rng, random):
+    rank, groups = int(rng.integers(1, 4)), int(rng.integers(1, 3))
+    stride, dilation = rng.integers(1, 5, rank), rng.integers(1, 3, rank)
+    options = {
+        "stride": stride.tolist(),
+        "padding": rng.integers(0, 2, rank).tolist(),
+        "output_padding": rng.integers(0, stride).tolist(),
+        "groups": groups,
+        "dilation": dilation.tolist(),
+    }
+    w = random(groups * rng.integers(1, 4), rng.choice([1, 3, 17]), *rng.integers(1, 5, rank))
+    x = random(*[2][: rng.integers(2)], len(w), *rng.integers(3, 6, rank))
+    return rank, (x, w, random(groups * w.shape[1])), options
+
+
+def test_transposed_convolutions_agree_and_take_packed_weights(rng, random):
+    for _ in range(30):
+        rank, (x, w, bias), options = random_transposed(rng, random)
+        ours = functools.partial(getattr(samebits, f"conv_transpose{rank}d"), **options)
+        theirs = getattr(torch.nn.functional, f"conv_transpose{rank}d")
+        result = ours(x, w, bias)
+        check(result, functools.partial(theirs, **options), (x, w, bias), w[:, 0].size)
+        assert_same_bits(ours(x, samebits.pack(w, options["groups"]), bias), result)
+
+
+@pytest.mark.parametrize("layouts", [True, (True, False), (False, True)])
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_channels_last_has_the_bits_of_channels_first(random, layouts, batch):
+    x, w = random(*batch, 5, 6, 7), random(5, 5, 3, 2)
+    x_last, out_last = layouts if isinstance(layouts, tuple) else (layouts, layouts)
+    given = np.moveaxis(x, -3, -1) if x_last else x
+    for function, argument in (
+        (samebits.conv2d, w),
+        (samebits.conv_transpose2d, w),
+        (samebits.max_pool2d, 2),
+        (samebits.avg_pool2d, 3),
+    ):
+        expected = function(x, argument)
+        result = function(given, argument, channels_last=layouts)
+        assert_same_bits(result, np.moveaxis(expected, -3, -1) if out_last else expected)
+
+
+def test_a_convolutions_batch_norm_has_the_bits_of_the_separate_call(random):
+    x, w, residual = random(2, 3, 9), random(4, 3, 2), random(2, 4, 8)
+    norm = random(4), random(4) ** 2, random(4), None, 1e-3
+    expected = samebits.relu(
+        samebits.add(samebits.batch_norm(samebits.conv1d(x, w), *norm), residual)
+    )
+    result = samebits.conv1d(x, w, batch_norm=norm, residual=residual, activation="relu")
+    assert_same_bits(result, expected)
+    with pytest.raises(TypeError, match="batch_norm must be a tuple"):
+        samebits.conv1d(x, w, batch_norm=norm[:4])
+    with pytest.raises(ValueError, match=r"mean must have shape \(4,\)"):
+        samebits.conv1d(x, w, batch_norm=(random(3), *norm[1:]))
+    with pytest.raises(TypeError, match="channels_last is 1"):
+        samebits.conv1d(x, w, channels_last=1)

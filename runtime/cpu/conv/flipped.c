@@ -19,9 +19,10 @@ sb_flipped sb_lay_out_flipped(const sb_kernels *isa, size_t outputs, size_t k, s
     layout.lane_bits++;
   }
   sb_term_slots(sb_lanes, 1, layout.chain_of_lane);
-  /* A tile of several phases reads a slot of zeros for each. */
+  /* A tile of several phases reads a slot of zeros for each, in whole vectors. */
   const size_t slots = sb_add(k, 1 + taps / sb_lanes);
-  layout.panel_stride = sb_multiply(slots, layout.panel_width);
+  const size_t spare = outputs < isa->width && taps > sb_lanes ? isa->width : 0;
+  layout.panel_stride = sb_add(sb_multiply(slots, layout.panel_width), spare);
   if (outputs > isa->width) {
     layout.panel_stride = sb_odd_lines(layout.panel_stride);
   }
@@ -29,32 +30,38 @@ sb_flipped sb_lay_out_flipped(const sb_kernels *isa, size_t outputs, size_t k, s
   return layout;
 }
 
+/* A lane's terms take neighbouring slots. */
 static void flip_narrow(sb_flipped layout, const float *w, float *panel) {
-  for (size_t input = 0; input < layout.inputs; input++) {
-    for (size_t output = 0; output < layout.outputs; output++) {
-      for (size_t p = (input + 1) * layout.taps; p-- > input * layout.taps;) {
-        memcpy(panel + sb_flipped_offset(&layout, p) + output, w++, sizeof(float));
+  const size_t lanes = sb_lanes;
+  for (size_t filter = 0; filter < layout.inputs * layout.outputs; filter++, w += layout.taps) {
+    const size_t first = filter / layout.outputs * layout.taps;
+    const size_t end = first + layout.taps;
+    const size_t body = sb_max(first, sb_min(end, layout.body));
+    float *row = panel + filter % layout.outputs;
+    for (size_t start = first; start < sb_min(first + lanes, body); start++) {
+      size_t offset = sb_flipped_offset(&layout, start);
+      for (size_t p = start; p < body; p += lanes, offset += layout.panel_width) {
+        memcpy(row + offset, w + (end - 1 - p), sizeof(float));
       }
+    }
+    for (size_t p = body; p < end; p++) {
+      memcpy(row + sb_flipped_offset(&layout, p), w + (end - 1 - p), sizeof(float));
     }
   }
 }
 
-static void flip_wide(const sb_kernels *isa, const sb_flipped *layout, const float *w,
-                      float *panels) {
+static void flip_panel(const sb_kernels *isa, sb_flipped layout, const float *w, size_t outputs,
+                       float *panel) {
   size_t offsets[SB_GATHERED_ELEMENTS];
-  const size_t taps = layout->taps;
-  for (size_t input = 0; input < layout->inputs; input++, w += layout->outputs * taps) {
+  const size_t taps = layout.taps;
+  for (size_t input = 0; input < layout.inputs; input++) {
     for (size_t done = 0; done < taps; done += SB_COUNT(offsets)) {
       const size_t count = sb_min(SB_COUNT(offsets), taps - done);
       for (size_t i = 0; i < count; i++) {
-        offsets[i] = sb_flipped_offset(layout, (input + 1) * taps - 1 - done - i);
+        offsets[i] = sb_flipped_offset(&layout, (input + 1) * taps - 1 - done - i);
       }
-      float *panel = panels;
-      for (size_t output = 0; output < layout->outputs; output += isa->width) {
-        isa->transpose(w + output * taps + done, taps, sb_min(isa->width, layout->outputs - output),
-                       count, panel, offsets, isa->width);
-        panel += layout->panel_stride;
-      }
+      isa->transpose(w + input * layout.outputs * taps + done, taps, outputs, count, panel, offsets,
+                     isa->width);
     }
   }
 }
@@ -65,12 +72,16 @@ void sb_flip_weights(const sb_kernels *isa, const sb_flipped *layout, size_t gro
   for (size_t done = 0; done < groups * layout->group_stride; done += layout->panel_stride) {
     memset(flipped + done + terms, 0, (layout->panel_stride - terms) * sizeof(float));
   }
-  for (size_t group = 0; group < groups; group++) {
+  for (size_t group = 0; layout->k && group < groups; group++) {
     const float *own = w + group * layout->outputs * layout->k;
-    if (layout->outputs < isa->width) {
-      flip_narrow(*layout, own, flipped + group * layout->group_stride);
-    } else {
-      flip_wide(isa, layout, own, flipped + group * layout->group_stride);
+    for (size_t output = 0; output < layout->outputs; output += isa->width) {
+      if (layout->outputs < isa->width) {
+        flip_narrow(*layout, own, flipped);
+      } else {
+        flip_panel(isa, *layout, own + output * layout->taps,
+                   sb_min(isa->width, layout->outputs - output), flipped);
+      }
+      flipped += layout->panel_stride;
     }
   }
 }

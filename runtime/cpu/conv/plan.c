@@ -69,7 +69,7 @@ static void lay_out_transposed(const samebits_context *context, sb_conv_plan *pl
   plan->transposed.x_offsets_at = sb_reserve(own, entries, sizeof(size_t));
   plan->transposed.w_offsets_at = sb_reserve(own, entries, sizeof(size_t));
   plan->saved_at = sb_reserve(own, sb_sparse_sums_floats(isa), sizeof(float));
-  plan->copy_at = sb_reserve(own, SB_MOST_PHASE_ROWS * (strip + 1), sizeof(float));
+  plan->copy_at = sb_reserve(own, SB_MOST_PHASE_CHANNELS * (strip + 1), sizeof(float));
   plan->input_offsets_at = sb_reserve(shared, channels, sizeof(size_t));
   const size_t flipped = plan->w_in_panels ? 0 : sb_multiply(conv->groups, weights.group_stride);
   plan->by_slot_at = sb_reserve(shared, flipped, sizeof(float));

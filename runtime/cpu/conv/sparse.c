@@ -69,7 +69,7 @@ size_t sb_sparse_sums_floats(const sb_kernels *isa) {
 /* Entries `first` to `end` of the tables, which are all or part of the chain. */
 static void run_pass(sb_tile_queue *queue, size_t chain, size_t first, size_t end) {
   const sb_sparse_terms *terms = queue->terms;
-  const size_t level = level_floats(queue->isa);
+  const size_t level = queue->level_floats;
   const size_t size = tile_floats(queue->isa);
   const bool two = terms->chains == 2;
   const bool last = chain + 1 == terms->chains;
@@ -104,6 +104,16 @@ void sb_run_queue(sb_tile_queue *queue) {
   queue->count = 0;
 }
 
+void sb_start_queue(sb_tile_queue *queue, const sb_kernels *isa, const sb_sparse_terms *terms,
+                    size_t most_turns, float *sums) {
+  *queue = (sb_tile_queue){
+      .isa = isa, .terms = terms, .most_turns = most_turns, .level_floats = level_floats(isa)};
+  queue->sums = sums;
+  for (size_t i = 0; i < SB_QUEUED_TILES; i++) {
+    queue->tiles[i].ahead.next = (uintptr_t)sums;
+  }
+}
+
 sb_broadcast_tile *sb_queue_tile(sb_tile_queue *queue, size_t rows, size_t columns) {
   const sb_kernels *isa = queue->isa;
   if (queue->count == SB_QUEUED_TILES) {
@@ -112,7 +122,7 @@ sb_broadcast_tile *sb_queue_tile(sb_tile_queue *queue, size_t rows, size_t colum
   const size_t vectors = sb_divide_up(columns, isa->width);
   queue->kernels[queue->count] = isa->broadcast[(rows - 1) * isa->broadcast_vectors + vectors - 1];
   sb_broadcast_tile *tile = &queue->tiles[queue->count++];
-  *tile = (sb_broadcast_tile){.last_columns = columns - (vectors - 1) * isa->width,
-                              .ahead = {(uintptr_t)queue->sums, 0}};
+  tile->last_columns = columns - (vectors - 1) * isa->width;
+  tile->row_bias = tile->column_bias = NULL;
   return tile;
 }

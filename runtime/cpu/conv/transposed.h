@@ -11,13 +11,13 @@
 
 enum { SB_MOST_LANES = 16 };
 /* Phases times channels that share tiles: at least a vector's worth. */
-enum { SB_MOST_PHASE_ROWS = 64 };
+enum { SB_MOST_PHASE_CHANNELS = 64 };
 
 /* ---- flipped.c: the weights, as those of the flipped convolution in panels, by slot. */
 
 typedef struct {
   size_t k, taps, inputs, outputs; /* of a group */
-  /* Too few outputs to fill a vector make one narrow panel, and then vectors hold pixels. */
+  /* Too few outputs to fill a vector make one narrow panel. */
   size_t panel_width, panel_stride, group_stride;
   size_t body, turns, lane_bits;
   size_t chain_of_lane[SB_MOST_LANES];
@@ -66,7 +66,8 @@ typedef struct {
   const sb_sparse_terms *terms;
   bool x_is_a;       /* or else the weights are */
   size_t most_turns; /* in a pass */
-  float *sums;       /* sb_sparse_sums_floats() of scratch, which was zeroed before its first use */
+  float *sums;
+  size_t level_floats;
   size_t count;
   sb_broadcast_tile tiles[SB_QUEUED_TILES];
   sb_broadcast_kernel *kernels[SB_QUEUED_TILES];
@@ -74,8 +75,12 @@ typedef struct {
 
 size_t sb_sparse_sums_floats(const sb_kernels *isa);
 
-/* Returns a tile of that size, for the caller to give its a, b, b_stride, bias, out and out_stride.
- * A full queue is run first. */
+/* `sums` is sb_sparse_sums_floats() of scratch, which was zeroed before its first use. */
+void sb_start_queue(sb_tile_queue *queue, const sb_kernels *isa, const sb_sparse_terms *terms,
+                    size_t most_turns, float *sums);
+
+/* Returns a tile of that size with no bias, for the caller to give its a, b, b_stride, out and
+ * out_stride. A full queue is run first. */
 sb_broadcast_tile *sb_queue_tile(sb_tile_queue *queue, size_t rows, size_t columns);
 void sb_run_queue(sb_tile_queue *queue);
 

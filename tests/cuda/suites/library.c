@@ -67,6 +67,38 @@ Test(library, packed_weights_are_refused) {
   assert_all_matched();
 }
 
+static void assert_unsupported(samebits_status status, const char *field) {
+  const char *message = samebits_cuda_status_message(status);
+  cr_assert(status == SAMEBITS_UNSUPPORTED && strstr(message, field), "%s: %s", field, message);
+}
+
+Test(library, options_that_only_the_cpu_has_are_refused_by_name) {
+  rng random = {46};
+  trial *self = conv_trial(&random, square_conv(1, 2, 2, 1, 2, 1, 1));
+  upload(self);
+  const char *const fields[] = {"x_layout", "out_layout", "norm_mean", "transposed"};
+  for (size_t i = 0; i < COUNT_OF(fields); i++) {
+    samebits_conv_desc conv = self->gpu.conv;
+    conv.x_layout = i == 0;
+    conv.out_layout = i == 1;
+    conv.norm_mean = conv.norm_variance = i == 2 ? conv.x : NULL;
+    conv.transposed = i == 3;
+    assert_unsupported(samebits_cuda_conv(NULL, &conv), fields[i]);
+  }
+  const samebits_pooling_desc pooling = {.op = SAMEBITS_MAX_POOL,
+                                         .rank = 1,
+                                         .planes = 2,
+                                         .input = {1},
+                                         .kernel = {1},
+                                         .x = self->gpu.conv.x,
+                                         .out = self->gpu.conv.out,
+                                         .x_layout = SAMEBITS_CHANNELS_LAST,
+                                         .channels = 2};
+  assert_unsupported(samebits_cuda_pooling(NULL, &pooling), "x_layout");
+  assert_nothing_written(self);
+  assert_all_matched();
+}
+
 Test(library, attention_needs_all_its_scratch_on_the_device) {
   rng random = {43};
   trial *self = attention_trial(&random, (samebits_attention_desc){1, 2, 3, 5, 4});

@@ -181,3 +181,24 @@ test("shapes and values that do not fit are a RangeError", () => {
     [attend({ bias: zeros(1, 1, 2, 3, 3) }), /bias has shape/],
   ]);
 });
+
+test("images may be channels last, and a convolution transposed and normalised", () => {
+  const first = of([1, 2, 3], 1, 2, 3, 10, 20, 30);
+  const last = of([1, 3, 2], 1, 10, 2, 20, 3, 30);
+  const pooled = sb.pooling("max_pool", last, { kernel: 2, stride: 1, channelsLast: true });
+  assert.deepEqual(pooled, of([1, 2, 2], 2, 20, 3, 30));
+
+  const w = of([2, 1, 2], 1, 2, 3, 4);
+  const spread = [31, 42, 62, 84, 93, 126, 0];
+  const options = { stride: 2, outputPadding: 1 };
+  assert.deepEqual(sb.conv1d(first, w, { ...options, transposed: true }), of([1, 1, 7], ...spread));
+  const packed = sb.pack(w, { transposed: true });
+  const batchNorm = { mean: of([1], 1), variance: of([1], 3), bias: of([1], 5), epsilon: 1 };
+  assert.deepEqual(
+    sb.conv1d(last, packed, { ...options, channelsLast: true, batchNorm }),
+    of([1, 7, 1], ...spread.map((value) => (value - 1) / 2 + 5)),
+  );
+  assert.throws(() => sb.conv1d(first, packed, { transposed: false, groups: 2 }), /transposed/);
+  assert.throws(() => sb.conv1d(first, packed, { channelsLast: 1 }), /channelsLast/);
+  packed.dispose();
+});

@@ -103,6 +103,23 @@ class ConvTest {
   }
 
   @Test
+  void imagesMayBeChannelsLastAndAConvolutionTransposedAndNormalised() {
+    float[] x = {1, 10, 2, 20, 3, 30}, w = {1, 2, 3, 4};
+    Pooling pooling = SB.pooling(Op.MAX_POOL, 1, 2).input(3).kernel(2).stride(1).x(x);
+    assertBits(new float[] {2, 20, 3, 30}, pooling.channelsLast().toArray());
+    assertBits(new float[] {2, 3, 20, 30}, pooling.channelsLast(true, false).toArray());
+
+    Conv conv = SB.conv(1, 2, 1).transposed().input(3).kernel(2).stride(2).outputPadding(1);
+    assertArrayEquals(new int[] {1, 7, 1}, conv.channelsLast().outputShape());
+    assertBits(new float[] {31, 42, 62, 84, 93, 126, 0}, conv.x(x).w(w).toArray());
+    try (PackedWeights packed = conv.pack()) {
+      assertBits(w, packed.toArray());
+      conv.w(packed).batchNorm(new float[] {1}, new float[] {3}, null, new float[] {5}, 1);
+      assertBits(new float[] {20, 25.5f, 35.5f, 46.5f, 51, 67.5f, 4.5f}, conv.toArray());
+    }
+  }
+
+  @Test
   void oneValueServesEveryAxis() {
     Conv conv = SB.conv(2, 3, 64).input(224, 100).kernel(7, 7).stride(2).padding(3);
     assertArrayEquals(new int[] {2, 64, 112, 50}, conv.outputShape());

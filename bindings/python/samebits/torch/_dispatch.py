@@ -22,7 +22,7 @@ from samebits.torch._precision import (
     require_float32,
 )
 from samebits.torch._products import PRODUCTS
-from samebits.torch._recipes import RECIPES, ROUNDED_ONCE, transposed_convolution
+from samebits.torch._recipes import RECIPES, ROUNDED_ONCE
 from samebits.torch._reductions import SPREADS, ranked
 from samebits.torch._reports import Unsupported, report
 from samebits.torch._resampling import nearest, rounds_positions
@@ -302,9 +302,7 @@ def _compute(
     refuse_gradients(*floats)
     options = dict(kwargs)
     out = options.pop("out", None)
-    if name == "convolution" and args[6]:  # transposed
-        result = mode.inside(transposed_convolution, *args[:6], *args[7:])
-    elif recipe and short and name not in ROUNDED_ONCE:
+    if recipe and short and name not in ROUNDED_ONCE:
         dtype = _promoted(name, _floats(args, *options.values()) or floats)
         result = in_float32(functools.partial(mode.inside, recipe), dtype, *args, **options)
     elif recipe:

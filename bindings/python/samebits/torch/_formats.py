@@ -1,7 +1,11 @@
 """Images' memory formats. PyTorch's results keep them, and a model's next `view` may need that."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
+
+from samebits.torch._precision import Kernel
 
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
@@ -17,6 +21,20 @@ def _is_channels_last(x: Tensor) -> bool:
             return False
         span = strides[axis] * x.shape[axis]
     return strides[1] != span <= strides[0]
+
+
+def on_images(
+    function: Kernel, x: Tensor, *args: Any, weight: Tensor | None = None, **kwargs: Any
+) -> Tensor:
+    """A convolution or a pooling, in the format of x and any weight. No layout needs a copy."""
+    x_last = _is_channels_last(x)
+    last = x_last or (weight is not None and _is_channels_last(weight))
+    if not last or not x.is_cpu:
+        result: Tensor = function(x, *args, **kwargs)
+        return result.to(memory_format=_CHANNELS_LAST[result.ndim]) if last else result
+    given = x.movedim(1, -1) if x_last else x
+    result = function(given, *args, channels_last=(x_last, True), **kwargs)
+    return result.movedim(-1, 1)
 
 
 def in_format_of(result: Tensor, *operands: Tensor) -> Tensor:

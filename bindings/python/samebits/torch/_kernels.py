@@ -14,7 +14,7 @@ import samebits
 from samebits._elementwise import Activation
 from samebits.torch import _exact, _reductions
 from samebits.torch._attention import attention
-from samebits.torch._formats import in_format_of
+from samebits.torch._formats import in_format_of, on_images
 from samebits.torch._packing import packed
 from samebits.torch._precision import Kernel, for_inference, refuse_gradients, require_float32
 from samebits.torch._products import PRODUCTS
@@ -24,6 +24,11 @@ Sizes = int | Sequence[int]
 
 OF_FLOAT64 = "cos", "exp", "log", "sin", "sqrt"
 _CONVOLUTIONS: dict[int, Kernel] = {3: samebits.conv1d, 4: samebits.conv2d, 5: samebits.conv3d}
+_TRANSPOSED: dict[int, Kernel] = {
+    3: samebits.conv_transpose1d,
+    4: samebits.conv_transpose2d,
+    5: samebits.conv_transpose3d,
+}
 
 
 def _per_axis(sizes: Any) -> Any:
@@ -42,14 +47,16 @@ def convolution(
 ) -> Tensor:
     geometry = _per_axis(stride), _per_axis(padding), _per_axis(dilation), groups
     weights = packed(weight, weight.numpy(), groups) if weight.is_cpu else weight
-    return in_format_of(_CONVOLUTIONS[weight.ndim](input, weights, bias, *geometry), input, weight)
+    return on_images(_CONVOLUTIONS[weight.ndim], input, weights, bias, *geometry, weight=weight)
 
 
 def aten_convolution(input: Tensor, weight: Tensor, *rest: Any) -> Tensor:
-    bias, stride, padding, dilation, transposed, _, groups = rest
-    if transposed:
-        raise Unsupported("a recipe turns it into a plain one")
-    return convolution(input, weight, bias, stride, padding, dilation, groups)
+    bias, stride, padding, dilation, transposed, extra, groups = rest
+    if not transposed:
+        return convolution(input, weight, bias, stride, padding, dilation, groups)
+    geometry = map(_per_axis, (stride, padding, extra, groups, dilation))
+    weights = packed(weight, weight.numpy(), groups)
+    return on_images(_TRANSPOSED[weight.ndim], input, weights, bias, *geometry, weight=weight)
 
 
 def convolution_of_rank(rank: int) -> Kernel:
@@ -166,13 +173,15 @@ def native_batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Te
     return result, x.new_empty(0), x.new_empty(0)  # as PyTorch's, outside training
 
 
-def pooling(function: Kernel) -> Kernel:
+def pooling(function: Kernel, rank: int) -> Kernel:
     def kernel(input: Tensor, *args: Any, return_indices: bool = False, **kwargs: Any) -> Tensor:
         if return_indices:
             raise Unsupported("PyTorch finds the indices")
         # An empty stride is the default one.
         args = tuple(None if each in ([], ()) else _per_axis(each) for each in args)
-        return in_format_of(function(input, *args, **kwargs), input)
+        if input.ndim < rank + 2:  # with no batch, its first two axes are not what they seem
+            return in_format_of(function(input, *args, **kwargs), input)
+        return on_images(function, input, *args, **kwargs)
 
     return kernel
 
@@ -222,7 +231,7 @@ def _by_aten_name() -> dict[str, Kernel]:
     }
     # avg_pool1d comes as avg_pool2d, whose memory format it has.
     for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
-        in_float32[name] = pooling(getattr(samebits, name))
+        in_float32[name] = pooling(getattr(samebits, name), int(name[-2]))
     return {
         **_functions(),
         **{name: for_inference(kernel) for name, kernel in in_float32.items()},

@@ -156,12 +156,18 @@ def _index_put(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any
     return call((x, indices, values, *flags), kwargs)
 
 
+def _convolution(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
+    transposed = args[6]
+    return _by_host(call, op, args, kwargs) if transposed else call(args, kwargs)
+
+
 ADAPTERS: dict[str, Kernel] = {
     **dict.fromkeys(_exact.DIVISION, _division),
     **dict.fromkeys(_exact.CHAINS, _chain),
     **dict.fromkeys(_exact.CHOICES | _exact.POOLED_EXTREMES, _by_host),
     **dict.fromkeys(_exact.NEAREST, _nearest),
     **dict.fromkeys(ON_HOST | FOURIER, _by_host),
+    "convolution": _convolution,
     "scatter": _scatter,
     "index_copy": _index_copy,
     "index_put": _index_put,

@@ -245,24 +245,6 @@ def nll_loss_forward(
     return (losses, losses.sum() / total, losses.sum())[reduction], total
 
 
-def transposed_convolution(x: Tensor, weight: Tensor, bias: Any, *geometry: Any) -> Any:
-    """The convolution, by the flipped kernel, of the input with zeros between its elements."""
-    rank, groups = weight.ndim - 2, geometry[-1]
-    stride, padding, dilation, extra = (list(each) * (rank // len(each)) for each in geometry[:-1])
-    sizes = [(size - 1) * step + 1 for size, step in zip(x.shape[2:], stride, strict=True)]
-    spread = x.new_zeros(*x.shape[:2], *sizes)
-    spread[tuple(slice(None, None, step) for step in (1, 1, *stride))] = x
-    margins: list[int] = []
-    for axis in range(rank):
-        margin = dilation[axis] * (weight.shape[2 + axis] - 1) - padding[axis]
-        margins = [margin, margin + extra[axis], *margins]
-    flipped = torch.unflatten(weight, 0, (groups, -1)).transpose(1, 2).flatten(0, 1)
-    flipped = flipped.flip(list(range(2, weight.ndim)))
-    padded = functional.pad(spread, margins)
-    result = torch.convolution(padded, flipped, bias, [1], [0], dilation, False, [0], groups)
-    return in_format_of(result, x, weight)
-
-
 @_recipe
 def arange(*bounds: float, like: Tensor) -> Tensor:
     start, _, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
