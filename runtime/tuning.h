@@ -91,7 +91,7 @@
 
 /* ---- Thresholds between two ways of doing the same thing. */
 #define SB_TINY_PRODUCT 2048         /* multiply-adds: planning costs more than it could save */
-#define SB_MOST_PAIRED_K 48          /* up to it, paired tiles save more than their loads cost */
+#define SB_PAIRED_K_PER_ROW 24       /* up to it, paired tiles save more than their loads cost */
 #define SB_WANTED_ROWS 64            /* of x, to share each fetch of the weights from memory */
 #define SB_MANY_ROWS 192             /* repay a copy of the weights even if it outgrows the cache */
 #define SB_SPREAD_AHEAD_ROWS 8       /* of [k, n] weights: how far ahead their copy prefetches */

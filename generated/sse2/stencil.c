@@ -18,22 +18,18 @@ SB_INLINE place place_at(const sb_stencil_tile *tile, size_t row, size_t column,
 }
 
 typedef struct {
-  size_t band, row, column; /* `band` is the first of the rows that are being walked */
+  size_t row, column;
   bool done;
 } walk;
 
-/* For a kernel that takes `tall` places at once. Down a band of that many rows and then across, so
- * that they reuse their inputs while those are in the cache. The last place is repeated. */
-SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, size_t tall, bool by_channel) {
+/* Row by row. The last place is repeated, for a kernel that takes several at once. */
+SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, bool by_channel) {
   const place here = place_at(tile, now->row, now->column, by_channel);
-  const size_t row = now->row + 1;
   const size_t column = now->column + (by_channel ? 1 : VEC_WIDTH);
-  if (row < sb_min(now->band + tall, tile->rows)) {
-    now->row = row;
-  } else if (column < tile->columns) {
-    *now = (walk){now->band, now->band, column, false};
-  } else if (row < tile->rows) {
-    *now = (walk){row, row, 0, false};
+  if (column < tile->columns) {
+    now->column = column;
+  } else if (now->row + 1 < tile->rows) {
+    *now = (walk){now->row + 1, 0, false};
   } else {
     now->done = true;
   }
@@ -48,10 +44,10 @@ static void stencil_sse2(const sb_stencil_tile *tile) {
   const size_t *offsets = tile->offsets;
   float *out = tile->out;
 
-  for (walk now = {0}; !now.done;) {
-    const place at0 = next_place(&plane, &now, 3, false);
-    const place at1 = next_place(&plane, &now, 3, false);
-    const place at2 = next_place(&plane, &now, 3, false);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&plane, &now, false);
+    const place at1 = next_place(&plane, &now, false);
+    const place at2 = next_place(&plane, &now, false);
 
     /* Chains: 0 beside 4 beside 2 beside 6. */
     vec out0_lane0 = vec_zero();
@@ -218,10 +214,10 @@ static void depthwise_sse2(const sb_stencil_tile *tile) {
   const size_t *offsets = tile->offsets;
   float *out = tile->out;
 
-  for (walk now = {0}; !now.done;) {
-    const place at0 = next_place(&plane, &now, 3, true);
-    const place at1 = next_place(&plane, &now, 3, true);
-    const place at2 = next_place(&plane, &now, 3, true);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&plane, &now, true);
+    const place at1 = next_place(&plane, &now, true);
+    const place at2 = next_place(&plane, &now, true);
 
     /* Chains: 0 beside 4 beside 2 beside 6. */
     vec out0_lane0 = vec_zero();

@@ -56,22 +56,18 @@ SB_INLINE place place_at(const sb_stencil_tile *tile, size_t row, size_t column,
 }
 
 typedef struct {
-  size_t band, row, column; /* `band` is the first of the rows that are being walked */
+  size_t row, column;
   bool done;
 } walk;
 
-/* For a kernel that takes `tall` places at once. Down a band of that many rows and then across, so
- * that they reuse their inputs while those are in the cache. The last place is repeated. */
-SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, size_t tall, bool by_channel) {
+/* Row by row. The last place is repeated, for a kernel that takes several at once. */
+SB_INLINE place next_place(const sb_stencil_tile *tile, walk *now, bool by_channel) {
   const place here = place_at(tile, now->row, now->column, by_channel);
-  const size_t row = now->row + 1;
   const size_t column = now->column + (by_channel ? 1 : VEC_WIDTH);
-  if (row < sb_min(now->band + tall, tile->rows)) {
-    now->row = row;
-  } else if (column < tile->columns) {
-    *now = (walk){now->band, now->band, column, false};
-  } else if (row < tile->rows) {
-    *now = (walk){row, row, 0, false};
+  if (column < tile->columns) {
+    now->column = column;
+  } else if (now->row + 1 < tile->rows) {
+    *now = (walk){now->row + 1, 0, false};
   } else {
     now->done = true;
   }
@@ -88,14 +84,14 @@ SB_INLINE void max_pool_finish(const sb_stencil_tile *tile, place at, vec so_far
 /* A window's steps wait for one another, so four windows take turns. */
 static void max_pool(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (walk now = {0}; !now.done;) {
-    const place at0 = next_place(&tile, &now, 1, tile.channels);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
     vec window0 = vec_load(at0.x + tile.offsets[0]);
-    const place at1 = next_place(&tile, &now, 1, tile.channels);
+    const place at1 = next_place(&tile, &now, tile.channels);
     vec window1 = vec_load(at1.x + tile.offsets[0]);
-    const place at2 = next_place(&tile, &now, 1, tile.channels);
+    const place at2 = next_place(&tile, &now, tile.channels);
     vec window2 = vec_load(at2.x + tile.offsets[0]);
-    const place at3 = next_place(&tile, &now, 1, tile.channels);
+    const place at3 = next_place(&tile, &now, tile.channels);
     vec window3 = vec_load(at3.x + tile.offsets[0]);
     for (size_t p = 1; p < tile.k; p++) {
       window0 = max_pool_step(window0, vec_load(at0.x + tile.offsets[p]));
@@ -121,14 +117,14 @@ SB_INLINE void average_pool_finish(const sb_stencil_tile *tile, place at, vec so
 /* A window's steps wait for one another, so four windows take turns. */
 static void average_pool(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (walk now = {0}; !now.done;) {
-    const place at0 = next_place(&tile, &now, 1, tile.channels);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
     vec window0 = vec_load(at0.x + tile.offsets[0]);
-    const place at1 = next_place(&tile, &now, 1, tile.channels);
+    const place at1 = next_place(&tile, &now, tile.channels);
     vec window1 = vec_load(at1.x + tile.offsets[0]);
-    const place at2 = next_place(&tile, &now, 1, tile.channels);
+    const place at2 = next_place(&tile, &now, tile.channels);
     vec window2 = vec_load(at2.x + tile.offsets[0]);
-    const place at3 = next_place(&tile, &now, 1, tile.channels);
+    const place at3 = next_place(&tile, &now, tile.channels);
     vec window3 = vec_load(at3.x + tile.offsets[0]);
     for (size_t p = 1; p < tile.k; p++) {
       window0 = average_pool_step(window0, vec_load(at0.x + tile.offsets[p]));
@@ -154,14 +150,14 @@ SB_INLINE void average_pool_inside_finish(const sb_stencil_tile *tile, place at,
 /* A window's steps wait for one another, so four windows take turns. */
 static void average_pool_inside(const sb_stencil_tile *call) {
   const sb_stencil_tile tile = *call;
-  for (walk now = {0}; !now.done;) {
-    const place at0 = next_place(&tile, &now, 1, tile.channels);
+  for (walk now = {0, 0, false}; !now.done;) {
+    const place at0 = next_place(&tile, &now, tile.channels);
     vec window0 = vec_load(at0.x + tile.offsets[0]);
-    const place at1 = next_place(&tile, &now, 1, tile.channels);
+    const place at1 = next_place(&tile, &now, tile.channels);
     vec window1 = vec_load(at1.x + tile.offsets[0]);
-    const place at2 = next_place(&tile, &now, 1, tile.channels);
+    const place at2 = next_place(&tile, &now, tile.channels);
     vec window2 = vec_load(at2.x + tile.offsets[0]);
-    const place at3 = next_place(&tile, &now, 1, tile.channels);
+    const place at3 = next_place(&tile, &now, tile.channels);
     vec window3 = vec_load(at3.x + tile.offsets[0]);
     for (size_t p = 1; p < tile.k; p++) {
       window0 = average_pool_inside_step(window0, vec_load(at0.x + tile.offsets[p]));

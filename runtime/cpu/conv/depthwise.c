@@ -8,8 +8,7 @@ sb_depthwise_layout sb_lay_out_depthwise(const sb_kernels *isa, const sb_conv_ge
                                          const sb_box *largest) {
   sb_depthwise_layout layout = {.floats = isa->width, .plane_inputs = 1};
   for (size_t a = SB_AXES; a-- > 0;) {
-    /* Rows that are an odd number of vectors apart spread over the cache's sets. */
-    const size_t positions = extent(&conv->axes[a], largest->axes[a].count) | (a == SB_WIDTH);
+    const size_t positions = extent(&conv->axes[a], largest->axes[a].count);
     layout.pitch[a] = layout.floats;
     layout.floats = sb_multiply(layout.floats, positions);
     layout.plane_inputs *= a == SB_DEPTH ? 1 : sb_min(positions, conv->axes[a].input);

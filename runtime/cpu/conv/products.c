@@ -98,14 +98,17 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
 }
 
 /* A part of a run stays in the first-level cache while every channel reads it. But long runs are
- * better where stores set the pace: at short k, or if the output goes to main memory. */
+ * better where stores set the pace: at very short k, or if the output goes to main memory. */
 static size_t pixels_at_once(const sb_conv_plan *plan, size_t run) {
-  const size_t strip = sb_strip_columns(plan->isa);
-  if (sb_pairs_chains(plan->isa, plan->conv.k) ||
+  const sb_kernels *isa = plan->isa;
+  const size_t k = plan->conv.k;
+  if (sb_pairs_chains(isa, 2 * k) ||
       plan->conv.out_floats > SB_MOST_CACHED_OUTPUT_BYTES / sizeof(float)) {
     return run;
   }
-  return sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, plan->conv.k) / strip, 1) * strip;
+  const size_t strip =
+      sb_pairs_chains(isa, k) ? isa->paired_vectors * isa->width : sb_strip_columns(isa);
+  return sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, k) / strip, 1) * strip;
 }
 
 void sb_conv_by_pixel_vectors(const sb_piece *piece) {

@@ -102,7 +102,7 @@ static inline size_t sb_strip_columns(const sb_kernels *isa) {
 }
 
 static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
-  return isa->paired_rows && k <= SB_MOST_PAIRED_K;
+  return isa->paired_rows && k <= SB_PAIRED_K_PER_ROW * isa->paired_rows;
 }
 
 /* The width of the next strip when `left` columns remain. */
