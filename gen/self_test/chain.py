@@ -232,6 +232,30 @@ class Chain:
         fields |= {"groups": groups, "x": x, **window.fields()}
         return self._product("conv", values, activation, residual, **fields)
 
+    def transposed_conv(self, in_channels: int, out_channels: int, window: Window) -> Array:
+        """Of one image, with channels last."""
+        side, kernel, stride, dilation, pad = window
+        x = self.take(side**2 * in_channels)
+        w, bias = self.take(in_channels * out_channels * kernel**2), self.take(out_channels)
+        inputs, flipped = {i * stride - pad: i for i in range(side)}, range(kernel)[::-1]
+        outputs, values = range(max(inputs) + (kernel - 1) * dilation + 1 - pad), []
+        for row, column, channel in product(outputs, outputs, range(out_channels)):
+            terms, weights = [], []
+            for source, down, across in product(range(in_channels), flipped, flipped):
+                i, j = inputs.get(row - down * dilation), inputs.get(column - across * dilation)
+                tap = ((source * out_channels + channel) * kernel + down) * kernel + across
+                if i is None or j is None:
+                    terms.append(0.0)
+                    weights.append(0.0)
+                else:
+                    terms.append(x.values[(i * side + j) * in_channels + source])
+                    weights.append(w.values[tap])
+            values.append(output(self.spec, MATH, terms, weights, bias.values[channel]))
+        fields = {"batch": 1, "groups": 1, "in_channels": in_channels, "out_channels": out_channels}
+        layouts = dict.fromkeys(("x_layout", "out_layout"), "channels_last")
+        operands = {"x": x, "w": w, "bias": bias, "transposed": 1}
+        return self._call("conv", values, **fields, **window.fields(), **layouts, **operands)
+
     def batch_norm(self, x: Array, variance: Array) -> Array:
         channels = len(variance.values)
         pixels, values = len(x.values) // channels, []

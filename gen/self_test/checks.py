@@ -18,6 +18,7 @@ class Check(NamedTuple):
     ways: Sequence[Chain]
     in_hash: bool
     every_form: bool = False
+    cpu_only: bool = False
 
     @property
     def pin(self) -> int:
@@ -76,6 +77,14 @@ def _long_products(spec: Spec, dtype: str) -> Check:
     return Check(f"long {dtype} products", [chain], in_hash=False, every_form=True)
 
 
+def _transposed(spec: Spec) -> Check:
+    """With terms in every lane and the tail, and then in two lanes."""
+    chain = Chain(spec)
+    chain.transposed_conv(5, 2, Window(2, 3, stride=2))
+    chain.transposed_conv(5, 17, Window(1, 2, stride=2))
+    return Check("transposed convolution", [chain], in_hash=False, cpu_only=True)
+
+
 def all_checks(spec: Spec) -> Iterator[Check]:
     for case in released.CASES:
         name = f"product {tuple(map(int, case))}"
@@ -92,5 +101,6 @@ def all_checks(spec: Spec) -> Iterator[Check]:
         if op.kind != "tensor" and f"SAMEBITS_{op.name.upper()}" not in called
     )
     yield _sampling(spec)
+    yield _transposed(spec)
     for check, dtype in product((_products, _long_products), ("float32", "bfloat16", "float16")):
         yield check(spec, dtype)

@@ -65,6 +65,9 @@ samebits_status sb_run_self_test(const sb_tested_device *device, const sb_pinned
   samebits_status verdict = SAMEBITS_OK;
   uint64_t all = 0;
   for (const sb_pinned_check *check = checks; check < checks + count; check++) {
+    if (check->cpu_only && device->calls->upload) {
+      continue;
+    }
     float *arena = calloc(arena_floats(check), sizeof(float));
     uint64_t one = 0;
     const samebits_status status =

@@ -47,6 +47,7 @@ typedef struct {
   } pin;
   bool in_hash;    /* false for all that were added after the first release */
   bool every_form; /* so it runs on every context */
+  bool cpu_only;   /* it has options that other devices refuse; never in the hash */
   size_t inputs, results, mask_bytes;
   void (*fill)(float *arena);
   /* Sequences of calls that each give those results; then NULL. */
