@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,10 +16,11 @@ def _of_two(function: Kernel) -> Kernel:
         with torch._C._DisableTorchDispatch():
             x, y = float32_operands(first, second)
             like = x if x.numel() >= y.numel() else y
-            if like.is_contiguous() or like.shape != torch.broadcast_shapes(x.shape, y.shape):
+            if like.is_contiguous() or like.shape != np.broadcast_shapes(x.shape, y.shape):
                 return function(x, y)
             # The result keeps the order of the axes in memory, as PyTorch's does.
-            order = sorted(range(like.ndim), key=lambda axis: -like.stride(axis))
+            strides = like.stride()
+            order = sorted(range(like.ndim), key=lambda axis: -strides[axis])
             result = function(*(each.expand_as(like).permute(order) for each in (x, y)))
             return result.permute(sorted(range(like.ndim), key=order.__getitem__))
 
