@@ -1323,8 +1323,30 @@ static samebits_status run_51_0(const sb_device_calls *calls, void *context, flo
   return SAMEBITS_OK;
 }
 
-/* zero-extended products */
+/* transposed convolution */
 static void fill_52(float *arena) {
+  sb_self_test_inputs(arena + 0, 474, 120);
+}
+
+static samebits_status run_52_0(const sb_device_calls *calls, void *context, float *inputs) {
+  float *results = inputs + 474;
+  SB_TRY(calls->conv(context, &(samebits_conv_desc){
+      .batch = 1, .groups = 1, .in_channels = 5, .out_channels = 2, .rank = 2,
+      .input = {2, 2}, .kernel = {3, 3}, .stride = {2, 2}, .dilation = {1, 1}, .pad_before = {0, 0},
+      .pad_after = {0, 0}, .x_layout = SAMEBITS_CHANNELS_LAST, .out_layout = SAMEBITS_CHANNELS_LAST, .x = inputs + 0, .w = inputs + 20,
+      .bias = inputs + 110, .transposed = 1, .out = results + 0,
+  }));
+  SB_TRY(calls->conv(context, &(samebits_conv_desc){
+      .batch = 1, .groups = 1, .in_channels = 5, .out_channels = 17, .rank = 2,
+      .input = {1, 1}, .kernel = {2, 2}, .stride = {2, 2}, .dilation = {1, 1}, .pad_before = {0, 0},
+      .pad_after = {0, 0}, .x_layout = SAMEBITS_CHANNELS_LAST, .out_layout = SAMEBITS_CHANNELS_LAST, .x = inputs + 112, .w = inputs + 117,
+      .bias = inputs + 457, .transposed = 1, .out = results + 50,
+  }));
+  return SAMEBITS_OK;
+}
+
+/* zero-extended products */
+static void fill_53(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -1334,7 +1356,7 @@ static void fill_52(float *arena) {
   sb_self_test_inputs(arena + 990, 187, 241);
 }
 
-static samebits_status run_52_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_53_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
       .x = inputs + 44, .w = inputs + 55, .m = 1, .n = 17, .k = 11,
@@ -1364,7 +1386,7 @@ static samebits_status run_52_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* bfloat16 weights */
-static void fill_53(float *arena) {
+static void fill_54(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -1375,7 +1397,7 @@ static void fill_53(float *arena) {
   sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
 }
 
-static samebits_status run_53_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_54_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -1406,7 +1428,7 @@ static samebits_status run_53_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* float16 weights */
-static void fill_54(float *arena) {
+static void fill_55(float *arena) {
   sb_self_test_inputs(arena + 0, 55, 120);
   sb_self_test_inputs(arena + 55, 187, 0);
   sb_self_test_inputs(arena + 242, 187, 120);
@@ -1417,7 +1439,7 @@ static void fill_54(float *arena) {
   sb_self_test_halves(arena, 1177, (uint16_t *)(arena + 1483));
 }
 
-static samebits_status run_54_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_55_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 1177;
   const uint16_t *halves = (const uint16_t *)(inputs + 1483);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -1448,11 +1470,11 @@ static samebits_status run_54_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long float32 products */
-static void fill_55(float *arena) {
+static void fill_56(float *arena) {
   sb_self_test_inputs(arena + 0, 10138, 120);
 }
 
-static samebits_status run_55_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_56_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 10138;
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
       .x = inputs + 0, .w = inputs + 1048, .m = 1, .n = 8, .k = 1048,
@@ -1472,12 +1494,12 @@ static samebits_status run_55_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long bfloat16 products */
-static void fill_56(float *arena) {
+static void fill_57(float *arena) {
   sb_self_test_inputs(arena + 0, 9432, 120);
   sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
 }
 
-static samebits_status run_56_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_57_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 9432;
   const uint16_t *halves = (const uint16_t *)(inputs + 9448);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -1492,12 +1514,12 @@ static samebits_status run_56_0(const sb_device_calls *calls, void *context, flo
 }
 
 /* long float16 products */
-static void fill_57(float *arena) {
+static void fill_58(float *arena) {
   sb_self_test_inputs(arena + 0, 9432, 120);
   sb_self_test_halves(arena, 9432, (uint16_t *)(arena + 9448));
 }
 
-static samebits_status run_57_0(const sb_device_calls *calls, void *context, float *inputs) {
+static samebits_status run_58_0(const sb_device_calls *calls, void *context, float *inputs) {
   float *results = inputs + 9432;
   const uint16_t *halves = (const uint16_t *)(inputs + 9448);
   SB_TRY(calls->matmul(context, &(samebits_matmul_desc){
@@ -1720,29 +1742,33 @@ const sb_pinned_check sb_pinned_checks[] = {
      .in_hash = false, .every_form = false,
      .inputs = 450, .results = 120, .mask_bytes = 0,
      .fill = fill_51, .ways = {run_51_0}},
+    {.pin = {"transposed convolution", UINT64_C(0x2492295fb235f8fc)},
+     .in_hash = false, .every_form = false, .cpu_only = true,
+     .inputs = 474, .results = 118, .mask_bytes = 0,
+     .fill = fill_52, .ways = {run_52_0}},
     {.pin = {"zero-extended products", UINT64_C(0xf25125510aaca6bf)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 0,
-     .fill = fill_52, .ways = {run_52_0}},
+     .fill = fill_53, .ways = {run_53_0}},
     {.pin = {"bfloat16 weights", UINT64_C(0x39ba19ea79d2e98a)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 2354,
-     .fill = fill_53, .ways = {run_53_0}},
+     .fill = fill_54, .ways = {run_54_0}},
     {.pin = {"float16 weights", UINT64_C(0x578baf9456114cd5)},
      .in_hash = false, .every_form = true,
      .inputs = 1177, .results = 306, .mask_bytes = 2354,
-     .fill = fill_54, .ways = {run_54_0}},
+     .fill = fill_55, .ways = {run_55_0}},
     {.pin = {"long float32 products", UINT64_C(0x0ac0efcfc7879b46)},
      .in_hash = false, .every_form = true,
      .inputs = 10138, .results = 24, .mask_bytes = 0,
-     .fill = fill_55, .ways = {run_55_0}},
+     .fill = fill_56, .ways = {run_56_0}},
     {.pin = {"long bfloat16 products", UINT64_C(0x7c3c34fe1aa801b0)},
      .in_hash = false, .every_form = true,
      .inputs = 9432, .results = 16, .mask_bytes = 18864,
-     .fill = fill_56, .ways = {run_56_0}},
+     .fill = fill_57, .ways = {run_57_0}},
     {.pin = {"long float16 products", UINT64_C(0x83d04563bacbc602)},
      .in_hash = false, .every_form = true,
      .inputs = 9432, .results = 16, .mask_bytes = 18864,
-     .fill = fill_57, .ways = {run_57_0}},
+     .fill = fill_58, .ways = {run_58_0}},
 };
 const size_t sb_pinned_check_count = sizeof sb_pinned_checks / sizeof *sb_pinned_checks;
