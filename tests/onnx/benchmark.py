@@ -83,7 +83,7 @@ def compare_speed(names: list[str], options: argparse.Namespace) -> None:
             ratio, spread = statistics.median(ratios), f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
             print(f"| {name} | {threads} | {theirs:.2f} | {ours:.2f} | {ratio:.2f}× | {spread} |")
             counted += [ratio] * CASES[name].has_target
-    if counted:
+    if len(names) == len(CASES):
         mean, least = statistics.geometric_mean(counted), min(counted)
         verdict = "met" if mean >= LEAST_GEOMEAN and least >= LEAST_RATIO else "MISSED"
         print(f"\nFloat32 models: geometric mean {mean:.2f}×, lowest {least:.2f}×.")
