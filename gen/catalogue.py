@@ -11,7 +11,6 @@ from gen.isa import Isa
 from gen.kernels import broadcast, dot, paired, schedule, sequence_sum, stencil
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES, WeightType
-from gen.schedule_proof import prove_schedule
 from gen.spec import Spec, Tile
 
 
@@ -29,7 +28,7 @@ def _proving(kernel: str, isa: Isa) -> AbstractContextManager[str]:
 
 def proven_schedule(spec: Spec) -> proof.Kernel:
     with proving("sb_next_pass"):
-        prove_schedule(spec, step := schedule.next_pass(spec))
+        proof.prove_schedule(spec, step := schedule.next_pass(spec))
     return step
 
 

@@ -36,7 +36,7 @@ def _option(option: Option, value: Any, example: Example) -> str:
     items = value if isinstance(value, tuple | list) else [value]
     if option.type == "axes":
         rank = len(example.inputs[0].shape) if example.inputs[0] else 0
-        items = range(rank) if value is None else sorted(axis % rank for axis in items)
+        items = list(range(rank)) if value is None else sorted(axis % rank for axis in items)
     elif value is None:
         return ""
     return f"{option.name}={','.join(map(_word, items))}"

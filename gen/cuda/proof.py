@@ -19,7 +19,7 @@ from gen.errors import ProofError
 from gen.evaluator import Evaluator, Pointer
 from gen.expressions import Expression
 from gen.indices import Index, within
-from gen.proof import compare, for_each, lengths, output
+from gen.proof.trials import compare, for_each, lengths, output
 from gen.spec import Spec
 from gen.statements import Statement
 

@@ -80,10 +80,11 @@ def _which_chains(spec: Spec, size: int, *, only_passes: bool) -> list[Statement
     for_pass = {variable: field(variable.name, variable.type) for variable in given} | one_chain
     if only_passes:
         return [Let(*each) for each in for_pass.items()]
+    for_all: list[Operand] = [stack, size, BODY, BODY, 0, spec.lanes]
     return [
         Comment("Every chain, unless this is a pass over one."),
         Buffer(stack, most_saved(spec) * size),
-        *map(Declare, for_pass, (stack, size, BODY, BODY, 0, spec.lanes)),
+        *map(Declare, for_pass, for_all),
         If(field("saved", OUTPUT), [Assign(*each) for each in for_pass.items()]),
     ]
 
@@ -193,7 +194,9 @@ def broadcast_kernel(
     sums = [sum_of(row, v) for row, v in product(rows, vectors)]
     # With few rows there is no time to fetch the next strip as well.
     fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
+    start: list[Statement] = []
     if fetches:
+        start += [steps.START_PREFETCH, _fetch_outputs(spec, tile)]
         turn += steps.PREFETCH
     return [
         *steps.split_k(spec),
@@ -202,7 +205,7 @@ def broadcast_kernel(
         *(Let(b[v], first_b + v * field("b_stride")) for v in vectors),
         *(from_tile(table) for operand, table in TABLES.items() if operand not in in_panels),
         *_which_chains(spec, len(sums) * isa.width, only_passes=only_passes),
-        *([steps.START_PREFETCH, _fetch_outputs(spec, tile)] if fetches else []),
+        *start,
         *_chains(spec, isa.width, sums, turn, last, only_passes=only_passes),
         *tail(spec, last, BODY + EXTENDED),
         *store_sums(isa.width, rows, vectors),

@@ -68,7 +68,7 @@ def next_pass(spec: Spec) -> list[Statement]:
         If(pauses < 1, [Assign(terms, terms + k % spec.lanes)]),
         Comment("Where its terms lie, in each layout."),
         Assign(all_first, chain * steps + turn),
-        Assign(all_tail, spec.lanes * steps - all_first),
+        Assign(all_tail, steps * spec.lanes - all_first),
         Assign(span_first, chain * (end - first) + (turn - first)),
-        Assign(span_tail, spec.lanes * (end - first) - span_first),
+        Assign(span_tail, (end - first) * spec.lanes - span_first),
     ]

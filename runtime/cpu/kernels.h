@@ -1,4 +1,4 @@
-/* The contract between the runtime and the generated kernels, which gen/proof.py assumes too.
+/* The contract between the runtime and the generated kernels, which gen/proof/ assumes too.
  *
  * An output of a product sums k terms, as docs/order.md says: in sb_lanes partial sums, called
  * chains, and then a tail. A tile is a kernel that computes a few rows by a few columns of outputs

@@ -33,7 +33,6 @@ from gen.primitives import (
     vec_zero,
 )
 from gen.printer import to_c
-from gen.schedule_proof import prove_schedule
 from gen.spec import CHOICES, Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Once
 
@@ -444,7 +443,7 @@ def test_a_pass_that_misreads_its_place_is_caught(form, name, wrong):
 @pytest.mark.parametrize("tree", CHOICES["horizontal_sum"])
 def test_the_schedule_is_proven_for_every_tree(lanes, tree):
     spec = replace(SPEC, lanes=lanes, horizontal_sum=tree)
-    prove_schedule(spec, schedule.next_pass(spec))
+    proof.prove_schedule(spec, schedule.next_pass(spec))
 
 
 def test_every_statement_of_the_schedule_is_needed_for_its_proof():
@@ -455,11 +454,11 @@ def test_every_statement_of_the_schedule_is_needed_for_its_proof():
     assert len(steps) >= 12
     for step in steps:
         with pytest.raises(ProofError):
-            prove_schedule(SPEC, step)
+            proof.prove_schedule(SPEC, step)
 
 
 def test_a_schedule_that_goes_wrong_only_late_is_caught():
     turn = index("pass->turn")
     late = [*schedule.next_pass(SPEC), If(turn > 4096, [Assign(index("pass->resumes"), 0)])]
     with pytest.raises(ProofError, match="cannot decide"):
-        prove_schedule(SPEC, late)
+        proof.prove_schedule(SPEC, late)

@@ -14,7 +14,7 @@ from gen.expressions import index
 from gen.indices import Index, positive, unknown
 from gen.kernels.schedule import PASS_FIELDS, PLACE_FIELDS, SPAN_FIELDS
 from gen.order import leaves, sum_tree
-from gen.proof import term_in_slot
+from gen.proof.broadcast import term_in_slot
 from gen.spec import Spec
 from gen.statements import Statement
 
