@@ -33,7 +33,7 @@ def _input(values: Values | None) -> str:
 def _option(option: Option, value: Any, example: Example) -> str:
     if value is REQUIRED:
         raise GeneratorError(f"an example lacks the option {option.name}")
-    items = value if isinstance(value, tuple | list) else [value]
+    items: Any = value if isinstance(value, tuple | list) else [value]
     if option.type == "axes":
         rank = len(example.inputs[0].shape) if example.inputs[0] else 0
         items = list(range(rank)) if value is None else sorted(axis % rank for axis in items)

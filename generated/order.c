@@ -54,8 +54,8 @@ bool sb_next_pass(const sb_terms *span, size_t most, sb_pass *pass) {
 
   /* Where its terms lie, in each layout. */
   pass->in_all.first = pass->chain * steps + pass->turn;
-  pass->in_all.tail = 8 * steps - pass->in_all.first;
+  pass->in_all.tail = steps * 8 - pass->in_all.first;
   pass->in_span.first = pass->chain * (span->end_turn - span->first_turn) + (pass->turn - span->first_turn);
-  pass->in_span.tail = 8 * (span->end_turn - span->first_turn) - pass->in_span.first;
+  pass->in_span.tail = (span->end_turn - span->first_turn) * 8 - pass->in_span.first;
   return pass->chain < 8;
 }

@@ -40,7 +40,8 @@ static void find_axes(plan *self) {
       *place = place[-1];
     }
     place->size = first->shape[first->rank - back];
-    for (size_t t = 0; t < walk->count; t++) {
+    place->steps[0] = step_of(first, back);
+    for (size_t t = 1; t < walk->count; t++) {
       place->steps[t] = step_of(walk->tensors[t], back);
     }
   }

@@ -25,7 +25,7 @@ static double exact(const samebits_apply_desc *d, uint64_t index) {
   if (d->op == SAMEBITS_RANDOM_UNIFORM)
     return (words[index % 4] >> 8) * 0x1p-24;
   const uint32_t *pair = words + (index & 2);
-  const float u = (float)((pair[0] + 0.5) * 0x1p-32);
+  const double u = (float)((pair[0] + 0.5) * 0x1p-32);
   const double pi = 3.14159265358979323846,
                angle = 2 * pi * ((pair[1] >> 6) + 0.5) * 0x1p-26 - pi / 4;
   return sqrt(-2 * log(u)) * (index % 2 ? sin(angle) : cos(angle));
