@@ -164,7 +164,8 @@ public final class Conv extends WeightedOperation<Conv> {
    * @param epsilon the model's own
    * @return this operation
    */
-  public Conv batchNorm(MemorySegment mean, MemorySegment variance, MemorySegment weight, MemorySegment bias, float epsilon) {
+  public Conv batchNorm(MemorySegment mean, MemorySegment variance, MemorySegment weight,
+      MemorySegment bias, float epsilon) {
     Objects.requireNonNull(mean, "mean");
     Objects.requireNonNull(variance, "variance");
     norm = new Norm(mean, variance, weight, bias, epsilon);
@@ -181,7 +182,8 @@ public final class Conv extends WeightedOperation<Conv> {
    * @param epsilon the model's own
    * @return this operation
    */
-  public Conv batchNorm(float[] mean, float[] variance, float[] weight, float[] bias, float epsilon) {
+  public Conv batchNorm(
+      float[] mean, float[] variance, float[] weight, float[] bias, float epsilon) {
     return batchNorm(orNull(mean), orNull(variance), orNull(weight), orNull(bias), epsilon);
   }
 

@@ -60,7 +60,8 @@ final class Extent {
   }
 
   static Extent images(String name, long count, long channels, long[] axes, boolean channelsLast) {
-    long[] image = channelsLast ? Sizes.join(axes, channels) : Sizes.join(new long[] {channels}, axes);
+    long[] image =
+        channelsLast ? Sizes.join(axes, channels) : Sizes.join(new long[] {channels}, axes);
     return dense(name, Sizes.join(new long[] {count}, image));
   }
 
