@@ -1,7 +1,16 @@
 from collections import Counter
+from collections.abc import Iterator
 
 import nodes
 import onnx
+
+
+def names_in(graph: onnx.GraphProto) -> Iterator[str]:
+    yield from (f"'{port.name}'" for port in (*graph.input, *graph.output))
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from names_in(attribute.g)
 
 
 def test_the_standards_node_tests_pass_or_are_refused_by_name() -> None:
@@ -13,6 +22,4 @@ def test_the_standards_node_tests_pass_or_are_refused_by_name() -> None:
     for case, verdict, why in verdicts.values():
         if verdict == "refused":
             graph = onnx.load_from_string(case.model).graph
-            names = [part.op_type for part in graph.node]
-            names += [f"'{part.name}'" for part in (*graph.input, *graph.output)]
-            assert any(name in why for name in names), f"{case.name}: {why}"
+            assert any(name in why for name in names_in(graph)), f"{case.name}: {why}"
