@@ -232,27 +232,27 @@ PyObject *py_onnx_run(PyObject *Py_UNUSED(module), PyObject *args) {
     return NULL;
   }
   const size_t count = (size_t)PyTuple_Size(feeds), wanted = (size_t)PyTuple_Size(names);
-  samebits_onnx_tensor *tensors = new_array(count + wanted, sizeof *tensors);
+  samebits_onnx_tensor *listed = new_array(count + wanted, sizeof *listed);
   Py_buffer *views = new_array(count, sizeof *views);
-  bool ready = tensors && views && model_of(capsule) && context_of(context);
+  bool ready = listed && views && model_of(capsule) && context_of(context);
   for (size_t i = 0; ready && i < count; i++) {
-    ready = open_feed(PyTuple_GetItem(feeds, (Py_ssize_t)i), &tensors[i], &views[i]);
+    ready = open_feed(PyTuple_GetItem(feeds, (Py_ssize_t)i), &listed[i], &views[i]);
   }
   for (size_t i = 0; ready && i < wanted; i++) {
-    ready = PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)i), "s", &tensors[count + i].name);
+    ready = PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)i), "s", &listed[count + i].name);
   }
   PyObject *results = NULL;
   if (ready) {
     const samebits_onnx_run_desc desc = {.size = sizeof desc,
-                                         .inputs = tensors,
+                                         .inputs = listed,
                                          .input_count = count,
-                                         .outputs = tensors + count,
+                                         .outputs = listed + count,
                                          .output_count = wanted,
                                          .context = context_of(context),
                                          .seed = seed};
     results = run(model_of(capsule), &desc);
   }
   release_views(views, count);
-  PyMem_Free(tensors);
+  PyMem_Free(listed);
   return results;
 }
