@@ -13,7 +13,12 @@ lint-c-format:
 	@$(NEED) apt clang-format
 	@echo clang-format --dry-run && clang-format --dry-run --Werror $(C_SOURCES)
 
-TIDY = run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint/once
+# The static analyser takes most of clang-tidy's time. A sampled run has every other check.
+NO_ANALYSER = -checks='-clang-analyzer-*'
+TIDY_CHECKS = $(if $(filter-out 100,$(EFFORT)),$(NO_ANALYSER))
+TIDY_FILES = clang-tidy --quiet $(TIDY_CHECKS)
+TIDY_TREE = run-clang-tidy -quiet -j $(JOBS)
+TIDY = $(TIDY_TREE) -p $(BUILD)/lint/once
 
 # The runtime is compiled twice, shared and static; once is enough here. The static analyser is
 # slow in Criterion's macros, so the suites get only the other checks and the sanitizers.
@@ -23,10 +28,10 @@ lint-c: need-criterion
 	  -DSAMEBITS_BUILD_TESTS=ON
 	mkdir -p $(BUILD)/lint/once
 	jq 'unique_by(.file)' $(BUILD)/lint/compile_commands.json >$(BUILD)/lint/once/compile_commands.json
-	$(TIDY) '^$(CURDIR)/(examples|runtime)/'
-	$(TIDY) -checks='-clang-analyzer-*' '^$(CURDIR)/tests/'
-	clang-tidy --quiet tests/portable/main.c -- -Iinclude -Itests/portable
-	clang-tidy --quiet tests/build/consumer/*.c -- -Iinclude
+	$(TIDY) $(TIDY_CHECKS) '^$(CURDIR)/(examples|runtime)/'
+	$(TIDY) $(NO_ANALYSER) '^$(CURDIR)/tests/'
+	$(TIDY_FILES) tests/portable/main.c -- -Iinclude -Itests/portable
+	$(TIDY_FILES) tests/build/consumer/*.c -- -Iinclude
 
 lint-python: need-python
 	$(DEV)/ruff check

@@ -103,8 +103,8 @@ lint-js: need-node need-emscripten
 	$(BIOME) --error-on-warnings
 	$(TSC) --project bindings/js --noEmit
 	@$(NEED) apt clang-tidy
-	clang-tidy --quiet bindings/js/bench/native.c -- -Iinclude
-	clang-tidy --quiet bindings/js/module/*.c bindings/js/bench/plain_dot.c -- -Iinclude -matomics \
+	$(TIDY_FILES) bindings/js/bench/native.c -- -Iinclude
+	$(TIDY_FILES) bindings/js/module/*.c bindings/js/bench/plain_dot.c -- -Iinclude -matomics \
 	  -msimd128 --target=wasm32-unknown-emscripten --sysroot=$$($(WITH_EMSCRIPTEN) em-config CACHE)/sysroot
 
 format-js: need-node

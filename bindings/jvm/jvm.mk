@@ -58,7 +58,7 @@ lint-jvm: need-jdk
 	$(JAVAC) -Xlint:all -Werror -Xdoclint:all/protected -d $(JVM)/lint/src $(call java_sources,src)
 	$(JAVAC) -Xlint:all,-path -Werror -cp $(JVM)/lint/src$(JUNIT) -d $(JVM)/lint/rest \
 	  $(call java_sources,test bench)
-	clang-tidy --quiet bindings/jvm/bench/c_loops.c -- -Iinclude
+	$(TIDY_FILES) bindings/jvm/bench/c_loops.c -- -Iinclude
 
 format: format-jvm
 

@@ -30,6 +30,6 @@ lint-python-binding: need-python
 	@$(NEED) venv $(PYTHON_LINT_ENV) bindings/python/lint-requirements.txt
 	$(DEV)/mypy --strict --python-executable $(PYTHON_LINT_ENV)/bin/python \
 	  --exclude samebits/torch/ --cache-dir $(BUILD)/python-mypy bindings/python/samebits
-	clang-tidy --quiet bindings/python/native/*.c -- -std=c11 -Wall -Wextra -Wshadow -Wconversion \
+	$(TIDY_FILES) bindings/python/native/*.c -- -std=c11 -Wall -Wextra -Wshadow -Wconversion \
 	  -DPy_LIMITED_API=0x030b0000 -Iinclude -Iruntime -isystem \
 	  "$$($(DEV)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"

@@ -50,7 +50,7 @@ lint-bench: need-bench need-python
 	@$(NEED) apt clang-tidy
 	cmake -S . -B $(BUILD)/lint-bench --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  $(BENCH_OPTIONS)
-	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint-bench '^$(CURDIR)/tests/bench/'
+	$(TIDY_TREE) $(TIDY_CHECKS) -p $(BUILD)/lint-bench '^$(CURDIR)/tests/bench/'
 
 .PHONY: bench-operations
 bench-operations: need-onnx python-package ## Time tensor operations against PyTorch; BENCH_ARGS is a pattern

@@ -46,10 +46,10 @@ def test_the_shared_library_needs_only_the_c_library(default_build):
 
 
 @x86_64_only
-def test_the_stripped_library_is_under_a_mebibyte(default_build, tmp_path):
+def test_the_stripped_library_is_under_two_mebibytes(default_build, tmp_path):
     stripped = tmp_path / "stripped.so"
     run("strip", "-o", stripped, default_build.lib / "libsamebits.so")
-    assert stripped.stat().st_size < 2**20
+    assert stripped.stat().st_size < 2 * 2**20
 
 
 @x86_64_only

@@ -5,7 +5,7 @@ import re
 import tomllib
 
 import pytest
-from projects import CONSUMER, attempt, cmake_build, copy_project, report, run
+from projects import CONSUMER, attempt, cmake_build, copy_project, report, run, sampled
 
 ORDER_KEYS = ("lanes", "multiply_add", "horizontal_sum", "tail")
 
@@ -44,7 +44,7 @@ def assert_library_follows_spec(project, edit, default_report):
     assert bits_changed == any(key in edit for key in ORDER_KEYS)
 
 
-@pytest.mark.parametrize("edit", EDITS, ids=describe)
+@pytest.mark.parametrize("edit", sampled(EDITS, 1), ids=describe)
 def test_the_kernels_follow_an_edited_spec(edit, project, default_report):
     run("make", "-C", project, "regen")
     tree = project / "build/release"

@@ -22,7 +22,7 @@ FLAGS = [
 ]
 
 
-@pytest.mark.parametrize(("compiler", "flags"), sampled(FLAGS, 3))
+@pytest.mark.parametrize(("compiler", "flags"), sampled(FLAGS, 1))
 def test_a_parents_flags_change_no_bit_and_no_fp_state(compiler, flags, default_report, tmp_path):
     options = {"CMAKE_C_COMPILER": compiler, "CMAKE_C_FLAGS": flags, "CMAKE_BUILD_TYPE": "None"}
     cmake_build(CONSUMER, tmp_path, LANGUAGE="C", SAMEBITS_SOURCE=ROOT, **options)

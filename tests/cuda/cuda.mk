@@ -72,7 +72,7 @@ lint-cuda: configure-cuda-emulated need-python
 	mkdir -p $(CUDA_EMULATED)/once
 	jq 'unique_by(.file)' $(CUDA_EMULATED)/compile_commands.json \
 	  >$(CUDA_EMULATED)/once/compile_commands.json
-	run-clang-tidy -quiet -j $(JOBS) -p $(CUDA_EMULATED)/once \
+	$(TIDY_TREE) $(TIDY_CHECKS) -p $(CUDA_EMULATED)/once \
 	  '^$(CURDIR)/(runtime/cuda/|tests/cuda/|examples/cuda_).*\.c$$'
 	$(DEV)/mypy --strict --python-version 3.12 --python-executable $(TORCH_ENV)/bin/python \
 	  --untyped-calls-exclude torch.cuda --cache-dir $(BUILD)/torch-mypy tests/cuda/bench

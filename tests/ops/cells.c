@@ -76,7 +76,7 @@ Test(cells, a_gru_can_update_its_state_in_place) {
   samebits_tensor hidden = drawn_tensor(&rng, 1, (size_t[]){37}, DATA_ORDINARY, 1);
   const samebits_apply_desc desc = {
       sizeof desc, SAMEBITS_GRU_CELL, {&gates, &gates, &hidden}, {&hidden}};
-  float expected[37];
+  float expected[2 * 37]; /* an LSTM's two outputs would fit */
   evaluate_cells(&desc, expected, 37);
   assert_ok(samebits_apply(NULL, &desc));
   assert_same_bits(hidden.data, expected, 37, "the state");

@@ -50,7 +50,7 @@ test-neon-loops: need-python
 lint: lint-windows lint-workflows
 lint-windows:
 	@$(NEED) apt clang-tidy gcc-mingw-w64-x86-64-win32
-	clang-tidy --quiet runtime/platform/os_win32.c runtime/platform/cpu_count.c tests/platforms/windows/*.c -- \
+	$(TIDY_FILES) runtime/platform/os_win32.c runtime/platform/cpu_count.c tests/platforms/windows/*.c -- \
 	  --target=x86_64-w64-mingw32 -std=c11 -Iinclude -Iruntime -Itests -Itests/portable \
 	  $(foreach name,SAMEBITS SKAINET PLUGIN,-D$(name)_DLL='"a.dll"')
 

@@ -36,7 +36,7 @@ class OperationsTest {
     String header = Files.readString(Path.of("include/samebits.h"));
     String ops =
         header.substring(header.indexOf("enum samebits_op"), header.indexOf("} samebits_op"));
-    assertEquals(Pattern.compile("SAMEBITS_(\\w+)")
+    assertEquals(Pattern.compile("SAMEBITS_(\\w+) =")
                      .matcher(ops)
                      .results()
                      .map(op -> op.group(1))
