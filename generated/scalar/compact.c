@@ -2,8 +2,8 @@
 /* Elementwise kernels that few models run. They share one copy of the emulated multiply-add. */
 #include "vector.h"
 
-SB_APART static vec shared_fma(vec a, vec b, vec c) { return vec_fma(a, b, c); }
-#define vec_fma shared_fma
+SB_APART static vec vec_called_fma(vec a, vec b, vec c) { return vec_fma(a, b, c); }
+#define SB_FORMULAS_CALL_FMA
 
 #include "../formulas.h"
 

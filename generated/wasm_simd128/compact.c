@@ -2,9 +2,6 @@
 /* Elementwise kernels that few models run. They share one copy of the emulated multiply-add. */
 #include "vector.h"
 
-SB_APART static vec shared_fma(vec a, vec b, vec c) { return vec_fma(a, b, c); }
-#define vec_fma shared_fma
-
 #include "../formulas.h"
 
 void sb_map_erfc_wasm_simd128(const sb_map *call) {

@@ -26,7 +26,7 @@
 #else
 #define SB_INLINE static inline __attribute__((always_inline, unused))
 #define SB_COLD __attribute__((noinline, cold, unused))
-#define SB_APART __attribute__((noinline)) /* for a long formula that has many uses */
+#define SB_APART __attribute__((noinline, unused)) /* for a long formula that has many uses */
 #endif
 
 SB_INLINE void sb_copy(float *target, const float *source, size_t count) {

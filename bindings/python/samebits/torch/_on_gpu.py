@@ -173,5 +173,6 @@ ADAPTERS: dict[str, Kernel] = {
     "index_put": _index_put,
     "_index_put_impl": _index_put,
     "put": _by_host,
+    "mkldnn_rnn_layer": _by_host,
     **dict.fromkeys(SPREADS, _by_host),
 }

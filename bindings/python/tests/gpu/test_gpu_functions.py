@@ -26,6 +26,7 @@ def call(name, *args, **kwargs):
     return name, args, kwargs
 
 
+CPU_ONLY = "._apply", "._tensor_ops"
 UNARY = [name for name in get_args(Activation) if name in samebits.__all__]
 CALLS = [
     call("linear", x, w, bias),
@@ -86,7 +87,19 @@ each_call = pytest.mark.parametrize(("name", "args", "kwargs"), CALLS, ids=[c[0]
 def test_every_function_of_arrays_has_a_call():
     functions = inspect.getmembers(samebits, inspect.isfunction)
     with_out = {name for name, each in functions if "out" in inspect.signature(each).parameters}
-    assert {name for name, _, _ in CALLS} == with_out
+    tensor_ops = {name for name, each in functions if each.__module__.endswith(CPU_ONLY)}
+    transposed = {f"conv_transpose{rank}d" for rank in (1, 2, 3)}
+    assert {name for name, _, _ in CALLS} == with_out - tensor_ops - transposed
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "kwargs"),
+    [call("sort", x), call("apply", "exp", x), call("conv_transpose1d", line, random(4, 6, 3))],
+)
+def test_a_function_that_only_the_cpu_has_is_refused(name, args, kwargs):
+    args, kwargs = moved((args, kwargs))
+    with pytest.raises((TypeError, ValueError, NotImplementedError), match=r"CPU|GPU|CUDA"):
+        getattr(samebits, name)(*args, **kwargs)
 
 
 @each_call
