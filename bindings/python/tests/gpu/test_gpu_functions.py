@@ -27,6 +27,7 @@ def call(name, *args, **kwargs):
 
 
 CPU_ONLY = "._apply", "._tensor_ops"
+OF_TWO = "minimum maximum prelu atan2 power scalar_power fmod remainder floor_divide"
 UNARY = [name for name in get_args(Activation) if name in samebits.__all__]
 CALLS = [
     call("linear", x, w, bias),
@@ -60,6 +61,9 @@ CALLS = [
     call("multiply", 3, x[0, 0, 0]),
     call("add", random(2, 1, 2, 1, 2, 1, 2, 3), random(2, 1, 1, 1)),
     *[call(name, x, axis) for name in ("sum", "mean") for axis in (-1, (0, 2), None)],
+    *[call(name, hard[:, None], hard) for name in OF_TWO.split()],
+    *[call(name, hard) for name in ("leaky_relu", "elu", "celu", "softplus")],
+    call("clip", hard, -0.5, 20),
     call("sum", x[..., :0], keepdims=True),
     *[
         call(name, x, axis)
@@ -98,7 +102,7 @@ def test_every_function_of_arrays_has_a_call():
 )
 def test_a_function_that_only_the_cpu_has_is_refused(name, args, kwargs):
     args, kwargs = moved((args, kwargs))
-    with pytest.raises((TypeError, ValueError, NotImplementedError), match=r"CPU|GPU|CUDA"):
+    with pytest.raises((TypeError, ValueError, NotImplementedError), match=r"CPU|GPU|CUDA|\.cpu\(\)"):
         getattr(samebits, name)(*args, **kwargs)
 
 
