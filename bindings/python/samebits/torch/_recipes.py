@@ -14,7 +14,6 @@ from torch.nn import functional
 
 import samebits
 from samebits.torch._binary import OF_TWO
-from samebits.torch._formats import in_format_of
 from samebits.torch._fourier import FOURIER
 from samebits.torch._precision import Kernel, require_float32
 from samebits.torch._reports import Unsupported

@@ -102,7 +102,9 @@ def test_every_function_of_arrays_has_a_call():
 )
 def test_a_function_that_only_the_cpu_has_is_refused(name, args, kwargs):
     args, kwargs = moved((args, kwargs))
-    with pytest.raises((TypeError, ValueError, NotImplementedError), match=r"CPU|GPU|CUDA|\.cpu\(\)"):
+    with pytest.raises(
+        (TypeError, ValueError, NotImplementedError), match=r"CPU|GPU|CUDA|\.cpu\(\)"
+    ):
         getattr(samebits, name)(*args, **kwargs)
 
 
