@@ -28,7 +28,7 @@ $(call cmake_build,$(1),-DSAMEBITS_BUILD_TESTS=ON $(2))
 ctest --test-dir $(BUILD)/$(1) --output-on-failure --no-tests=error
 endef
 
-sanitize = -DCMAKE_C_FLAGS='-g -fsanitize=$(1) -fno-sanitize-recover=all'
+sanitize = -DCMAKE_C_FLAGS='-g1 -fsanitize=$(1) -fno-sanitize-recover=all'
 
 .PHONY: all demo install clean help regen check-generated need-compiler need-criterion need-python \
         test test-asan test-tsan test-aarch64 test-full

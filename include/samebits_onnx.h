@@ -112,8 +112,8 @@ typedef struct samebits_onnx_step {
   const char *op;   /* its type, such as "MatMul" */
   size_t index;     /* its place among all of the file's nodes */
   size_t depth;     /* how many If, Loop, Scan or function nodes it is inside */
-  /* An absent one, or a sequence, has type 0. An optimized model gives no data, and its step may stand
-   * for several nodes. */
+  /* An absent one, or a sequence, has type 0. An optimized model gives no data, and its step may
+   * stand for several nodes. */
   const samebits_onnx_tensor *inputs, *outputs;
   size_t input_count, output_count;
   const uint8_t *is_weight; /* for each input, whether the file holds it */

@@ -93,7 +93,7 @@
 #define SB_TINY_PRODUCT 2048         /* multiply-adds: planning costs more than it could save */
 #define SB_PAIRED_K_PER_ROW 24       /* up to it, paired tiles save more than their loads cost */
 #define SB_WANTED_ROWS 64            /* of x, to share each fetch of the weights from memory */
-#define SB_MANY_ROWS 192             /* repay a copy of the weights even if it outgrows the cache */
+#define SB_MANY_ROWS ((size_t)192)   /* repay a copy of the weights even if it outgrows the cache */
 #define SB_SPREAD_AHEAD_ROWS 8       /* of [k, n] weights: how far ahead their copy prefetches */
 #define SB_MOST_SWEPT_ROWS 64        /* each is on a page of its own, and the TLB holds few more */
 #define SB_STREAMED_TILES 4          /* of rows: for so few, [k, n] weights are read as they lie */

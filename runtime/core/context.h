@@ -25,9 +25,9 @@ struct samebits_context {
   void *host;
   struct sb_scratch_cache *scratch;
   struct sb_scratch_cache *tables; /* SB_KEPT_TABLES of them, for Fourier transforms */
-  size_t l1_bytes, cache_bytes; /* one core's first-level data cache, and its second level */
-  uint64_t least_task_ticks; /* less work than this is not worth another thread */
-  unsigned form;             /* 0, or a way of computing that plans must use where they can */
+  size_t l1_bytes, cache_bytes;    /* one core's first-level data cache, and its second level */
+  uint64_t least_task_ticks;       /* less work than this is not worth another thread */
+  unsigned form;                   /* 0, or a way of computing that plans must use where they can */
 };
 
 /* `context`, or the default one for NULL. */

@@ -34,8 +34,10 @@ SB_INLINE void sb_copy(float *target, const float *source, size_t count) {
 }
 
 /* Runs its statement for each vector of n floats: `count` of them, starting at p. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): p and count are declared here */
 #define SB_EACH_VECTOR(p, count, n)                                                                \
   for (size_t p = 0, count = 0; (count = sb_min(VEC_WIDTH, (n)-p)) > 0; p += count)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Into the nearest cache. A hint for the second level streams more slowly on Zen 5. */
 SB_INLINE void sb_fetch(const float *address) {

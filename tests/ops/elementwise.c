@@ -232,9 +232,9 @@ static samebits_status run_chain(const float *steps, size_t count, size_t column
 
 Test(elementwise, a_chain_stores_each_zero_as_the_step_alone_would) {
   assert_ok(run_chain((float[]){SAMEBITS_MULTIPLY, 0, 1, SAMEBITS_DIVIDE, 3, -1}, 2, 3, 0));
-  cr_assert(memory[1][0] == INFINITY);
+  cr_assert(memory[1][0] == INFINITY, "%g is not Inf", memory[1][0]);
   assert_ok(run_chain((float[]){SAMEBITS_NEGATE, 0, 0, SAMEBITS_DIVIDE, 3, -1}, 2, 3, 0));
-  cr_assert(memory[1][0] == -INFINITY);
+  cr_assert(memory[1][0] == -INFINITY, "%g is not -Inf", memory[1][0]);
 }
 
 Test(elementwise, a_bad_step_is_refused) {

@@ -79,5 +79,6 @@ Test(float64, functions_are_accurate_and_alike_around_special_inputs) {
 
 /* The C library is no judge here: it may lose some of the last places. */
 Test(float64, the_double_that_is_nearest_to_a_quarter_turn_keeps_its_digits) {
-  cr_assert(evaluate_float64(SAMEBITS_COS, 0x1.6ac5b262ca1ffp+849, 0) == -4.6871659242546276e-19);
+  cr_assert(evaluate_float64(SAMEBITS_COS, 0x1.6ac5b262ca1ffp+849, 0) == -4.6871659242546276e-19,
+            "the hardest angle is reduced wrongly");
 }

@@ -117,7 +117,8 @@ Test(functions, a_scalar_power_multiplies_in_turn_or_takes_a_root) {
       for (float left = fabsf(y); left >= 1; left--)
         power *= x[i];
       expected[i] = isnan(power) ? float_of(CANONICAL_NAN) : y < 0 ? 1 / power : power;
-      cr_assert(bits_of(evaluate_op(SAMEBITS_SCALAR_POWER, x[i], y)) == bits_of(expected[i]));
+      cr_assert(bits_of(evaluate_op(SAMEBITS_SCALAR_POWER, x[i], y)) == bits_of(expected[i]),
+                "a power takes other steps");
     }
     FOR_EACH_ISA(context) {
       const samebits_elementwise_desc call = {SAMEBITS_SCALAR_POWER, 1, COUNT, x, &y, out, {1, 1}};
@@ -147,7 +148,8 @@ Test(functions, no_step_underflows_unless_the_input_or_the_result_nearly_does) {
         cr_assert(false, "%s(%.9g, %.9g)", f->name, x, y);
     }
   }
-  cr_assert(subnormal_steps(SAMEBITS_MULTIPLY, (float[4]){1e-30f, 1e-30f}) == 1);
+  cr_assert(subnormal_steps(SAMEBITS_MULTIPLY, (float[4]){1e-30f, 1e-30f}) == 1,
+            "an underflow is not counted");
 }
 
 /* Such as exp(0), log(1) and every limit: the truth is a whole number, a half or infinite. */

@@ -194,7 +194,8 @@ Test(rowwise, masked_and_very_negative_logits_make_no_subnormals) {
     cr_assert(!is_slow(context, SAMEBITS_SOFTMAX, x, COUNT_OF(x)), "%s",
               samebits_context_isa(context));
     const float subnormal_result[] = {95, 94, 1, -8};
-    cr_assert(!is_slow(context, SAMEBITS_LOG_SOFTMAX, subnormal_result, 4));
+    cr_assert(!is_slow(context, SAMEBITS_LOG_SOFTMAX, subnormal_result, 4),
+              "log-softmax makes a subnormal");
     cr_assert(is_slow(context, SAMEBITS_SOFTMAX, subnormal_result, 4), "the flags go unseen");
 
     set_fp_state(fp_state() & ~(uint64_t)DENORMAL_OR_UNDERFLOW);

@@ -117,9 +117,11 @@ static samebits_tensor tensor_of(const operand *self) {
 }
 
 /* On the CPU, samebits_apply() reads rows along other axes than the last with no copy. */
-static bool run_as_it_lies(const call *self, const samebits_rowwise_desc *desc, const row_axes *axes, bool keepdims, const operand *out) {
+static bool run_as_it_lies(const call *self, const samebits_rowwise_desc *desc,
+                           const row_axes *axes, bool keepdims, const operand *out) {
   const samebits_tensor x = tensor_of(&self->inputs[0]), result = tensor_of(out);
-  samebits_apply_desc whole = {sizeof whole, desc->op, {&x}, {&result}, .keepdims = keepdims, .epsilon = desc->epsilon};
+  samebits_apply_desc whole = {
+      sizeof whole, desc->op, {&x}, {&result}, .keepdims = keepdims, .epsilon = desc->epsilon};
   for (int axis = 0; axis < axes->rank; axis++) {
     whole.axes |= (size_t)axes->in_row[axis] << axis;
   }
