@@ -28,7 +28,8 @@ $(call cmake_build,$(1),-DSAMEBITS_BUILD_TESTS=ON $(2))
 ctest --test-dir $(BUILD)/$(1) --output-on-failure --no-tests=error
 endef
 
-sanitize = -DCMAKE_C_FLAGS='-g1 -fsanitize=$(1) -fno-sanitize-recover=all'
+# At -O3 the instrumented tiles take minutes to compile.
+sanitize = -DCMAKE_C_FLAGS='-g1 -fsanitize=$(1) -fno-sanitize-recover=all' -DCMAKE_C_FLAGS_RELEASE=-O1
 
 .PHONY: all demo install clean help regen check-generated need-compiler need-criterion need-python \
         test test-asan test-tsan test-aarch64 test-full
