@@ -98,6 +98,7 @@ function limitMemory(t, most) {
 test("where 4 GiB is refused, the default is halved, and the workers stay", async (t) => {
   const mebibytes = limitMemory(t, 600 * MIB);
   const sb = await load({ threads: 2 });
+  if (mebibytes[0] === 1) mebibytes.shift(); // the trial of an engine's relaxed multiply-add
   assert.deepEqual([mebibytes, sb.threads], [[4096, 2048, 1024, 512], 2]);
   assertSameBits(sb.linear(x, w).data, expected);
   sb.dispose();

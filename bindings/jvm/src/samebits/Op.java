@@ -221,7 +221,7 @@ public enum Op {
     this.takesEpsilon = takesEpsilon;
   }
 
-  /** Its value in C, by which a table of steps names it for {@link #CHAIN}. */
+  /** {@return its value in C, by which a table of steps names it for {@link #CHAIN}} */
   public int number() {
     return number;
   }

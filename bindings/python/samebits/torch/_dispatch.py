@@ -182,7 +182,8 @@ def _arithmetic(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -
 
 def _top_k(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     """Which of equal values PyTorch picks depends on k and on the length."""
-    x, k, dim = (*args, -1)[:3]
+    x, k = args[:2]
+    dim = args[2] if args[2:] else -1
     ranks = x.is_cpu and not x.is_quantized and not x.is_complex() and x.dtype is not torch.bool
     if not ranks or not -x.ndim <= dim < x.ndim or not 0 <= k <= x.shape[dim]:
         return op(*args, **kwargs)  # which has nothing to choose, or says what is wrong

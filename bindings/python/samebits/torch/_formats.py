@@ -33,8 +33,8 @@ def on_images(
         result: Tensor = function(x, *args, **kwargs)
         return result.to(memory_format=_CHANNELS_LAST[result.ndim]) if last else result
     given = x.movedim(1, -1) if x_last else x
-    result = function(given, *args, channels_last=(x_last, True), **kwargs)
-    return result.movedim(-1, 1)
+    turned: Tensor = function(given, *args, channels_last=(x_last, True), **kwargs)
+    return turned.movedim(-1, 1)
 
 
 def in_format_of(result: Tensor, *operands: Tensor) -> Tensor:
