@@ -72,7 +72,7 @@ Test(cells, have_the_bits_of_their_separate_steps) {
 
 Test(cells, a_gru_can_update_its_state_in_place) {
   rng rng = {193};
-  samebits_tensor gates = drawn_tensor(&rng, 1, (size_t[]){3 * 37}, DATA_ORDINARY, 1);
+  samebits_tensor gates = drawn_tensor(&rng, 1, (size_t[]){(size_t)3 * 37}, DATA_ORDINARY, 1);
   samebits_tensor hidden = drawn_tensor(&rng, 1, (size_t[]){37}, DATA_ORDINARY, 1);
   const samebits_apply_desc desc = {
       sizeof desc, SAMEBITS_GRU_CELL, {&gates, &gates, &hidden}, {&hidden}};

@@ -88,7 +88,7 @@ static double error_of(size_t op, size_t n, rng *rng) {
 }
 
 Test(fourier, spectra_are_within_the_documented_error) {
-  static const size_t lengths[] = {1, 2, 3, 400, 127, 131, 512, 2 * 263, 1155, 2048, 4099};
+  static const size_t lengths[] = {1, 2, 3, 400, 127, 131, 512, (size_t)2 * 263, 1155, 2048, 4099};
   rng rng = {197};
   for (size_t i = 0; i < scaled(2 * COUNT_OF(lengths)); i++) {
     const double error = error_of(i % 2 ? SAMEBITS_RFFT : SAMEBITS_FFT, lengths[i / 2], &rng);
@@ -127,7 +127,7 @@ Test(fourier, a_nan_stays_in_its_own_signal) {
   }
   const samebits_tensor x = {values, SAMEBITS_FLOAT32, 2, {16, 6}, {6, 1}};
   check_any_layout(&(rng){1}, (samebits_apply_desc){0, SAMEBITS_RFFT, {&x}, .axis = 1},
-                   (float *)expected, 16 * 8);
+                   (float *)expected, (size_t)16 * 8);
 }
 
 enum { CALLERS = 4, TURNS = 12, LONGEST = 140 };

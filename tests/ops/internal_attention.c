@@ -130,8 +130,10 @@ Test(attention, follows_the_recipe_where_most_weights_are_tiny) {
     float *v = add_input(&l, d->keys * d->value_size, &rng, DATA_ORDINARY, 1);
     float *bias = add_input(&l, d->queries * d->keys, &rng, DATA_ORDINARY, 1);
     const size_t centre = i % 3 ? random_in(&rng, 0, d->keys) : d->keys - d->queries;
-    for (size_t at = 0; at < d->queries * d->keys; at++)
-      bias[at] = -2 * fabsf((float)(centre + at / d->keys) - (float)(at % d->keys));
+    for (size_t at = 0; at < d->queries * d->keys; at++) {
+      const size_t position = centre + at / d->keys;
+      bias[at] = -2 * fabsf((float)position - (float)(at % d->keys));
+    }
     const float factors[] = {1, 1, 1e9f, -1e12f, 1e15f, 1e30f, INFINITY};
     for (size_t key = 0; key < d->keys; key++)
       if (bias[key] < -44)

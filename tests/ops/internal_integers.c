@@ -129,7 +129,8 @@ static void expect(const samebits_tensor *t, const size_t *index, double expecte
 
 static double quantized(float x, float scale, double zero_point, size_t dtype) {
   const float ratio = x / scale;
-  const double level = (isnan(ratio) ? 0 : rint(ratio)) + zero_point, low = dtype == I8 ? -128 : 0;
+  const double level = (isnan(ratio) ? 0 : rint((double)ratio)) + zero_point,
+               low = dtype == I8 ? -128 : 0;
   return fmin(fmax(level, low), low + 255);
 }
 
@@ -330,7 +331,7 @@ Test(integers, extreme_products_never_saturate_and_wrap_only_beyond_32_bits) {
     const samebits_tensor b_zero = {extremes + low + high - b_value, dtype};
     const samebits_apply_desc d = {.op = SAMEBITS_INTEGER_MATMUL,
                                    .inputs = {&a, &b, &a_zero, &b_zero}};
-    const int64_t exact = (b_value == high ? 255 : -255) * 255 * (int64_t)k;
+    const int64_t exact = (int64_t)k * (b_value == high ? 255 : -255) * 255;
     FOR_EACH_ISA(context) {
       samebits_tensor out;
       apply_on(context, i, d, &rng, &out);

@@ -53,7 +53,7 @@ static void measure_values(const sb_queries *block, size_t first, size_t end,
 
 bool sb_sum_without_faint_keys(const sb_queries *block) {
   const size_t keys = block->keys.count, size = block->plan->shape.value_size;
-  if (keys < SB_LEAST_KEYS_TO_SKIP) {
+  if (!sb_may_skip_keys(keys)) {
     return false;
   }
   sb_summed summed = {keys_to_keep(block), .weight = 2 * FAINT_WEIGHT};

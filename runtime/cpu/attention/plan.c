@@ -44,7 +44,7 @@ static void plan_blocks(const samebits_context *context, sb_attention_plan *plan
   plan->span_turns = sb_min(sb_max(span_keys / sb_lanes, SB_LEAST_SPAN_TURNS), keys / sb_lanes);
   const size_t terms = plan->span_turns * sb_lanes;
   plan->always_passes = sb_gains_by_passes(context, rows, terms);
-  if (plan->always_passes || terms < keys || keys >= SB_LEAST_KEYS_TO_SKIP) {
+  if (plan->always_passes || terms < keys || sb_may_skip_keys(keys)) {
     plan->passes = sb_plan_passes(context, rows, value_size, terms);
     plan->total_passes =
         (sb_passes){.rows = 1, .strips = sb_divide_up(rows, isa->width), .turns = plan->span_turns};

@@ -109,4 +109,9 @@ void sb_sum_values(const sb_queries *block, const sb_summed *summed);
 /* The same for every key, but faster. If it returns false, it may have written anything. */
 bool sb_sum_without_faint_keys(const sb_queries *block);
 
+/* Skipping takes passes, whose carried chains a block of few turns would not repay. */
+static inline bool sb_may_skip_keys(size_t keys) {
+  return keys >= sb_max(SB_LEAST_KEYS_TO_SKIP, SB_LEAST_SPAN_TURNS * sb_lanes);
+}
+
 #endif

@@ -140,7 +140,8 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
   } else if (!(plan->tiles_widen && plan->w_in_panels) &&
              (work.rows.most < sb_min(rows, SB_MANY_ROWS) ||
               (copies && rows < SB_MANY_ROWS && k > most_terms))) {
-    cut_into_spans(plan, copies ? most_terms : sb_rows_in(SB_MOST_X_COPY_BYTES, 4 * SB_MANY_ROWS));
+    const size_t for_x = sb_rows_in(SB_MOST_X_COPY_BYTES, 4 * SB_MANY_ROWS);
+    cut_into_spans(plan, copies ? sb_min(most_terms, for_x) : for_x);
     plan->block_columns = copies && plan->spans > 1 ? least : SIZE_MAX;
   }
   if (plan->spans > 1) {
