@@ -18,6 +18,7 @@ static sb_side plan_rows(const sb_attention_plan *plan, size_t rows, size_t keys
     return (sb_side){.size = rows, .unit = 1, .most = rows};
   }
   size_t most = sb_min(SB_MOST_QUERIES, sb_rows_in(SB_MOST_SCORES_BYTES, keys));
+  most /= sb_divide_up(sb_lanes, 8); /* each query carries a sum for every lane */
   if (desc->queries > 1 && (desc->causal || desc->window)) {
     most = sb_min(most, keys / SB_KEYS_PER_QUERY);
   }
