@@ -75,8 +75,6 @@ static bool import_helpers(void) {
          import_layouts(ours, &arrays.layouts) && import_gpu_helpers() && import_tensor_helpers();
 }
 
-#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
-
 static PyMethodDef functions[] = {
     {"apply", FAST(py_apply), NULL},
     {"linear", FAST(py_linear), NULL},
@@ -91,6 +89,8 @@ static PyMethodDef functions[] = {
     {"attention", FAST(py_attention), NULL},
     {"sample", FAST(py_sample), NULL},
     {"hash", FAST(py_hash), NULL},
+    {"has_only", FAST(py_has_only), NULL},
+    {"replace_loop", py_replace_loop, METH_VARARGS, NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},
     {"new_context", py_new_context, METH_VARARGS, NULL},
@@ -99,6 +99,7 @@ static PyMethodDef functions[] = {
     {"onnx_load", py_onnx_load, METH_VARARGS, NULL},
     {"onnx_describe", py_onnx_describe, METH_O, NULL},
     {"onnx_run", py_onnx_run, METH_VARARGS, NULL},
+    {"onnx_hash", py_onnx_hash, METH_VARARGS, NULL},
     {"onnx_type_name", py_onnx_type_name, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -109,7 +110,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits._nat
 PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = import_helpers() && index_op_names() ? PyModule_Create(&definition) : NULL;
   if (module &&
-      (!make_memory_type() || PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
+      (!make_memory_type() || !add_suspension_type(module) ||
+       PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
        PyModule_AddStringConstant(module, "ORDER", samebits_order()) ||
        PyModule_AddStringConstant(module, "DEFAULT_ISA", samebits_context_isa(NULL)) ||
        PyModule_AddIntConstant(module, "DEFAULT_THREADS", (long)samebits_context_threads(NULL)) ||

@@ -54,7 +54,8 @@ bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
 samebits_context *context_of(PyObject *capsule);
 
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
-fast_function py_apply;
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+fast_function py_apply, py_has_only;
 fast_function py_linear, py_matmul, py_conv, py_sample, py_hash;
 fast_function py_unary, py_parametric, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);
@@ -62,11 +63,14 @@ PyObject *py_unpack(PyObject *module, PyObject *args);
 PyObject *py_new_context(PyObject *module, PyObject *args);
 PyObject *py_self_test(PyObject *module, PyObject *args);
 PyObject *py_isa_name(PyObject *module, PyObject *index);
+PyObject *py_replace_loop(PyObject *module, PyObject *args);
+bool add_suspension_type(PyObject *module);
 
 bool make_memory_type(void);
 PyObject *py_onnx_load(PyObject *module, PyObject *args);
 PyObject *py_onnx_describe(PyObject *module, PyObject *capsule);
 PyObject *py_onnx_run(PyObject *module, PyObject *args);
+PyObject *py_onnx_hash(PyObject *module, PyObject *args);
 PyObject *py_onnx_type_name(PyObject *module, PyObject *number);
 
 #endif

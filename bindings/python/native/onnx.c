@@ -122,6 +122,23 @@ PyObject *py_onnx_type_name(PyObject *Py_UNUSED(module), PyObject *number) {
   return PyErr_Occurred() ? NULL : Py_BuildValue("z", samebits_onnx_type_name(type));
 }
 
+PyObject *py_onnx_hash(PyObject *Py_UNUSED(module), PyObject *args) {
+  Py_buffer values;
+  Py_ssize_t type = 0;
+  if (!PyArg_ParseTuple(args, "y*n", &values, &type)) {
+    return NULL;
+  }
+  const size_t bytes = samebits_onnx_type_bytes((size_t)type);
+  const samebits_onnx_tensor tensor = {.data = values.buf,
+                                       .type = (size_t)type,
+                                       .rank = 1,
+                                       .shape = {bytes ? (size_t)values.len / bytes : 0}};
+  uint64_t hash = 0;
+  WITHOUT_GIL(hash = samebits_onnx_hash(&tensor));
+  PyBuffer_Release(&values);
+  return PyLong_FromUnsignedLongLong(hash);
+}
+
 /* Zeroed, with an exception set if there is no room. */
 static void *new_array(size_t count, size_t bytes) {
   void *array = PyMem_Calloc(count + 1, bytes);

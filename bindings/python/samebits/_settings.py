@@ -1,10 +1,12 @@
-"""The process's thread count and ISA."""
+"""The process's thread count and ISA, and the calling thread's limit on the count."""
 
+import functools
 import itertools
 import operator
 import os
 import sys
 import threading
+from types import ModuleType
 from typing import SupportsIndex
 
 from samebits import _native
@@ -24,7 +26,27 @@ class Context:
         self.threads = threads
 
 
-context = Context(_native.DEFAULT_THREADS, _native.DEFAULT_ISA)
+class _Limit(threading.local):
+    threads = _native.MAX_THREADS
+
+
+_shared = Context(_native.DEFAULT_THREADS, _native.DEFAULT_ISA)
+_limit = _Limit()
+# Kept, so that a limit for each request does not start new workers each time.
+_smaller = functools.lru_cache(maxsize=4)(Context)
+
+
+def _for_this_thread(_module: object = None) -> Context:
+    shared, most = _shared, _limit.threads
+    return shared if shared.threads <= most else _smaller(most, shared.isa)
+
+
+class _Module(ModuleType):
+    context = property(_for_this_thread)
+
+
+context: Context  # what the calling thread computes on
+sys.modules[__name__].__class__ = _Module
 
 _changing = threading.Lock()
 if sys.platform != "win32":  # a child must not inherit the lock from a thread that it lacks
@@ -50,19 +72,24 @@ def as_count(value: SupportsIndex, name: str, most: int = sys.maxsize) -> int:
 
 
 def _change(threads: int | None = None, isa: str | None = None) -> None:
-    global context
+    global _shared
     with _changing:
         wanted = (
-            context.threads if threads is None else threads,
-            context.isa if isa is None else isa,
+            _shared.threads if threads is None else threads,
+            _shared.isa if isa is None else isa,
         )
-        if wanted != (context.threads, context.isa):
-            context = Context(*wanted)
+        if wanted != (_shared.threads, _shared.isa):
+            _shared = Context(*wanted)
+
+
+def limit_threads(threads: int | None) -> None:
+    """For the calling thread's calls alone. None lifts the limit."""
+    _limit.threads = threads or _native.MAX_THREADS
 
 
 def get_num_threads() -> int:
-    """The most threads that a call uses, the caller included."""
-    return context.threads
+    """The most threads that a call from this thread uses, the caller included."""
+    return _for_this_thread().threads
 
 
 def set_num_threads(threads: int | None) -> None:
@@ -77,7 +104,7 @@ def set_num_threads(threads: int | None) -> None:
 
 def get_isa() -> str:
     """The name of the instruction set in use."""
-    return context.isa
+    return _shared.isa
 
 
 def set_isa(isa: str | None) -> None:

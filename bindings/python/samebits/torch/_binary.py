@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 from torch import Tensor
-from torch.utils._python_dispatch import _pop_mode_temporarily
 
 import samebits
 from samebits.torch._on_gpu import float32_operands
 from samebits.torch._precision import Kernel
+from samebits.torch._stacks import DISPATCH
 
 
 def _of_two(function: Kernel) -> Kernel:
     def recipe(first: Any, second: Any) -> Any:
-        with _pop_mode_temporarily():  # only the function computes
+        with DISPATCH.suspended():  # only the function computes
             x, y = float32_operands(first, second)
             like = x if x.numel() >= y.numel() else y
             if like.is_contiguous() or like.shape != np.broadcast_shapes(x.shape, y.shape):

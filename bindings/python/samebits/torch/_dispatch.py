@@ -61,8 +61,8 @@ class Dispatcher(TorchDispatchMode):
 
     def inside(self, function: Kernel, /, *args: Any, **kwargs: Any) -> Any:
         """Calls `function` in the mode, which PyTorch suspends while it handles an operation."""
-        push(self)
         try:
+            push(self)  # in here, since a KeyboardInterrupt can come as it returns
             return function(*args, **kwargs)
         finally:
             pop(None)

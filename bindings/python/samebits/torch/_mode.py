@@ -1,70 +1,154 @@
-"""Entering and leaving the mode."""
+"""A thread's mode: whether it is on, and with which options."""
 
-import contextlib
+import contextvars
+import sys
 import threading
-from collections.abc import Iterator
+import weakref
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, NamedTuple
 
+import torch
 from torch._C._dynamo import eval_frame
 
-from samebits.torch import _threads
-from samebits.torch._dispatch import Dispatcher, pop, push
+from samebits.torch import _stacks, _threads, _tracers
+from samebits.torch._dispatch import Dispatcher
+from samebits.torch._on_gpu import Args, Options
 from samebits.torch._shortcuts import Shortcuts
+from samebits.torch._summons import Summons
 
+
+class Settings(NamedTuple):
+    strict: bool
+    pad_invariant: bool
+
+
+@dataclass(eq=False)
+class Block:
+    settings: Settings
+    # Whether it is only for the asyncio task that opened it, and those that it starts.
+    private: bool = False
+    mode: "ThreadMode" = field(default_factory=lambda: _local.mode)
+
+    def open(self) -> None:
+        _entered.set((*(each for each in _entered.get() if each in each.mode.blocks), self))
+        self.mode.blocks[self] = None
+        self.mode.follow()
+
+    def close(self) -> None:
+        """Those of coroutines and generators end in any order, and on any thread."""
+        self.mode.blocks.pop(self, None)
+        self.mode.unsettled = True
+        if self.mode is _local.mode and not self.mode.follow():
+            summons.send([threading.get_ident()])
+
+
+class ThreadMode(Dispatcher):
+    """It is on PyTorch's stacks while the thread has an open block, or the process is enabled."""
+
+    supports_higher_order_operators = True
+    for_process: Settings | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks: dict[Block, None] = {}
+        self.is_stacked = self.was_ever_stacked = False
+        # Whether each operation must ask for its settings, since tasks or other threads differ.
+        self.unsettled = False
+        self._shortcuts = Shortcuts(self)
+        _modes.add(weakref.ref(self, _modes.discard))
+
+    def __torch_dispatch__(
+        self, op: Any, types: Any, args: Args = (), kwargs: Options | None = None
+    ) -> Any:
+        if self.unsettled and not self.settle():
+            return op(*args, **kwargs or {})
+        is_unusual = _stacks.DISPATCH.depth() or type(op) is not torch._ops.OpOverload
+        if is_unusual and _tracers.is_left_to_pytorch(op, self.strict):
+            return op(*args, **kwargs or {})
+        return super().__torch_dispatch__(op, types, args, kwargs)
+
+    def settings(self) -> Settings | None:
+        """Those of the running task's innermost block, or else of the thread's or the process."""
+        blocks = list(self.blocks)
+        own = [each for each in _entered.get() if each in blocks]
+        deciding = own or [each for each in blocks if not each.private]
+        return deciding[-1].settings if deciding else ThreadMode.for_process
+
+    def settle(self) -> bool:
+        """Takes up the settings that hold now. False if there are none, and the mode is off."""
+        self.unsettled = False  # first, since another thread may set it again meanwhile
+        blocks, settings = list(self.blocks), self.settings()
+        if settings:
+            self.strict, self.pad_invariant = settings
+        elif not blocks and self.is_stacked:
+            summons.send([threading.get_ident()])
+        if not settings or any(each.private or each.settings != settings for each in blocks):
+            self.unsettled = True
+        return settings is not None
+
+    def follow(self) -> bool:
+        """Gets on or off the stacks, as is now due. False if that must wait.
+
+        It goes by what the stacks hold, so it can be called again after an interruption.
+        """
+        self.unsettled = True
+        is_due = bool(self.blocks or ThreadMode.for_process)
+        pairs = (_stacks.DISPATCH, self), (_stacks.FUNCTION, self._shortcuts)
+        if self.is_stacked and not all(s.holds(mode) for s, mode in pairs) and _is_handling():
+            return is_due  # PyTorch has popped a mode, and will push it back
+        if is_due:
+            self.is_stacked = self.was_ever_stacked = True
+            _threads.hand_to_samebits()
+            _stacks.DISPATCH.add(self, beneath=not self.blocks)
+            _stacks.FUNCTION.add(self._shortcuts, beneath=True)
+            _stacks.match_dispatch_keys()
+        elif self.is_stacked:
+            for stack, mode in pairs:
+                stack.remove(mode)
+            _threads.hand_back()
+            self.is_stacked = False
+        return True
+
+
+_HANDLERS = ThreadMode.__torch_dispatch__.__code__, Shortcuts.__torch_function__.__code__
 # torch.compile leaves a model alone while a dispatch mode is on. But the mode is off in its own
 # handlers, which would be compiled, and their steps fused.
 _SKIP = eval_frame._FrameAction.SKIP
-for _handler in Dispatcher.__torch_dispatch__, Shortcuts.__torch_function__:
-    eval_frame.set_code_exec_strategy(
-        _handler.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP)
-    )
+for _handler in _HANDLERS:
+    eval_frame.set_code_exec_strategy(_handler, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
 
 
-class _Blocks(threading.local):
-    """A thread's open blocks. Those of coroutines and generators can end in any order."""
+def _is_handling() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and all(frame.f_code is not each for each in _HANDLERS):
+        frame = frame.f_back
+    return frame is not None
 
+
+class _Local(threading.local):
     def __init__(self) -> None:
-        self._options: dict[object, tuple[bool, bool]] = {}
-        self._dispatcher = Dispatcher()
-        self._undo = contextlib.ExitStack()
-
-    def open(self, block: object, strict: bool, pad_invariant: bool) -> None:
-        if not self._options:
-            with contextlib.ExitStack() as undo:
-                undo.enter_context(_threads.handed_to_samebits())
-                push(self._dispatcher)
-                undo.callback(pop, None)
-                undo.enter_context(Shortcuts(self._dispatcher))
-                self._undo = undo.pop_all()
-        self._options[block] = strict, pad_invariant
-        self._follow_innermost()
-
-    def close(self, block: object) -> None:
-        del self._options[block]
-        if self._options:
-            self._follow_innermost()
-        else:
-            self._undo.close()
-
-    def _follow_innermost(self) -> None:
-        mode = self._dispatcher
-        mode.strict, mode.pad_invariant = next(reversed(self._options.values()))
+        self.mode = ThreadMode()
 
 
-_blocks = _Blocks()
+def of_this_thread() -> ThreadMode:
+    return _local.mode
 
 
-@contextlib.contextmanager
-def reproducible(*, strict: bool = False, pad_invariant: bool = False) -> Iterator[None]:
-    """Run this thread's inference on samebits, in a block or a decorated function.
+def set_for_process(settings: Settings | None) -> None:
+    """Threads that are in the mode notice at their next operation."""
+    ThreadMode.for_process = settings
+    for reference in _modes.copy():
+        if mode := reference():
+            mode.unsettled = True
 
-    An operation whose bits cannot be promised gives a NotReproducibleWarning that names it, and
-    runs on PyTorch. With `strict` it raises NotReproducibleError. With `pad_invariant` every
-    matrix product is zero-extended, so that masked padding changes no bit. The innermost block
-    decides on both.
-    """
-    block = object()
-    _blocks.open(block, strict, bool(pad_invariant))
-    try:
-        yield
-    finally:
-        _blocks.close(block)
+
+def _answer_summons() -> bool:
+    """The end of a backward pass would put back the stacks that it began with."""
+    return torch._C._current_graph_task_id() == -1 and _local.mode.follow()
+
+
+_modes: set[weakref.ref[ThreadMode]] = set()
+_entered: contextvars.ContextVar[tuple[Block, ...]] = contextvars.ContextVar("blocks", default=())
+_local = _Local()
+summons = Summons(_answer_summons)

@@ -1,51 +1,80 @@
-"""Packed copies of parameters, each kept until its parameter changes or its storage is freed."""
+"""Packed copies of parameters, each kept until its parameter changes or its storage is freed.
+
+A write through `.data` or NumPy leaves no mark on a tensor. So a copy is used only if every value
+is still the same, or if the user has promised not to write.
+"""
 
 import weakref
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TypeVar
 
 from torch import Tensor, strided
-from torch.nn import Parameter
+from torch.nn import Module, Parameter
 
 import samebits
 from samebits._arrays import Array, FloatArray
 
-# Writes through `.data` or NumPy leave no mark on a tensor, so its values are compared too.
-_COMPARED_IN_FULL = 4096
-_SAMPLES = 128
+Model = TypeVar("Model", bound=Module)
+
+# With more values, to compare them costs as much as to compute from them where they lie.
+_MOST_COMPARED = 8192
 
 
-class _Entry(NamedTuple):
-    state: tuple[object, ...]
-    packed: samebits.PackedWeights
+@dataclass
+class _Entry:
     # Of the storage, since a parameter with a weak reference cannot be swapped by Module.to().
     watcher: object
+    frozen: bool = False
+    # What was packed, and the result. One attribute, so that threads see both or neither.
+    copy: tuple[object, samebits.PackedWeights] | None = None
 
 
 _entries: dict[int, _Entry] = {}
 
 
-def _sample(values: FloatArray) -> bytes:
-    if values.size <= _COMPARED_IN_FULL:
-        return values.tobytes()
-    # An odd step does not stay in a few columns when the rows' length is a power of two.
-    return values.flat[:: values.size // _SAMPLES | 1].tobytes()
+def _new_entry(weight: Tensor) -> _Entry:
+    address, forget = weight.data_ptr(), _entries.pop
+    watcher = weakref.ref(weight.untyped_storage(), lambda _: forget(address, None))
+    entry = _entries[address] = _Entry(watcher)
+    return entry
 
 
 def packed(weight: Tensor, values: FloatArray, groups: int = 1) -> Array:
-    """`values`, a view of all of `weight`: packed if it is a parameter that counts its changes."""
-    if not isinstance(weight, Parameter) or weight.is_inference() or not values.size:
+    """`values`, a view of all of `weight`: packed if it is a small or frozen parameter."""
+    if not isinstance(weight, Parameter) or not values.size:
         return values
-    address = weight.data_ptr()
-    state = (weight._version, values.shape, values.strides, groups, _sample(values))
-    entry = _entries.get(address)
-    if entry is None or entry.state != state:
-        forget = _entries.pop
-        watcher = weakref.ref(weight.untyped_storage(), lambda _: forget(address, None))
-        entry = _entries[address] = _Entry(state, samebits.pack(values, groups), watcher)
-    return entry.packed
+    entry = _entries.get(weight.data_ptr())
+    if entry and entry.frozen:
+        contents: object = None if weight.is_inference() else weight._version
+    elif values.size <= _MOST_COMPARED:
+        contents, entry = values.tobytes(), entry or _new_entry(weight)
+    else:
+        return values
+    state, copy = (contents, values.shape, values.strides, groups), entry.copy
+    if copy is None or copy[0] != state:
+        copy = entry.copy = state, samebits.pack(values, groups)
+    return copy[1]
 
 
-def forget(weight: Tensor) -> None:
-    """For when `weight` is about to be written in a way that it does not count."""
-    if type(weight) is Parameter and weight.layout is strided:
+def _packable(model: Module) -> list[Parameter]:
+    if not isinstance(model, Module):
+        raise TypeError(f"model is a {type(model).__name__}, but it must be a torch.nn.Module")
+    plain = (each for each in model.parameters() if type(each) is Parameter)
+    return [each for each in plain if each.is_cpu and each.layout is strided and each.numel()]
+
+
+def freeze(model: Model) -> Model:
+    """Promise not to write to the model's parameters, so that each is packed once. Returns it.
+
+    That changes no bit, and takes up to as much memory again. `unfreeze` undoes it.
+    """
+    for weight in _packable(model):
+        _new_entry(weight).frozen = True
+    return model
+
+
+def unfreeze(model: Model) -> Model:
+    """Free the model's packed weights, and notice every write again. Returns it."""
+    for weight in _packable(model):
         _entries.pop(weight.data_ptr(), None)
+    return model

@@ -1,12 +1,13 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import samebits
 import torch
 from cases import bias, image, q, seeded, w, x
 from samebits.torch import NotReproducibleError, NotReproducibleWarning, reproducible
-from support import ROOT, assert_same_bits
+from support import ROOT, assert_same_bits, python
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -139,7 +140,45 @@ def test_a_compiled_model_runs_uncompiled():
         assert_same_bits(compiled(x), model(x))
 
 
-def test_the_examples_in_the_docs_run():
+@pytest.mark.parametrize("spelled", [np.int64, np.uint8, torch.tensor])
+def test_an_axis_may_be_any_integer(spelled):
+    with reproducible(strict=True):
+        for call in x.sum, x.mean, x.softmax:
+            assert_same_bits(call(spelled(0)), call(0))
+
+
+def test_numpys_numbers_give_the_bits_of_pythons():
+    with torch.no_grad(), reproducible(strict=True):
+        expected = F.rms_norm(x, [24], eps=0.5)
+        assert_same_bits(F.rms_norm(x, [np.int64(24)], eps=np.float32(0.5)), expected)
+
+
+def test_a_complex_exponent_is_not_taken_for_a_real_one():
+    with reproducible(), pytest.warns(NotReproducibleWarning):
+        assert (x ** (2 + 0j)).is_complex()
+
+
+@pytest.mark.parametrize("error", [AttributeError, RuntimeError, MemoryError])
+def test_a_failure_is_not_taken_for_a_refusal(monkeypatch, error):
+    def fail(*_):
+        raise error("planted")
+
+    monkeypatch.setattr(samebits, "rms_norm", fail)
+    with reproducible(), pytest.raises(error, match="planted"):
+        F.rms_norm(x, [24])
+
+
+def test_an_old_pytorch_is_refused_on_import():
+    old = "sys.modules['torch'] = types.SimpleNamespace(__version__='2.6.0+cpu')"
+    with pytest.raises(AssertionError, match=r"ImportError: .* or later, but this is 2\.6\.0"):
+        python("-c", f"import sys, types; {old}; import samebits.torch")
+
+
+def test_the_examples_in_the_docs_run(monkeypatch, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
     assert blocks
-    exec("\n".join(blocks), {})
+    monkeypatch.chdir(tmp_path)
+    try:
+        exec("\n".join(blocks), {})
+    finally:
+        samebits.torch.disable()

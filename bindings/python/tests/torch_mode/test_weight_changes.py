@@ -5,7 +5,7 @@ import pytest
 import samebits
 import torch
 from cases import image, random, seeded
-from samebits.torch import reproducible
+from samebits.torch import freeze, reproducible, unfreeze
 from support import assert_same_bits
 
 
@@ -22,8 +22,11 @@ def packings(monkeypatch):
     return made
 
 
-def convolution():
-    return seeded(torch.nn.Conv2d(6, 100, 3))
+SMALL, LARGE = 100, 2000
+
+
+def convolution(filters=SMALL):
+    return seeded(torch.nn.Conv2d(6, filters, 3))
 
 
 @torch.no_grad()
@@ -33,7 +36,7 @@ def assert_uses_its_weights(layer):
     assert_same_bits(result, samebits.conv2d(image, layer.weight, layer.bias))
 
 
-def test_weights_are_packed_once_for_all_blocks(packings):
+def test_small_weights_are_packed_once_for_all_blocks(packings):
     layer, columns = convolution(), torch.nn.Parameter(random(11, 5))
     for _ in range(3):
         assert_uses_its_weights(layer)
@@ -68,27 +71,68 @@ def test_linear_weights_are_packed_only_if_misaligned(packings):
         assert len(packings) == count
 
 
-CHANGES = {
+def others(layer):
+    return random(*layer.weight.shape, seed=9)
+
+
+RECORDED_CHANGES = {
     "one element": lambda layer: layer.weight[0, 0, 0, 1].add_(1),
-    "load_state_dict": lambda layer: layer.load_state_dict(torch.nn.Conv2d(6, 100, 3).state_dict()),
-    "new data": lambda layer: setattr(layer.weight, "data", random(100, 6, 3, 3, seed=9)),
-    "all of data": lambda layer: layer.weight.data.mul_(2),
-    "one element of data, in the mode": reproducible()(
-        lambda layer: layer.weight.data[0, 0, 0, 1].add_(1)
-    ),
+    "load_state_dict": lambda layer: layer.load_state_dict({"weight": others(layer)}, strict=False),
+    "new data": lambda layer: setattr(layer.weight, "data", others(layer)),
     "swapped": lambda layer: torch.utils.swap_tensors(
-        layer.weight, torch.nn.Parameter(random(100, 6, 3, 3, seed=9))
+        layer.weight, torch.nn.Parameter(others(layer))
     ),
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
-def test_a_change_is_seen(change):
-    layer = convolution()
+@pytest.mark.parametrize("make", [convolution, lambda: freeze(convolution(LARGE))])
+@pytest.mark.parametrize("change", RECORDED_CHANGES)
+def test_a_change_is_seen(change, make):
+    layer = make()
     assert_uses_its_weights(layer)
     with torch.no_grad():
-        CHANGES[change](layer)
+        RECORDED_CHANGES[change](layer)
     assert_uses_its_weights(layer)
+
+
+@pytest.mark.parametrize("filters", [SMALL, LARGE])
+def test_any_write_through_data_or_numpy_is_seen(filters, rng):
+    layer = convolution(filters)
+    for alias in layer.weight.data.view(-1), layer.weight.detach().numpy().reshape(-1):
+        for place in rng.integers(len(alias), size=10):
+            assert_uses_its_weights(layer)
+            alias[place] += 1
+    assert_uses_its_weights(layer)
+
+
+@pytest.mark.parametrize("columns", [5, 2000])
+def test_a_write_to_a_matrix_is_seen(columns):
+    weight = torch.nn.Parameter(random(11, columns))
+    for place in range(3):
+        weight.data[place, 1] += 1
+        with torch.no_grad(), reproducible(strict=True, pad_invariant=True):
+            result = image @ weight
+        assert_same_bits(result, samebits.matmul(image, weight.detach(), zero_extended=True))
+
+
+@pytest.mark.parametrize("made_under", [torch.no_grad, torch.inference_mode])
+def test_a_frozen_model_is_packed_once_until_it_is_unfrozen(packings, made_under):
+    with made_under():
+        layer = torch.nn.Conv2d(6, LARGE, 3)
+        assert_uses_its_weights(layer)
+        assert not packings
+        assert freeze(layer) is layer
+        assert_uses_its_weights(layer)
+        assert_uses_its_weights(layer)
+        assert unfreeze(layer) is layer
+        assert [each() for each in packings] == [None]
+        layer.weight.data[7].zero_()
+        assert_uses_its_weights(layer)
+
+
+def test_only_a_module_can_be_frozen():
+    with pytest.raises(TypeError, match=r"model is a Tensor.*torch\.nn\.Module"):
+        freeze(image)
 
 
 WRITES = {
@@ -103,7 +147,7 @@ WRITES = {
 @pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
 @pytest.mark.parametrize("write", WRITES)
 def test_a_write_in_the_mode_to_one_element_is_seen(write, gradients_off):
-    layer = convolution()
+    layer = freeze(convolution())
     layer.weight.data[0, 0, 0, 1] = 9
     assert_uses_its_weights(layer)
     with gradients_off(), reproducible():
@@ -122,5 +166,6 @@ def test_weights_made_in_inference_mode_are_read_afresh():
 
 def test_a_packed_copy_goes_with_its_weights(packings):
     assert_uses_its_weights(convolution())
+    assert_uses_its_weights(freeze(convolution(LARGE)))
     gc.collect()
-    assert [each() for each in packings] == [None]
+    assert [each() for each in packings] == [None, None]
