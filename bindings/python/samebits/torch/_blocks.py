@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import inspect
+import sys
+import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from typing import Any, TypeVar, cast
 
@@ -33,6 +35,16 @@ def _block(settings: Settings, private: bool = False) -> Iterator[None]:
         report("a block", reason, settings.strict)
 
 
+def _first_step(steps: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+    """Hides it from the event loop, which would close it outside the mode, and so twice."""
+    hooks = sys.get_asyncgen_hooks()
+    try:
+        sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+        return steps.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
 class reproducible:
     """Run this thread's inference on samebits, in a block or a decorated function.
 
@@ -48,15 +60,20 @@ class reproducible:
 
     def __init__(self, *, strict: bool = False, pad_invariant: bool = False) -> None:
         self._settings = Settings(bool(strict), bool(pad_invariant))
-        self._open: list[contextlib.AbstractContextManager[None]] = []
+        self._open: dict[contextlib.AbstractContextManager[None], int] = {}
 
     def __enter__(self) -> None:
         block = _block(self._settings)
         block.__enter__()
-        self._open.append(block)
+        self._open[block] = threading.get_ident()
 
     def __exit__(self, *exception: Any) -> None:
-        self._open.pop().__exit__(*exception)
+        """Threads may share this object, so each takes its own block if it has one."""
+        blocks = self._open.copy()
+        own = [each for each, thread in blocks.items() if thread == threading.get_ident()]
+        block = (own or list(blocks))[-1]
+        del self._open[block]
+        block.__exit__(*exception)
 
     def __call__(self, function: Function) -> Function:
         def plain(*args: Any, **kwargs: Any) -> Any:
@@ -105,18 +122,18 @@ class reproducible:
     def _async_generator(self, function: Callable[..., Any]) -> Callable[..., Any]:
         async def generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
             steps = function(*args, **kwargs)
-            step, given = steps.asend, None
+            step = _first_step(steps)
             while True:
                 try:
-                    value = await self._awaited(step(given))
+                    value = await self._awaited(step)
                 except StopAsyncIteration:
                     return
                 try:
-                    step, given = steps.asend, (yield value)
+                    step = steps.asend((yield value))
                 except GeneratorExit:
                     await self._awaited(steps.aclose())
                     raise
                 except BaseException as error:
-                    step, given = steps.athrow, error
+                    step = steps.athrow(error)
 
         return generator

@@ -86,7 +86,9 @@ def _row(result: Any, index: int, count: int) -> Any:
         return {name: _row(each, index, count) for name, each in result.items()}
     if isinstance(result, tuple):
         return tuple(_row(each, index, count) for each in result)
-    is_sequence = isinstance(result, Tensor | np.ndarray | list) and getattr(result, "ndim", 1)
+    is_sequence = (
+        isinstance(result, Tensor | np.ndarray | list) and getattr(result, "ndim", None) != 0
+    )
     if not is_sequence or len(result) != count:
         raise ValueError(
             f"function must give a list or tensor with a result for each of its {count} inputs, "

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import torch
 from torch._C._dynamo import eval_frame
 
-from samebits.torch import _stacks, _threads, _tracers
+from samebits.torch import _stacks, _tracers
 from samebits.torch._dispatch import Dispatcher
 from samebits.torch._on_gpu import Args, Options
 from samebits.torch._shortcuts import Shortcuts
 from samebits.torch._summons import Summons
+from samebits.torch._threads import Handover
 
 
 class Settings(NamedTuple):
@@ -43,7 +44,7 @@ class Block:
             summons.send([threading.get_ident()])
 
 
-class ThreadMode(Dispatcher):
+class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
     """It is on PyTorch's stacks while the thread has an open block, or the process is enabled."""
 
     supports_higher_order_operators = True
@@ -55,6 +56,7 @@ class ThreadMode(Dispatcher):
         self.is_stacked = self.was_ever_stacked = False
         # Whether each operation must ask for its settings, since tasks or other threads differ.
         self.unsettled = False
+        self.handover = Handover()
         self._shortcuts = Shortcuts(self)
         _modes.add(weakref.ref(self, _modes.discard))
 
@@ -99,16 +101,19 @@ class ThreadMode(Dispatcher):
             return is_due  # PyTorch has popped a mode, and will push it back
         if is_due:
             self.is_stacked = self.was_ever_stacked = True
-            _threads.hand_to_samebits()
+            self.handover.begin()
             _stacks.DISPATCH.add(self, beneath=not self.blocks)
             _stacks.FUNCTION.add(self._shortcuts, beneath=True)
             _stacks.match_dispatch_keys()
         elif self.is_stacked:
-            for stack, mode in pairs:
-                stack.remove(mode)
-            _threads.hand_back()
+            self.unstack()
+            self.handover.end()
             self.is_stacked = False
         return True
+
+    def unstack(self) -> None:
+        _stacks.DISPATCH.remove(self)
+        _stacks.FUNCTION.remove(self._shortcuts)
 
 
 _HANDLERS = ThreadMode.__torch_dispatch__.__code__, Shortcuts.__torch_function__.__code__
@@ -126,9 +131,27 @@ def _is_handling() -> bool:
     return frame is not None
 
 
+class _Farewell:
+    """Takes the mode off a thread that ends.
+
+    PyTorch would free it later, which needs the GIL, and aborts if Python is shutting down by then.
+    """
+
+    def __init__(self, mode: ThreadMode) -> None:
+        self._mode, self._thread = mode, threading.get_ident()
+        self._current_thread, self._is_too_late = threading.get_ident, sys.is_finalizing
+
+    def __del__(self) -> None:
+        is_own = self._current_thread() == self._thread and not self._is_too_late()
+        if is_own and self._mode.is_stacked:
+            self._mode.unstack()
+            self._mode.handover.restore_pytorch()
+
+
 class _Local(threading.local):
     def __init__(self) -> None:
         self.mode = ThreadMode()
+        self._farewell = _Farewell(self.mode)
 
 
 def of_this_thread() -> ThreadMode:
@@ -150,5 +173,5 @@ def _answer_summons() -> bool:
 
 _modes: set[weakref.ref[ThreadMode]] = set()
 _entered: contextvars.ContextVar[tuple[Block, ...]] = contextvars.ContextVar("blocks", default=())
-_local = _Local()
+_local: _Local = _Local()
 summons = Summons(_answer_summons)

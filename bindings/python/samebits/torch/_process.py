@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from samebits import _ufuncs
-from samebits.torch import _mode, _threads
+from samebits.torch import _mode
 from samebits.torch._mode import Settings, ThreadMode
 from samebits.torch._patches import Patch
 from samebits.torch._reports import NotReproducibleWarning
@@ -64,8 +64,8 @@ def _after_joining(original: Callable[..., Any]) -> Callable[..., Any]:
 def _also_for_samebits(original: Callable[[int], None]) -> Callable[[int], None]:
     def set_num_threads(threads: int, /) -> None:
         original(threads)
-        if _mode.of_this_thread().is_stacked:
-            _threads.hand_to_samebits(anew=True)
+        if (mode := _mode.of_this_thread()).is_stacked:
+            mode.handover.begin(anew=True)
 
     return set_num_threads
 

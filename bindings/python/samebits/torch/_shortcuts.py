@@ -15,6 +15,7 @@ from torch.autograd import forward_ad
 from torch.nn import Parameter, functional
 from torch.overrides import TorchFunctionMode
 
+import samebits
 from samebits import _gpu
 from samebits._native import Suspension, has_only
 from samebits.torch import _kernels
@@ -160,12 +161,23 @@ def _on_samebits(kernel: Kernel, of_one_tensor: bool = False) -> Shortcut:
     return shortcut
 
 
+_clip = _kernels.elementwise(samebits.clip)
+
+
+def _hardtanh(input: Tensor, min_val: float, max_val: float, inplace: bool) -> Any:
+    """As in `nn.ReLU6`. The dispatcher takes a second pass, to make zeros positive."""
+    if input.dtype is not float32 or not min_val <= max_val:
+        raise Unsupported("PyTorch's kernel will do")
+    return _clip(input, inplace, alpha=min_val, beta=max_val)
+
+
 def _operands(args: Args, kwargs: Options) -> list[Tensor]:
     return list(tensors(args, *kwargs.values()))
 
 
 def _have_tangents(args: Args, kwargs: Options) -> bool:
-    return any(forward_ad.unpack_dual(x).tangent is not None for x in _operands(args, kwargs))
+    unpack: Kernel = forward_ad.unpack_dual
+    return any(unpack(x).tangent is not None for x in _operands(args, kwargs))
 
 
 def _is_dense(x: Tensor) -> bool:
@@ -190,6 +202,7 @@ def _shortcuts(pad_invariant: bool) -> dict[Kernel, Shortcut]:
         functional.conv2d: _on_samebits(_kernels.convolution_of_rank(2)),
         functional.conv3d: _on_samebits(_kernels.convolution_of_rank(3)),
         functional.batch_norm: _on_samebits(for_inference(_kernels.batch_norm)),
+        functional.hardtanh: _on_samebits(_hardtanh, of_one_tensor=True),
         functional.dropout: _dropout,
         functional.embedding: _embedding,
     }

@@ -6,7 +6,6 @@ no more threads than PyTorch would have. Both hold for the calling thread, and f
 """
 
 import ctypes
-import threading
 
 import torch
 
@@ -17,24 +16,25 @@ from samebits import _settings
 _set_openmp_threads = getattr(ctypes.CDLL(torch._C.__file__), "omp_set_num_threads", None)
 
 
-class _Handed(threading.local):
-    threads: int | None = None
+class Handover:
+    """Of one thread's share of the cores, from PyTorch to samebits."""
 
+    def __init__(self) -> None:
+        self._threads: int | None = None
 
-_handed = _Handed()
+    def begin(self, anew: bool = False) -> None:
+        """`anew` is for when PyTorch's count has been set since."""
+        if anew or self._threads is None:
+            self._threads = torch.get_num_threads()
+        _settings.limit_threads(self._threads)
+        if _set_openmp_threads:
+            _set_openmp_threads(1)
 
+    def restore_pytorch(self) -> None:
+        if self._threads and _set_openmp_threads and torch.get_num_threads() == 1:
+            _set_openmp_threads(self._threads)
+        self._threads = None
 
-def hand_to_samebits(anew: bool = False) -> None:
-    """`anew` is for when PyTorch's count has been set since."""
-    if anew or _handed.threads is None:
-        _handed.threads = torch.get_num_threads()
-    _settings.limit_threads(_handed.threads)
-    if _set_openmp_threads:
-        _set_openmp_threads(1)
-
-
-def hand_back() -> None:
-    if _handed.threads and _set_openmp_threads and torch.get_num_threads() == 1:
-        _set_openmp_threads(_handed.threads)
-    _settings.limit_threads(None)
-    _handed.threads = None
+    def end(self) -> None:
+        self.restore_pytorch()
+        _settings.limit_threads(None)

@@ -4,7 +4,7 @@ import re
 
 import torch
 
-_OLDEST = 2, 10
+_OLDEST = 2, 11
 
 if tuple(map(int, re.findall(r"\d+", torch.__version__)[:2])) < _OLDEST:
     raise ImportError(

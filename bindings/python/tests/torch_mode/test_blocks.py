@@ -106,9 +106,12 @@ def test_a_decorated_async_generator_is_in_the_mode_and_its_caller_is_not(inner)
         seen.append(await steps.athrow(KeyError()))
         await steps.aclose()
         seen.extend([each async for each in stream()])
+        await anext(unfinished := stream())
+        return unfinished
 
     asyncio.run(main())
-    assert seen == ["strict", "off", 5, "strict", "strict", None, "strict", "strict", None]
+    assert seen[:5] == ["strict", "off", 5, "strict", "strict"]
+    assert seen[5:] == [None, "strict", "strict", None, "strict"]
 
 
 def test_a_decorated_function_keeps_its_kind_and_name():
@@ -137,6 +140,14 @@ def test_a_block_that_goes_on_in_another_thread_is_reported():
         with pytest.raises(NotReproducibleError, match=r"another.*decorate the generator"):
             pool.submit(list, steps).result()
         assert pool.submit(depths).result() == (0, 0)
+
+
+def test_threads_may_share_one_object():
+    with ThreadPoolExecutor(1) as pool:
+        with strictly:
+            pool.submit(strictly.__enter__).result()
+        assert (state(), pool.submit(state).result()) == ("off", "strict")
+        pool.submit(strictly.__exit__, None, None, None).result()
 
 
 def test_a_block_may_be_closed_by_another_thread():

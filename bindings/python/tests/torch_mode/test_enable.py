@@ -115,6 +115,23 @@ def test_a_thread_that_threading_did_not_start_joins_at_its_first_module():
     assert results.get(timeout=60) == "strict"
 
 
+def test_a_thread_leaves_the_mode_as_it_ends():
+    class Last:
+        def __del__(self):
+            seen.append(depths())
+
+    def work():
+        seen.append(depths())
+        later.last = Last()  # freed after what the thread had before
+
+    seen, later = [], threading.local()
+    enable()
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    assert seen == [(1, 1), (0, 0)]
+
+
 def test_pytorchs_thread_count_may_be_set_afterwards():
     usual = torch.get_num_threads()
     samebits.set_num_threads(8)
@@ -134,7 +151,10 @@ def in_a_worker():
         return state(), pool.submit(state).result(), np.exp(values).tobytes()
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+# A fork server's workers get the mode as spawned ones do.
+@pytest.mark.parametrize(
+    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
+)
 def test_workers_are_in_the_mode(method):
     enable(strict=True, numpy=True)
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:

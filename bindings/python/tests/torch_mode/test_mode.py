@@ -153,6 +153,16 @@ def test_numpys_numbers_give_the_bits_of_pythons():
         assert_same_bits(F.rms_norm(x, [np.int64(24)], eps=np.float32(0.5)), expected)
 
 
+@pytest.mark.parametrize("bounds", [(0, 6), (-0.1, -0.0), (-torch.inf, 0.3), (0.7, 0.7)])
+def test_hardtanh_has_the_same_bits_by_either_route(bounds):
+    values = torch.cat([x.flatten(), torch.tensor([0.0, -0.0, torch.inf, -torch.inf, torch.nan])])
+    with reproducible(strict=True):
+        expected = torch.ops.aten.hardtanh(values, *bounds)
+        assert_same_bits(F.hardtanh(values, *bounds), expected)
+        assert F.hardtanh(values, *bounds, inplace=True) is values
+    assert_same_bits(values, expected)
+
+
 def test_a_complex_exponent_is_not_taken_for_a_real_one():
     with reproducible(), pytest.warns(NotReproducibleWarning):
         assert (x ** (2 + 0j)).is_complex()
