@@ -150,7 +150,7 @@ class _Farewell:
 
 class _Local(threading.local):
     def __init__(self) -> None:
-        self.mode = ThreadMode()
+        self.mode: ThreadMode = ThreadMode()
         self._farewell = _Farewell(self.mode)
 
 
