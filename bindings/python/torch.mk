@@ -1,6 +1,16 @@
 # samebits.torch. Its own tests run with the package's, and its whole models in test-models.
 
-.PHONY: bench-models lint-torch-mode
+SAMPLES_ENV := $(TOOLS)/torch-samples
+
+.PHONY: bench-models lint-torch-mode test-torch-samples
+
+test-python: test-torch-samples
+
+# In a process of their own, since importing PyTorch's tests changes its settings.
+test-torch-samples: python-package ## Run PyTorch's own sample calls through the mode
+	@$(NEED) venv $(SAMPLES_ENV) bindings/python/tests/torch_mode/requirements.txt $(TORCH_ENV)
+	EFFORT=$(EFFORT) PYTHONPATH=$(PYTHON_SITE) $(SAMPLES_ENV)/bin/python -m pytest -q --tb=short \
+	  bindings/python/tests/torch_mode/check_samples.py
 
 bench-models: python-package ## Time four whole models against plain PyTorch (downloads 490 MB)
 	$(TORCH_PYTHON) tests/models/whole/benchmark.py $(BENCH_FLAGS)

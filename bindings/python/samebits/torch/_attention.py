@@ -1,16 +1,19 @@
 """`scaled_dot_product_attention` on samebits' attention."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 import samebits
+from samebits.torch import _pieces
+from samebits.torch._precision import for_inference
 from samebits.torch._reports import Unsupported
 
 
-def attention(
+def _attention(
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -45,6 +48,37 @@ def attention(
     )
 
 
+_widened_whole = for_inference(_attention, alike=3)
+
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Any = None, *args: Any, **kwargs: Any
+) -> Any:
+    """Large 16-bit operands are widened a few heads at a time."""
+    if query.dtype is torch.float32 or not _splits(query, key, value, attn_mask):
+        return _widened_whole(query, key, value, attn_mask, *args, **kwargs)
+    batch, shared = key.shape[:2]
+    group, result = query.shape[1] // shared, torch.empty_like(query)
+    size = max(query.numel(), key.numel()) // (batch * shared)
+    for items, heads, every in _pieces.pieces((batch, shared, size), (0, 1), query.is_cpu):
+        start, stop, _ = heads.indices(shared)
+        piece = items, slice(start * group, stop * group), every, every
+        operands = key[items, heads], value[items, heads], _pieces.part_of(attn_mask, piece)
+        result[piece] = _widened_whole(query[piece], *operands, *args, **kwargs)
+    return result
+
+
+def _splits(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
+    if max(q.numel(), k.numel()) <= 4 * _pieces.MOST or not q.ndim == k.ndim == 4 or 0 in k.shape:
+        return False
+    scores = *q.shape[:3], k.shape[2]
+    return (
+        (k.shape, len(k), q.shape[1] % k.shape[1]) == (v.shape, len(q), 0)
+        and q.stride(3) == 1
+        and (mask is None or np.broadcast_shapes(mask.shape, scores) == scores)
+    )
+
+
 def _broadcast_attention(
     q: Tensor,
     k: Tensor,
@@ -65,5 +99,5 @@ def _broadcast_attention(
     if mask is not None:
         mask = batched(mask, q.shape[-2], k.shape[-2])
     q, k, v = (batched(each, *each.shape[-2:]) for each in (q, k, v))
-    result = attention(q, k, v, mask, is_causal=causal, scale=scale)
+    result = _attention(q, k, v, mask, is_causal=causal, scale=scale)
     return result.reshape(*leading, *result.shape[-2:])

@@ -3,6 +3,7 @@
 Parameters have the names and order of `torch.nn.functional`, so that its calls can come here.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -12,7 +13,7 @@ from torch import Tensor
 
 import samebits
 from samebits._elementwise import Activation
-from samebits.torch import _exact, _reductions
+from samebits.torch import _exact, _pieces, _reductions
 from samebits.torch._attention import attention
 from samebits.torch._formats import in_format_of, on_images
 from samebits.torch._packing import packed
@@ -34,6 +35,10 @@ _TRANSPOSED: dict[int, Kernel] = {
 def _per_axis(sizes: Any) -> Any:
     """PyTorch lets a list of one size stand for every axis."""
     return sizes[0] if isinstance(sizes, list | tuple) and len(sizes) == 1 else sizes
+
+
+def _is_empty_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and not value
 
 
 def convolution(
@@ -82,7 +87,11 @@ def elementwise(function: Kernel) -> Kernel:
 
     def kernel(input: Tensor, inplace: bool = False, **options: Any) -> Any:
         if input.dtype is not torch.float32:
-            result = in_any_precision(input, **options)
+            if input.numel() <= _pieces.MOST:
+                result = in_any_precision(input, **options)
+            else:
+                of_part = functools.partial(in_any_precision, **options)
+                result = _pieces.in_pieces(of_part, [input], target=input if inplace else None)
             return input.copy_(result) if inplace else result
         refuse_gradients(input)
         return function(input, out=input, **options) if inplace else out_of_place(input, **options)
@@ -99,8 +108,7 @@ def reduction(function: Kernel) -> Kernel:
         dtype: torch.dtype | None = None,
     ) -> Any:
         require_float32(dtype)
-        axes = dim if isinstance(dim, int) else tuple(dim or ()) or None
-        return function(input, axes, keepdims=keepdim)
+        return function(input, _reductions.axes_of(input, dim), keepdims=keepdim)
 
     return kernel
 
@@ -110,11 +118,32 @@ def along_axis(function: Kernel) -> Kernel:
         input: Tensor, dim: int, dtype: torch.dtype | None = None, *, _stacklevel: int = 0
     ) -> Any:
         require_float32(dtype)
-        if not isinstance(dim, int):
+        if type(dim) is not int:
             raise Unsupported("PyTorch chooses the axis")
         return function(input, dim)
 
     return kernel
+
+
+def _product(x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+    """The CUDA library lacks it, so it runs on the CPU."""
+    result: Tensor = samebits.product(x.cpu(), axes=axes, keepdims=keepdims)
+    return result.to(x.device)
+
+
+def _widened_by_rows(kernel: Kernel, keyword: str) -> Kernel:
+    """`keyword` names the second argument, which tells a row's axes."""
+    whole = for_inference(kernel)
+
+    def in_any_precision(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if input.dtype is torch.float32 or input.numel() <= _pieces.MOST:
+            return whole(input, *args, **kwargs)
+        given: Any = args[0] if args else kwargs.get(keyword)
+        axes = _reductions.axes_of(input, given) or range(input.ndim)
+        rows = axes if keyword == "dim" else range(-len(axes), 0)
+        return _pieces.in_pieces(lambda part: whole(part, *args, **kwargs), [input], rows)
+
+    return in_any_precision
 
 
 def _normalize(
@@ -168,8 +197,8 @@ def native_batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Te
     mean, variance, training, momentum, eps = rest
     if training and mean is None:
         result = _reductions.by_own_statistics(x, weight, bias, eps)
-    else:
-        result = batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
+        return result, *_reductions.statistics(x, [0, *range(2, x.ndim)], eps)
+    result = batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
     return result, x.new_empty(0), x.new_empty(0)  # as PyTorch's, outside training
 
 
@@ -178,7 +207,7 @@ def pooling(function: Kernel, rank: int) -> Kernel:
         if return_indices:
             raise Unsupported("PyTorch finds the indices")
         # An empty stride is the default one.
-        args = tuple(None if each in ([], ()) else _per_axis(each) for each in args)
+        args = tuple(None if _is_empty_list(each) else _per_axis(each) for each in args)
         if input.ndim < rank + 2:  # with no batch, its first two axes are not what they seem
             return in_format_of(function(input, *args, **kwargs), input)
         return on_images(function, input, *args, **kwargs)
@@ -218,16 +247,18 @@ def _functions() -> dict[str, Kernel]:
 
 
 def _by_aten_name() -> dict[str, Kernel]:
-    in_float32: dict[str, Kernel] = {
+    along_axes = {
         "sum": reduction(samebits.sum),
         "mean": reduction(samebits.mean),
+        "prod": reduction(_product),
         "softmax": along_axis(samebits.softmax),
         "log_softmax": along_axis(samebits.log_softmax),
+    }
+    in_float32: dict[str, Kernel] = {
         **_reductions.SPREADS,
+        "group_norm": _reductions.group_norm,
         "native_group_norm": _reductions.native_group_norm,
         "native_batch_norm": native_batch_norm,
-        "layer_norm": layer_norm,
-        "rms_norm": rms_norm,
     }
     # avg_pool1d comes as avg_pool2d, whose memory format it has.
     for name in "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d":
@@ -235,8 +266,11 @@ def _by_aten_name() -> dict[str, Kernel]:
     return {
         **_functions(),
         **{name: for_inference(kernel) for name, kernel in in_float32.items()},
+        **{name: _widened_by_rows(kernel, "dim") for name, kernel in along_axes.items()},
+        "layer_norm": _widened_by_rows(layer_norm, "normalized_shape"),
+        "rms_norm": _widened_by_rows(rms_norm, "normalized_shape"),
         "convolution": for_inference(aten_convolution, alike=3),
-        "scaled_dot_product_attention": for_inference(attention, alike=3),
+        "scaled_dot_product_attention": attention,
     }
 
 

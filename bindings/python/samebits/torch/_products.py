@@ -6,6 +6,7 @@ from torch import Tensor, float32
 
 import samebits
 from samebits._arrays import Array
+from samebits.torch import _pieces
 from samebits.torch._mixtures import LANES, redo_without_tail
 from samebits.torch._packing import packed
 from samebits.torch._precision import Kernel, refuse_gradients, widened
@@ -65,7 +66,19 @@ class Products:
         return product
 
     def linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        return _stored(self._product(input, weight, bias, True), input)
+        def of_rows(rows: Tensor) -> Tensor:
+            return _stored(self._product(rows, weight, bias, True), input)
+
+        if input.dtype is float32 or input.ndim < 2 or weight.ndim != 2:
+            return of_rows(input)
+        step = max(4 * _pieces.MOST // max(*weight.shape, 1), 1)  # as each piece reads all weights
+        if input.numel() <= step * input.shape[-1]:
+            return of_rows(input)
+        rows = input.flatten(0, -2)
+        result = rows.new_empty(len(rows), len(weight))
+        for part, target in zip(rows.split(step), result.split(step), strict=True):
+            target.copy_(of_rows(part))
+        return result.view(*input.shape[:-1], -1)
 
     def matmul(self, input: Tensor, other: Tensor) -> Tensor:
         return _stored(self._product(input, other, None), input)
@@ -78,8 +91,11 @@ class Products:
     def _matmul(self, *ranks: Any) -> Kernel:
         return lambda a, b: _stored(self._of_ranks(ranks, a, b), a)
 
-    def _plus_product(self, *ranks: Any) -> Kernel:
-        """beta·input + alpha·(a @ b), with each step rounded to float32."""
+    def _plus_product(self, *ranks: Any, as_blas: bool = True) -> Kernel:
+        """beta·input + alpha·(a @ b), with each step rounded to float32.
+
+        `as_blas`, an alpha of 0 leaves out the product's infinities and NaNs.
+        """
 
         def kernel(
             input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1
@@ -91,6 +107,8 @@ class Products:
             if input.dtype is not mat1.dtype:
                 raise TypeError("its operands' dtypes differ")
             result = self._of_ranks(ranks, mat1, mat2)
+            if alpha == 0 and as_blas:
+                result.nan_to_num_(0, 0, 0)
             if alpha != 1:
                 result.mul_(alpha)
             return _stored(result.add_(widened(input) * beta) if beta else result, mat1)
@@ -98,6 +116,7 @@ class Products:
         return kernel
 
     def by_aten_name(self) -> dict[str, Kernel]:
+        outer = self._plus_product(2, 2, as_blas=False)
         return {
             "mm": self._matmul(2, 2),
             "bmm": self._matmul(3, 3),
@@ -106,6 +125,7 @@ class Products:
             "vdot": self._matmul(1, 1),
             "addmm": self._plus_product(2, 2),
             "addmv": self._plus_product(2, 1),
+            "addr": lambda x, a, b, **scales: outer(x, a.unsqueeze(1), b.unsqueeze(0), **scales),
             "baddbmm": self._plus_product(3, 3),
         }
 

@@ -13,34 +13,28 @@ from torch import Tensor
 from torch.nn import functional
 
 import samebits
+from samebits.torch import _pieces
 from samebits.torch._binary import OF_TWO
 from samebits.torch._fourier import FOURIER
-from samebits.torch._precision import Kernel, require_float32
+from samebits.torch._pieces import in_pieces
+from samebits.torch._pointwise import POINTWISE
+from samebits.torch._precision import Kernel, require_float32, widened
 from samebits.torch._reports import Unsupported
 from samebits.torch._resampling import RESAMPLING
 
 Axes = list[int] | None
 
-_MOST_DIFFERENCES = 1 << 20  # that cdist holds at a time
-
 RECIPES: dict[str, Kernel] = {
     **OF_TWO,
     **RESAMPLING,
     **FOURIER,
-    "add": lambda x, y, alpha=1: x + y * alpha,
-    "sub": lambda x, y, alpha=1: x - y * alpha,
-    "rsub": lambda x, y, alpha=1: y - x * alpha,
-    "addcmul": lambda x, a, b, value=1: x + value * a * b,
-    "addcdiv": lambda x, a, b, value=1: x + value * a / b,
-    "sgn": torch.sign,
+    **POINTWISE,
     "allclose": lambda *args: bool(torch.isclose(*args).all()),
     "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
-    "logaddexp": lambda x, y: torch.stack(torch.ops.aten.broadcast_tensors([x, y])).logsumexp(0),
     "linear": functional.linear,  # only its out= form is not split by PyTorch
     "addbmm": lambda x, a, b, **scales: torch.addmm(
         x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **scales
     ),
-    "addr": lambda x, a, b, **scales: torch.addmm(x, a[:, None], b[None], **scales),
     "_native_batch_norm_legit_no_training": lambda *args: torch.ops.aten.native_batch_norm(
         *args[:5], False, *args[5:]
     ),
@@ -59,6 +53,8 @@ RECIPES: dict[str, Kernel] = {
 # Each of these has one step that rounds, so its 16-bit operands need not be widened for it.
 ROUNDED_ONCE = {
     "_convolution",
+    "_embedding_bag",
+    "_embedding_bag_forward_only",
     "_grouped_mm",
     "_log_softmax",
     "_native_batch_norm_legit",
@@ -75,21 +71,6 @@ def _recipe(function: Callable[..., Any]) -> Kernel:
 
 
 @_recipe
-def lerp(start: Tensor, end: Tensor, weight: Any) -> Any:
-    near_start, near_end = start + weight * (end - start), end - (end - start) * (1 - weight)
-    if isinstance(weight, Tensor):
-        return torch.where(weight.abs() < 0.5, near_start, near_end)
-    return near_start if abs(weight) < 0.5 else near_end
-
-
-@_recipe
-def logit(x: Tensor, eps: float | None = None) -> Tensor:
-    if eps is not None and eps >= 0:
-        x = torch.where(x < eps, eps, x.clamp(max=1 - eps))
-    return (x / (1 - x)).log()
-
-
-@_recipe
 def glu(x: Tensor, dim: int = -1) -> Tensor:
     if x.shape[dim] % 2:
         raise ValueError("its axis has an odd size")
@@ -97,18 +78,21 @@ def glu(x: Tensor, dim: int = -1) -> Tensor:
     return values * gates.sigmoid()
 
 
+def _axes(x: Tensor, dim: Axes) -> Sequence[int]:
+    return dim or range(x.ndim)
+
+
 @_recipe
 def logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
-    largest = x.amax(dim, keepdim=True).nan_to_num(0, 0, 0)
-    result = (x - largest).exp().sum(dim, keepdim=True).log() + largest
-    return result if keepdim else result.squeeze(tuple(dim))
+    def of_rows(x: Tensor) -> Tensor:
+        largest = x.amax(dim, keepdim=True).nan_to_num(0, 0, 0)
+        result = (x - largest).exp().sum(dim, keepdim=True).log() + largest
+        return result if keepdim else result.squeeze(tuple(_axes(x, dim)))
+
+    return in_pieces(of_rows, [x], _axes(x, dim)) if x.numel() else x.sum(dim, keepdim).log()
 
 
-@_recipe
-def linalg_vector_norm(
-    x: Tensor, ord: float | None = 2, dim: Axes = None, keepdim: bool = False, dtype: Any = None
-) -> Tensor:
-    require_float32(dtype)
+def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Tensor:
     if ord is None or ord == 2:
         return (x * x).sum(dim, keepdim).sqrt()
     if math.isinf(ord):
@@ -119,11 +103,18 @@ def linalg_vector_norm(
 
 
 @_recipe
+def linalg_vector_norm(
+    x: Tensor, ord: float | None = 2, dim: Axes = None, keepdim: bool = False, dtype: Any = None
+) -> Tensor:
+    require_float32(dtype)
+    return in_pieces(lambda part: _norm(part, ord, dim, keepdim), [x], _axes(x, dim))
+
+
+@_recipe
 def _cdist_forward(x: Tensor, y: Tensor, p: float = 2, compute_mode: int | None = None) -> Tensor:
     """Always from differences: PyTorch changes to products above 25 rows, so with the batch."""
-    rows = max(_MOST_DIFFERENCES // max(y.numel(), 1), 1)
-    differences = (part.unsqueeze(-2) - y.unsqueeze(-3) for part in torch.split(x, rows, -2))
-    return torch.cat([linalg_vector_norm(each, p, [-1]) for each in differences], -2)
+    pairs = x.unsqueeze(-2), y.unsqueeze(-3)
+    return in_pieces(lambda a, b: _norm(a - b, p if x.shape[-1] else 2, [-1], False), pairs, [-1])
 
 
 RECIPES["_euclidean_dist"] = _cdist_forward
@@ -218,15 +209,23 @@ def _embedding_bag(
     """Each bag is added up in order. The modes are sum, mean and max."""
     if mode == 2:
         raise Unsupported("samebits has no recipe for its max mode")
-    positions = torch.arange(len(indices), device=indices.device)
-    bags = torch.bucketize(positions, offsets, right=True) - 1
+    bags = torch.bucketize(torch.arange(len(indices), device=indices.device), offsets, right=True)
+    bags -= 1
     count = len(offsets) - include_last_offset
-    rows = table.index_select(0, indices)
-    rows = rows if weights is None else rows * weights[:, None]
-    kept = (indices != padding_idx) & (bags < count)
-    result = table.new_zeros(count, table.shape[1]).index_add(0, bags[kept], rows[kept])
-    sizes = bags[kept].bincount(minlength=count)
-    return result / sizes.clamp(min=1)[:, None] if mode else result, bags, sizes, bags.new_empty(0)
+    result, sizes = (
+        table.new_zeros(count, table.shape[1], dtype=torch.float32),
+        bags.new_zeros(count),
+    )
+    step = max(_pieces.MOST // max(table.shape[1], 1), 1)
+    for part in (slice(start, start + step) for start in range(0, len(indices), step)):
+        rows = widened(table.index_select(0, indices[part]))
+        rows = rows if weights is None else rows * weights[part, None]
+        kept = (indices[part] != padding_idx) & (bags[part] < count)
+        result.index_add_(0, bags[part][kept], rows[kept])
+        sizes.index_add_(0, bags[part][kept], kept[kept].long())
+    if mode:
+        result /= sizes.clamp(min=1)[:, None]
+    return result.to(table.dtype), bags, sizes, bags.new_empty(0)
 
 
 RECIPES["_embedding_bag_forward_only"] = _embedding_bag
@@ -245,12 +244,10 @@ def nll_loss_forward(
 
 
 @_recipe
-def arange(*bounds: float, like: Tensor) -> Tensor:
-    start, _, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    return (torch.arange(len(like), device=like.device).double() * step + start).to(like.dtype)
-
-
-@_recipe
-def linspace(start: float, end: float, steps: int, *, like: Tensor) -> Tensor:
-    share = torch.arange(steps, device=like.device).double() / max(steps - 1, 1)
-    return ((1 - share) * start + share * end).to(like.dtype)
+def unfold_backward(frames: Tensor, shape: Sequence[int], dim: int, size: int, step: int) -> Tensor:
+    """Adds up overlapping frames, as istft does, from the first frame to the last."""
+    result = frames.new_zeros(shape)
+    windows = result.unfold(dim, size, step)
+    for start in reversed(range(0, size, step)):
+        windows[..., start : start + step] += frames[..., start : start + step]
+    return result

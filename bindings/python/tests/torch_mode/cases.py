@@ -37,6 +37,8 @@ zeros = torch.copysign(torch.zeros(3, 37, 24), x)
 attend = F.scaled_dot_product_attention
 words, lstm = torch.arange(24) % 9, seeded(nn.LSTM(24, 7))
 encoder_layer = nn.TransformerEncoderLayer(24, 4, 40, batch_first=True)
+KINDS_OF_WINDOW = "bartlett", "blackman", "hamming", "hann", "kaiser"
+WINDOWS = [getattr(torch, f"{kind}_window") for kind in KINDS_OF_WINDOW]
 
 CASES = {
     "linear": lambda: F.linear(x, w, bias),
@@ -161,6 +163,17 @@ CASES = {
     "nearest grid sample": lambda: F.grid_sample(
         image, random(2, 5, 7, 2), "nearest", "border", True
     ),
+    "istft": lambda: torch.istft(torch.complex(x, y), 72, 10, window=torch.hann_window(72)),
+    "spectrogram": lambda: torch.fft.rfft(x).abs() ** 2 + (torch.fft.rfft(y) / 3).angle(),
+    "rotation": lambda: torch.view_as_real(torch.polar(positive, y) * torch.complex(x, z) + 2j),
+    "complex exp": lambda: (1j * x + y).exp().conj_physical().mean(1).imag,
+    "windows": lambda: torch.cat(
+        [window(n, n % 2 == 0) for window in WINDOWS for n in (0, 1, 2, 7, 400)]
+    ),
+    "frequencies": lambda: torch.cat([torch.fft.fftfreq(38, 0.3), torch.fft.rfftfreq(37)]),
+    "a resampling filter": lambda: ((t := positive.double() * 3).cos() ** 2 * t.sin() / t).float(),
+    "prod": lambda: x.prod(1) + x[0, 0].prod(),
+    "special functions": lambda: x.erfc() + x.sinc() + x.i0() + (x / 2.1).erfinv() + x.hypot(y),
     "prelu": layer(nn.PReLU(6), image),
 }
 for name in ["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "reciprocal"]:

@@ -1,0 +1,78 @@
+"""Steps that PyTorch or torchvision would choose by shape, layout or CPU, before the mode sees any.
+
+Importing this installs the hooks that make those choices. Outside the mode they change nothing.
+"""
+
+import functools
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from samebits.torch._presence import is_on
+
+COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+aten = torch.ops.aten
+
+
+def _from_the_left(op: OpOverload, matrices: Sequence[Tensor], **options: Any) -> Any:
+    """The cheapest order depends on the number of rows."""
+    if len(matrices) > 2 and all(each.ndim == 2 for each in matrices[1:-1]):
+        first = matrices[0]
+        if first.ndim == 2 or (first.ndim == 1 and "multi_dot" in op._opname):
+            matrices = functools.reduce(torch.matmul, matrices[:-1]), matrices[-1]
+    return op._op_dk(COMPOSITE, matrices, **options)
+
+
+def _einsum(op: OpOverload, *args: Any, path: Any = None) -> Any:
+    """With no path it goes from the left. opt_einsum, if installed, picks one by the sizes."""
+    return op._op_dk(COMPOSITE, *args)
+
+
+def _tensordot(op: OpOverload, a: Tensor, b: Tensor, *axes: Sequence[int]) -> Any:
+    """For a lone result from strided operands, PyTorch would add up rounded products."""
+    terms = math.prod(a.shape[axis] for axis in axes[0] if -a.ndim <= axis < a.ndim)
+    if a.numel() == b.numel() == terms:
+        a, b = a.contiguous(), b.contiguous()
+    return op._op_dk(COMPOSITE, a, b, *axes)
+
+
+# Each takes the operation and its arguments, and runs in the mode.
+IN_ONE_ORDER: dict[OpOverload, Any] = {
+    aten.linalg_multi_dot.default: _from_the_left,
+    aten.linalg_multi_dot.out: _from_the_left,
+    aten.chain_matmul.default: _from_the_left,
+    aten.chain_matmul.out: _from_the_left,
+    aten.tensordot.default: _tensordot,
+    **({aten.einsum.default: _einsum} if torch.backends.opt_einsum.is_available() else {}),
+}
+
+
+def _instead_of_autograd(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    """Autograd would split the operation, and still follows each step."""
+    with torch._C.DisableTorchFunction():
+        if is_on():
+            return IN_ONE_ORDER[op](op, *args, **kwargs)
+        return op._op_dk(COMPOSITE, *args, **kwargs)
+
+
+_library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+for _op in IN_ONE_ORDER:
+    for _key in "AutogradCPU", "AutogradCUDA":
+        _library.impl(_op, functools.partial(_instead_of_autograd, _op), _key)  # type: ignore[no-untyped-call]
+
+_real_capability = torch._C._get_cpu_capability
+
+
+def _capability() -> str:
+    """On an x86 CPU without AVX2, torchvision would resize an 8-bit image as floats."""
+    caller = sys._getframe(1).f_back  # of torch.backends.cpu.get_cpu_capability
+    from_torchvision = caller and caller.f_globals.get("__name__", "").startswith("torchvision.")
+    return "AVX2" if from_torchvision and is_on() else _real_capability()
+
+
+torch._C._get_cpu_capability = _capability
