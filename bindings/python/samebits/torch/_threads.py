@@ -2,14 +2,10 @@
 
 After each parallel operation PyTorch's OpenMP workers spin, for up to 200 ms, on the cores that
 samebits' workers need. So in the mode PyTorch runs on the calling thread alone, and samebits uses
-no more threads than PyTorch would have.
+no more threads than PyTorch would have. Both hold for the calling thread, and for no other.
 """
 
-import contextlib
 import ctypes
-import functools
-import threading
-from collections.abc import Iterator
 
 import torch
 
@@ -19,50 +15,26 @@ from samebits import _settings
 # It is missing if PyTorch has no OpenMP, and on Windows, which does not search a DLL's imports.
 _set_openmp_threads = getattr(ctypes.CDLL(torch._C.__file__), "omp_set_num_threads", None)
 
-# Kept, so that a block for each request does not start new workers each time.
-_smaller_context = functools.lru_cache(maxsize=1)(_settings.Context)
 
-
-class _Limit:
-    """samebits' thread count is the process's: the first block in lowers it, the last restores."""
+class Handover:
+    """Of one thread's share of the cores, from PyTorch to samebits."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._blocks = 0
-        self._change: tuple[_settings.Context, _settings.Context] | None = None
+        self._threads: int | None = None
 
-    def hold(self, threads: int) -> None:
-        with self._lock:
-            self._blocks += 1
-            usual = _settings.context
-            if self._blocks == 1 and threads < usual.threads:
-                _settings.context = _smaller_context(threads, usual.isa)
-                self._change = usual, _settings.context
+    def begin(self, anew: bool = False) -> None:
+        """`anew` is for when PyTorch's count has been set since."""
+        if anew or self._threads is None:
+            self._threads = torch.get_num_threads()
+        _settings.limit_threads(self._threads)
+        if _set_openmp_threads:
+            _set_openmp_threads(1)
 
-    def release(self) -> None:
-        with self._lock:
-            self._blocks -= 1
-            if self._blocks or not self._change:
-                return
-            (usual, smaller), self._change = self._change, None
-            if _settings.context is smaller:
-                _settings.context = usual
-            elif _settings.context.threads == smaller.threads:  # only the ISA was set meanwhile
-                _settings.set_num_threads(usual.threads)
+    def restore_pytorch(self) -> None:
+        if self._threads and _set_openmp_threads and torch.get_num_threads() == 1:
+            _set_openmp_threads(self._threads)
+        self._threads = None
 
-
-_limit = _Limit()
-
-
-@contextlib.contextmanager
-def handed_to_samebits() -> Iterator[None]:
-    threads = torch.get_num_threads()
-    _limit.hold(threads)
-    if _set_openmp_threads:
-        _set_openmp_threads(1)
-    try:
-        yield
-    finally:
-        if _set_openmp_threads and torch.get_num_threads() == 1:
-            _set_openmp_threads(threads)
-        _limit.release()
+    def end(self) -> None:
+        self.restore_pytorch()
+        _settings.limit_threads(None)
