@@ -8,6 +8,7 @@ from samebits.torch._blocks import reproducible
 from samebits.torch._check import Difference, check
 from samebits.torch._packing import freeze, unfreeze
 from samebits.torch._process import disable, enable
+from samebits.torch._random import row_seeds
 from samebits.torch._reports import NotReproducibleError, NotReproducibleWarning
 from samebits.torch._trace import trace
 
@@ -20,6 +21,7 @@ __all__ = [
     "enable",
     "freeze",
     "reproducible",
+    "row_seeds",
     "trace",
     "unfreeze",
 ]
