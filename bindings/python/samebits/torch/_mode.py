@@ -15,6 +15,7 @@ from samebits.torch import _stacks, _tracers
 from samebits.torch._dispatch import Dispatcher
 from samebits.torch._on_gpu import Args, Options
 from samebits.torch._shortcuts import Shortcuts
+from samebits.torch._subnormals import TINY, without_flushing
 from samebits.torch._summons import Summons
 from samebits.torch._threads import Handover
 
@@ -65,6 +66,8 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
     ) -> Any:
         if self.unsettled and not self.settle():
             return op(*args, **kwargs or {})
+        if not TINY * 1.0:
+            return without_flushing(self.__torch_dispatch__, op, types, args, kwargs)
         is_unusual = _stacks.DISPATCH.depth() or type(op) is not torch._ops.OpOverload
         if is_unusual and _tracers.is_left_to_pytorch(op, self.strict):
             return op(*args, **kwargs or {})

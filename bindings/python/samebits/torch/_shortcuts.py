@@ -25,6 +25,7 @@ from samebits.torch._precision import SHORT_TYPES, Kernel, for_inference
 from samebits.torch._products import PRODUCTS
 from samebits.torch._reports import Unsupported, report
 from samebits.torch._stacks import DISPATCH, FUNCTION
+from samebits.torch._subnormals import TINY, without_flushing
 from samebits.torch._tracers import CONTROL_FLOW, is_exporting, is_recording
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _MOVEMENT = """
     __getitem__ chunk clone contiguous expand flatten permute reshape split squeeze t transpose
     unbind unflatten unsqueeze view view_as
 """
-_UNLESS_QUANTISED = "cat float masked_fill neg stack to where"
+_UNLESS_QUANTISED = "cat float masked_fill stack to where"
 _ARITHMETIC = "__add__ __iadd__ __imul__ __mul__ __radd__ __rmul__ __sub__ add add_ mul mul_ sub"
 _DIVISION = "__truediv__ div"
 # These take axes or sizes, which PyTorch lets a tensor stand for.
@@ -109,6 +110,10 @@ def _are_exact(args: Args, kwargs: Options) -> bool:
 
 def _arithmetic(mode: "ThreadMode", function: Kernel, args: Args, kwargs: Options) -> Any:
     return function(*args) if _are_exact(args, kwargs) else _DECLINED
+
+
+def _negation(mode: "ThreadMode", function: Kernel, args: Args, kwargs: Options) -> Any:
+    return function(*args) if args and args[0].is_floating_point() else _DECLINED
 
 
 def _division(mode: "ThreadMode", function: Kernel, args: Args, kwargs: Options) -> Any:
@@ -191,6 +196,7 @@ def _shortcuts(pad_invariant: bool) -> dict[Kernel, Shortcut]:
         **dict.fromkeys(_UNLESS_QUANTISED.split(), _moved_unless_quantised),
         **dict.fromkeys(_ARITHMETIC.split(), _arithmetic),
         **dict.fromkeys(_DIVISION.split(), _division),
+        "neg": _negation,
         **dict.fromkeys(("pow", "__pow__"), _power),
         **dict.fromkeys(("matmul", "__matmul__"), _on_samebits(products.matmul)),
     }
@@ -223,6 +229,8 @@ class Shortcuts(TorchFunctionMode):
         mode, kwargs = self._mode, kwargs or {}
         if mode.unsettled and not mode.settle():
             return function(*args, **kwargs)
+        if not TINY * 1.0:
+            return without_flushing(self.__torch_function__, function, types, args, kwargs)
         shortcut = _SHORTCUTS[mode.pad_invariant].get(function)
         if shortcut is not None and "out" not in kwargs and _dispatch_modes():
             with Suspension(_pop, _push) as innermost:

@@ -2,11 +2,15 @@
 
 import warnings
 
+import pytest
 import samebits
 import torch
 from samebits.torch import NotReproducibleError
 
 _VALUES = torch.ones(2)
+needs_torchscript = pytest.mark.skipif(
+    not hasattr(torch.jit, "script"), reason="this PyTorch no longer has TorchScript"
+)
 
 
 def state():

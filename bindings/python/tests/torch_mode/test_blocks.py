@@ -1,6 +1,7 @@
 """Blocks and decorators, with generators, coroutines, threads and interruptions."""
 
 import asyncio
+import contextlib
 import inspect
 import os
 import signal
@@ -196,20 +197,24 @@ def test_a_block_changes_no_other_threads_counts():
 def interrupted(rng):
     """Repeats a call until a KeyboardInterrupt comes, at a random moment."""
 
-    def repeat(call):
-        try:
-            signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-3))
-            while True:
-                call()
-        except KeyboardInterrupt:
-            pass
+    def interrupt(*_):
+        came.append(True)
+        raise KeyboardInterrupt
 
-    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    def repeat(call):
+        came.clear()
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-3))
+            while not came:  # Python drops one that comes while it frees a generator
+                call()
+
+    came, usual = [], signal.signal(signal.SIGALRM, interrupt)
     yield repeat
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, usual)
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_interrupt_in_a_block_leaves_it_on(interrupted):
     x = torch.ones(2, 8)
 
@@ -223,6 +228,7 @@ def test_an_interrupt_in_a_block_leaves_it_on(interrupted):
             assert (depths(), state()) == ((1, 1), "strict")
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_interrupt_on_entry_or_exit_leaves_it_off(interrupted):
     def enter_and_leave():
         with reproducible():

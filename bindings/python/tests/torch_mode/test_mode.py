@@ -1,3 +1,4 @@
+import contextlib
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,7 +17,6 @@ places = torch.tensor([0, 0])
 REPORTED = {
     "aten.lgamma.*no recipe": lambda: x.lgamma(),
     "aten.digamma.*no recipe": lambda: torch.arange(5).digamma(),
-    "aten.randn.*no recipe": lambda: torch.randn(3),
     "aten.index_put.*no recipe": lambda: x.index_put((places,), x[:2], accumulate=True),
     "aten.addmm.*needs gradients": lambda: layer(x),
     "aten.relu_.*needs gradients": lambda: F.relu(layer.bias * 2, inplace=True),
@@ -143,7 +143,7 @@ def test_a_compiled_model_runs_uncompiled():
 @pytest.mark.parametrize("spelled", [np.int64, np.uint8, torch.tensor])
 def test_an_axis_may_be_any_integer(spelled):
     with reproducible(strict=True):
-        for call in x.sum, x.mean, x.softmax:
+        for call in x.sum, x.mean, x.softmax, x.var:
             assert_same_bits(call(spelled(0)), call(0))
 
 
@@ -176,6 +176,20 @@ def test_a_failure_is_not_taken_for_a_refusal(monkeypatch, error):
     monkeypatch.setattr(samebits, "rms_norm", fail)
     with reproducible(), pytest.raises(error, match="planted"):
         F.rms_norm(x, [24])
+
+
+@pytest.mark.parametrize("route", [contextlib.nullcontext, torch._C.DisableTorchFunction])
+def test_a_thread_that_flushes_subnormals_gets_the_same_bits(route):
+    expected = x * 1e-39
+    assert expected.any()
+    try:
+        torch.set_flush_denormal(True)
+        with reproducible(strict=True), route():
+            result = x * 1e-39
+        assert not (x * 1e-39).any()
+    finally:
+        torch.set_flush_denormal(False)
+    assert_same_bits(result, expected)
 
 
 def test_an_old_pytorch_is_refused_on_import():

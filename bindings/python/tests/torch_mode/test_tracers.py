@@ -3,6 +3,7 @@
 import pytest
 import torch
 from cases import seeded, x, y
+from probes import needs_torchscript
 from samebits.torch import NotReproducibleError, NotReproducibleWarning, reproducible
 from support import assert_same_bits
 from torch import nn
@@ -21,7 +22,9 @@ TRACERS = {
 }
 
 
-@pytest.mark.parametrize("tracer", TRACERS)
+@pytest.mark.parametrize(
+    "tracer", [pytest.param("jit", marks=needs_torchscript), *list(TRACERS)[1:]]
+)
 def test_a_trace_holds_the_operations_and_not_their_results(tracer):
     with strictly:
         assert_same_bits(TRACERS[tracer]()(y), model(y))
@@ -41,6 +44,7 @@ def test_a_block_in_a_traced_function_is_reported():
         make_fx(strictly(lambda x: model(x)))(x)
 
 
+@needs_torchscript
 def test_torchscript_gives_the_report():
     class Model(nn.Module):
         def forward(self, x):

@@ -5,6 +5,7 @@ import pytest
 import samebits
 import torch
 from cases import image, random, seeded
+from probes import needs_torchscript
 from samebits.torch import freeze, reproducible, unfreeze
 from support import assert_same_bits
 
@@ -46,6 +47,7 @@ def test_small_weights_are_packed_once_for_all_blocks(packings):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
+@needs_torchscript
 def test_weights_are_packed_once_under_torchscript(packings):
     scripted = torch.jit.script(convolution())
     for _ in range(3):
