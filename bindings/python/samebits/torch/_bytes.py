@@ -28,7 +28,7 @@ def _product(a: Tensor, b: Tensor) -> Any:
 
 
 def _triangle(x: Doubles) -> Doubles:
-    return np.maximum(1 - np.abs(x), 0)
+    return np.where(np.abs(x) < 1, 1 - np.abs(x), 0)
 
 
 def _cubic(a: float) -> Filter:
@@ -42,7 +42,7 @@ def _cubic(a: float) -> Filter:
 
 def _lanczos(x: Doubles) -> Doubles:
     def sinc(angle: Doubles) -> Doubles:
-        return np.divide(samebits.apply("sin", angle), angle, np.ones_like(x), where=angle != 0)
+        return np.where(angle, samebits.apply("sin", angle) / np.where(angle, angle, 1), 1)
 
     return np.where(np.abs(x) < 3, sinc(x * math.pi) * sinc(x / 3 * math.pi), 0)
 

@@ -378,7 +378,7 @@ def _takes_as_it_is(name: str, x: Tensor) -> bool:
     """Whether the operation has a recipe for x's dtype, besides that for float32."""
     if x.dtype is torch.complex64:
         return name in FOURIER
-    return name in _OF_FLOAT64 and x.dtype is torch.float64 and x.is_cpu
+    return name in _OF_FLOAT64 and x.dtype is torch.float64
 
 
 def _compute(

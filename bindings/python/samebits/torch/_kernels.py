@@ -217,10 +217,11 @@ def pooling(function: Kernel, rank: int) -> Kernel:
 
 def _also_of_float64(name: str, kernel: Kernel) -> Kernel:
     def of_either(input: Tensor) -> Any:
-        if input.dtype is not torch.float64 or not input.is_cpu:
+        if input.dtype is not torch.float64:
             return kernel(input)
         refuse_gradients(input)
-        return samebits.apply(name, input, out=torch.empty_like(input))
+        on_cpu = input.cpu()  # the CUDA library has no float64
+        return samebits.apply(name, on_cpu, out=torch.empty_like(on_cpu)).to(input.device)
 
     return of_either
 

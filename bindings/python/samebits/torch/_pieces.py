@@ -43,7 +43,8 @@ def _is_small(tensors: list[Tensor]) -> bool:
 
 
 def _may_be_written_early(target: Tensor, operands: list[Tensor]) -> bool:
-    return all(each is target or not torch._C._is_alias_of(each, target) for each in operands)
+    memory = target.untyped_storage()
+    return all(each is target or each.untyped_storage() is not memory for each in operands)
 
 
 def in_pieces(
@@ -65,7 +66,7 @@ def in_pieces(
     axes = [axis for axis in range(len(shape)) if axis not in whole]
     keeps_layout = largest.shape == shape and not whole
     if keeps_layout:
-        axes.sort(key=lambda axis: -largest.stride(axis))
+        axes.sort(key=lambda axis: -largest.stride()[axis])
     result = None
     for piece in pieces(shape, axes, largest.is_cpu):
         part = function(*(part_of(each, piece) for each in operands))

@@ -3,7 +3,7 @@
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 
-class Mode(TorchDispatchMode):
+class Mode(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """The dispatcher's base, which its own tables can import."""
 
     def settle(self) -> bool:

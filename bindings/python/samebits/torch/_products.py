@@ -76,8 +76,8 @@ class Products:
             return of_rows(input)
         rows = input.flatten(0, -2)
         result = rows.new_empty(len(rows), len(weight))
-        for part, target in zip(rows.split(step), result.split(step), strict=True):
-            target.copy_(of_rows(part))
+        for start in range(0, len(rows), step):
+            result[start : start + step] = of_rows(rows[start : start + step])
         return result.view(*input.shape[:-1], -1)
 
     def matmul(self, input: Tensor, other: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def _filled(x: Tensor, generator: Source, draw: Draw) -> Tensor:
     in_place = x.is_cpu and x.is_contiguous()
     dense = x if in_place else torch.empty(x.shape, dtype=x.dtype, device="cpu")
     for share, source in _shares(dense, generator):
-        pieces = share.view(-1).split(MOST)
+        pieces = torch.split(share.view(-1), MOST)
         for piece, values in zip(pieces, draw(list(map(len, pieces)), source), strict=True):
             piece.copy_(values)
     return x if in_place else x.copy_(dense)
@@ -163,18 +163,19 @@ def _normal(mean: Any, std: Any = 1, size: Any = None, generator: Source = None,
 def _multinomial(x: Tensor, count: int, replacement: bool = False, generator: Source = None) -> Any:
     """PyTorch's methods and use of the generator, in float64."""
     _require_floats(x, generator)
-    if x.ndim not in (1, 2) or count <= 0 or (count > x.shape[-1] and not replacement):
+    if x.ndim not in (1, 2) or count <= 0 or x.shape[-1] < (1 if replacement else count):
         raise ValueError(f"it draws {count} from shape {tuple(x.shape)}")
-    rows = torch.atleast_2d(x.detach().cpu())
+    rows = x.detach().cpu().reshape(-1, x.shape[-1])
     result = rows.new_empty((len(rows), count), dtype=torch.int64)
-    if len(rows):
-        least, most = rows.aminmax(dim=1) if rows.numel() else (rows.new_zeros(1),) * 2
-        if not ((least >= 0) & (most > 0) & (most < math.inf)).all():
-            raise ValueError("a row is all zeros, or has a value that is no probability")
+    least, most = rows.aminmax(dim=1)
+    if not ((least >= 0) & (most > 0) & (most < math.inf)).all():
+        raise ValueError("a row is all zeros, or has a value that is no probability")
     shares = zip(_shares(rows, generator), _shares(result, generator), strict=True)
     for (share, source), (chosen, _) in shares:
         step = max(MOST // max(rows.shape[1], count), 1)
-        for weights, places in zip(share.split(step), chosen.split(step), strict=True):
+        for weights, places in zip(
+            torch.split(share, step), torch.split(chosen, step), strict=True
+        ):
             places.copy_(_chosen(weights.double(), count, replacement, source))
     return result.view(*x.shape[:-1], count).to(x.device)
 

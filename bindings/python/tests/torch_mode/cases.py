@@ -37,8 +37,7 @@ zeros = torch.copysign(torch.zeros(3, 37, 24), x)
 attend = F.scaled_dot_product_attention
 words, lstm = torch.arange(24) % 9, seeded(nn.LSTM(24, 7))
 encoder_layer = nn.TransformerEncoderLayer(24, 4, 40, batch_first=True)
-KINDS_OF_WINDOW = "bartlett", "blackman", "hamming", "hann", "kaiser"
-WINDOWS = [getattr(torch, f"{kind}_window") for kind in KINDS_OF_WINDOW]
+WINDOWS = torch.bartlett_window, torch.blackman_window, torch.hamming_window, torch.hann_window
 
 CASES = {
     "linear": lambda: F.linear(x, w, bias),
@@ -170,6 +169,7 @@ CASES = {
     "windows": lambda: torch.cat(
         [window(n, n % 2 == 0) for window in WINDOWS for n in (0, 1, 2, 7, 400)]
     ),
+    "kaiser window": lambda: torch.kaiser_window(37, False, 5, device="cpu").to(x.device),
     "frequencies": lambda: torch.cat([torch.fft.fftfreq(38, 0.3), torch.fft.rfftfreq(37)]),
     "a resampling filter": lambda: ((t := positive.double() * 3).cos() ** 2 * t.sin() / t).float(),
     "prod": lambda: x.prod(1) + x[0, 0].prod(),

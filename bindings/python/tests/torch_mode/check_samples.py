@@ -11,9 +11,11 @@ import pytest
 import replay
 import samebits
 import torch
+from cases import random
 from opinfo import OPERATIONS, calls_of, copied, reversed_in_memory, spaced, widened
 from replay import REPORTED, Recorder, digest, outcome
-from support import python
+from samebits.torch import reproducible
+from support import assert_same_bits, python
 from torch.utils._pytree import tree_leaves
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # PyTorch's, on old operations
@@ -90,6 +92,14 @@ def test_a_sample_is_reported_or_close_to_pytorch_with_one_hash_in_any_layout(na
         except (Exception, pytest.fail.Exception) as fault:
             faults.append(f"{label}: {fault!r:.300}")
     assert not faults, "\n".join(faults[:5])
+
+
+@pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
+def test_opt_einsum_does_not_pick_the_order(gradients_off):
+    assert torch.backends.opt_einsum.is_available()
+    rows, a, b = random(200, 24), random(24, 40), random(40, 8)
+    with gradients_off(), reproducible(strict=True):
+        assert_same_bits(torch.einsum("ij,jk,kl->il", rows, a, b), rows @ a @ b)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import math
 import os
+from itertools import product
 
 import numpy as np
 import pytest
@@ -99,13 +100,22 @@ def test_a_product_of_bytes_does_not_saturate():
         assert torch.equal(torch._int_mm(a, b), a.int() @ b.int())
 
 
-@pytest.mark.parametrize("antialias", [False, True])
-@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize(
+    ("mode", "antialias"),
+    [
+        *product(["bilinear", "bicubic"], [False, True]),
+        *[("lanczos", True)] * hasattr(torch.ops.aten, "_upsample_lanczos2d_aa"),
+    ],
+)
 @pytest.mark.parametrize("order", [torch.contiguous_format, torch.channels_last])
 def test_an_8_bit_image_is_resized_as_in_pytorch(mode, antialias, order):
     pixels = ((random(2, 3, 37, 50) + 2) * 64).byte().to(memory_format=order)
     sizes = [{"size": each} for each in ((9, 13), (37, 71), (80, 50), (37, 50), (1, 2), (224, 224))]
-    for options in *sizes, {"scale_factor": 1.7}, {"size": (20, 90), "align_corners": True}:
+    for options in (
+        *sizes,
+        {"scale_factor": 1.7},
+        {"size": (20, 90), "align_corners": mode != "lanczos"},
+    ):
         expected = F.interpolate(pixels, mode=mode, antialias=antialias, **options)
         with reproducible(strict=True):
             result = F.interpolate(pixels, mode=mode, antialias=antialias, **options)
@@ -146,6 +156,12 @@ def test_a_chain_of_products_goes_from_the_left_in_any_batch(gradients_off):
         assert_same_bits(torch.linalg.multi_dot([rows[0], a, b]), expected[0])
         assert_same_bits(torch.linalg.multi_dot([rows, a, b], out=torch.empty(0)), expected)
         assert_same_bits(torch.chain_matmul(rows, a, b), expected)
+
+
+def test_a_lone_result_of_tensordot_is_a_product_in_any_layout():
+    a, b = random(300, 2), random(300, 2, seed=1)
+    with reproducible(strict=True):
+        assert_same_bits(torch.tensordot(a[:, 0], b[:, 0], 1), a[:, 0] @ b[:, 0])
 
 
 def test_outside_the_mode_a_chain_keeps_pytorchs_order_and_gradients():
