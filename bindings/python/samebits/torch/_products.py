@@ -1,7 +1,9 @@
 """Matrix products with PyTorch's arguments. 16-bit weights are read as they are."""
 
+import math
 from typing import Any
 
+import numpy as np
 from torch import Tensor, float32
 
 import samebits
@@ -27,6 +29,12 @@ def _rows(weight: Tensor, transposed: bool) -> Array:
 
 def _stored(result: Tensor, like: Tensor) -> Tensor:
     return result if like.dtype is float32 else result.to(like.dtype)
+
+
+def _of_ranks(ranks: tuple[int, int], a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
+        raise ValueError(f"its operands have shapes {a.shape} and {b.shape}")
+    return a, b
 
 
 class Products:
@@ -65,31 +73,32 @@ class Products:
             redo_without_tail(product.numpy(), a.numpy(), values.T if by_rows else values, bias)
         return product
 
-    def linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        def of_rows(rows: Tensor) -> Tensor:
-            return _stored(self._product(rows, weight, bias, True), input)
+    def _rounded(
+        self, a: Tensor, b: Tensor, bias: Tensor | None = None, by_rows: bool = False
+    ) -> Tensor:
+        """That product in a's dtype. In 16 bits, a large one is widened some rows at a time."""
+        if a.dtype is float32 or a.ndim < 2 or b.ndim < 2:
+            return _stored(self._product(a, b, bias, by_rows), a)
+        leading = a.shape[:-2] if b.ndim == 2 else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        n = b.shape[-2 if by_rows else -1]
+        # Pieces are four times the usual size, since each reads all of b.
+        sizes = *leading, a.shape[-2], max(a.shape[-1], n) // 4
+        if math.prod(sizes) <= _pieces.MOST:
+            return _stored(self._product(a, b, bias, by_rows), a)
+        result = a.new_empty(*sizes[:-1], n)
+        for piece in _pieces.pieces(sizes, range(len(sizes) - 1), a.is_cpu):
+            matrices = b if b.ndim == 2 else _pieces.part_of(b, (*piece[:-2], *[slice(None)] * 2))
+            result[piece] = self._product(_pieces.part_of(a, piece), matrices, bias, by_rows)
+        return result
 
-        if input.dtype is float32 or input.ndim < 2 or weight.ndim != 2:
-            return of_rows(input)
-        step = max(4 * _pieces.MOST // max(*weight.shape, 1), 1)  # as each piece reads all weights
-        if input.numel() <= step * input.shape[-1]:
-            return of_rows(input)
-        rows = input.flatten(0, -2)
-        result = rows.new_empty(len(rows), len(weight))
-        for start in range(0, len(rows), step):
-            result[start : start + step] = of_rows(rows[start : start + step])
-        return result.view(*input.shape[:-1], -1)
+    def linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        return self._rounded(input, weight, bias, True)
 
     def matmul(self, input: Tensor, other: Tensor) -> Tensor:
-        return _stored(self._product(input, other, None), input)
-
-    def _of_ranks(self, ranks: tuple[int, int], a: Tensor, b: Tensor) -> Tensor:
-        if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
-            raise ValueError(f"its operands have shapes {a.shape} and {b.shape}")
-        return self._product(a, b, None)
+        return self._rounded(input, other)
 
     def _matmul(self, *ranks: Any) -> Kernel:
-        return lambda a, b: _stored(self._of_ranks(ranks, a, b), a)
+        return lambda a, b: self._rounded(*_of_ranks(ranks, a, b))
 
     def _plus_product(self, *ranks: Any, as_blas: bool = True) -> Kernel:
         """beta·input + alpha·(a @ b), with each step rounded to float32.
@@ -102,11 +111,11 @@ class Products:
         ) -> Tensor:
             is_linear = beta == alpha == 1 and ranks == (2, 2) == (mat1.ndim, mat2.ndim)
             if is_linear and input.shape == mat2.shape[1:]:
-                return _stored(self._product(mat1, mat2, input), mat1)
+                return self._rounded(mat1, mat2, input)
             refuse_gradients(input)
             if input.dtype is not mat1.dtype:
                 raise TypeError("its operands' dtypes differ")
-            result = self._of_ranks(ranks, mat1, mat2)
+            result = self._product(*_of_ranks(ranks, mat1, mat2), None)
             if alpha == 0 and as_blas:
                 result.nan_to_num_(0, 0, 0)
             if alpha != 1:

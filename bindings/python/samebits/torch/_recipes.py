@@ -24,6 +24,8 @@ from samebits.torch._resampling import RESAMPLING
 
 Axes = list[int] | None
 
+_BLOCK = 16384  # the terms in a block of a long sum
+
 RECIPES: dict[str, Kernel] = {
     **OF_TWO,
     **RESAMPLING,
@@ -92,14 +94,25 @@ def logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
     return in_pieces(of_rows, [x], _axes(x, dim)) if x.numel() else x.sum(dim, keepdim).log()
 
 
-def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Tensor:
+def _total(term: Kernel, x: Tensor, dim: Axes, keepdim: bool) -> Any:
+    """term(x).sum(dim). One long row's terms are made as they are added, in a long sum's blocks."""
+    count = x.numel()
+    is_long = count > max(_pieces.MOST, _BLOCK) and x.is_cpu
+    if not is_long or math.prod(x.shape[axis] for axis in _axes(x, dim)) != count:
+        return term(x).sum(dim, keepdim)
+    blocks = torch.split(x.flatten(), _BLOCK)
+    total = torch.stack([term(each).sum() for each in blocks]).double().cumsum(0)[-1].float()
+    return total.view([1] * x.ndim).sum(dim, keepdim)
+
+
+def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Any:
     if ord is None or ord == 2:
-        return (x * x).sum(dim, keepdim).sqrt()
+        return _total(lambda x: x * x, x, dim, keepdim).sqrt()
     if math.isinf(ord):
         return (torch.amax if ord > 0 else torch.amin)(x.abs(), dim or (), keepdim)
     if ord == 0:
-        return (x != 0).float().sum(dim, keepdim)
-    return x.abs().pow(ord).sum(dim, keepdim).pow(1 / ord)
+        return _total(lambda x: (x != 0).float(), x, dim, keepdim)
+    return _total(lambda x: x.abs().pow(ord), x, dim, keepdim).pow(1 / ord)
 
 
 @_recipe
@@ -188,10 +201,15 @@ def _grouped_mm(x: Tensor, weights: Tensor, ends: Tensor | None = None) -> Tenso
 
 @_recipe
 def _trilinear(x: Tensor, weight: Tensor, y: Tensor, *axes: Any) -> Tensor:
-    if axes[:4] != ([1, 3], [0], [1, 2], [2, 3]):
+    if axes[:4] != ([1, 3], [0], [1, 2], [2, 3]) or len(x) != len(y):
         raise Unsupported("it is not a bilinear layer")
-    rows = functional.linear(y, weight.flatten(0, 1))
-    return (torch.unflatten(rows, 1, weight.shape[:2]) * x[:, None]).sum(2)
+
+    def of_rows(x: Tensor, y: Tensor) -> Tensor:
+        rows = functional.linear(y, weight.flatten(0, 1))
+        return (torch.unflatten(rows, 1, weight.shape[:2]) * x[:, None]).sum(2)
+
+    step = max(_pieces.MOST // max(math.prod(weight.shape[:2]), 1), 1)
+    return torch.cat(list(map(of_rows, torch.split(x, step), torch.split(y, step))))
 
 
 @_recipe

@@ -9,6 +9,7 @@ from torch import Tensor
 
 import samebits
 from samebits.torch._formats import in_format_of
+from samebits.torch._pieces import in_pieces
 from samebits.torch._precision import SHORT_TYPES, Kernel
 from samebits.torch._reports import Unsupported
 
@@ -88,17 +89,24 @@ def by_own_statistics(x: Tensor, weight: Any, bias: Any, eps: float) -> Tensor:
 
 def first_of_equals(x: Tensor, dim: int, values: Tensor, indices: Tensor) -> None:
     """Makes the chosen values, and their indices, those of the first equal element on the axis."""
+
+    def first_in(rows: Tensor, wanted: Tensor) -> Tensor:
+        equal = (rows == wanted) | (rows.isnan() & wanted.isnan())
+        return equal.view(torch.uint8).argmax(dim, keepdim=True)
+
     if x.ndim and x.numel():
         wanted = values if values.ndim == x.ndim else values.unsqueeze(dim)
-        equal = (x == wanted) | (x.isnan() & wanted.isnan())
-        first = equal.view(torch.uint8).argmax(dim, keepdim=True)
+        first = in_pieces(first_in, [x, wanted], [dim])
         values.copy_(x.gather(dim, first).view_as(values))
         indices.copy_(first.view_as(indices))
 
 
 def ranked(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Tensor:
     """topk's indices. Among equal values the lowest comes first."""
-    if x.dtype in (torch.float32, *SHORT_TYPES) and x.ndim <= 8:
-        indices: Tensor = samebits.top_k(x.detach().float(), k=k, axis=dim, smallest=not largest)[1]
-        return indices
-    return x.argsort(stable=True, dim=dim, descending=largest).narrow(dim, 0, k).contiguous()
+
+    def of_rows(rows: Tensor) -> Any:
+        if rows.dtype in (torch.float32, *SHORT_TYPES) and rows.ndim <= 8:
+            return samebits.top_k(rows.float(), k=k, axis=dim, smallest=not largest)[1]
+        return rows.argsort(stable=True, dim=dim, descending=largest).narrow(dim, 0, k).contiguous()
+
+    return in_pieces(of_rows, [x.detach()], [dim])

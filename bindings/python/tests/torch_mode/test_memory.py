@@ -23,6 +23,9 @@ CALLS = {
     "lerp": lambda: (torch.lerp, *[ones(12 * MIB)] * 3),
     "in place": lambda: (lambda x, y: x.add_(y, alpha=2)[0], ones(20 * MIB), ones(20 * MIB)),
     "norms": lambda: (lambda x: x.norm(dim=1), ones(20 * 1024, 1024)),
+    "one norm": lambda: (torch.norm, ones(20 * MIB)),
+    "bilinear": lambda: (F.bilinear, ones(900, 128), ones(900, 8), ones(128, 128, 8)),
+    "topk": lambda: (lambda x: x.topk(3)[1], ones(2000, 4000, dtype=torch.int32)),
     "probabilities": lambda: (torch.mm, torch.full((5000, 4001), 1 / 4001), ones(4001, 8)),
     "16-bit softmax": lambda: (torch.softmax, ones(16 * 1024, 1024, dtype=torch.bfloat16), 1),
     "16-bit attention": lambda: (
@@ -51,13 +54,17 @@ def test_a_call_takes_little_more_than_its_result(name):
 
 x, y = random(5, 37, 24), random(37, 1)
 IN_PIECES = {
-    "broadcast": lambda: torch.lerp(x, y, x[0, 0]),
+    "broadcast": lambda: torch.lerp(x[:2], y, x[0, 0]),
     "permuted": lambda: torch.add(x.permute(2, 0, 1), y.T, alpha=3),
     "in place, overlapping": lambda: (z := x.clone()).add_(z[0], alpha=3),
     "into out": lambda: torch.addcmul(x, y, y, out=torch.empty_like(x)),
     "logsumexp": lambda: x.logsumexp(1),
     "norm": lambda: x.norm(dim=(2, 0), keepdim=True),
-    "cdist": lambda: torch.cdist(x, x[0]),
+    "one norm": lambda: random(7, 9001).norm(dim=(0, 1), keepdim=True),
+    "bilinear": lambda: F.bilinear(x[0], x[1], x[:, :24]),
+    "ranks": lambda: torch.cat([x.round().topk(3, 1)[1], x.round().median(1, True)[1]], 1),
+    "16-bit matmul": lambda: x.half()[:, None] @ x.half().mT[:2],
+    "cdist": lambda: torch.cdist(x[:2, :9], x[0]),
     "probabilities": lambda: x.mT.softmax(-1) @ x,
     "16-bit gelu": lambda: F.gelu(x.bfloat16().mT),
     "16-bit mean": lambda: x.bfloat16().mean((0, -1)),
