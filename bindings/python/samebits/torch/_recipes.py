@@ -105,6 +105,16 @@ def _total(term: Kernel, x: Tensor, dim: Axes, keepdim: bool) -> Any:
     return total.view([1] * x.ndim).sum(dim, keepdim)
 
 
+@_recipe
+def nansum(x: Tensor, dim: Axes = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
+    require_float32(dtype)
+
+    def of_rows(rows: Tensor) -> Any:
+        return _total(lambda x: x.float().masked_fill(x.isnan(), 0), rows, dim, keepdim)
+
+    return in_pieces(of_rows, [x], _axes(x, dim))
+
+
 def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Any:
     if ord is None or ord == 2:
         return _total(lambda x: x * x, x, dim, keepdim).sqrt()

@@ -172,6 +172,7 @@ CASES = {
     "kaiser window": lambda: torch.kaiser_window(37, False, 5, device="cpu").to(x.device),
     "frequencies": lambda: torch.cat([torch.fft.fftfreq(38, 0.3), torch.fft.rfftfreq(37)]),
     "a resampling filter": lambda: ((t := positive.double() * 3).cos() ** 2 * t.sin() / t).float(),
+    "nansum": lambda: x.log().nansum(1),
     "prod": lambda: x.prod(1) + x[0, 0].prod(),
     "special functions": lambda: x.erfc() + x.sinc() + x.i0() + (x / 2.1).erfinv() + x.hypot(y),
     "prelu": layer(nn.PReLU(6), image),

@@ -1,16 +1,17 @@
 """Arguments and values at which a recipe could part from PyTorch, or from itself."""
 
 import math
-import os
+import platform
 from itertools import product
 
 import numpy as np
 import pytest
 import torch
 from cases import image, random, x
-from samebits.torch import NotReproducibleError, reproducible
-from support import assert_same_bits, python
+from samebits.torch import NotReproducibleError, _one_order, reproducible
+from support import assert_same_bits
 from torch.nn import functional as F
+from torchvision.transforms.v2.functional import resize
 
 zero, byte = np.int64(0), torch.tensor([200], dtype=torch.uint8)
 infinite, ones = torch.tensor([[math.inf, 1]]), torch.ones(2, 2)
@@ -94,6 +95,11 @@ def test_what_is_not_listed_as_exact_is_reported(call):
         call(quantised)
 
 
+def test_complex_negation_flips_the_sign_of_zeros():
+    with reproducible(strict=True):
+        assert torch.view_as_real(-torch.zeros(99, dtype=torch.complex64)).signbit().all()
+
+
 def test_a_product_of_bytes_does_not_saturate():
     a, b = torch.full((32, 64), 127, dtype=torch.int8), (random(64, 24) * 63).char()
     with reproducible(strict=True):
@@ -122,20 +128,15 @@ def test_an_8_bit_image_is_resized_as_in_pytorch(mode, antialias, order):
         torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True)
 
 
-def test_torchvision_resizes_alike_without_avx2():
-    script = """if True:
-        import samebits.torch, torch
-        from torchvision.transforms.v2.functional import resize
-        pixels = (torch.arange(3 * 37 * 50) ** 2 % 251).byte().view(3, 37, 50)
-        native = torch.nn.functional.interpolate(pixels[None], 20, mode="bilinear", antialias=True)
-        assert not torch.equal(resize(pixels, [20, 20]), native[0])
-        with samebits.torch.reproducible(strict=True):
-            assert torch.equal(resize(pixels, [20, 20]), native[0])
-            assert torch.backends.cpu.get_cpu_capability() != "AVX2"
-    """
-    if "AVX" not in torch.backends.cpu.get_cpu_capability():
-        pytest.skip("torchvision branches only on x86")
-    python("-c", script, env=os.environ | {"ATEN_CPU_CAPABILITY": "default"})
+def test_torchvision_resizes_alike_without_avx2(monkeypatch):
+    monkeypatch.setattr(_one_order, "_real_capability", lambda: "DEFAULT")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    pixels = ((random(3, 37, 50) + 2) * 64).byte()
+    native = F.interpolate(pixels[None], 20, mode="bilinear", antialias=True)[0]
+    assert not torch.equal(resize(pixels, [20, 20]), native)
+    with reproducible(strict=True):
+        assert torch.equal(resize(pixels, [20, 20]), native)
+        assert torch.backends.cpu.get_cpu_capability() == "DEFAULT"
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64])
