@@ -1,15 +1,17 @@
 """Arguments and values at which a recipe could part from PyTorch, or from itself."""
 
 import math
-import os
+import platform
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 from cases import image, random, x
-from samebits.torch import NotReproducibleError, reproducible
-from support import assert_same_bits, python
+from samebits.torch import NotReproducibleError, _one_order, reproducible
+from support import assert_same_bits
 from torch.nn import functional as F
+from torchvision.transforms.v2.functional import resize
 
 zero, byte = np.int64(0), torch.tensor([200], dtype=torch.uint8)
 infinite, ones = torch.tensor([[math.inf, 1]]), torch.ones(2, 2)
@@ -93,39 +95,48 @@ def test_what_is_not_listed_as_exact_is_reported(call):
         call(quantised)
 
 
+def test_complex_negation_flips_the_sign_of_zeros():
+    with reproducible(strict=True):
+        assert torch.view_as_real(-torch.zeros(99, dtype=torch.complex64)).signbit().all()
+
+
 def test_a_product_of_bytes_does_not_saturate():
     a, b = torch.full((32, 64), 127, dtype=torch.int8), (random(64, 24) * 63).char()
     with reproducible(strict=True):
         assert torch.equal(torch._int_mm(a, b), a.int() @ b.int())
 
 
-@pytest.mark.parametrize("antialias", [False, True])
-@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize(
+    ("mode", "antialias"),
+    [
+        *product(["bilinear", "bicubic"], [False, True]),
+        *[("lanczos", True)] * hasattr(torch.ops.aten, "_upsample_lanczos2d_aa"),
+    ],
+)
 @pytest.mark.parametrize("order", [torch.contiguous_format, torch.channels_last])
 def test_an_8_bit_image_is_resized_as_in_pytorch(mode, antialias, order):
     pixels = ((random(2, 3, 37, 50) + 2) * 64).byte().to(memory_format=order)
     sizes = [{"size": each} for each in ((9, 13), (37, 71), (80, 50), (37, 50), (1, 2), (224, 224))]
-    for options in *sizes, {"scale_factor": 1.7}, {"size": (20, 90), "align_corners": True}:
+    for options in (
+        *sizes,
+        {"scale_factor": 1.7},
+        {"size": (20, 90), "align_corners": mode != "lanczos"},
+    ):
         expected = F.interpolate(pixels, mode=mode, antialias=antialias, **options)
         with reproducible(strict=True):
             result = F.interpolate(pixels, mode=mode, antialias=antialias, **options)
         torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True)
 
 
-def test_torchvision_resizes_alike_without_avx2():
-    script = """if True:
-        import samebits.torch, torch
-        from torchvision.transforms.v2.functional import resize
-        pixels = (torch.arange(3 * 37 * 50) ** 2 % 251).byte().view(3, 37, 50)
-        native = torch.nn.functional.interpolate(pixels[None], 20, mode="bilinear", antialias=True)
-        assert not torch.equal(resize(pixels, [20, 20]), native[0])
-        with samebits.torch.reproducible(strict=True):
-            assert torch.equal(resize(pixels, [20, 20]), native[0])
-            assert torch.backends.cpu.get_cpu_capability() != "AVX2"
-    """
-    if "AVX" not in torch.backends.cpu.get_cpu_capability():
-        pytest.skip("torchvision branches only on x86")
-    python("-c", script, env=os.environ | {"ATEN_CPU_CAPABILITY": "default"})
+def test_torchvision_resizes_alike_without_avx2(monkeypatch):
+    monkeypatch.setattr(_one_order, "_real_capability", lambda: "DEFAULT")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    pixels = ((random(3, 37, 50) + 2) * 64).byte()
+    native = F.interpolate(pixels[None], 20, mode="bilinear", antialias=True)[0]
+    assert not torch.equal(resize(pixels, [20, 20]), native)
+    with reproducible(strict=True):
+        assert torch.equal(resize(pixels, [20, 20]), native)
+        assert torch.backends.cpu.get_cpu_capability() == "DEFAULT"
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64])
@@ -146,6 +157,12 @@ def test_a_chain_of_products_goes_from_the_left_in_any_batch(gradients_off):
         assert_same_bits(torch.linalg.multi_dot([rows[0], a, b]), expected[0])
         assert_same_bits(torch.linalg.multi_dot([rows, a, b], out=torch.empty(0)), expected)
         assert_same_bits(torch.chain_matmul(rows, a, b), expected)
+
+
+def test_a_lone_result_of_tensordot_is_a_product_in_any_layout():
+    a, b = random(300, 2), random(300, 2, seed=1)
+    with reproducible(strict=True):
+        assert_same_bits(torch.tensordot(a[:, 0], b[:, 0], 1), a[:, 0] @ b[:, 0])
 
 
 def test_outside_the_mode_a_chain_keeps_pytorchs_order_and_gradients():
