@@ -3,9 +3,11 @@
 import contextvars
 import sys
 import threading
+import traceback
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from types import FrameType
+from types import CodeType
 from typing import Any, NamedTuple
 
 import torch
@@ -92,15 +94,17 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
             self.unsettled = True
         return settings is not None
 
+    def is_due(self) -> bool:
+        return bool(self.blocks or ThreadMode.for_process)
+
     def follow(self) -> bool:
         """Gets on or off the stacks, as is now due. False if that must wait.
 
         It goes by what the stacks hold, so it can be called again after an interruption.
         """
         self.unsettled = True
-        is_due = bool(self.blocks or ThreadMode.for_process)
-        pairs = (_stacks.DISPATCH, self), (_stacks.FUNCTION, self._shortcuts)
-        if self.is_stacked and not all(s.holds(mode) for s, mode in pairs) and _is_handling():
+        is_due = self.is_due()
+        if self.is_suspended() and any(code in _HANDLERS for code in _running_code()):
             return is_due  # PyTorch has popped a mode, and will push it back
         if is_due:
             self.is_stacked = self.was_ever_stacked = True
@@ -113,6 +117,10 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
             self.handover.end()
             self.is_stacked = False
         return True
+
+    def is_suspended(self) -> bool:
+        is_whole = _stacks.DISPATCH.holds(self) and _stacks.FUNCTION.holds(self._shortcuts)
+        return self.is_stacked and not is_whole
 
     def unstack(self) -> None:
         _stacks.DISPATCH.remove(self)
@@ -127,11 +135,8 @@ for _handler in _HANDLERS:
     eval_frame.set_code_exec_strategy(_handler, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
 
 
-def _is_handling() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and all(frame.f_code is not each for each in _HANDLERS):
-        frame = frame.f_back
-    return frame is not None
+def _running_code() -> Iterator[CodeType]:
+    return (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 class _Farewell:
@@ -170,8 +175,13 @@ def set_for_process(settings: Settings | None) -> None:
 
 
 def _answer_summons() -> bool:
-    """The end of a backward pass would put back the stacks that it began with."""
-    return torch._C._current_graph_task_id() == -1 and _local.mode.follow()
+    """This comes at any moment, so it waits while PyTorch relies on the stacks as they are."""
+    mode = _local.mode
+    if mode.is_suspended() or torch._C._current_graph_task_id() != -1:  # in a backward pass
+        return False
+    # Such code may have found the mode on, and be about to call it.
+    callers = ("handle_torch_function" in code.co_names for code in _running_code())
+    return (mode.is_due() or not any(callers)) and mode.follow()
 
 
 _modes: set[weakref.ref[ThreadMode]] = set()

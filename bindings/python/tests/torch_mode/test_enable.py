@@ -79,7 +79,7 @@ def test_a_thread_joins_and_leaves_in_the_middle_of_a_function(around):
 
 
 def test_busy_threads_survive_many_changes():
-    x, stop = torch.ones(4, 8), threading.Event()
+    x, stop = torch.nn.Parameter(torch.ones(4, 8), requires_grad=False), threading.Event()
 
     def work():
         while not stop.is_set():
