@@ -55,7 +55,7 @@ _dispatch_modes, _pop, _push = DISPATCH.depth, DISPATCH.pop, DISPATCH.push
 _autocast_is_on = torch._C._is_any_autocast_enabled
 _jit_is_tracing = torch._C._is_tracing
 _transforms_are_on = torch._C._are_functorch_transforms_active
-_MULTI_HEAD_ATTENTION = functional.multi_head_attention_forward
+_WITH_BIASES = {functional.linear, functional.multi_head_attention_forward}
 
 
 def _spellings(name: str) -> list[Kernel]:
@@ -242,7 +242,7 @@ class Shortcuts(TorchFunctionMode):
                     result = _with_plain_arguments(shortcut, mode, function, types, args, kwargs)
             if result is not _DECLINED:
                 return result
-        elif function is _MULTI_HEAD_ATTENTION and _needs_whole_steps(args, kwargs):
+        if function in _WITH_BIASES and _needs_whole_steps(args, kwargs):
             with torch._C._AutoDispatchBelowAutograd():
                 return function(*args, **kwargs)
         elif function in CONTROL_FLOW and not (is_exporting() or is_recording()):
@@ -272,10 +272,11 @@ def _with_plain_arguments(
 
 
 def _needs_whole_steps(args: Args, kwargs: Options) -> bool:
-    """The calls in multi-head attention come past the shortcuts, to be split by autograd.
+    """Autograd would split a `linear` that is declined, and those in multi-head attention.
 
     The parts have the bits of the whole only in float32 on the CPU.
     """
-    if torch.is_grad_enabled() or (args[0].is_cpu and args[0].dtype is float32):
+    first = next(tensors(args, *kwargs.values()), None)
+    if torch.is_grad_enabled() or first is None or (first.is_cpu and first.dtype is float32):
         return False
-    return not _have_tangents(args, kwargs)
+    return forward_ad._current_level < 0 or not _have_tangents(args, kwargs)

@@ -131,6 +131,16 @@ def test_another_mode_inside_the_block_still_sees_its_operations():
     assert_same_bits(result, samebits.linear(x, w))
 
 
+def test_a_subclass_gets_the_bits_of_a_16_bit_linear():
+    class Subclass(torch.Tensor):
+        pass
+
+    strided, weights = x.bfloat16().transpose(0, 1), (w.bfloat16(), bias.bfloat16())
+    with torch.no_grad(), reproducible(strict=True):
+        result = F.linear(strided.as_subclass(Subclass), *weights)
+        assert torch.equal(result, F.linear(strided, *weights))
+
+
 def test_a_compiled_model_runs_uncompiled():
     def model(x):
         return F.linear(x, w, bias).lerp(bias, 0.3) ** 3
