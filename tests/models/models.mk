@@ -1,4 +1,4 @@
-# Below 100, the heaviest checkpoints and the older transformers are left out.
+# Below 100, the pipelines and the older transformers are left out.
 EFFORT ?= 100
 TRANSFORMERS_4 = $(if $(filter-out $(shell seq 0 99),$(EFFORT)),$(TOOLS)/transformers-4)
 

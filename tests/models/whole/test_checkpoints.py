@@ -9,7 +9,7 @@ import samebits
 from numpy._core._multiarray_umath import __cpu_dispatch__ as numpy_features
 
 FULL = int(os.environ.get("EFFORT", "100")) >= 100
-NAMES = ["chat", "speech", *["entities", "image"] * FULL]
+NAMES = ["chat", "speech", "entities", "image"] if FULL else ["chat"]
 INTERPRETERS = {"transformers 5": sys.executable}
 if "TRANSFORMERS_4_PYTHON" in os.environ:
     INTERPRETERS["transformers 4"] = os.environ["TRANSFORMERS_4_PYTHON"]

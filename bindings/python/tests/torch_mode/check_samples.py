@@ -12,7 +12,7 @@ import replay
 import samebits
 import torch
 from cases import random
-from opinfo import OPERATIONS, calls_of, copied, reversed_in_memory, spaced, widened
+from opinfo import EFFORT, OPERATIONS, calls_of, copied, reversed_in_memory, spaced, widened
 from replay import REPORTED, Recorder, digest, outcome
 from samebits.torch import reproducible
 from support import assert_same_bits, python
@@ -20,6 +20,8 @@ from torch.utils._pytree import tree_leaves
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # PyTorch's, on old operations
 TOLERANCES = {torch.bfloat16: 3e-2, torch.float16: 4e-3, torch.float64: 1e-12}
+# PyTorch's capability, the place of samebits' ISA in its list, and the threads.
+SETTINGS = [("default", -1, 2), ("avx2", 0, 3)]
 # These draw other numbers than PyTorch's. Its sample of rand_like calls randn_like.
 OWN_DRAWS = "normal", "normal.in_place", "normal.number_mean", "randn", "randn_like", "rand_like"
 # Among equal values these pick another index than PyTorch does.
@@ -127,7 +129,9 @@ def test_each_listed_operation_is_compared(of_the_lists):
     assert not " ".join(sorted(name for name in left if not listed.has_no_values(name)))
 
 
-@pytest.mark.parametrize(("capability", "isa", "threads"), [("default", -1, 1), ("avx2", 0, 3)])
+@pytest.mark.parametrize(
+    ("capability", "isa", "threads"), SETTINGS if EFFORT >= 100 else SETTINGS[:1]
+)
 def test_no_sample_depends_on_the_cpu_or_the_threads(of_both, capability, isa, threads):
     path, names, expected = of_both
     settings = {
