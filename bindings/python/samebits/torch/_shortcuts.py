@@ -90,7 +90,7 @@ def _moved_unless_quantised(
     mode: "ThreadMode", function: Kernel, args: Args, kwargs: Options
 ) -> Any:
     """Quantised tensors would be scaled on the way."""
-    for each in args[0] if args and isinstance(args[0], list | tuple) else args:
+    for each in args[0] if args and isinstance(args[0], (list, tuple)) else args:
         if isinstance(each, Tensor) and each.is_quantized:
             return _DECLINED
     return function(*args, **kwargs) if args else _DECLINED

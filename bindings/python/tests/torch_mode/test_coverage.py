@@ -7,6 +7,7 @@ import pytest
 import samebits
 import torch
 from cases import CASES, result_of
+from probes import needs_torchscript
 from samebits.torch import reproducible
 from support import assert_same_bits, python
 from torch.nn import functional as F
@@ -215,6 +216,7 @@ def test_the_default_transformer_encoder_does_not_take_its_nested_path():
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
+@needs_torchscript
 def test_torchscript_gives_the_bits_of_the_module():
     module = cases.seeded(torch.nn.Sequential(torch.nn.Conv1d(37, 5, 3), torch.nn.LayerNorm(22)))
     traced = torch.jit.trace(module, cases.x)
