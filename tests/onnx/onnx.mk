@@ -61,7 +61,7 @@ lint: lint-onnx
 lint-onnx: need-node
 	@$(NEED) apt clang-tidy
 	cd bindings/js && $(NODE26)/biome check --error-on-warnings ../../tests/onnx/*.js
-	$(TIDY_FILES) tests/onnx/fuzz.c -- -Iinclude
+	$(TIDY_FILES) tests/onnx/*.c -- -Iinclude
 
 need-demo:
 	@$(NEED) venv $(DEMO_ENV) examples/python/requirements.txt
