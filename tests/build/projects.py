@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -12,6 +13,11 @@ JOBS = os.cpu_count()
 
 # What the caller's shell or an outer make set must not steer the builds under test.
 UNINHERITED = ("MAKE", "MFLAGS", "BUILD", "CMAKE_", "CFLAGS", "LDFLAGS", "DESTDIR", "SAMEBITS_")
+# A compiler cache may help them, though. With relative paths the copies share most of their objects.
+CACHE = {
+    "CMAKE_C_COMPILER_LAUNCHER": os.environ.get("CMAKE_C_COMPILER_LAUNCHER", ""),
+    "CCACHE_BASEDIR": tempfile.gettempdir(),
+}
 
 
 def sampled(cases, count):
@@ -26,7 +32,7 @@ def attempt(*command, **variables):
     }
     return subprocess.run(
         [str(word) for word in command],
-        env=inherited | {name: str(value) for name, value in variables.items()},
+        env=inherited | CACHE | {name: str(value) for name, value in variables.items()},
         capture_output=True,
         text=True,
         timeout=1800,

@@ -72,4 +72,5 @@ def test_gnu_style_clang_for_windows_names_each_library_differently(tmp_path):
     run("cmake", "-S", ROOT, "-B", tmp_path, *(f"-DCMAKE_{k}={v}" for k, v in options.items()))
     (exported,) = tmp_path.glob("CMakeFiles/Export/**/samebits-targets-*.cmake")
     libraries = re.findall(r'(?m)^ +IMPORTED_\w+ ".*/(\w+\.lib)"', exported.read_text())
-    assert sorted(libraries) == ["samebits.lib", "samebits_skainet.lib", "samebits_static.lib"]
+    suffixes = "", "_onnx", "_onnx_static", "_skainet", "_static"
+    assert sorted(libraries) == [f"samebits{suffix}.lib" for suffix in suffixes]

@@ -19,6 +19,7 @@ MAIN = """
 #define __APPLE__ 1
 #include "platform/cpu_features.c"
 void sb_call_once(sb_once *once, void (*initialise)(void)) { initialise(); }
+size_t sb_cache_bytes(const char *root, int level) { return 0; }
 int main(void) { printf("%d", saves_avx512()); }
 """
 
