@@ -2,13 +2,13 @@
  *
  * An output depends on the values it is made from, and on nothing else: not on CPU, thread count,
  * batch, slice, strides, packing or the caller's floating-point state. A NaN is stored as
- * 0x7fc00000, and a zero as +0 unless docs/operations.md says otherwise. See docs/order.md.
+ * 0x7fc00000 and a zero as +0, unless docs/operations.md says otherwise. See docs/order.md.
  *
  * Start every struct from zero, as designated initialisers do; later releases give meaning to
- * `reserved`. A zeroed option means its default, but sizes have none: 0 is empty. Strides count
- * elements. In a descriptor 0 means dense: to broadcast, give a size of 1. For overlaps, an operand
- * runs from its first element to its last, gaps included. Any function may be called from several
- * threads at once. */
+ * `reserved`. Where a struct starts with `size`, set that to its sizeof. A zeroed option means its
+ * default, but sizes have none: 0 is empty. Strides count elements. In a descriptor 0 means dense:
+ * to broadcast, give a size of 1. For overlaps, an operand runs from its first element to its last,
+ * gaps included. Any function may be called from several threads at once. */
 #ifndef SAMEBITS_H
 #define SAMEBITS_H
 
@@ -242,7 +242,10 @@ typedef enum samebits_op {
 /* End of the generated part. */
 
 /* ---- Any op but pooling, on tensors of any strides. docs/operations.md lists each op's inputs,
- * outputs and options. A complex tensor has a last axis of size 2. ---- */
+ * outputs and options. A complex tensor has a last axis of size 2.
+ *
+ * A number that is left at 0 is taken as 0: give every one of alpha, beta and gamma that the op's
+ * formula names. So too `axis` is the first axis unless it is set, although `axes` is the last. */
 
 #define SAMEBITS_MAX_INPUTS 9
 #define SAMEBITS_MAX_OUTPUTS 4
@@ -343,7 +346,8 @@ typedef struct samebits_apply_desc {
 SAMEBITS_API samebits_status samebits_apply(samebits_context *context,
                                             const samebits_apply_desc *desc);
 /* Describes each of the op's outputs, with dense strides and NULL data. `outputs` has room for
- * them all, optional ones too. Reads neither desc->outputs nor any tensor's data or strides. */
+ * them all, optional ones too, as an array of SAMEBITS_MAX_OUTPUTS always does; the rest of it is
+ * not written. Reads neither desc->outputs nor any tensor's data or strides. */
 SAMEBITS_API samebits_status samebits_apply_outputs(const samebits_apply_desc *desc,
                                                     samebits_tensor *outputs);
 
@@ -380,7 +384,7 @@ typedef struct samebits_matmul_desc {
   size_t scratch_bytes; /* at least what samebits_matmul_scratch_bytes() gives */
 
   /* out = activation(result + residual), with the bits of those separate calls. */
-  size_t activation;     /* an op of one operand */
+  size_t activation;     /* an elementwise op of one operand and no parameters */
   const float *residual; /* laid out as out, which it does not overlap; or NULL */
 
   /* If not 0, every term p goes to lane p mod 8 and there is no tail, so that terms of zero
@@ -390,7 +394,7 @@ typedef struct samebits_matmul_desc {
 
   /* 16-bit weights give the bits of their float32 copy. packed_w knows its own type. */
   size_t w_dtype;     /* a samebits_dtype */
-  const void *w_data; /* in place of w, and laid out as it is, unless w_dtype is float32 */
+  const void *w_data; /* in place of w if w_dtype has 16 bits, with w's layout and strides */
   size_t reserved[11];
 } samebits_matmul_desc;
 
@@ -434,7 +438,7 @@ typedef struct samebits_conv_desc {
   size_t scratch_bytes; /* at least what samebits_conv_scratch_bytes() gives */
 
   /* out = activation(result + residual), with the bits of those separate calls. */
-  size_t activation;     /* an op of one operand */
+  size_t activation;     /* an elementwise op of one operand and no parameters */
   const float *residual; /* laid out as out, which it does not overlap; or NULL */
 
   size_t x_layout, out_layout; /* each SAMEBITS_CHANNELS_FIRST or _LAST; w's never changes */
@@ -471,7 +475,7 @@ SAMEBITS_API samebits_status samebits_conv_pack(const samebits_context *context,
  * input of the same layout; it overlaps none in any other way. ---- */
 
 typedef struct samebits_elementwise_desc {
-  size_t op;
+  size_t op; /* any elementwise one but SAMEBITS_CHAIN */
   size_t rows, columns;
   const float *x, *y; /* y only for an op of two operands */
   float *out;
@@ -487,7 +491,7 @@ SAMEBITS_API samebits_status samebits_elementwise(samebits_context *context,
 /* Corrections: above 16,384 columns, sums, means and norms add blocks of that many in
  * float64, and a norm whose squares overflow or vanish is rescaled. See docs/operations.md. */
 typedef struct samebits_rowwise_desc {
-  size_t op;
+  size_t op; /* SAMEBITS_SUM to SAMEBITS_L2_NORMALIZE; samebits_apply() takes the others */
   size_t rows, columns;
   const float *x;
   float *out;                  /* [rows] for a sum or mean, otherwise [rows, columns] */
@@ -594,7 +598,7 @@ typedef struct samebits_sample_desc {
 
   /* Among equal logits, the lowest index counts as the largest. */
   size_t top_k; /* if not 0, keeps only so many of the largest logits */
-  float top_p;  /* then the fewest with this share of their probability; no default: 1 is all */
+  float top_p;  /* then the fewest with this share of their probability; 0 is refused, 1 is all */
   float temperature; /* 0 takes the largest logit, and needs no top_p */
 } samebits_sample_desc;
 
@@ -609,7 +613,8 @@ SAMEBITS_API const char *samebits_version(void);
 SAMEBITS_API const char *samebits_order(void);
 /* The ISAs that this machine can run, fastest first; NULL past the last. */
 SAMEBITS_API const char *samebits_isa_name(size_t index);
-/* 64-bit FNV-1a of the values' little-endian bytes, for comparing results between machines. */
+/* 64-bit FNV-1a of the values' little-endian bytes, for comparing results between machines. NaNs
+ * are hashed as they are. */
 SAMEBITS_API uint64_t samebits_hash(const float *values, size_t count);
 /* Runs fixed inputs through every kernel form and op on the context, except the ops that only
  * samebits_apply() takes, and checks them against hashes pinned for the order. `hash`, unless NULL,

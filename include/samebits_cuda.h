@@ -7,7 +7,8 @@
  *
  * A call only queues kernels on `stream`. It neither waits nor allocates, so a CUDA graph can
  * capture it. There are no packed weights: the kernels read `w` where it is. Only attention uses
- * scratch. See docs/cuda.md. */
+ * scratch. Channels last, `norm_mean` and `transposed` are SAMEBITS_UNSUPPORTED. See docs/cuda.md.
+ */
 #ifndef SAMEBITS_CUDA_H
 #define SAMEBITS_CUDA_H
 

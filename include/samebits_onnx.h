@@ -2,7 +2,8 @@
  *
  * Start every struct from zero, as designated initialisers do, and set its `size` if it has one.
  * A zeroed option means its default. Text is UTF-8. Any function may be called from several threads
- * at once, on one model too. */
+ * at once, on one model too. A failure is explained by samebits_onnx_message(), and not by
+ * samebits_status_message(). */
 #ifndef SAMEBITS_ONNX_H
 #define SAMEBITS_ONNX_H
 
@@ -130,7 +131,8 @@ typedef struct samebits_onnx_run_desc {
 
   samebits_context *context; /* on the ISA of the model's; default: the model's */
   uint64_t seed;             /* for random operators */
-  /* Called after each node, on the calling thread. If it returns other than 0, the run fails. */
+  /* Called after each node, on the calling thread. If it returns other than 0, the run stops with
+   * SAMEBITS_INVALID_ARGUMENT. */
   int (*observer)(void *host, const samebits_onnx_step *step);
   void *host;
 } samebits_onnx_run_desc;
