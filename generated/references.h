@@ -393,7 +393,7 @@ static double ulps_asinh(double x, double y, bool fused) {
 
 static double exact_acosh(double x, double y) {
   (void)y;
-  return acosh(x);
+  return x < 1 ? NAN : acosh(x);
 }
 
 static double ulps_acosh(double x, double y, bool fused) {

@@ -15,8 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SAMEBITS_VERSION "0.1.0"
-#define SAMEBITS_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
+#define SAMEBITS_VERSION "0.2.0"
+#define SAMEBITS_VERSION_NUMBER 200 /* major * 10000 + minor * 100 + patch */
 
 /* Only the shared library's own build defines this. */
 #ifndef SAMEBITS_API
@@ -279,11 +279,11 @@ typedef struct samebits_apply_desc {
    * and a count says how much of the next array is given. */
 
   /* Several families */
-  size_t axes;            /* bit i is set for axis i; default: the last axis alone */
+  size_t axes;            /* bit i is set for axis i; default: the last, or a resize's last few */
   size_t keepdims;        /* flag: reduced axes stay, with size 1 */
   int64_t axis;           /* a negative one counts from the end */
   size_t k;               /* how many values to keep */
-  size_t rank;
+  size_t rank;            /* how many of `shape` are given */
   size_t shape[SAMEBITS_MAX_RANK]; /* of an output that no input gives one */
   float epsilon;          /* guards a norm's divisor; no default */
   float alpha;            /* a parameter of the function; no default */
@@ -299,9 +299,9 @@ typedef struct samebits_apply_desc {
   size_t smallest;        /* flag: keeps the smallest values instead */
 
   /* Resizing */
-  size_t size_count;
+  size_t size_count;      /* how many of `sizes` are given */
   size_t sizes[SAMEBITS_MAX_RANK]; /* of the resized axes */
-  size_t scale_count;
+  size_t scale_count;     /* how many of `scales` are given */
   double scales[SAMEBITS_MAX_RANK]; /* of the resized axes */
   size_t interpolation;   /* between pixels */
   size_t coordinates;     /* where in the input each output lies */
@@ -310,7 +310,7 @@ typedef struct samebits_apply_desc {
   size_t antialias;       /* flag: widens the filter when shrinking */
   size_t exclude_outside; /* flag: drops pixels beyond the edge, instead of repeating it */
   float cubic_a;          /* no default; usually -0.75 or -0.5 */
-  size_t crop_count;
+  size_t crop_count;      /* how many of `crop` are given */
   double crop[16];        /* each start, then each end */
   float fill;             /* for outputs beyond the input */
 

@@ -140,7 +140,7 @@ _FUNCTIONS = (
               Error("asinh(x)", 1.38), has_polynomial=True),
     Operation("acosh", 125, "unary", inverses.acosh, "The inverse hyperbolic cosine",
               "log(x + sqrt(x² - 1)), corrected for the sum's rounding",
-              Error("acosh(x)", 1.82), has_polynomial=True),
+              Error("x < 1 ? NAN : acosh(x)", 1.82), has_polynomial=True),
     Operation("atanh", 126, "unary", inverses.atanh, "The inverse hyperbolic tangent",
               "A polynomial below 0.5, then log((1 + x) / (1 - x)) / 2",
               Error("atanh(x)", 1.35), has_polynomial=True),

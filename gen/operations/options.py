@@ -2,7 +2,7 @@
 
 from gen.operations.records import Option
 
-AXES = Option("axes", "axes", "bit i is set for axis i; default: the last axis alone")
+AXES = Option("axes", "axes", "bit i is set for axis i; default: the last, or a resize's last few")
 KEEPDIMS = Option("keepdims", "flag", "reduced axes stay, with size 1")
 AXIS = Option("axis", "integer", "a negative one counts from the end")
 K = Option("k", "size", "how many values to keep")

@@ -7,7 +7,23 @@
 /* The columns of a chain's table of steps. */
 enum { OP, X, Y, PARAMETERS, COLUMNS = PARAMETERS + SB_MOST_PARAMETERS };
 
+/* With these at 0 the op is of no use, so the caller forgot them. */
+static const char *forgotten_options(const samebits_apply_desc *desc) {
+  const bool alpha = sb_bits(desc->alpha), beta = sb_bits(desc->beta), gamma = sb_bits(desc->gamma);
+  switch (desc->op) {
+  case SAMEBITS_ELU:
+    return beta || gamma ? NULL : "beta and gamma are 0; the usual ELU has 1 for both";
+  case SAMEBITS_SOFTPLUS:
+    return alpha || beta ? NULL : "alpha and beta are 0; the usual softplus has 1 and 20";
+  case SAMEBITS_CELU:
+    return alpha ? NULL : "alpha is 0, but CELU divides by it";
+  default:
+    return NULL;
+  }
+}
+
 samebits_status sb_elementwise_outputs(const samebits_apply_desc *desc, samebits_tensor *outputs) {
+  SB_REFUSE_IF(forgotten_options(desc), "%s", forgotten_options(desc));
   const bool is_chain = desc->op == SAMEBITS_CHAIN;
   const samebits_tensor *steps = desc->inputs[0];
   SB_REFUSE_IF(is_chain && (steps->rank != 2 || steps->shape[0] - 1 >= SB_MOST_STEPS ||

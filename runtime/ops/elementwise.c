@@ -4,7 +4,8 @@
 
 samebits_status sb_check_activation(size_t activation) {
   SB_REFUSE_IF(!sb_op_is(activation, SB_UNARY),
-               "activation is %zu, which is not an elementwise op of one operand", activation);
+               "activation is %zu, which is not an elementwise op of one operand and no parameters",
+               activation);
   return SAMEBITS_OK;
 }
 

@@ -4,8 +4,10 @@
 
 samebits_status sb_describe_rowwise(const samebits_rowwise_desc *desc, sb_rowwise_shape *shape) {
   SB_CHECK_DESC(desc);
-  SB_REFUSE_IF(!sb_op_is(desc->op, SB_ROWWISE), "op is %zu, which is not an op along rows",
-               desc->op);
+  SB_REFUSE_IF(
+      !sb_op_is(desc->op, SB_ROWWISE),
+      "op is %zu, which is not an op along rows that this call takes; see samebits_apply()",
+      desc->op);
   SB_REFUSE_IF(!sb_operations[desc->op].takes_weight && (desc->weight || desc->bias),
                "%s is set, but only LayerNorm and RMSNorm take one",
                desc->weight ? "weight" : "bias");

@@ -104,3 +104,13 @@ def test_a_later_revisions_option_is_appended_and_leaves_no_padding(monkeypatch)
     monkeypatch.setattr(operations, "APPLIED", [reader, *operations.APPLIED])
     names = [each.name for each in operations._fields()]
     assert names == [*(each.name for each in operations.OPTIONS), "gain", "reserved_2"]
+
+
+def test_the_released_options_keep_their_places():
+    """A new option needs the next `revision`, or it would move these in samebits_apply_desc."""
+    released = """axes keepdims axis k shape epsilon alpha beta gamma correction groups descending
+        smallest sizes scales interpolation coordinates rounding aspect antialias exclude_outside
+        cubic_a crop fill outside align_corners gates reset_applied length hop norm block_size
+        per_row packed seed stream offset"""
+    names = [option.name for option in operations.OPTIONS]
+    assert names[: len(released.split())] == released.split()

@@ -284,3 +284,15 @@ Test(elementwise, operands_that_do_not_agree_are_refused) {
   rows.parameters = memory[3];
   assert_refused_cleanly(samebits_elementwise(NULL, &rows), INVALID, "parameters");
 }
+
+Test(elementwise, forgotten_parameters_are_refused) {
+  const samebits_tensor x = {memory[1], 0, 1, {3}, {1}}, out = {memory[5], 0, 1, {3}, {1}};
+  samebits_apply_desc desc = {sizeof desc, SAMEBITS_CELU, {&x}, {&out}};
+  mark_memory();
+  assert_refused_cleanly(samebits_apply(NULL, &desc), INVALID, "alpha");
+  desc.op = SAMEBITS_SOFTPLUS;
+  assert_refused_cleanly(samebits_apply(NULL, &desc), INVALID, "alpha");
+  desc.op = SAMEBITS_ELU;
+  desc.alpha = 1;
+  assert_refused_cleanly(samebits_apply(NULL, &desc), INVALID, "gamma");
+}
