@@ -4,7 +4,7 @@ gen/isa/ spells those of vectors, and kernel_support.h the rest. Any module may 
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from gen import terms
 from gen.c_types import ADDRESS, FLOAT, FLOATS, INDEX, OUTPUT, VECTOR, VOID
@@ -57,6 +57,8 @@ vec_fma_element = Primitive(
     lambda on, v, i, b, c: vec_fma.meaning(on, [v[i]] * on.width, b, c),
 )
 vec_canonical = _each("vec_canonical", 1, terms.canonical)
+# The activations that cost less in a tile than in a pass of their own. formulas.h has them.
+ACTIVATIONS = {op: _each(f"apply_{op}", 1, partial(terms.apply, op)) for op in ("relu", "relu6")}
 # These two are in templates/sums.h.j2.
 vec_load_some = Primitive("vec_load_some", (FLOATS, INDEX), VECTOR, _load_some)
 vec_first = Primitive(

@@ -89,6 +89,10 @@ def canonical(a: Term) -> Term:
     return _number("canonical", a)
 
 
+def before_canonical(a: Term) -> Term:
+    return int(_NODES[a][1])
+
+
 @cache
 def fold(before: Term, after: Term, turn: Polynomial, turns: Index, initial: Term) -> Term:
     """What a loop makes of `initial`, if any one `turn` makes `after` of any `before`.

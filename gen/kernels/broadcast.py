@@ -19,6 +19,7 @@ A = floats("a")
 TABLES = {operand: Variable(f"{operand}_offsets", OFFSETS) for operand in "ab"}
 _TAILS = {operand: index(f"{operand}_tail") for operand in "ab"}
 _SAVED, _SAVED_STRIDE = Variable("saved", OUTPUT), index("saved_stride")
+_RESIDUAL = field("residual", FLOATS)
 _FIRST_CHAIN, _END_CHAIN = index("first_chain"), index("end_chain")
 
 
@@ -137,11 +138,14 @@ def _chains(
     ]
 
 
-def _fetch_outputs(spec: Spec, tile: Tile) -> If:
-    """A store that missed the cache would hold up the next tile's saves behind it."""
+def _fetch(tile: Tile, start: Expression) -> list[Statement]:
+    """A store or a load that missed the cache would hold up the next tile behind it."""
     places = product(range(tile.rows), range(0, tile.columns, steps.LINE_FLOATS))
-    fetches = [fn.sb_fetch(TILE_OUT + row * field("out_stride") + column) for row, column in places]
-    return If(spec.lanes < _END_CHAIN + 1, fetches)
+    return [fn.sb_fetch(start + row * field("out_stride") + column) for row, column in places]
+
+
+def fetch_residual(tile: Tile, offset: Operand = 0) -> If:
+    return If(_RESIDUAL, _fetch(tile, _RESIDUAL + offset))
 
 
 def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> list[Statement]:
@@ -157,19 +161,27 @@ def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> l
         what = out[row] + v * width, fn.vec_canonical(sum_of(row, v))
         return fn.vec_store_first(*what, last) if v == vectors[-1] else fn.vec_store(*what)
 
+    def load(start: Expression, v: int) -> Expression:
+        at = start + along + v * width
+        return fn.vec_load_first(at, last) if v == vectors[-1] else fn.vec_load(at)
+
+    def add_residual(row: int, v: int) -> Statement:
+        residual = load(_RESIDUAL + row * field("out_stride"), v)
+        return Assign(sum_of(row, v), fn.vec_add(sum_of(row, v), residual))
+
     column_bias: list[Statement] = []
     for v in vectors:
-        at = by_column + along + v * width
-        bias = fn.vec_load_first(at, last) if v == vectors[-1] else fn.vec_load(at)
-        column_bias += add(v, bias, [sum_of(row, v) for row in rows])
+        column_bias += add(v, load(by_column, v), [sum_of(row, v) for row in rows])
     row_bias: list[Statement] = []
     for row in rows:
         row_bias += add(row, fn.vec_broadcast(by_row[row]), [sum_of(row, v) for v in vectors])
     return [
-        Comment("Bias, then the store."),
+        Comment("Bias, residual and activation, then the store."),
         Let(last, field("last_columns")),
         If(by_column, column_bias),
         If(by_row, row_bias),
+        If(_RESIDUAL, [add_residual(row, v) for row, v in product(rows, vectors)]),
+        *steps.activating([sum_of(row, v) for row, v in product(rows, vectors)]),
         *(Let(out[row], TILE_OUT + along + row * field("out_stride")) for row in rows),
         *(store(row, v) for row, v in product(rows, vectors)),
     ]
@@ -196,7 +208,8 @@ def broadcast_kernel(
     fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
     start: list[Statement] = []
     if fetches:
-        start += [steps.START_PREFETCH, _fetch_outputs(spec, tile)]
+        outputs = [*_fetch(tile, TILE_OUT), fetch_residual(tile)]
+        start += [steps.START_PREFETCH, If(spec.lanes < _END_CHAIN + 1, outputs)]
         turn += steps.PREFETCH
     return [
         *steps.split_k(spec),

@@ -11,7 +11,7 @@ from gen.c_types import FLOATS
 from gen.expressions import Operand, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels import steps
-from gen.kernels.broadcast import TABLES, A, store_sums, sum_of
+from gen.kernels.broadcast import TABLES, A, fetch_residual, store_sums, sum_of
 from gen.kernels.schedule import chain_of_lane
 from gen.kernels.steps import EXTENDED, STEPS, STRIP, K, P, field, from_tile, tail
 from gen.order import Tree, describe, leaves, sum_tree
@@ -116,6 +116,7 @@ def paired_kernel(
     strip: list[Statement] = [
         Let(b0, field("b", FLOATS) + STRIP * len(vectors) * b_stride),
         *(Let(floats(f"b{v}"), b0 + v * b_stride) for v in vectors[1:]),
+        fetch_residual(tile, STRIP * tile.columns + tile.rows * field("out_stride")),  # next rows'
         *steps.cleared(builder.sums(0)),
         If(STEPS > 0, builder.subtree(sum_tree(spec))),
         *rest,

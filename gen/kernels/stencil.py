@@ -9,7 +9,17 @@ from typing import NamedTuple
 from gen.c_types import FLOATS, OFFSETS, OUTPUT
 from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.isa import Isa
-from gen.kernels.steps import BODY, P, cleared, field, from_tile, multiply_add, split_k, tail
+from gen.kernels.steps import (
+    BODY,
+    P,
+    activating,
+    cleared,
+    field,
+    from_tile,
+    multiply_add,
+    split_k,
+    tail,
+)
 from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_canonical, vec_load, vec_store_first
 from gen.spec import Spec
@@ -59,9 +69,15 @@ def _load_bias(channels: int) -> Statement:
     return Let(_BIAS, _weight(field("bias", FLOATS), 0, channels))
 
 
-def _store(i: int, total: Variable) -> Statement:
-    result = vec_canonical(vec_add(total, _BIAS))
-    return vec_store_first(_OUT + place(i).first, result, place(i).outputs)
+def _store(totals: list[Variable]) -> list[Statement]:
+    return [
+        *(Assign(total, vec_add(total, _BIAS)) for total in totals),
+        *activating(totals),
+        *(
+            vec_store_first(_OUT + place(i).first, vec_canonical(total), place(i).outputs)
+            for i, total in enumerate(totals)
+        ),
+    ]
 
 
 def stencil_kernel(spec: Spec, channels: int = 1, vectors: int = 1) -> Stencil:
@@ -104,7 +120,7 @@ def stencil_kernel(spec: Spec, channels: int = 1, vectors: int = 1) -> Stencil:
             *subtree(sum_tree(spec)),
             *tail(spec, term(first, P)),
             _load_bias(channels),
-            *(_store(i, _lane(i, first)) for i in each),
+            *_store([_lane(i, first) for i in each]),
         ],
     )
 
@@ -131,6 +147,6 @@ def unrolled_stencil_kernel(spec: Spec, k: int, channels: int = 1) -> Stencil:
             Declare(total, _sum(0, sum_tree(spec))),
             Comment(f"Tail, {spec.tail}."),
             *(term(total, p) for p in sorted(range(body, k), reverse=spec.tail == "descending")),
-            _store(0, total),
+            *_store([total]),
         ],
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from gen.c_types import ADDRESS, INDEX, OUTPUT, Type
+from gen.c_types import ADDRESS, CONDITION, INDEX, OUTPUT, Type
 from gen.expressions import Expression, Operand, Variable, floats, index
 from gen.primitives import (
+    ACTIVATIONS,
     sb_prefetch,
     vec_add,
     vec_fma,
@@ -68,6 +69,13 @@ def resuming(sums: Sequence[Variable], width: int, at: Operand = 0) -> If:
 
 def pausing(sums: Sequence[Variable], width: int) -> If:
     return If(PAUSE, [*(vec_store(PAUSE + i * width, s) for i, s in enumerate(sums)), Return()])
+
+
+def activating(sums: Sequence[Variable]) -> list[Statement]:
+    return [
+        If(field(name, CONDITION), [Assign(total, apply(total)) for total in sums])
+        for name, apply in ACTIVATIONS.items()
+    ]
 
 
 def tail(spec: Spec, term: Sequence[Statement], first: Expression = BODY) -> list[Statement]:

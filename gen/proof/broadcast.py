@@ -7,6 +7,7 @@ from typing import Any
 
 from gen import order, terms
 from gen.evaluator import NULL, Evaluator, Place, Pointer, places, turn_of
+from gen.functions import layers
 from gen.indices import Index, Polynomial, divide, positive, split, unknown, within
 from gen.isa import Isa
 from gen.kernels import schedule
@@ -107,7 +108,12 @@ def prove_broadcast(
 
     row_biases, row_bias = bias_at(range(tile.rows))
     column_biases, column_bias = bias_at(columns(0))
-    biases = (NULL, NULL), (row_biases, NULL), (NULL, column_biases)
+    # Between them, these take each branch of a tile's ending and leave each out.
+    biases = (
+        (NULL, NULL, layers.epilogue("relu", has_residual=True)),
+        (row_biases, NULL, layers.epilogue("relu6", has_residual=False)),
+        (NULL, column_biases, layers.epilogue("identity", has_residual=False)),
+    )
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 
     def operands(term: dict[str, Callable[[Index], Index | None]], k: Index) -> dict[str, Any]:
@@ -125,7 +131,9 @@ def prove_broadcast(
         b = operand("w", layouts["b"], vectors, isa.width, strip * vectors)
         return fields | {f"b{weights.suffix}": b, "b_stride": W_STRIDE}
 
-    def check(fields: dict[str, Any], by_row: Pointer, by_column: Pointer, *how: Any) -> None:
+    def check(
+        fields: dict[str, Any], by_row: Pointer, by_column: Pointer, epilogue: list[str], *how: Any
+    ) -> None:
         outputs = {
             place: (row, c, row_bias[row] if by_row is not NULL else bias)
             for row in range(tile.rows)
@@ -139,6 +147,7 @@ def prove_broadcast(
             outputs,
             scope,
             *how,
+            epilogue=epilogue,
             row_bias=by_row,
             column_bias=by_column,
             **fields,

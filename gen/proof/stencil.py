@@ -6,6 +6,7 @@ from typing import Any
 from gen.evaluator import Place, places
 from gen.indices import Index, unknown
 from gen.isa import Isa
+from gen.primitives import ACTIVATIONS
 from gen.proof.trials import (
     OUT_STRIDE,
     X_STRIDE,
@@ -43,6 +44,8 @@ def prove_stencil(
             scope |= {f"at{v}.x": x + v * X_STRIDE, f"at{v}.count": count}
             scope[f"at{v}.first"] = v * OUT_STRIDE
         w = operand("w", in_panels_of(partial(term_below, k), channels), size=channels)
-        check_tile(spec, isa, kernel, outputs, scope, k=k, w=w, offsets=offsets, bias=biases)
+        fields = {"k": k, "w": w, "offsets": offsets, "bias": biases}
+        for epilogue in (), *zip(ACTIVATIONS):
+            check_tile(spec, isa, kernel, outputs, scope, False, 0, epilogue=epilogue, **fields)
 
     for_each(spec, [only_k] if only_k else lengths(spec), trial)

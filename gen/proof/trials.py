@@ -9,6 +9,7 @@ from gen.errors import ProofError
 from gen.evaluator import NULL, Evaluator, Maybe, Place, Pointer
 from gen.indices import Index, constant_of, divide, positive, split, unknown, within
 from gen.isa import Isa
+from gen.primitives import ACTIVATIONS
 from gen.spec import Spec
 from gen.statements import Statement
 from gen.terms import Term, at
@@ -66,9 +67,10 @@ def output(
 
 def run_tile(spec: Spec, isa: Isa, kernel: Kernel, scope: dict[str, Any], **fields: Any) -> None:
     """`fields` are the tile's."""
-    unset = dict.fromkeys(("out", "resume", "pause", "saved"), NULL) | {"extended": 0}
+    unset = dict.fromkeys(("out", "resume", "pause", "saved", "residual"), NULL)
+    clear = dict.fromkeys(("extended", *ACTIVATIONS), 0)
     hints = {"ahead.next": 0, "ahead.step": unknown("step")}
-    given = STRIDES | unset | hints | fields
+    given = STRIDES | unset | clear | hints | fields
     scope = scope | {f"tile->{name}": value for name, value in given.items()}
     Evaluator(scope, isa.width, spec.lanes).call(kernel)
 
@@ -81,14 +83,27 @@ def check_tile(
     scope: dict[str, Any],
     extended: bool = False,
     done: Index = 0,
+    *,
+    epilogue: Sequence[str] = (),
     **fields: Any,
 ) -> None:
-    """`outputs` has the row, column and bias of each place. Earlier calls ran `done` turns."""
+    """`outputs` has the row, column and bias of each place. Earlier calls ran `done` turns.
+
+    Separate calls for the `epilogue` would make each step's result canonical. Once at the end is
+    the same, since no step tells one zero from the other, or one NaN from another."""
+    fields |= {op: 1 for op in epilogue if op in ACTIVATIONS}
+    if "add" in epilogue:
+        residuals = {place: at("residual", i) for i, place in enumerate(outputs)}
+        fields["residual"] = Pointer("residual", residuals)
     cells: dict[Place, Term | None] = dict.fromkeys(outputs)
     fields["extended"] = divide(fields["k"], spec.lanes)[1] if extended else 0
     run_tile(spec, isa, kernel, scope, out=Pointer("out", cells), **fields)
     for place, (row, column, bias) in outputs.items():
         wanted = output(spec, spec.lanes * done + fields["k"], row, column, bias, extended)
+        for op in epilogue:
+            so_far = terms.before_canonical(wanted)
+            step = terms.add(so_far, residuals[place]) if op == "add" else terms.apply(op, so_far)
+            wanted = terms.canonical(step)
         compare(f"output ({row}, {column})", cells[place], wanted)
 
 

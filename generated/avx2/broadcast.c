@@ -3,6 +3,8 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -87,7 +89,7 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -96,6 +98,15 @@ static void broadcast_1x8_avx2(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -191,7 +202,7 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -203,6 +214,18 @@ static void broadcast_1x16_avx2(const sb_broadcast_tile *tile) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -309,7 +332,7 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -324,6 +347,21 @@ static void broadcast_1x24_avx2(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -426,7 +464,7 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
     a1b0 = vec_fma(av1, bv0, a1b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -438,6 +476,18 @@ static void broadcast_2x8_avx2(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -562,7 +612,7 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
     a1b1 = vec_fma(av1, bv1, a1b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -579,6 +629,24 @@ static void broadcast_2x16_avx2(const sb_broadcast_tile *tile) {
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -727,7 +795,7 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
     a1b2 = vec_fma(av1, bv2, a1b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -749,6 +817,30 @@ static void broadcast_2x24_avx2(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
     a1b2 = vec_add(a1b2, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -790,6 +882,11 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -875,7 +972,7 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
     a2b0 = vec_fma(av2, bv0, a2b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -890,6 +987,21 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -930,6 +1042,11 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1045,7 +1162,7 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
     a2b1 = vec_fma(av2, bv1, a2b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1067,6 +1184,30 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1114,6 +1255,14 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride + 16);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1259,7 +1408,7 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
     a2b2 = vec_fma(av2, bv2, a2b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1288,6 +1437,39 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
     a2b2 = vec_add(a2b2, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1334,6 +1516,12 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1431,7 +1619,7 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma(av3, bv0, a3b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -1449,6 +1637,24 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1492,6 +1698,12 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1628,7 +1840,7 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1655,6 +1867,36 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1707,6 +1949,16 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1882,7 +2134,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1918,6 +2170,48 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1972,6 +2266,16 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2147,7 +2451,7 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2183,6 +2487,48 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2238,6 +2584,16 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2413,7 +2769,7 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2449,6 +2805,48 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2492,6 +2890,16 @@ static void pass_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2663,7 +3071,7 @@ static void pass_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2699,6 +3107,48 @@ static void pass_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2743,6 +3193,16 @@ static void pass_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2914,7 +3374,7 @@ static void pass_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2950,6 +3410,48 @@ static void pass_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3099,7 +3601,7 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3123,6 +3625,30 @@ static void broadcast_row_1x48_avx2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 16));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 24));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 32));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 40, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -3262,7 +3788,7 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3286,6 +3812,30 @@ static void broadcast_row_b_panels_1x48_avx2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 16));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 24));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 32));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 40, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

@@ -3,6 +3,8 @@
  * J-th vector of columns. Chain 0's have no prefix, and end as the totals. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -11,6 +13,10 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     if (steps > 0) {
@@ -182,7 +188,7 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_fma(av1, bv0, a1b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 8, last);
@@ -194,6 +200,18 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
       a0b0 = vec_add(a0b0, bias0);
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 8, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
     }
     float *out0 = tile->out + strip * 8;
     float *out1 = tile->out + strip * 8 + tile->out_stride;
@@ -211,6 +229,10 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -449,7 +471,7 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_fma(av1, bv1, a1b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 16);
@@ -466,6 +488,24 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
       a1b1 = vec_add(a1b1, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 16));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 16 + 8, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 16));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 16 + 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -486,6 +526,12 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 3 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -791,7 +837,7 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b2 = vec_fma(av1, bv2, a1b2);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 24);
@@ -814,6 +860,30 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_add(a1b1, bias1);
       a1b2 = vec_add(a1b2, bias1);
     }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 24));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 24 + 8));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 24 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 24));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 24 + 8));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 24 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+    }
     float *out0 = tile->out + strip * 24;
     float *out1 = tile->out + strip * 24 + tile->out_stride;
     vec_store(out0, vec_canonical(a0b0));
@@ -833,6 +903,10 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
   const float *a1 = tile->a + tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     if (steps > 0) {
@@ -1004,7 +1078,7 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_fma(av1, bv0, a1b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 8, last);
@@ -1016,6 +1090,18 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
       a0b0 = vec_add(a0b0, bias0);
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 8, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
     }
     float *out0 = tile->out + strip * 8;
     float *out1 = tile->out + strip * 8 + tile->out_stride;
@@ -1033,6 +1119,10 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -1271,7 +1361,7 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_fma(av1, bv1, a1b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 16);
@@ -1288,6 +1378,24 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
       a1b1 = vec_add(a1b1, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 16));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 16 + 8, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 16));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 16 + 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -1308,6 +1416,12 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 3 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -1613,7 +1727,7 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b2 = vec_fma(av1, bv2, a1b2);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 24);
@@ -1635,6 +1749,30 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_add(a1b0, bias1);
       a1b1 = vec_add(a1b1, bias1);
       a1b2 = vec_add(a1b2, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 24));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 24 + 8));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 24 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 24));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 24 + 8));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 24 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
     }
     float *out0 = tile->out + strip * 24;
     float *out1 = tile->out + strip * 24 + tile->out_stride;
@@ -1656,6 +1794,10 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
   const float *a1 = tile->a + tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     if (steps > 0) {
@@ -2019,7 +2161,7 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_add(a1b0, lane1_a1b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 8, last);
@@ -2031,6 +2173,18 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
       a0b0 = vec_add(a0b0, bias0);
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 8, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
     }
     float *out0 = tile->out + strip * 8;
     float *out1 = tile->out + strip * 8 + tile->out_stride;
@@ -2049,6 +2203,10 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2552,7 +2710,7 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       a1b1 = vec_add(a1b1, lane1_a1b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 16);
@@ -2569,6 +2727,24 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
       const vec bias1 = vec_broadcast(tile->row_bias[1]);
       a1b0 = vec_add(a1b0, bias1);
       a1b1 = vec_add(a1b1, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 16));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 16 + 8, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 16));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 16 + 8, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -2590,6 +2766,12 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 3 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -3233,7 +3415,7 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b2 = vec_add(a1b2, lane1_a1b2);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 24);
@@ -3255,6 +3437,30 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_add(a1b0, bias1);
       a1b1 = vec_add(a1b1, bias1);
       a1b2 = vec_add(a1b2, bias1);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 24));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 24 + 8));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 24 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 24));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 24 + 8));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 24 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
     }
     float *out0 = tile->out + strip * 24;
     float *out1 = tile->out + strip * 24 + tile->out_stride;

@@ -3,6 +3,8 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -87,7 +89,7 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -96,6 +98,15 @@ static void broadcast_1x16_avx512(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -191,7 +202,7 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -203,6 +214,18 @@ static void broadcast_1x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -309,7 +332,7 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -324,6 +347,21 @@ static void broadcast_1x48_avx512(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -426,7 +464,7 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
     a1b0 = vec_fma(av1, bv0, a1b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -438,6 +476,18 @@ static void broadcast_2x16_avx512(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -562,7 +612,7 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
     a1b1 = vec_fma(av1, bv1, a1b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -579,6 +629,24 @@ static void broadcast_2x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -727,7 +795,7 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
     a1b2 = vec_fma(av1, bv2, a1b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -749,6 +817,30 @@ static void broadcast_2x48_avx512(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
     a1b2 = vec_add(a1b2, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -867,7 +959,7 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
     a2b0 = vec_fma(av2, bv0, a2b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -882,6 +974,21 @@ static void broadcast_3x16_avx512(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1029,7 +1136,7 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
     a2b1 = vec_fma(av2, bv1, a2b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1051,6 +1158,30 @@ static void broadcast_3x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1232,7 +1363,7 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
     a2b2 = vec_fma(av2, bv2, a2b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1261,6 +1392,39 @@ static void broadcast_3x48_avx512(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
     a2b2 = vec_add(a2b2, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1395,7 +1559,7 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma(av3, bv0, a3b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -1413,6 +1577,24 @@ static void broadcast_4x16_avx512(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1583,7 +1765,7 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1610,6 +1792,36 @@ static void broadcast_4x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1824,7 +2036,7 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma(av3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1860,6 +2072,48 @@ static void broadcast_4x48_avx512(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1911,6 +2165,13 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 4 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2020,7 +2281,7 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
     a4b0 = vec_fma(av4, bv0, a4b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -2041,6 +2302,27 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     const vec bias4 = vec_broadcast(tile->row_bias[4]);
     a4b0 = vec_add(a4b0, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+    a4b0 = vec_add(a4b0, vec_load_first(tile->residual + 4 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+    a4b0 = apply_relu(a4b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
+    a4b0 = apply_relu6(a4b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2092,6 +2374,18 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
     sb_fetch(tile->out + 4 * tile->out_stride);
     sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2249,7 +2543,7 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
     a4b1 = vec_fma(av4, bv1, a4b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2281,6 +2575,42 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias4 = vec_broadcast(tile->row_bias[4]);
     a4b0 = vec_add(a4b0, bias4);
     a4b1 = vec_add(a4b1, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2343,6 +2673,23 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 4 * tile->out_stride);
     sb_fetch(tile->out + 4 * tile->out_stride + 16);
     sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2548,7 +2895,7 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
     a4b2 = vec_fma(av4, bv2, a4b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2591,6 +2938,57 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
     a4b0 = vec_add(a4b0, bias4);
     a4b1 = vec_add(a4b1, bias4);
     a4b2 = vec_add(a4b2, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2647,6 +3045,14 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 4 * tile->out_stride);
     sb_fetch(tile->out + 5 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2768,7 +3174,7 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
     a5b0 = vec_fma(av5, bv0, a5b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -2792,6 +3198,30 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
     a4b0 = vec_add(a4b0, bias4);
     const vec bias5 = vec_broadcast(tile->row_bias[5]);
     a5b0 = vec_add(a5b0, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+    a4b0 = vec_add(a4b0, vec_load_first(tile->residual + 4 * tile->out_stride, last));
+    a5b0 = vec_add(a5b0, vec_load_first(tile->residual + 5 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+    a4b0 = apply_relu(a4b0);
+    a5b0 = apply_relu(a5b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
+    a4b0 = apply_relu6(a4b0);
+    a5b0 = apply_relu6(a5b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2847,6 +3277,20 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 4 * tile->out_stride + 16);
     sb_fetch(tile->out + 5 * tile->out_stride);
     sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3025,7 +3469,7 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
     a5b1 = vec_fma(av5, bv1, a5b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3062,6 +3506,48 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias5 = vec_broadcast(tile->row_bias[5]);
     a5b0 = vec_add(a5b0, bias5);
     a5b1 = vec_add(a5b1, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3130,6 +3616,26 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 5 * tile->out_stride);
     sb_fetch(tile->out + 5 * tile->out_stride + 16);
     sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3365,7 +3871,7 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
     a5b2 = vec_fma(av5, bv2, a5b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3415,6 +3921,66 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
     a5b0 = vec_add(a5b0, bias5);
     a5b1 = vec_add(a5b1, bias5);
     a5b2 = vec_add(a5b2, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3476,6 +4042,15 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 4 * tile->out_stride);
     sb_fetch(tile->out + 5 * tile->out_stride);
     sb_fetch(tile->out + 6 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3609,7 +4184,7 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
     a6b0 = vec_fma(av6, bv0, a6b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -3636,6 +4211,33 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
     a5b0 = vec_add(a5b0, bias5);
     const vec bias6 = vec_broadcast(tile->row_bias[6]);
     a6b0 = vec_add(a6b0, bias6);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+    a4b0 = vec_add(a4b0, vec_load_first(tile->residual + 4 * tile->out_stride, last));
+    a5b0 = vec_add(a5b0, vec_load_first(tile->residual + 5 * tile->out_stride, last));
+    a6b0 = vec_add(a6b0, vec_load_first(tile->residual + 6 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+    a4b0 = apply_relu(a4b0);
+    a5b0 = apply_relu(a5b0);
+    a6b0 = apply_relu(a6b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
+    a4b0 = apply_relu6(a4b0);
+    a5b0 = apply_relu6(a5b0);
+    a6b0 = apply_relu6(a6b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3695,6 +4297,22 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 5 * tile->out_stride + 16);
     sb_fetch(tile->out + 6 * tile->out_stride);
     sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3894,7 +4512,7 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
     a6b1 = vec_fma(av6, bv1, a6b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3936,6 +4554,54 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias6 = vec_broadcast(tile->row_bias[6]);
     a6b0 = vec_add(a6b0, bias6);
     a6b1 = vec_add(a6b1, bias6);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load_first(tile->residual + 6 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4010,6 +4676,29 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 6 * tile->out_stride);
     sb_fetch(tile->out + 6 * tile->out_stride + 16);
     sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4275,7 +4964,7 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
     a6b2 = vec_fma(av6, bv2, a6b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -4332,6 +5021,75 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
     a6b0 = vec_add(a6b0, bias6);
     a6b1 = vec_add(a6b1, bias6);
     a6b2 = vec_add(a6b2, bias6);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4398,6 +5156,16 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 5 * tile->out_stride);
     sb_fetch(tile->out + 6 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4543,7 +5311,7 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_fma(av7, bv0, a7b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -4573,6 +5341,36 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
     a6b0 = vec_add(a6b0, bias6);
     const vec bias7 = vec_broadcast(tile->row_bias[7]);
     a7b0 = vec_add(a7b0, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+    a4b0 = vec_add(a4b0, vec_load_first(tile->residual + 4 * tile->out_stride, last));
+    a5b0 = vec_add(a5b0, vec_load_first(tile->residual + 5 * tile->out_stride, last));
+    a6b0 = vec_add(a6b0, vec_load_first(tile->residual + 6 * tile->out_stride, last));
+    a7b0 = vec_add(a7b0, vec_load_first(tile->residual + 7 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+    a4b0 = apply_relu(a4b0);
+    a5b0 = apply_relu(a5b0);
+    a6b0 = apply_relu(a6b0);
+    a7b0 = apply_relu(a7b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
+    a4b0 = apply_relu6(a4b0);
+    a5b0 = apply_relu6(a5b0);
+    a6b0 = apply_relu6(a6b0);
+    a7b0 = apply_relu6(a7b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4636,6 +5434,24 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 6 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4856,7 +5672,7 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
     a7b1 = vec_fma(av7, bv1, a7b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -4903,6 +5719,60 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
     const vec bias7 = vec_broadcast(tile->row_bias[7]);
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load_first(tile->residual + 6 * tile->out_stride + 16, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load_first(tile->residual + 7 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4983,6 +5853,32 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -5278,7 +6174,7 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b2 = vec_fma(av7, bv2, a7b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -5342,6 +6238,84 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
     a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -5428,6 +6402,32 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -5723,7 +6723,7 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b2 = vec_fma(av7, bv2, a7b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -5787,6 +6787,84 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
     a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -5874,6 +6952,32 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -6169,7 +7273,7 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b2 = vec_fma(av7, bv2, a7b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -6233,6 +7337,84 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
     a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -6308,6 +7490,32 @@ static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -6599,7 +7807,7 @@ static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b2 = vec_fma(av7, bv2, a7b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -6663,6 +7871,84 @@ static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
     a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -6739,6 +8025,32 @@ static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 7 * tile->out_stride);
     sb_fetch(tile->out + 7 * tile->out_stride + 16);
     sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + 32);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + tile->out_stride + 32);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -7030,7 +8342,7 @@ static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b2 = vec_fma(av7, bv2, a7b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -7094,6 +8406,84 @@ static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_add(a7b0, bias7);
     a7b1 = vec_add(a7b1, bias7);
     a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -7239,7 +8629,7 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -7257,6 +8647,24 @@ static void broadcast_row_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -7374,7 +8782,7 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -7392,6 +8800,24 @@ static void broadcast_row_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

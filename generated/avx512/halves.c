@@ -3,6 +3,8 @@
  * names and accumulators are as in dot.c and broadcast.c. An ISA that emulates FMA has none. */
 #include "halves.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -86,7 +88,7 @@ static void broadcast_bfloat16_1x16_avx512(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -95,6 +97,15 @@ static void broadcast_bfloat16_1x16_avx512(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -209,7 +220,7 @@ static void broadcast_bfloat16_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load_bfloat16(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -227,6 +238,24 @@ static void broadcast_bfloat16_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -318,7 +347,7 @@ static void broadcast_float16_1x16_avx512(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -327,6 +356,15 @@ static void broadcast_float16_1x16_avx512(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -441,7 +479,7 @@ static void broadcast_float16_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load_float16(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -459,6 +497,24 @@ static void broadcast_float16_1x64_avx512(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

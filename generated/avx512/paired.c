@@ -3,6 +3,8 @@
  * J-th vector of columns. Chain 0's have no prefix, and end as the totals. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -11,6 +13,12 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t *b_offsets = tile->b_offsets;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     vec a2b0 = vec_zero();
@@ -266,7 +274,7 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_fma(av3, bv0, a3b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 16, last);
@@ -284,6 +292,24 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_add(a2b0, bias2);
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 16, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 16, last));
+      a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 16, last));
+      a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+      a2b0 = apply_relu(a2b0);
+      a3b0 = apply_relu(a3b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
+      a2b0 = apply_relu6(a2b0);
+      a3b0 = apply_relu6(a3b0);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -305,6 +331,16 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -677,7 +713,7 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b1 = vec_fma(av3, bv1, a3b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 32);
@@ -704,6 +740,36 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
       a3b1 = vec_add(a3b1, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 32));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 32 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 32));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 32 + 16, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 32));
+      a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 32 + 16, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 32));
+      a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 32 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
     }
     float *out0 = tile->out + strip * 32;
     float *out1 = tile->out + strip * 32 + tile->out_stride;
@@ -730,6 +796,12 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
   const float *a3 = tile->a + 3 * tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     vec a2b0 = vec_zero();
@@ -985,7 +1057,7 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_fma(av3, bv0, a3b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 16, last);
@@ -1003,6 +1075,24 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_add(a2b0, bias2);
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 16, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 16, last));
+      a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 16, last));
+      a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+      a2b0 = apply_relu(a2b0);
+      a3b0 = apply_relu(a3b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
+      a2b0 = apply_relu6(a2b0);
+      a3b0 = apply_relu6(a3b0);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -1026,6 +1116,16 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -1398,7 +1498,7 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b1 = vec_fma(av3, bv1, a3b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 32);
@@ -1425,6 +1525,36 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
       a3b1 = vec_add(a3b1, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 32));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 32 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 32));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 32 + 16, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 32));
+      a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 32 + 16, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 32));
+      a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 32 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
     }
     float *out0 = tile->out + strip * 32;
     float *out1 = tile->out + strip * 32 + tile->out_stride;
@@ -1452,6 +1582,12 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
   const float *a3 = tile->a + 3 * tile->a_stride;
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+    }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
     vec a2b0 = vec_zero();
@@ -1987,7 +2123,7 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_add(a3b0, lane1_a3b0);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load_first(tile->column_bias + strip * 16, last);
@@ -2005,6 +2141,24 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_add(a2b0, bias2);
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load_first(tile->residual + strip * 16, last));
+      a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride + strip * 16, last));
+      a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 16, last));
+      a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a1b0 = apply_relu(a1b0);
+      a2b0 = apply_relu(a2b0);
+      a3b0 = apply_relu(a3b0);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a1b0 = apply_relu6(a1b0);
+      a2b0 = apply_relu6(a2b0);
+      a3b0 = apply_relu6(a3b0);
     }
     float *out0 = tile->out + strip * 16;
     float *out1 = tile->out + strip * 16 + tile->out_stride;
@@ -2029,6 +2183,16 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
+    if (tile->residual) {
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+    }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2812,7 +2976,7 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       a3b1 = vec_add(a3b1, lane1_a3b1);
     }
 
-    /* Bias, then the store. */
+    /* Bias, residual and activation, then the store. */
     const size_t last = tile->last_columns;
     if (tile->column_bias) {
       const vec bias0 = vec_load(tile->column_bias + strip * 32);
@@ -2839,6 +3003,36 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
       const vec bias3 = vec_broadcast(tile->row_bias[3]);
       a3b0 = vec_add(a3b0, bias3);
       a3b1 = vec_add(a3b1, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 32));
+      a0b1 = vec_add(a0b1, vec_load_first(tile->residual + strip * 32 + 16, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 32));
+      a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + strip * 32 + 16, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 32));
+      a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 32 + 16, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 32));
+      a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 32 + 16, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
     }
     float *out0 = tile->out + strip * 32;
     float *out1 = tile->out + strip * 32 + tile->out_stride;

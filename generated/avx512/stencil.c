@@ -2,6 +2,8 @@
 /* Stencils: one weight row over a plane of outputs, or one in each element of a vector. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 /* One vector of a stencil's outputs: `count` of them from out[first] on, whose terms count from `x`. */
 typedef struct {
   const float *x;
@@ -208,12 +210,34 @@ static void stencil_avx512(const sb_stencil_tile *tile) {
       out5_lane0 = vec_fma(vec_load(at5.x + offset0), w0, out5_lane0);
     }
     const vec bias = vec_broadcast(tile->bias[0]);
-    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
-    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
-    vec_store_first(out + at2.first, vec_canonical(vec_add(out2_lane0, bias)), at2.count);
-    vec_store_first(out + at3.first, vec_canonical(vec_add(out3_lane0, bias)), at3.count);
-    vec_store_first(out + at4.first, vec_canonical(vec_add(out4_lane0, bias)), at4.count);
-    vec_store_first(out + at5.first, vec_canonical(vec_add(out5_lane0, bias)), at5.count);
+    out0_lane0 = vec_add(out0_lane0, bias);
+    out1_lane0 = vec_add(out1_lane0, bias);
+    out2_lane0 = vec_add(out2_lane0, bias);
+    out3_lane0 = vec_add(out3_lane0, bias);
+    out4_lane0 = vec_add(out4_lane0, bias);
+    out5_lane0 = vec_add(out5_lane0, bias);
+    if (tile->relu) {
+      out0_lane0 = apply_relu(out0_lane0);
+      out1_lane0 = apply_relu(out1_lane0);
+      out2_lane0 = apply_relu(out2_lane0);
+      out3_lane0 = apply_relu(out3_lane0);
+      out4_lane0 = apply_relu(out4_lane0);
+      out5_lane0 = apply_relu(out5_lane0);
+    }
+    if (tile->relu6) {
+      out0_lane0 = apply_relu6(out0_lane0);
+      out1_lane0 = apply_relu6(out1_lane0);
+      out2_lane0 = apply_relu6(out2_lane0);
+      out3_lane0 = apply_relu6(out3_lane0);
+      out4_lane0 = apply_relu6(out4_lane0);
+      out5_lane0 = apply_relu6(out5_lane0);
+    }
+    vec_store_first(out + at0.first, vec_canonical(out0_lane0), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(out1_lane0), at1.count);
+    vec_store_first(out + at2.first, vec_canonical(out2_lane0), at2.count);
+    vec_store_first(out + at3.first, vec_canonical(out3_lane0), at3.count);
+    vec_store_first(out + at4.first, vec_canonical(out4_lane0), at4.count);
+    vec_store_first(out + at5.first, vec_canonical(out5_lane0), at5.count);
   }
 }
 
@@ -267,7 +291,14 @@ static void stencil_9_avx512(const sb_stencil_tile *tile) {
 
       /* Tail, ascending. */
       sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
-      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
+      sum = vec_add(sum, bias);
+      if (tile->relu) {
+        sum = apply_relu(sum);
+      }
+      if (tile->relu6) {
+        sum = apply_relu6(sum);
+      }
+      vec_store_first(out + at0.first, vec_canonical(sum), at0.count);
     }
   }
 }
@@ -444,12 +475,34 @@ static void depthwise_avx512(const sb_stencil_tile *tile) {
       out5_lane0 = vec_fma(vec_load(at5.x + offset0), w0, out5_lane0);
     }
     const vec bias = vec_load(tile->bias);
-    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
-    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
-    vec_store_first(out + at2.first, vec_canonical(vec_add(out2_lane0, bias)), at2.count);
-    vec_store_first(out + at3.first, vec_canonical(vec_add(out3_lane0, bias)), at3.count);
-    vec_store_first(out + at4.first, vec_canonical(vec_add(out4_lane0, bias)), at4.count);
-    vec_store_first(out + at5.first, vec_canonical(vec_add(out5_lane0, bias)), at5.count);
+    out0_lane0 = vec_add(out0_lane0, bias);
+    out1_lane0 = vec_add(out1_lane0, bias);
+    out2_lane0 = vec_add(out2_lane0, bias);
+    out3_lane0 = vec_add(out3_lane0, bias);
+    out4_lane0 = vec_add(out4_lane0, bias);
+    out5_lane0 = vec_add(out5_lane0, bias);
+    if (tile->relu) {
+      out0_lane0 = apply_relu(out0_lane0);
+      out1_lane0 = apply_relu(out1_lane0);
+      out2_lane0 = apply_relu(out2_lane0);
+      out3_lane0 = apply_relu(out3_lane0);
+      out4_lane0 = apply_relu(out4_lane0);
+      out5_lane0 = apply_relu(out5_lane0);
+    }
+    if (tile->relu6) {
+      out0_lane0 = apply_relu6(out0_lane0);
+      out1_lane0 = apply_relu6(out1_lane0);
+      out2_lane0 = apply_relu6(out2_lane0);
+      out3_lane0 = apply_relu6(out3_lane0);
+      out4_lane0 = apply_relu6(out4_lane0);
+      out5_lane0 = apply_relu6(out5_lane0);
+    }
+    vec_store_first(out + at0.first, vec_canonical(out0_lane0), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(out1_lane0), at1.count);
+    vec_store_first(out + at2.first, vec_canonical(out2_lane0), at2.count);
+    vec_store_first(out + at3.first, vec_canonical(out3_lane0), at3.count);
+    vec_store_first(out + at4.first, vec_canonical(out4_lane0), at4.count);
+    vec_store_first(out + at5.first, vec_canonical(out5_lane0), at5.count);
   }
 }
 
@@ -503,7 +556,14 @@ static void depthwise_9_avx512(const sb_stencil_tile *tile) {
 
       /* Tail, ascending. */
       sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
-      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
+      sum = vec_add(sum, bias);
+      if (tile->relu) {
+        sum = apply_relu(sum);
+      }
+      if (tile->relu6) {
+        sum = apply_relu6(sum);
+      }
+      vec_store_first(out + at0.first, vec_canonical(sum), at0.count);
     }
   }
 }

@@ -3,6 +3,8 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -87,7 +89,7 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -96,6 +98,15 @@ static void broadcast_1x4_neon(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -191,7 +202,7 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -203,6 +214,18 @@ static void broadcast_1x8_neon(const sb_broadcast_tile *tile) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -309,7 +332,7 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -324,6 +347,21 @@ static void broadcast_1x12_neon(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -441,7 +479,7 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -459,6 +497,24 @@ static void broadcast_1x16_neon(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 12, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -587,7 +643,7 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
     a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -608,6 +664,27 @@ static void broadcast_1x20_neon(const sb_broadcast_tile *tile) {
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -747,7 +824,7 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -771,6 +848,30 @@ static void broadcast_1x24_neon(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -876,7 +977,7 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
     a1b0 = vec_fma(av1, bv0, a1b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -888,6 +989,18 @@ static void broadcast_2x4_neon(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1012,7 +1125,7 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
     a1b1 = vec_fma(av1, bv1, a1b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1029,6 +1142,24 @@ static void broadcast_2x8_neon(const sb_broadcast_tile *tile) {
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1177,7 +1308,7 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
     a1b2 = vec_fma(av1, bv2, a1b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1199,6 +1330,30 @@ static void broadcast_2x12_neon(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
     a1b2 = vec_add(a1b2, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1371,7 +1526,7 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
     a1b3 = vec_fma(av1, bv3, a1b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1398,6 +1553,36 @@ static void broadcast_2x16_neon(const sb_broadcast_tile *tile) {
     a1b1 = vec_add(a1b1, bias1);
     a1b2 = vec_add(a1b2, bias1);
     a1b3 = vec_add(a1b3, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 12, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 12, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1594,7 +1779,7 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
     a1b4 = vec_fma(av1, bv4, a1b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1626,6 +1811,42 @@ static void broadcast_2x20_neon(const sb_broadcast_tile *tile) {
     a1b2 = vec_add(a1b2, bias1);
     a1b3 = vec_add(a1b3, bias1);
     a1b4 = vec_add(a1b4, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load_first(tile->residual + tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1846,7 +2067,7 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
     a1b5 = vec_fma(av1, bv5, a1b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1883,6 +2104,48 @@ static void broadcast_2x24_neon(const sb_broadcast_tile *tile) {
     a1b3 = vec_add(a1b3, bias1);
     a1b4 = vec_add(a1b4, bias1);
     a1b5 = vec_add(a1b5, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1930,6 +2193,11 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2015,7 +2283,7 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
     a2b0 = vec_fma(av2, bv0, a2b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -2030,6 +2298,21 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2070,6 +2353,11 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2185,7 +2473,7 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
     a2b1 = vec_fma(av2, bv1, a2b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2207,6 +2495,30 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2251,6 +2563,11 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2396,7 +2713,7 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
     a2b2 = vec_fma(av2, bv2, a2b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2425,6 +2742,39 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
     a2b2 = vec_add(a2b2, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2473,6 +2823,11 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2648,7 +3003,7 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
     a2b3 = vec_fma(av2, bv3, a2b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2684,6 +3039,48 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
     a2b1 = vec_add(a2b1, bias2);
     a2b2 = vec_add(a2b2, bias2);
     a2b3 = vec_add(a2b3, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 12, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 12, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 12, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2739,6 +3136,14 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride + 16);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -2944,7 +3349,7 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
     a2b4 = vec_fma(av2, bv4, a2b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2987,6 +3392,57 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
     a2b2 = vec_add(a2b2, bias2);
     a2b3 = vec_add(a2b3, bias2);
     a2b4 = vec_add(a2b4, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3046,6 +3502,14 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride + 16);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3281,7 +3745,7 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
     a2b5 = vec_fma(av2, bv5, a2b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3331,6 +3795,66 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
     a2b3 = vec_add(a2b3, bias2);
     a2b4 = vec_add(a2b4, bias2);
     a2b5 = vec_add(a2b5, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3386,6 +3910,12 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3474,7 +4004,7 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma_element(av, 3, bv0, a3b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -3492,6 +4022,24 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3535,6 +4083,12 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3662,7 +4216,7 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma_element(av, 3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3689,6 +4243,36 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3737,6 +4321,12 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -3903,7 +4493,7 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
     a3b2 = vec_fma_element(av, 3, bv2, a3b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -3939,6 +4529,48 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -3992,6 +4624,12 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4197,7 +4835,7 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
     a3b3 = vec_fma_element(av, 3, bv3, a3b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -4242,6 +4880,60 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
     a3b1 = vec_add(a3b1, bias3);
     a3b2 = vec_add(a3b2, bias3);
     a3b3 = vec_add(a3b3, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 12, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 12, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 12, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + 12, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4304,6 +4996,16 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4548,7 +5250,7 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
     a3b4 = vec_fma_element(av, 3, bv4, a3b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -4602,6 +5304,72 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
     a3b2 = vec_add(a3b2, bias3);
     a3b3 = vec_add(a3b3, bias3);
     a3b4 = vec_add(a3b4, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -4669,6 +5437,16 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -4952,7 +5730,7 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -5015,6 +5793,84 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
     a3b3 = vec_add(a3b3, bias3);
     a3b4 = vec_add(a3b4, bias3);
     a3b5 = vec_add(a3b5, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -5084,6 +5940,16 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -5367,7 +6233,7 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -5430,6 +6296,84 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b3 = vec_add(a3b3, bias3);
     a3b4 = vec_add(a3b4, bias3);
     a3b5 = vec_add(a3b5, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -5500,6 +6444,16 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -5783,7 +6737,7 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -5847,6 +6801,84 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b4 = vec_add(a3b4, bias3);
     a3b5 = vec_add(a3b5, bias3);
   }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
+  }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
   float *out2 = tile->out + 2 * tile->out_stride;
@@ -5904,6 +6936,16 @@ static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -6183,7 +7225,7 @@ static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -6247,6 +7289,84 @@ static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b4 = vec_add(a3b4, bias3);
     a3b5 = vec_add(a3b5, bias3);
   }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
+  }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
   float *out2 = tile->out + 2 * tile->out_stride;
@@ -6305,6 +7425,16 @@ static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + 2 * tile->out_stride + 16);
     sb_fetch(tile->out + 3 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + 16);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + tile->out_stride + 16);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -6584,7 +7714,7 @@ static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -6647,6 +7777,84 @@ static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a3b3 = vec_add(a3b3, bias3);
     a3b4 = vec_add(a3b4, bias3);
     a3b5 = vec_add(a3b5, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -6828,7 +8036,7 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
     a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -6858,6 +8066,36 @@ static void broadcast_row_1x32_neon(const sb_broadcast_tile *tile) {
     a0b5 = vec_add(a0b5, bias0);
     a0b6 = vec_add(a0b6, bias0);
     a0b7 = vec_add(a0b7, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load(tile->residual + 20));
+    a0b6 = vec_add(a0b6, vec_load(tile->residual + 24));
+    a0b7 = vec_add(a0b7, vec_load_first(tile->residual + 28, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a0b6 = apply_relu(a0b6);
+    a0b7 = apply_relu(a0b7);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a0b6 = apply_relu6(a0b6);
+    a0b7 = apply_relu6(a0b7);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -7019,7 +8257,7 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
     a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -7049,6 +8287,36 @@ static void broadcast_row_b_panels_1x32_neon(const sb_broadcast_tile *tile) {
     a0b5 = vec_add(a0b5, bias0);
     a0b6 = vec_add(a0b6, bias0);
     a0b7 = vec_add(a0b7, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load(tile->residual + 20));
+    a0b6 = vec_add(a0b6, vec_load(tile->residual + 24));
+    a0b7 = vec_add(a0b7, vec_load_first(tile->residual + 28, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a0b6 = apply_relu(a0b6);
+    a0b7 = apply_relu(a0b7);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a0b6 = apply_relu6(a0b6);
+    a0b7 = apply_relu6(a0b7);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

@@ -3,6 +3,8 @@
  * names and accumulators are as in dot.c and broadcast.c. An ISA that emulates FMA has none. */
 #include "halves.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -281,7 +283,7 @@ static void broadcast_bfloat16_1x4_neon(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -290,6 +292,15 @@ static void broadcast_bfloat16_1x4_neon(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -444,7 +455,7 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
     a0b7 = vec_fma(av0, vec_load_bfloat16(b7 + b_offset), a0b7);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -474,6 +485,36 @@ static void broadcast_bfloat16_1x32_neon(const sb_broadcast_tile *tile) {
     a0b5 = vec_add(a0b5, bias0);
     a0b6 = vec_add(a0b6, bias0);
     a0b7 = vec_add(a0b7, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load(tile->residual + 20));
+    a0b6 = vec_add(a0b6, vec_load(tile->residual + 24));
+    a0b7 = vec_add(a0b7, vec_load_first(tile->residual + 28, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a0b6 = apply_relu(a0b6);
+    a0b7 = apply_relu(a0b7);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a0b6 = apply_relu6(a0b6);
+    a0b7 = apply_relu6(a0b7);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -769,7 +810,7 @@ static void broadcast_float16_1x4_neon(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -778,6 +819,15 @@ static void broadcast_float16_1x4_neon(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -932,7 +982,7 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
     a0b7 = vec_fma(av0, vec_load_float16(b7 + b_offset), a0b7);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -962,6 +1012,36 @@ static void broadcast_float16_1x32_neon(const sb_broadcast_tile *tile) {
     a0b5 = vec_add(a0b5, bias0);
     a0b6 = vec_add(a0b6, bias0);
     a0b7 = vec_add(a0b7, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load(tile->residual + 20));
+    a0b6 = vec_add(a0b6, vec_load(tile->residual + 24));
+    a0b7 = vec_add(a0b7, vec_load_first(tile->residual + 28, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a0b6 = apply_relu(a0b6);
+    a0b7 = apply_relu(a0b7);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a0b6 = apply_relu6(a0b6);
+    a0b7 = apply_relu6(a0b7);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

@@ -3,6 +3,8 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -35,6 +37,9 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -93,7 +98,7 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -102,6 +107,15 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -136,6 +150,9 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -203,7 +220,7 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -215,6 +232,18 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 1, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -251,6 +280,9 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -327,7 +359,7 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -342,6 +374,21 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 2, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -380,6 +427,9 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -465,7 +515,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -483,6 +533,24 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -520,6 +588,9 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -605,7 +676,7 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -623,6 +694,24 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -661,6 +750,9 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -746,7 +838,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -764,6 +856,24 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -790,6 +900,9 @@ static void pass_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -871,7 +984,7 @@ static void pass_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -889,6 +1002,24 @@ static void pass_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -916,6 +1047,9 @@ static void pass_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -997,7 +1131,7 @@ static void pass_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1015,6 +1149,24 @@ static void pass_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_add(a0b1, bias0);
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -1056,6 +1208,9 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1159,7 +1314,7 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1183,6 +1338,30 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 3));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 4));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 5, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -1225,6 +1404,9 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
     sb_fetch(tile->out);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1328,7 +1510,7 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1352,6 +1534,30 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 3));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 4));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 5, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

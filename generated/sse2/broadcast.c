@@ -3,6 +3,8 @@
  * columns, and p counts slots of the offset tables. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -87,7 +89,7 @@ static void broadcast_1x4_sse2(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -96,6 +98,15 @@ static void broadcast_1x4_sse2(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -191,7 +202,7 @@ static void broadcast_1x8_sse2(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -203,6 +214,18 @@ static void broadcast_1x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
     a0b1 = vec_add(a0b1, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -304,7 +327,7 @@ static void broadcast_2x4_sse2(const sb_broadcast_tile *tile) {
     a1b0 = vec_fma(av1, bv0, a1b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -316,6 +339,18 @@ static void broadcast_2x4_sse2(const sb_broadcast_tile *tile) {
     a0b0 = vec_add(a0b0, bias0);
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -440,7 +475,7 @@ static void broadcast_2x8_sse2(const sb_broadcast_tile *tile) {
     a1b1 = vec_fma(av1, bv1, a1b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -457,6 +492,24 @@ static void broadcast_2x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias1 = vec_broadcast(tile->row_bias[1]);
     a1b0 = vec_add(a1b0, bias1);
     a1b1 = vec_add(a1b1, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -496,6 +549,11 @@ static void broadcast_3x4_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -581,7 +639,7 @@ static void broadcast_3x4_sse2(const sb_broadcast_tile *tile) {
     a2b0 = vec_fma(av2, bv0, a2b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -596,6 +654,21 @@ static void broadcast_3x4_sse2(const sb_broadcast_tile *tile) {
     a1b0 = vec_add(a1b0, bias1);
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -636,6 +709,11 @@ static void broadcast_3x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out);
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -751,7 +829,7 @@ static void broadcast_3x8_sse2(const sb_broadcast_tile *tile) {
     a2b1 = vec_fma(av2, bv1, a2b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -773,6 +851,30 @@ static void broadcast_3x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias2 = vec_broadcast(tile->row_bias[2]);
     a2b0 = vec_add(a2b0, bias2);
     a2b1 = vec_add(a2b1, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -816,6 +918,12 @@ static void broadcast_4x4_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -913,7 +1021,7 @@ static void broadcast_4x4_sse2(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma(av3, bv0, a3b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -931,6 +1039,24 @@ static void broadcast_4x4_sse2(const sb_broadcast_tile *tile) {
     a2b0 = vec_add(a2b0, bias2);
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+    a1b0 = vec_add(a1b0, vec_load_first(tile->residual + tile->out_stride, last));
+    a2b0 = vec_add(a2b0, vec_load_first(tile->residual + 2 * tile->out_stride, last));
+    a3b0 = vec_add(a3b0, vec_load_first(tile->residual + 3 * tile->out_stride, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a1b0 = apply_relu(a1b0);
+    a2b0 = apply_relu(a2b0);
+    a3b0 = apply_relu(a3b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a1b0 = apply_relu6(a1b0);
+    a2b0 = apply_relu6(a2b0);
+    a3b0 = apply_relu6(a3b0);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -974,6 +1100,12 @@ static void broadcast_4x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1110,7 +1242,7 @@ static void broadcast_4x8_sse2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1137,6 +1269,36 @@ static void broadcast_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1182,6 +1344,12 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1318,7 +1486,7 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1345,6 +1513,36 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1391,6 +1589,12 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1527,7 +1731,7 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1554,6 +1758,36 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1588,6 +1822,12 @@ static void pass_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1720,7 +1960,7 @@ static void pass_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1747,6 +1987,36 @@ static void pass_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -1782,6 +2052,12 @@ static void pass_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     sb_fetch(tile->out + tile->out_stride);
     sb_fetch(tile->out + 2 * tile->out_stride);
     sb_fetch(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch(tile->residual);
+      sb_fetch(tile->residual + tile->out_stride);
+      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch(tile->residual + 3 * tile->out_stride);
+    }
   }
 
   /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
@@ -1914,7 +2190,7 @@ static void pass_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     a3b1 = vec_fma(av3, bv1, a3b1);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -1941,6 +2217,36 @@ static void pass_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec bias3 = vec_broadcast(tile->row_bias[3]);
     a3b0 = vec_add(a3b0, bias3);
     a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
   }
   float *out0 = tile->out;
   float *out1 = tile->out + tile->out_stride;
@@ -2086,7 +2392,7 @@ static void broadcast_row_1x24_sse2(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2110,6 +2416,30 @@ static void broadcast_row_1x24_sse2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -2249,7 +2579,7 @@ static void broadcast_row_b_panels_1x24_sse2(const sb_broadcast_tile *tile) {
     a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -2273,6 +2603,30 @@ static void broadcast_row_b_panels_1x24_sse2(const sb_broadcast_tile *tile) {
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
     a0b5 = vec_add(a0b5, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

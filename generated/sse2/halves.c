@@ -3,3 +3,5 @@
  * names and accumulators are as in dot.c and broadcast.c. An ISA that emulates FMA has none. */
 #include "halves.h"
 
+#include "../formulas.h"
+

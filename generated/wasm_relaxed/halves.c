@@ -3,6 +3,8 @@
  * names and accumulators are as in dot.c and broadcast.c. An ISA that emulates FMA has none. */
 #include "halves.h"
 
+#include "../formulas.h"
+
 static const unsigned char lane_of_chain[] = {0, 4, 2, 6, 1, 5, 3, 7};
 static const unsigned char joins_after_chain[] = {0, 1, 0, 2, 0, 1, 0, 3};
 static const unsigned char saved_before_chain[] = {0, 1, 1, 2, 1, 2, 2, 3};
@@ -281,7 +283,7 @@ static void broadcast_bfloat16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_bfloat16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -290,6 +292,15 @@ static void broadcast_bfloat16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -414,7 +425,7 @@ static void broadcast_bfloat16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) 
     a0b4 = vec_fma(av0, vec_load_bfloat16(b4 + b_offset), a0b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -435,6 +446,27 @@ static void broadcast_bfloat16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) 
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));
@@ -727,7 +759,7 @@ static void broadcast_float16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b0 = vec_fma(av0, vec_load_float16(b0 + b_offset), a0b0);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load_first(tile->column_bias, last);
@@ -736,6 +768,15 @@ static void broadcast_float16_1x4_wasm_relaxed(const sb_broadcast_tile *tile) {
   if (tile->row_bias) {
     const vec bias0 = vec_broadcast(tile->row_bias[0]);
     a0b0 = vec_add(a0b0, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load_first(tile->residual, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
   }
   float *out0 = tile->out;
   vec_store_first(out0, vec_canonical(a0b0), last);
@@ -860,7 +901,7 @@ static void broadcast_float16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b4 = vec_fma(av0, vec_load_float16(b4 + b_offset), a0b4);
   }
 
-  /* Bias, then the store. */
+  /* Bias, residual and activation, then the store. */
   const size_t last = tile->last_columns;
   if (tile->column_bias) {
     const vec bias0 = vec_load(tile->column_bias);
@@ -881,6 +922,27 @@ static void broadcast_float16_1x20_wasm_relaxed(const sb_broadcast_tile *tile) {
     a0b2 = vec_add(a0b2, bias0);
     a0b3 = vec_add(a0b3, bias0);
     a0b4 = vec_add(a0b4, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load_first(tile->residual + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
   }
   float *out0 = tile->out;
   vec_store(out0, vec_canonical(a0b0));

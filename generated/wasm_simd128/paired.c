@@ -3,6 +3,8 @@
  * J-th vector of columns. Chain 0's have no prefix, and end as the totals. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 sb_broadcast_kernel *const sb_paired_kernels_wasm_simd128[] = {
     NULL,
 };

@@ -2,6 +2,8 @@
 /* Stencils: one weight row over a plane of outputs, or one in each element of a vector. */
 #include "vector.h"
 
+#include "../formulas.h"
+
 /* One vector of a stencil's outputs: `count` of them from out[first] on, whose terms count from `x`. */
 typedef struct {
   const float *x;
@@ -124,8 +126,18 @@ static void stencil_wasm_simd128(const sb_stencil_tile *tile) {
       out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
     }
     const vec bias = vec_broadcast(tile->bias[0]);
-    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
-    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
+    out0_lane0 = vec_add(out0_lane0, bias);
+    out1_lane0 = vec_add(out1_lane0, bias);
+    if (tile->relu) {
+      out0_lane0 = apply_relu(out0_lane0);
+      out1_lane0 = apply_relu(out1_lane0);
+    }
+    if (tile->relu6) {
+      out0_lane0 = apply_relu6(out0_lane0);
+      out1_lane0 = apply_relu6(out1_lane0);
+    }
+    vec_store_first(out + at0.first, vec_canonical(out0_lane0), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(out1_lane0), at1.count);
   }
 }
 
@@ -179,7 +191,14 @@ static void stencil_9_wasm_simd128(const sb_stencil_tile *tile) {
 
       /* Tail, ascending. */
       sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
-      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
+      sum = vec_add(sum, bias);
+      if (tile->relu) {
+        sum = apply_relu(sum);
+      }
+      if (tile->relu6) {
+        sum = apply_relu6(sum);
+      }
+      vec_store_first(out + at0.first, vec_canonical(sum), at0.count);
     }
   }
 }
@@ -272,8 +291,18 @@ static void depthwise_wasm_simd128(const sb_stencil_tile *tile) {
       out1_lane0 = vec_fma(vec_load(at1.x + offset0), w0, out1_lane0);
     }
     const vec bias = vec_load(tile->bias);
-    vec_store_first(out + at0.first, vec_canonical(vec_add(out0_lane0, bias)), at0.count);
-    vec_store_first(out + at1.first, vec_canonical(vec_add(out1_lane0, bias)), at1.count);
+    out0_lane0 = vec_add(out0_lane0, bias);
+    out1_lane0 = vec_add(out1_lane0, bias);
+    if (tile->relu) {
+      out0_lane0 = apply_relu(out0_lane0);
+      out1_lane0 = apply_relu(out1_lane0);
+    }
+    if (tile->relu6) {
+      out0_lane0 = apply_relu6(out0_lane0);
+      out1_lane0 = apply_relu6(out1_lane0);
+    }
+    vec_store_first(out + at0.first, vec_canonical(out0_lane0), at0.count);
+    vec_store_first(out + at1.first, vec_canonical(out1_lane0), at1.count);
   }
 }
 
@@ -327,7 +356,14 @@ static void depthwise_9_wasm_simd128(const sb_stencil_tile *tile) {
 
       /* Tail, ascending. */
       sum = vec_fma(vec_load(at0.x + offset8), w8, sum);
-      vec_store_first(out + at0.first, vec_canonical(vec_add(sum, bias)), at0.count);
+      sum = vec_add(sum, bias);
+      if (tile->relu) {
+        sum = apply_relu(sum);
+      }
+      if (tile->relu6) {
+        sum = apply_relu6(sum);
+      }
+      vec_store_first(out + at0.first, vec_canonical(sum), at0.count);
     }
   }
 }

@@ -2,6 +2,18 @@
 
 #include "tuning.h"
 
+sb_finish sb_take_finish(sb_epilogue *epilogue, bool with_residual) {
+  if (epilogue->norm || (epilogue->residual && !with_residual)) {
+    return (sb_finish){0};
+  }
+  const size_t op = epilogue->activation;
+  const sb_finish finish = {epilogue->residual, epilogue->out, op == SAMEBITS_RELU,
+                            op == SAMEBITS_RELU6};
+  const size_t left = finish.relu || finish.relu6 ? SAMEBITS_IDENTITY : op;
+  *epilogue = sb_plan_epilogue(epilogue->isa, left, NULL, epilogue->out);
+  return finish;
+}
+
 static void normalise(const sb_epilogue *epilogue, const sb_map *block) {
   const samebits_conv_desc *norm = epilogue->norm;
   const size_t stride = epilogue->channel_stride;

@@ -6,8 +6,15 @@
 #include "cpu/kernels.h"
 #include "ops/operations.h"
 
+/* The steps that broadcast tiles and stencils can take themselves, before they store. */
+typedef struct {
+  const float *residual, *out; /* their first elements */
+  bool relu, relu6;
+} sb_finish;
+
 typedef struct {
   const sb_kernels *isa;
+  size_t activation;
   const uint16_t *ops;         /* as sb_operation has them */
   const float *residual, *out; /* their first elements */
   /* The convolution whose outputs are normalised, or NULL; and from one channel to the next. */
@@ -18,8 +25,12 @@ typedef struct {
 static inline sb_epilogue sb_plan_epilogue(const sb_kernels *isa, size_t activation,
                                            const float *residual, const float *out) {
   const uint16_t *ops = sb_operations[activation].epilogues[residual != NULL];
-  return (sb_epilogue){.isa = isa, .ops = ops, .residual = residual, .out = out};
+  return (sb_epilogue){isa, activation, ops, residual, out, NULL, 0};
 }
+
+/* Takes from the epilogue what it can for the tiles. That saves a pass over the outputs, which may
+ * have left the first-level cache. A residual needs tiles that can add one, and store in `out`. */
+sb_finish sb_take_finish(sb_epilogue *epilogue, bool with_residual);
 
 /* To be normalised, the columns are channels if channel_stride is 1, and otherwise the rows are. */
 void sb_run_epilogue(const sb_epilogue *epilogue, float *out, size_t rows, size_t columns,

@@ -57,7 +57,8 @@ typedef struct {
  * slot is its index in that order. With s as the slot, it sums over all terms:
  *   out[i * out_stride + v * width + j] = a[a_offsets[s] + i] * b[v * b_stride + b_offsets[s] + j]
  * and adds row_bias[i] or column_bias[v * width + j]; at most one is not NULL. The last vector of b
- * is read whole, but only `last_columns` of its outputs are stored.
+ * is read whole, but only `last_columns` of its outputs are stored. Before the store it adds
+ * `residual`, if that is not NULL, which lies as out does; and applies the activation that is set.
  *
  * A panel is `width` rows of an operand, stored slot by slot, so that each offset is s * width.
  * A paired tile runs two chains at once, which is faster for a short k. Its a is a panel. A direct
@@ -65,7 +66,8 @@ typedef struct {
  * An extended paired tile is a direct one whose `extended` is never 0; the others' always is. */
 typedef struct {
   size_t k, extended;
-  const float *a, *b, *row_bias, *column_bias;
+  const float *a, *b, *row_bias, *column_bias, *residual;
+  bool relu, relu6;
   const uint16_t *b16; /* in place of b, for the tiles of sb_half_kernels */
   const size_t *a_offsets, *b_offsets;
   float *out;
@@ -108,7 +110,7 @@ typedef struct {
 bool sb_next_pass(const sb_terms *span, size_t most, sb_pass *pass);
 
 /* A stencil slides one row of weights over a plane of at least one output. Summing over p, and then
- * adding *bias, which is not NULL:
+ * adding *bias, which is not NULL, and applying the activation that is set:
  *   out[(i * columns + j) * out_step] = x[i * x_stride + j * x_step + offsets[p]] * w[p]
  * It reads x in whole vectors, so up to width - 1 floats past the last that it uses.
  *
@@ -116,10 +118,11 @@ bool sb_next_pass(const sb_terms *span, size_t most, sb_pass *pass);
  * each element of out, x, w and bias is a vector, of which only so many floats are stored.
  *
  * A pooling kernel applies its op to a stencil's k inputs, of which there is at least one. It reads
- * no bias, and an average divides by the float w[i * columns + j]. */
+ * no bias or activation, and an average divides by the float w[i * columns + j]. */
 typedef struct {
   size_t k, rows, columns, channels, x_stride, x_step, out_step;
   const float *x, *w, *bias;
+  bool relu, relu6;
   const size_t *offsets;
   float *out;
 } sb_stencil_tile;

@@ -33,7 +33,7 @@ static samebits_status make_plan(const samebits_context *context, const samebits
                                         .bias = desc->bias,
                                         .out = desc->out};
   SB_TRY(sb_plan_matmul(context, &product, &self->matmul));
-  self->matmul.epilogue = sb_conv_epilogue(context->kernels, desc, conv);
+  sb_set_matmul_epilogue(&self->matmul, sb_conv_epilogue(context->kernels, desc, conv));
   self->job = &self->matmul.job;
   return SAMEBITS_OK;
 }

@@ -186,7 +186,12 @@ void sb_plan_conv(const samebits_context *context, const samebits_conv_desc *des
       .w_in_panels = packed && packed->in_panels,
       .stencil = context->kernels->stencil,
   };
-  if (conv.out_floats) {
-    sb_plan_slices(context, plan);
+  if (!conv.out_floats) {
+    return;
+  }
+  sb_plan_slices(context, plan);
+  if (plan->form != SB_FORM_DOT && !conv.transposed) {
+    const bool broadcasts = plan->form == SB_FORM_BROADCAST || plan->form == SB_FORM_PIXELS;
+    plan->finish = sb_take_finish(&plan->epilogue, broadcasts && plan->out_in_place);
   }
 }

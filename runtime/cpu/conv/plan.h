@@ -22,6 +22,7 @@ typedef struct {
   const float *x, *w, *bias;
   float *out;
   sb_epilogue epilogue;
+  sb_finish finish; /* the part of it that the tiles have taken */
   size_t w_group_stride;
   bool w_in_panels;
 

@@ -81,6 +81,7 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
         .b = weight_panels(piece, i),
         .column_bias = sb_piece_bias(piece, i),
         .out_stride = piece->strides.pixel,
+        .finish = plan->finish,
         .run = runs.length,
         .run_stride = plan->stage.axes[SB_HEIGHT].pitch,
         .passes = plan->passes,
@@ -125,6 +126,7 @@ void sb_conv_by_pixel_vectors(const sb_piece *piece) {
         .row_bias = sb_piece_bias(piece, i),
         .out = sb_piece_results(piece, i),
         .out_stride = piece->strides.channel,
+        .finish = plan->finish,
     };
     sb_ahead ahead = {(uintptr_t)input.data, 0};
     for (size_t run = 0; run < runs.planes * runs.rows; run++) {

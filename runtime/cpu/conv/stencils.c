@@ -8,6 +8,8 @@ static void run_planes(const sb_piece *piece, sb_stencil_tile tile, size_t plane
   const sb_conv_plan *plan = piece->plan;
   const float *x = tile.x;
   float *out = tile.out;
+  tile.relu = plan->finish.relu;
+  tile.relu6 = plan->finish.relu6;
   for (size_t plane = 0; plane < planes; plane++) {
     const size_t pixel = plane * tile.rows * tile.columns;
     tile.x = x + plane * x_pitch;

@@ -146,6 +146,7 @@ static void run_span(const part *self) {
       .extended = plan->extended,
       .a = paired ? (sb_operand){.data = self->at.x} : lay_out_x(self),
       .out_stride = plan->shape.rows.out,
+      .finish = plan->finish,
       .passes = plan->passes,
       .saved = (float *)(self->worker->scratch + plan->saved_at),
       .carried = plan->spans > 1 ? (float *)(self->worker->scratch + plan->carried_at) : NULL,

@@ -73,11 +73,17 @@ static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan)
                       sb_isa_for_halves(plan->isa) == plan->isa;
 }
 
+void sb_set_matmul_epilogue(sb_matmul_plan *plan, sb_epilogue epilogue) {
+  plan->epilogue = epilogue;
+  if (plan->form != SB_FORM_DOT) {
+    plan->finish = sb_take_finish(&plan->epilogue, true);
+  }
+}
+
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
   SB_TRY(sb_describe_matmul(desc, context->kernels->id.name, &plan->shape));
-  plan->epilogue = sb_plan_epilogue(context->kernels, desc->activation, desc->residual, desc->out);
   plan->isa = context->kernels;
   plan->x = sb_readable(desc->x, desc->k);
   plan->bias = desc->bias;
@@ -86,6 +92,7 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
   find_weights(desc, plan);
   if (shape->out_span == 0) {
     plan->job = (sb_job){0};
+    plan->form = SB_FORM_DOT;
     return SAMEBITS_OK;
   }
   if (is_tiny(context, shape)) {
@@ -98,6 +105,8 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
     plan->job.grid = sb_plan_grid(context, &work);
   }
   sb_lay_out_matmul(context, plan);
+  sb_set_matmul_epilogue(plan,
+                         sb_plan_epilogue(plan->isa, desc->activation, desc->residual, desc->out));
   return SAMEBITS_OK;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
   const uint16_t *w16; /* in place of w, or NULL */
   float *out;
   sb_epilogue epilogue;
+  sb_finish finish; /* the part of it that the tiles have taken */
   size_t extended; /* as in the tiles */
   bool w_in_panels;
   bool tiles_widen; /* they read w16 itself; otherwise it is widened into scratch for them */
@@ -45,6 +46,9 @@ typedef struct {
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan);
+
+/* Gives a planned call another epilogue than its descriptor's. */
+void sb_set_matmul_epilogue(sb_matmul_plan *plan, sb_epilogue epilogue);
 
 /* ---- blocks.c. Each takes a plan whose shape, weights and form are known. */
 

@@ -46,6 +46,8 @@ static inline sb_broadcast_tile sb_first_tile(const sb_broadcast_block *block) {
   return (sb_broadcast_tile){
       .k = block->k,
       .extended = block->extended,
+      .relu = block->finish.relu,
+      .relu6 = block->finish.relu6,
       .a_offsets = block->a.offsets,
       .b_offsets = block->b.offsets,
       .b_stride = block->b.panel_stride,
@@ -65,6 +67,8 @@ static inline void sb_aim_outputs(sb_broadcast_tile *tile, const sb_broadcast_bl
   tile->row_bias = block->row_bias ? block->row_bias + row : NULL;
   tile->column_bias = block->column_bias ? block->column_bias + column : NULL;
   tile->out = block->out + row * block->out_stride + column;
+  const sb_finish *finish = &block->finish;
+  tile->residual = finish->residual ? finish->residual + (tile->out - finish->out) : NULL;
   tile->last_columns = sb_min(width, block->columns - column - (vectors - 1) * width);
 }
 

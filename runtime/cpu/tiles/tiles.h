@@ -2,7 +2,7 @@
 #ifndef SB_TILES_H
 #define SB_TILES_H
 
-#include "cpu/kernels.h"
+#include "cpu/epilogue.h"
 #include "tuning.h"
 
 /* ---- dot.c */
@@ -82,6 +82,7 @@ typedef struct {
   const float *row_bias, *column_bias;
   float *out;
   size_t out_stride;
+  sb_finish finish; /* optional */
 
   sb_passes passes;   /* optional. The rest matter only with it, and k is then sb_lanes or more */
   float *saved;       /* sb_saved_floats() of scratch */
