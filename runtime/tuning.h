@@ -90,13 +90,18 @@
 #define SB_LIGHT_COLUMN_UNIT 1024   /* elementwise work streams well in pieces this long */
 
 /* ---- Thresholds between two ways of doing the same thing. */
-#define SB_TINY_PRODUCT 2048         /* multiply-adds: planning costs more than it could save */
-#define SB_PAIRED_K_PER_ROW 24       /* up to it, paired tiles save more than their loads cost */
-#define SB_WANTED_ROWS 64            /* of x, to share each fetch of the weights from memory */
-#define SB_MANY_ROWS ((size_t)192)   /* repay a copy of the weights even if it outgrows the cache */
-#define SB_SPREAD_AHEAD_ROWS 8       /* of [k, n] weights: how far ahead their copy prefetches */
-#define SB_MOST_SWEPT_ROWS 64        /* each is on a page of its own, and the TLB holds few more */
-#define SB_STREAMED_TILES 4          /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_TINY_PRODUCT 2048       /* multiply-adds: planning costs more than it could save */
+#define SB_PAIRED_K_PER_ROW 24     /* up to it, paired tiles save more than their loads cost */
+#define SB_WANTED_ROWS 64          /* of x, to share each fetch of the weights from memory */
+#define SB_MANY_ROWS ((size_t)192) /* repay a copy of the weights even if it outgrows the cache */
+#define SB_ROWS_FOR_A_FETCH 256 /* of packed weights; more would push x further out of the cache   \
+                                 */
+#define SB_ROWS_FOR_A_COPY 512  /* the same where each block of rows copies the weights */
+#define SB_SWAPPING_RATIO 4     /* of both m and k to n, from which dot tiles swap x and w */
+#define SB_SWAPPED_ROWS 128     /* of x at a time, whose outputs wait in the first-level cache */
+#define SB_SPREAD_AHEAD_ROWS 8  /* of [k, n] weights: how far ahead their copy prefetches */
+#define SB_MOST_SWEPT_ROWS 64   /* each is on a page of its own, and the TLB holds few more */
+#define SB_STREAMED_TILES 4     /* of rows: for so few, [k, n] weights are read as they lie */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
 #define SB_UNCUT_TURNS 192       /* halves of so short a pass would not repay their carried sums */

@@ -4,6 +4,7 @@
 #include "support/evaluator.h"
 #include "support/recipes.h"
 #include "support/samples.h"
+#include "tuning.h"
 
 static void check_every_form(problem *p, size_t threads) {
   FOR_EACH_ISA(context) {
@@ -181,7 +182,7 @@ Test(forms, chains_are_carried_between_any_blocks_of_k) {
   for (size_t i = 0; i < scaled(240); i++) {
     samebits_matmul_desc shape = {.w_layout = i % 2, .w_dtype = i % 5 ? 0 : 1 + i % 3 % 2};
     shape.m = random_in(&rng, 1, i % 4 < 2 ? 60 : 17);
-    shape.n = random_in(&rng, 1, i % 3 ? 60 : 250);
+    shape.n = random_in(&rng, 1, i % 3 == 0 ? 250 : i % 7 ? 60 : 9);
     shape.k = random_in(&rng, 1, shape.m * shape.n < 1000 ? 420 : 70);
     shape.zero_extended = one_in(&rng, 3);
     problem *p = randomise(new_matmul(shape, i % 8 < 4 ? BEFORE_GUARD : AFTER_GUARD), &rng);
@@ -216,7 +217,8 @@ Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
 static void check_epilogue(problem *p, rng *rng, size_t number) {
   const buffer residual = new_buffer(p->out.count, BEFORE_GUARD);
   fill_random(residual.values, residual.count, rng, DATA_SPECIAL, 8);
-  const size_t activation = one_in(rng, 4) ? SAMEBITS_IDENTITY : nth_op(SB_UNARY, number);
+  const size_t in_tiles[] = {SAMEBITS_IDENTITY, SAMEBITS_RELU, SAMEBITS_RELU6};
+  const size_t activation = one_in(rng, 2) ? in_tiles[number % 3] : nth_op(SB_UNARY, number);
   const bool adds = !one_in(rng, 4);
   p->matmul.activation = p->conv.activation = activation;
   p->matmul.residual = p->conv.residual = adds ? residual.values : NULL;
@@ -242,6 +244,28 @@ Test(epilogue, of_a_matmul_equals_separate_calls_with_batches_and_strides) {
       shape.x_batch[axis] = random_in(&rng, 1, 2);
       shape.w_batch[axis] = one_in(&rng, 3) ? 2 : 1;
     }
+    check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
+}
+
+Test(epilogue, follows_the_last_pass_of_a_long_sum) {
+  rng rng = {82};
+  for (size_t i = 0; i < scaled(6); i++) {
+    const samebits_matmul_desc shape = {.m = 10, .n = random_in(&rng, 33, 50), .k = 2100 + i};
+    check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
+  }
+}
+
+Test(epilogue, follows_a_narrow_product_whose_tiles_swap_the_operands) {
+  rng rng = {83};
+  for (size_t i = 0; i < scaled(24); i++) {
+    samebits_matmul_desc shape = {.batch_rank = 1, .x_batch = {2}, .w_batch = {1 + i % 2}};
+    shape.n = random_in(&rng, 2, i % 4 ? 7 : 19);
+    shape.m = SB_SWAPPING_RATIO * shape.n + random_in(&rng, 0, i % 3 ? 9 : SB_SWAPPED_ROWS);
+    shape.k = SB_SWAPPING_RATIO * shape.n + random_in(&rng, 0, 20);
+    shape.x_stride = shape.w_stride = shape.k + i % 5;
+    shape.out_stride = shape.n + i % 3;
+    shape.zero_extended = one_in(&rng, 2);
     check_epilogue(randomise(new_matmul(shape, BEFORE_GUARD), &rng), &rng, i);
   }
 }

@@ -31,6 +31,26 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   };
 }
 
+/* Where x is much the larger operand, it is the one to stream past. */
+static bool gains_by_swapping(const sb_matmul_shape *shape) {
+  return shape->w_term == 1 && !sb_has_halves(shape) && shape->n > 1 && shape->n < SB_WANTED_ROWS &&
+         shape->n * SB_SWAPPING_RATIO <= sb_min(shape->rows.size, shape->k) &&
+         shape->n <= sb_rows_in(SB_MOST_X_COPY_BYTES, shape->k);
+}
+
+static sb_work swapped_dot_work(const sb_kernels *isa, const sb_matmul_shape *shape) {
+  const size_t k = shape->k;
+  return (sb_work){
+      .rows = {.size = shape->rows.size,
+               .unit = isa->dot_strips->columns,
+               .most = SB_SWAPPED_ROWS,
+               .ticks =
+                   sb_copy_ticks(k) + sb_transpose_ticks(isa, sb_round_up(shape->n, isa->width))},
+      .columns = {.size = shape->n, .unit = shape->n, .most = SIZE_MAX},
+      .output_ticks = sb_dot_ticks(isa, shape->n, shape->rows.size, k),
+  };
+}
+
 void sb_leave_matmul_whole(sb_matmul_plan *plan) {
   const sb_matmul_shape *shape = &plan->shape;
   const sb_kernels *isa = plan->isa;
@@ -44,6 +64,7 @@ void sb_leave_matmul_whole(sb_matmul_plan *plan) {
     plan->weights = SB_W_AS_IT_LIES;
   }
   plan->few_rows = broadcasts && 2 * shape->rows.size <= isa->broadcast_rows;
+  plan->swaps = false;
   plan->spans = 1;
   plan->span_turns = 0;
   plan->block_columns = SIZE_MAX;
@@ -153,7 +174,9 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
   } else if (!copies && rows < isa->broadcast_rows) {
     work.columns.most = SIZE_MAX; /* each weight is read once */
   } else {
-    const bool x_stays = rows <= rows_that_stay(context, k);
+    const size_t wanted = copies ? SB_ROWS_FOR_A_COPY : SB_ROWS_FOR_A_FETCH;
+    work.rows.most = sb_min(work.rows.most, sb_max(rows_that_stay(context, k), wanted));
+    const bool x_stays = sb_min(rows, work.rows.most) <= rows_that_stay(context, k);
     work.columns.most = sb_max(sb_rows_in(SB_W_BLOCK_BYTES(cache) * (x_stays ? 1 : 2), k), least);
   }
   return work;
@@ -161,7 +184,9 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
 
 sb_work sb_block_matmul(const samebits_context *context, sb_matmul_plan *plan) {
   sb_leave_matmul_whole(plan);
-  sb_work work = plan->form == SB_FORM_DOT      ? dot_work(context, &plan->shape)
+  plan->swaps = plan->form == SB_FORM_DOT && gains_by_swapping(&plan->shape);
+  sb_work work = plan->swaps                    ? swapped_dot_work(plan->isa, &plan->shape)
+                 : plan->form == SB_FORM_DOT    ? dot_work(context, &plan->shape)
                  : plan->form == SB_FORM_PAIRED ? paired_work(context, plan)
                                                 : broadcast_work(context, plan);
   work.items = 1;
@@ -188,11 +213,17 @@ static void lay_out_dot(const samebits_context *context, sb_matmul_plan *plan, s
   plan->job.prepare = NULL;
   plan->job.compute = sb_matmul_by_dot;
   plan->pieces = (sb_pieces){0};
+  const size_t w_floats =
+      plan->swaps ? rows * columns : sb_multiply(copied_columns(plan, columns), k);
+  if (plan->swaps) {
+    plan->job.compute = sb_matmul_by_swapped_dot;
+    rows = columns;
+  }
   if (k > SB_DOT_PIECE && !one_column && !sb_has_halves(&plan->shape)) {
     plan->pieces = sb_plan_pieces(context, rows, k);
   }
   sb_reserve(bytes, one_column ? 0 : sb_interleaved_floats(plan->isa, rows, k), sizeof(float));
-  plan->w_at = sb_reserve(bytes, sb_multiply(copied_columns(plan, columns), k), sizeof(float));
+  plan->w_at = sb_reserve(bytes, w_floats, sizeof(float));
   plan->carried_at =
       sb_reserve(bytes, sb_pieces_floats(plan->isa, rows, &plan->pieces), sizeof(float));
 }

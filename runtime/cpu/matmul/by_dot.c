@@ -1,5 +1,6 @@
 /* Computes one slice of a matmul with dot tiles. */
 #include "cpu/matmul/plan.h"
+#include "cpu/transpose.h"
 
 static inline void run_dot(const sb_matmul_plan *plan, const sb_dot_block *block, sb_ahead *other) {
   if (plan->shape.n > 1) {
@@ -84,4 +85,39 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
     run_dot(plan, &block, NULL);
   }
   sb_run_epilogue(&plan->epilogue, block.out, block.rows, block.columns, block.out_stride);
+}
+
+/* Products commute, so this gives the transpose of the outputs. */
+void sb_matmul_by_swapped_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
+  const sb_matmul_plan *plan = (const sb_matmul_plan *)job;
+  const sb_matmul_shape *shape = &plan->shape;
+  const sb_corner at = sb_locate(plan, slice);
+  const size_t rows = slice->rows.count;
+  const size_t stride = shape->rows.out;
+  const sb_dot_block block = {
+      .rows = shape->n,
+      .columns = rows,
+      .k = shape->k,
+      .extended = plan->extended,
+      .x = plan->w + at.w,
+      .w = at.x,
+      .more_columns = shape->rows.size - slice->rows.first - rows,
+      .interleaved = (float *)worker->scratch,
+      .out = (float *)(worker->scratch + plan->w_at),
+      .x_stride = shape->w_row,
+      .w_stride = shape->rows.x,
+      .out_stride = rows,
+      .pieces = plan->pieces,
+      .carried = (float *)(worker->scratch + plan->carried_at),
+  };
+  if (sb_needs_making(&worker->ready_columns, at.w)) {
+    sb_interleave(plan->isa, block.x, block.x_stride, shape->n, block.k, (float *)worker->scratch);
+  }
+  sb_run_dot(plan->isa, &block);
+  sb_transpose_rows(plan->isa, block.out, rows, shape->n, rows, at.out, stride, 0);
+  if (at.bias) {
+    plan->isa->map[SAMEBITS_ADD](
+        &(sb_map){rows, shape->n, at.out, at.bias, at.out, stride, 0, stride, .parameters = NULL});
+  }
+  sb_run_epilogue(&plan->epilogue, at.out, rows, shape->n, stride);
 }

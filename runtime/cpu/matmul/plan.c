@@ -33,6 +33,9 @@ static sb_form choose_form(const samebits_context *context, sb_matmul_plan *plan
   for (plan->form = SB_FORM_DOT; plan->form <= last; plan->form++) {
     if (can_serve(context, plan, plan->form)) {
       const sb_work work = sb_block_matmul(context, plan);
+      if (plan->swaps && !pairs) {
+        return SB_FORM_DOT; /* no other form prefetches x */
+      }
       const size_t table = plan->form == SB_FORM_BROADCAST ? sb_longest_span(plan) : 0;
       const uint64_t ticks = sb_work_ticks(&work) + sb_tables_ticks(table);
       best = ticks < best_ticks ? plan->form : best;

@@ -27,13 +27,17 @@ typedef struct {
   float *out;
   sb_epilogue epilogue;
   sb_finish finish; /* the part of it that the tiles have taken */
-  size_t extended; /* as in the tiles */
+  size_t extended;  /* as in the tiles */
   bool w_in_panels;
   bool tiles_widen; /* they read w16 itself; otherwise it is widened into scratch for them */
   sb_form form;
   size_t w_at, saved_at, carried_at; /* in a worker's scratch, after its copy of x */
 
-  sb_pieces pieces; /* for the dot form. The rest is for the others. */
+  /* For the dot form. If it swaps, the tiles take w for x and x for w, and store at w_at. */
+  bool swaps;
+  sb_pieces pieces;
+
+  /* For the other forms. */
   sb_w_source weights;
   bool few_rows;     /* x is copied as a dense [k, rows], since a panel would be mostly padding */
   bool fetches_next; /* the cache has room for the next slice's weights */
@@ -62,6 +66,7 @@ void sb_lay_out_matmul(const samebits_context *context, sb_matmul_plan *plan);
 /* ---- The job's functions, in by_dot.c and by_panels.c */
 
 void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);
+void sb_matmul_by_swapped_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);
 void sb_matmul_prepare_panels(const sb_job *job, char *shared);
 void sb_matmul_by_panels(const sb_job *job, sb_worker *worker, const sb_slice *slice);
 
