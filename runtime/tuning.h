@@ -53,9 +53,7 @@
 #define SB_SORT_CYCLES 12           /* for each element of a sort */
 
 /* ---- Chains of elementwise steps. */
-#define SB_CHAIN_BLOCK                                                                             \
-  1024                        /* elements of each value, so that several fit the first-level cache \
-                               */
+#define SB_CHAIN_BLOCK 1024   /* elements of each value: several fit the first-level cache */
 #define SB_TRANSPOSED_ROWS 32 /* of such a block, where an input is transposed */
 #define SB_TINY_PATCH 64      /* elements: with fewer, a walk's visits cost more than the work */
 #define SB_SHORT_ROW 8        /* rows below this length are copied into one */
@@ -73,8 +71,7 @@
 #define SB_RESIZED_BOX_BYTES(cache) ((cache) / 3) /* a box's tables and partial results */
 #define SB_RESIZED_ROW_WEIGHT 16 /* a box is this many times as long as it is high */
 #define SB_GRID_CORNERS 1024     /* of all the points that are located at a time */
-#define SB_GATHERED_UNITS                                                                          \
-  128 /* of a recurrent cell at a time, so that its scratch fits the stack */
+#define SB_GATHERED_UNITS 128    /* of a recurrent cell at a time, to fit the stack */
 #define SB_MOST_LANED_POINTS 256 /* longer transforms fill vectors alone, and stay in the cache */
 #define SB_KEPT_TABLE_BYTES (8192 * SB_KIB) /* a longer transform makes its tables on each call */
 
@@ -94,14 +91,13 @@
 #define SB_PAIRED_K_PER_ROW 24     /* up to it, paired tiles save more than their loads cost */
 #define SB_WANTED_ROWS 64          /* of x, to share each fetch of the weights from memory */
 #define SB_MANY_ROWS ((size_t)192) /* repay a copy of the weights even if it outgrows the cache */
-#define SB_ROWS_FOR_A_FETCH 256 /* of packed weights; more would push x further out of the cache   \
-                                 */
-#define SB_ROWS_FOR_A_COPY 512  /* the same where each block of rows copies the weights */
-#define SB_SWAPPING_RATIO 4     /* of both m and k to n, from which dot tiles swap x and w */
-#define SB_SWAPPED_ROWS 128     /* of x at a time, whose outputs wait in the first-level cache */
-#define SB_SPREAD_AHEAD_ROWS 8  /* of [k, n] weights: how far ahead their copy prefetches */
-#define SB_MOST_SWEPT_ROWS 64   /* each is on a page of its own, and the TLB holds few more */
-#define SB_STREAMED_TILES 4     /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_ROWS_FOR_A_FETCH 256    /* of x, repay fetching packed weights for each block */
+#define SB_ROWS_FOR_A_COPY 512     /* the same where each block copies the weights */
+#define SB_SWAPPING_RATIO 4        /* of both m and k to n, from which dot tiles swap x and w */
+#define SB_SWAPPED_ROWS 128        /* of x at a time, whose outputs wait in the first-level cache */
+#define SB_SPREAD_AHEAD_ROWS 8     /* of [k, n] weights: how far ahead their copy prefetches */
+#define SB_MOST_SWEPT_ROWS 64      /* each is on a page of its own, and the TLB holds few more */
+#define SB_STREAMED_TILES 4        /* of rows: for so few, [k, n] weights are read as they lie */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
 #define SB_UNCUT_TURNS 192       /* halves of so short a pass would not repay their carried sums */

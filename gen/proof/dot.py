@@ -75,7 +75,9 @@ def prove_dot(
                 row * OUT_STRIDE + c * out_step: (row, c, None if given is NULL else bias[c])
                 for row, c in product(range(tile.rows), range(tile.columns))
             }
-            check_tile(spec, isa, kernel, outputs, {}, extended, done, bias=given, **fields)
+            check_tile(
+                spec, isa, kernel, outputs, {}, extended, done, epilogue=(), bias=given, **fields
+            )
 
     streams = lone and tile.columns <= dot.LONE_ROW_STREAMS
     period = max(weights.in_line, spec.lanes) if streams else spec.lanes

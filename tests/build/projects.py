@@ -13,7 +13,7 @@ JOBS = os.cpu_count()
 
 # What the caller's shell or an outer make set must not steer the builds under test.
 UNINHERITED = ("MAKE", "MFLAGS", "BUILD", "CMAKE_", "CFLAGS", "LDFLAGS", "DESTDIR", "SAMEBITS_")
-# A compiler cache may help them, though. With relative paths the copies share most of their objects.
+# A compiler cache may help, though. With relative paths the copies share most of their objects.
 CACHE = {
     "CMAKE_C_COMPILER_LAUNCHER": os.environ.get("CMAKE_C_COMPILER_LAUNCHER", ""),
     "CCACHE_BASEDIR": tempfile.gettempdir(),
