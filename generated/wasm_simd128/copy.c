@@ -20,6 +20,12 @@ SB_INLINE void copy_row(float *target, const float *source, size_t count, size_t
     const vec high = span > WIDTH ? vec_load_first(source + WIDTH, span - WIDTH) : low;
     vec_store_first(target + done, vec_every_other(low, high), count - done);
   } else {
+    for (; step == 4 && done + WIDTH < count; done += WIDTH) {
+      const float *four = source + 4 * done;
+      vec_store(target + done,
+                vec_every_other(vec_every_other(vec_load(four), vec_load(four + WIDTH)),
+                                vec_every_other(vec_load(four + 2 * WIDTH), vec_load(four + 3 * WIDTH))));
+    }
     for (; done < count; done++) {
       target[done] = source[done * step];
     }
@@ -39,6 +45,7 @@ void sb_copy_wasm_simd128(const sb_copy_box *box) {
   switch (box->source_column) {
   case 1: copy_planes(*box, 1); break;
   case 2: copy_planes(*box, 2); break;
+  case 4: copy_planes(*box, 4); break;
   default: copy_planes(*box, box->source_column);
   }
 }

@@ -46,6 +46,7 @@ static BOOL job_rate(JOBOBJECT_CPU_RATE_CONTROL_INFORMATION *job) {
 #define GetActiveProcessorCount(group) ((group) == ALL_PROCESSOR_GROUPS ? 96U : 48U)
 #define QueryInformationJobObject(job, kind, answer, size, written) job_rate(answer)
 #define sb_cpu_count count_on_stand_in
+#define sb_cache_bytes another_cache_bytes
 #include "../../../runtime/platform/cpu_count.c" /* NOLINT(bugprone-suspicious-include) */
 
 static void assert_count(struct machine described, size_t expected) {
