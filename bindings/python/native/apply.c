@@ -93,7 +93,7 @@ static bool hold_number(held *self, PyObject *given, const sb_operand *operand, 
     return hold_through_python(self, given, operand->name, 1U << dtype, false);
   }
   self->tensor = (samebits_tensor){.data = &self->number};
-  return read_float(operand->name, given, &self->number);
+  return read_number(operand->name, given, &self->number);
 }
 
 static bool open_inputs(application *self, PyObject *inputs) {

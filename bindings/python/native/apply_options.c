@@ -60,9 +60,6 @@ static bool read_64_bits(const sb_option *option, PyObject *given, uint64_t *val
 
 static bool read_real(const sb_option *option, PyObject *given, void *field) {
   float narrow = 0;
-  if (PyBool_Check(given)) {
-    return refuse(PyExc_TypeError, option, given, "it must be a number");
-  }
   if (option->type != SB_OPTION_DOUBLE) {
     return read_float(option->name, given, field);
   }
@@ -78,8 +75,7 @@ static bool read_value(const sb_option *option, PyObject *given, void *field) {
   case SB_OPTION_SIZE:
     return read_size(option->name, given, 0, field);
   case SB_OPTION_FLAG:
-    return PyUnicode_Check(given) ? refuse(PyExc_TypeError, option, given, "it must be a bool")
-                                  : read_flag(given, field);
+    return read_flag(option->name, given, field);
   case SB_OPTION_CHOICE:
     return read_choice(option, given, field);
   case SB_OPTION_DTYPE:

@@ -37,7 +37,8 @@ static bool read_nonzero(const char *name, const char *advice, PyObject *given, 
 }
 
 static bool read_options(PyObject *const *args, samebits_attention_desc *desc) {
-  return read_flag(args[CAUSAL], &desc->causal) && read_flag(args[UPPER_LEFT], &desc->upper_left) &&
+  return read_flag("causal", args[CAUSAL], &desc->causal) &&
+         read_flag("upper_left", args[UPPER_LEFT], &desc->upper_left) &&
          (args[WINDOW] == Py_None || read_size("window", args[WINDOW], 1, &desc->window)) &&
          read_nonzero("scale", "for equal scores, pass a q of zeros", args[SCALE], &desc->scale) &&
          read_nonzero("soft_cap", "for no cap, pass None", args[SOFT_CAP], &desc->soft_cap);
@@ -71,7 +72,7 @@ static bool make_heads_readable(operand *self, bool one_head) {
   const bool readable = self->addressable && (one_head || steps_over_a_row(self, HEADS)) &&
                         steps_over_a_row(self, POSITIONS) &&
                         (size_of(self, COLUMNS) == 1 || step_of(self, COLUMNS) == 1);
-  return readable || copy_operand(self);
+  return readable || copy_distinct(self, one_head ? POSITIONS : HEADS);
 }
 
 static bool make_inputs_readable(operand *inputs, samebits_attention_desc *desc) {
@@ -87,6 +88,12 @@ static bool is_dense_mask(const operand *mask, size_t keys) {
   const size_t head = query_step ? size_of(mask, POSITIONS) * keys : keys;
   return mask->addressable && (keys == 1 || step_of(mask, COLUMNS) == 1) &&
          (query_step == 0 || query_step == keys) && (head_step == 0 || head_step == head);
+}
+
+/* A mask that is the same for every key hides whole queries. The descriptor cannot say so, and
+ * spelling it out would take a byte for each score, so their results are zeroed afterwards. */
+static bool hides_queries(const operand *mask, size_t keys) {
+  return mask->kind == BOOLEANS && mask->view.obj && keys > 1 && step_of(mask, COLUMNS) == 0;
 }
 
 static bool open_mask(operand *mask, PyObject *given, int rank, const Py_ssize_t *scores,
@@ -105,6 +112,9 @@ static bool open_mask(operand *mask, PyObject *given, int rank, const Py_ssize_t
     return needs_shape(mask, "it must broadcast to the scores' shape, %R", rank, scores);
   }
   const Py_ssize_t keys = scores[rank - 1];
+  if (hides_queries(mask, (size_t)keys)) {
+    return collapse_operand(mask, 1);
+  }
   if (!is_dense_mask(mask, (size_t)keys) && !collapse_operand(mask, keys)) {
     return false;
   }
@@ -131,6 +141,7 @@ static void describe_batch(const call *self, const operand *out, int rank, const
     for (int i = Q; i <= BIAS; i++) {
       axis.steps[i] = step_of(&self->inputs[i], back);
     }
+    axis.steps[MASK] *= !hides_queries(&self->inputs[MASK], desc->keys);
     add_axis(loops, axis);
   }
   const walk_axis batch = take_axis(loops, suits_batch, desc);
@@ -190,11 +201,14 @@ static bool run(call *self, int rank, const Py_ssize_t *shape, samebits_attentio
   desc->k = describe_heads(&self->inputs[K], desc->k_stride);
   desc->v = describe_heads(&self->inputs[V], desc->v_stride);
   desc->out = describe_heads(out, desc->out_stride);
-  desc->mask = self->inputs[MASK].view.buf;
+  const operand *mask = &self->inputs[MASK];
+  const bool by_query = hides_queries(mask, desc->keys);
+  desc->mask = by_query ? NULL : mask->view.buf;
   desc->bias = self->inputs[BIAS].view.buf;
   operand scratch = {0};
   const bool computed = (!out->on_gpu || give_scratch(self, desc, &scratch)) &&
-                        run_walk(&loops, attend_batch, &self->device, desc);
+                        run_walk(&loops, attend_batch, &self->device, desc) &&
+                        (!by_query || zero_unless(out, mask));
   close_operand(&scratch);
   return computed;
 }

@@ -72,7 +72,7 @@ static bool apply(call *self, size_t op, const float *parameters) {
   }
   const bool x_suits = x->addressable && inner_step(x, rank, shape) == 1;
   const bool y_suits = !y->view.buf || (y->addressable && inner_step(y, rank, shape) <= 1);
-  if (!(x_suits || expand_operand(x, rank, shape)) || !(y_suits || copy_operand(y))) {
+  if (!(x_suits || expand_operand(x, rank, shape)) || !(y_suits || copy_distinct(y, 0))) {
     return false;
   }
   const operand *out = place_result(self, rank, shape, has_separate_rows);
@@ -95,7 +95,7 @@ PyObject *py_parametric(PyObject *Py_UNUSED(module), PyObject *const *args, Py_s
   bool read =
       has_arguments(count, 4 + SB_MOST_PARAMETERS) && read_op("op", args[1], SB_PARAMETRIC, &op);
   for (int i = 0; read && i < SB_MOST_PARAMETERS; i++) {
-    read = read_float(names[i], args[4 + i], &parameters[i]);
+    read = read_number(names[i], args[4 + i], &parameters[i]);
   }
   return end_call(&self, read && begin_call(&self, args[0], args[2], args[3]) &&
                              apply(&self, op, parameters));

@@ -35,7 +35,8 @@ static bool import_from(const char *module_name, const char *name, PyObject **fo
 
 static bool import_layouts(const char *module_name, layout_helpers *layouts) {
   return import_from(module_name, "transpose", &layouts->transpose) &&
-         import_from(module_name, "dense_copy", &layouts->dense_copy) &&
+         import_from(module_name, "distinct_copy", &layouts->distinct_copy) &&
+         import_from(module_name, "zero_unless", &layouts->zero_unless) &&
          import_from(module_name, "expanded_copy", &layouts->expanded_copy) &&
          import_from(module_name, "collapsed_copy", &layouts->collapsed_copy);
 }
@@ -60,6 +61,7 @@ static bool import_tensor_helpers(void) {
 static bool import_helpers(void) {
   const char *ours = "samebits._arrays";
   return import_from("numpy", "ndarray", &arrays.ndarray) &&
+         import_from("numpy", "bool_", &arrays.bool_scalar) &&
          import_from("numpy", "integer", &arrays.integer_scalar) &&
          import_from("numpy", "float32", &arrays.float32_scalar) &&
          import_from("numpy", "empty", &arrays.empty) &&

@@ -11,14 +11,14 @@
 
 /* What is done to an operand in each device's own way: by NumPy, or by PyTorch on a GPU. */
 typedef struct {
-  PyObject *transpose, *dense_copy, *expanded_copy, *collapsed_copy;
+  PyObject *transpose, *distinct_copy, *expanded_copy, *collapsed_copy, *zero_unless;
 } layout_helpers;
 
 /* What samebits/_arrays.py does for this module. Only `empty` is on the path of plain arrays. */
 typedef struct {
   PyObject *ndarray, *float32, *float16, *empty, *as_input, *as_weights, *as_mask, *as_output,
       *result_like;
-  PyObject *torch_exchange, *tensor_as_array, *integer_scalar, *float32_scalar;
+  PyObject *torch_exchange, *tensor_as_array, *bool_scalar, *integer_scalar, *float32_scalar;
   layout_helpers layouts;
 } array_helpers;
 extern array_helpers arrays;

@@ -55,7 +55,7 @@ static bool holds_tensor(const operand *self) { return self->view.shape == self-
 static bool hold_number(operand *self, PyObject *given) {
   self->view = (Py_buffer){.buf = &self->number, .len = sizeof(float), .itemsize = sizeof(float)};
   self->addressable = true;
-  return read_float(self->name, given, &self->number);
+  return read_number(self->name, given, &self->number);
 }
 
 static bool hold_weights(operand *self, PyObject *given) {
@@ -146,8 +146,9 @@ static PyObject *array_of(const operand *self) {
   return array;
 }
 
-bool copy_operand(operand *self) {
-  return hold(self, PyObject_CallFunction(layouts_of(self)->dense_copy, "(N)", array_of(self)));
+bool copy_distinct(operand *self, int dense_axes) {
+  return hold(self, PyObject_CallFunction(layouts_of(self)->distinct_copy, "Ni", array_of(self),
+                                          self->view.ndim - dense_axes));
 }
 
 bool expand_operand(operand *self, int rank, const Py_ssize_t *shape) {
@@ -188,7 +189,18 @@ bool assign_transposed(const operand *self, const int *order, const operand *val
   return fill(transposed(self, order), values);
 }
 
-bool make_dense(operand *self) { return !self->view.obj || is_dense(self) || copy_operand(self); }
+bool zero_unless(const operand *self, const operand *kept) {
+  PyObject *target = array_of(self);
+  PyObject *done =
+      target ? PyObject_CallFunction(layouts_of(self)->zero_unless, "NN", target, array_of(kept))
+             : NULL;
+  Py_XDECREF(done);
+  return done != NULL;
+}
+
+bool make_dense(operand *self) {
+  return !self->view.obj || is_dense(self) || copy_distinct(self, self->view.ndim);
+}
 
 bool is_dense(const operand *self) {
   return self->addressable && PyBuffer_IsContiguous(&self->view, 'C');

@@ -38,9 +38,10 @@ bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssi
 bool move_number(operand *self, const operand *other);
 void close_operand(operand *self);
 
-/* Replaces the array with a copy in C order. */
-bool copy_operand(operand *self);
-/* The same, unless it is dense already, packed or absent. */
+/* Replaces the array with a copy in C order, in which a broadcast axis stays broadcast unless it is
+ * among the last `dense_axes`. */
+bool copy_distinct(operand *self, int dense_axes);
+/* The same with every axis dense, unless it is dense already, packed or absent. */
 bool make_dense(operand *self);
 /* Replaces it with a dense copy that is broadcast to `shape`. */
 bool expand_operand(operand *self, int rank, const Py_ssize_t *shape);
@@ -53,6 +54,8 @@ bool transpose_operand(operand *self, const int *order);
 bool assign(const operand *self, const operand *values);
 /* self.transpose(order)[...] = values */
 bool assign_transposed(const operand *self, const int *order, const operand *values);
+/* self[~kept] = 0, where `kept` broadcasts. */
+bool zero_unless(const operand *self, const operand *kept);
 
 bool is_dense(const operand *self);
 /* Like dense, but with gaps allowed between rows and between larger blocks. */

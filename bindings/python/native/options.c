@@ -49,13 +49,22 @@ bool read_activation(PyObject *given, size_t *op) {
   return given == Py_None || read_op("activation", given, SB_UNARY, op);
 }
 
-bool read_flag(PyObject *given, size_t *flag) {
+bool read_flag(const char *name, PyObject *given, size_t *flag) {
+  if (PyUnicode_Check(given)) { /* "false" would be true */
+    PyErr_Format(PyExc_TypeError, "%s is %R, but it must be a bool", name, given);
+    return false;
+  }
   const int truth = PyObject_IsTrue(given);
   *flag = truth > 0;
   return truth >= 0;
 }
 
-bool read_float(const char *name, PyObject *given, float *value) {
+static bool refuse_as_number(const char *name, PyObject *given) {
+  PyErr_Format(PyExc_TypeError, "%s is %R, but it must be a number", name, given);
+  return false;
+}
+
+bool read_number(const char *name, PyObject *given, float *value) {
   fenv_t callers;
   fegetenv(&callers);
   fesetenv(FE_DFL_ENV);
@@ -64,9 +73,14 @@ bool read_float(const char *name, PyObject *given, float *value) {
   fesetenv(&callers);
   *value = rounded;
   if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) {
-    PyErr_Format(PyExc_TypeError, "%s is %R, but it must be a number", name, given);
+    return refuse_as_number(name, given);
   }
   return !PyErr_Occurred();
+}
+
+bool read_float(const char *name, PyObject *given, float *value) {
+  const bool is_flag = PyBool_Check(given) || (PyObject *)Py_TYPE(given) == arrays.bool_scalar;
+  return is_flag ? refuse_as_number(name, given) : read_number(name, given, value);
 }
 
 bool read_integer(const char *name, PyObject *given, PyObject *item, Py_ssize_t *value) {

@@ -12,8 +12,10 @@ bool read_op(const char *name, PyObject *given, unsigned kinds, size_t *op);
 /* None, or the name of an op of one operand. */
 bool read_activation(PyObject *given, size_t *op);
 
-bool read_flag(PyObject *given, size_t *flag);
+bool read_flag(const char *name, PyObject *given, size_t *flag);
 /* Rounds to nearest, whatever the thread's floating-point state. */
+bool read_number(const char *name, PyObject *given, float *value);
+/* The same, but a bool is refused: it would be a flag in the wrong position. */
 bool read_float(const char *name, PyObject *given, float *value);
 /* `item` is all of the argument `given`, or one of its numbers. Clamps what does not fit. */
 bool read_integer(const char *name, PyObject *given, PyObject *item, Py_ssize_t *value);

@@ -25,7 +25,7 @@ static bool read_window(PyObject *const *args, samebits_pooling_desc *desc) {
           read_sizes("stride", args[STRIDE], 1, desc->rank, desc->stride)) &&
          read_sizes("padding", args[PADDING], 0, desc->rank, desc->pad_before) &&
          read_sizes("dilation", args[DILATION], 1, desc->rank, desc->dilation) &&
-         read_flag(args[CEIL_MODE], &desc->ceil_mode) &&
+         read_flag("ceil_mode", args[CEIL_MODE], &desc->ceil_mode) &&
          read_layouts(args[LAYOUTS], &desc->x_layout, &desc->out_layout);
 }
 

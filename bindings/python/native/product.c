@@ -79,7 +79,7 @@ static bool runs_along(const operand *array, int outer, int inner) {
 static bool describe_matrices(samebits_matmul_desc *desc, factor x, factor w) {
   const bool x_suits = runs_along(x.array, x.rows, x.terms);
   const bool w_suits = runs_along(w.array, w.rows, w.terms) || runs_along(w.array, w.terms, w.rows);
-  if (!(x_suits || copy_operand(x.array)) || !(w_suits || copy_operand(w.array))) {
+  if (!(x_suits || copy_distinct(x.array, 2)) || !(w_suits || copy_distinct(w.array, 2))) {
     return false;
   }
   const bool by_rows = runs_along(w.array, w.rows, w.terms);
@@ -144,7 +144,7 @@ static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
   product plan;
   if (!find_shape(&plan, x, w) || !describe_matrices(&plan.desc, x, w) ||
       !read_activation(args[ACTIVATION], &plan.desc.activation) ||
-      !read_flag(args[ZERO_EXTENDED], &plan.desc.zero_extended) ||
+      !read_flag("zero_extended", args[ZERO_EXTENDED], &plan.desc.zero_extended) ||
       !open_residual(residual, args[RESIDUAL], plan.rank, plan.shape)) {
     return false;
   }

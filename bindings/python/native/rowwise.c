@@ -148,7 +148,8 @@ static bool along_rows(call *self, samebits_rowwise_desc *desc, const row_axes *
   }
   /* A row of results must be contiguous too, so it is computed over a copy of x and moved back. */
   const bool aside = axes->reordered && !reduces;
-  if ((!measure_row(x, axes->outer_rank, &desc->columns) || aside) && !copy_operand(x)) {
+  if ((!measure_row(x, axes->outer_rank, &desc->columns) || aside) &&
+      !copy_distinct(x, aside ? axes->rank : axes->rank - axes->outer_rank)) {
     return false;
   }
   const operand *out = place_result(self, rank, shape, has_separate_rows);
@@ -163,7 +164,8 @@ static bool rowwise(call *self, PyObject *const *args) {
   samebits_rowwise_desc desc = {0};
   row_axes axes = {.rank = x->view.ndim};
   size_t keepdims = 0;
-  if (!read_op("op", args[OP], SB_ROWWISE, &desc.op) || !read_flag(args[KEEPDIMS], &keepdims) ||
+  if (!read_op("op", args[OP], SB_ROWWISE, &desc.op) ||
+      !read_flag("keepdims", args[KEEPDIMS], &keepdims) ||
       !read_float("eps", args[EPS], &desc.epsilon)) {
     return false;
   }

@@ -22,7 +22,7 @@ static bool draw(call *self, PyObject *const *args) {
         read_float("top_p", args[TOP_P], &desc.top_p) &&
         read_size("top_k", args[TOP_K], 0, &desc.top_k) && read_vector(args[SEEDS], rows, &seeds) &&
         read_vector(args[STEPS], rows, &steps) && read_vector(args[TOKENS], rows, &tokens) &&
-        (given->addressable || copy_operand(given)) &&
+        (given->addressable || copy_distinct(given, 1)) &&
         (!given->on_gpu || enter_gpu(&self->device, given->gpu_index)))) {
     return false;
   }

@@ -7,6 +7,7 @@ PyTorch is never imported here: whoever holds a tensor has imported it already.
 import sys
 import warnings
 from collections.abc import Sequence
+from mmap import mmap
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -38,22 +39,35 @@ def as_array(value: Any, name: str) -> FloatArray:
             raise _not_on_cpu(value, name)
         view: FloatArray = _tensor_view(value, name)
         return view
-    if isinstance(value, np.ndarray):
-        _refuse_masked(value, name)
-    elif value is None:  # NumPy would convert it to NaN
+    if value is None:  # NumPy would convert it to NaN
         raise TypeError(f"{name} is of type NoneType, but it is required; pass a float32 array")
-    elif isinstance(value, list | tuple | str | int | float):
+    conversion = f"numpy.asarray({name}, dtype=numpy.float32)"
+    if isinstance(value, list | tuple | str | int | float):
         raise TypeError(
             f"{name} is of type {type(value).__name__}, but samebits takes float32 arrays and "
-            f"tensors; pass numpy.asarray({name}, dtype=numpy.float32)"
+            f"tensors; {_remedy(name, _innermost_type(value), conversion)}"
         )
-    array = np.asarray(value)
+    array = unmasked(value, name)
     if array.dtype.type is not np.float32:
+        if isinstance(value, bytes | bytearray | memoryview | mmap) and _is_raw(array):
+            remedy = f"for the bytes of floats, pass numpy.frombuffer({name}, numpy.float32)"
+        else:
+            remedy = _remedy(name, array.dtype.name, conversion)
         raise TypeError(
             f"{name} ({type(value).__name__}) has dtype {array.dtype}, but samebits takes only "
-            f"float32 and never converts; pass numpy.asarray({name}, dtype=numpy.float32)"
+            f"float32 and never converts; {remedy}"
         )
     return array
+
+
+def unmasked(value: object, name: str) -> NDArray[Any]:
+    """As `numpy.asarray`, which would drop a mask, even one behind `__array__`."""
+    array = np.asanyarray(value)
+    if type(array) is np.ndarray:  # asking about a mask imports numpy.ma
+        return array
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; masks are not read, so pass {name}.filled(0)")
+    return np.asarray(array)
 
 
 def as_input(value: Any, name: str) -> Any:
@@ -69,8 +83,7 @@ def as_weights(value: Any, name: str, *, for_packing: bool = False) -> tuple[Any
     """As `as_input`, or `as_array` for packing, but of any of WEIGHT_DTYPES. It says which."""
     if not _is_tensor(value):
         if isinstance(value, np.ndarray) and value.dtype.type is np.float16:
-            _refuse_masked(value, name)
-            return np.asarray(value), WEIGHT_DTYPES.index("float16")
+            return unmasked(value, name), WEIGHT_DTYPES.index("float16")
         return as_array(value, name), 0
     if for_packing and not value.is_cpu:
         raise _not_on_cpu(value, name)
@@ -91,13 +104,12 @@ def as_mask(value: Any, name: str) -> Any:
     elif isinstance(value, bool):
         raise TypeError(f"{name} is {value}, but it must be an array; did you mean causal={value}?")
     else:
-        _refuse_masked(value, name)
-        value = np.asarray(value)
+        value = unmasked(value, name)
         is_boolean = value.dtype.type is np.bool_
     if not is_boolean:
         raise TypeError(
             f"{name} has dtype {value.dtype}, but it must be bool, with True to attend; "
-            "pass numbers to be added to the scores as bias="
+            f"pass ones and zeros as {name} != 0, and numbers to be added to the scores as bias="
         )
     return _gpu.plain(value, name) if is_on_gpu(value) else np.asarray(value)
 
@@ -125,9 +137,15 @@ def as_output(out: Any) -> Any:
     return array
 
 
-def dense_copy(array: FloatArray) -> FloatArray:
-    """An aligned copy in C order and this CPU's byte order."""
-    return np.array(array, array.dtype.type, order="C")
+def _distinct(array: NDArray[Any], axes: int) -> NDArray[Any]:
+    """A view that has size 1 along those of the first `axes` that are broadcast."""
+    return array[*[slice(None if step else 1) for step in array.strides[: max(axes, 0)]], ...]
+
+
+def distinct_copy(array: NDArray[Any], axes: int) -> NDArray[Any]:
+    """An aligned copy in C order and this CPU's byte order. The first `axes` may stay broadcast."""
+    copy = np.array(_distinct(array, axes), array.dtype.type, order="C")
+    return copy if copy.shape == array.shape else np.broadcast_to(copy, array.shape)
 
 
 def expanded_copy(array: FloatArray, shape: tuple[int, ...]) -> FloatArray:
@@ -139,10 +157,14 @@ def expanded_copy(array: FloatArray, shape: tuple[int, ...]) -> FloatArray:
 
 def collapsed_copy(array: NDArray[Any], columns: int) -> NDArray[Any]:
     """A dense copy with `columns` columns, and size 1 along every other broadcast axis."""
-    distinct = array[*[slice(None if stride else 1) for stride in array.strides]]
-    copy = np.empty((*distinct.shape[:-1], columns), array.dtype.type)
-    copy[...] = distinct
+    kept = _distinct(array, array.ndim)
+    copy = np.empty((*kept.shape[:-1], columns), array.dtype.type)
+    copy[...] = kept
     return copy
+
+
+def zero_unless(array: FloatArray, kept: NDArray[np.bool_]) -> None:
+    np.copyto(array, 0, where=~kept)
 
 
 def result_like(result: FloatArray, first_operand: object) -> object:
@@ -203,10 +225,23 @@ def _overlaps_itself(shape: Sequence[int], strides: Sequence[int]) -> bool:
     return bool(np.diff(np.sort(offsets)).min() < FLOAT32.itemsize)
 
 
-def _refuse_masked(value: object, name: str) -> None:
-    # Only a subclass can be masked, and asking imports numpy.ma.
-    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
-        raise TypeError(f"{name} is a masked array; masks are not read, so pass {name}.filled(0)")
+def _is_raw(array: NDArray[Any]) -> bool:
+    return array.itemsize == 1 or array.dtype.kind == "S"
+
+
+def _innermost_type(value: object) -> str:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return type(value).__name__
+
+
+def _remedy(name: str, dtype: str, conversion: str) -> str:
+    """Converting is no help where it would give a plausible, wrong result."""
+    if name == "bias" and dtype.startswith(("bool", "int", "uint")):
+        return f"to hide keys in attention, pass bools as mask=, and otherwise pass {conversion}"
+    if dtype.startswith("complex"):
+        return f"pass {name}.real and {name}.imag separately"
+    return f"pass {conversion}"
 
 
 def _is_tensor(value: object) -> bool:
@@ -238,9 +273,10 @@ def _tensor_view(tensor: Any, name: str) -> Any:
     except (RuntimeError, TypeError):
         pass
     if tensor.dtype is not sys.modules["torch"].float32:
+        remedy = _remedy(name, str(tensor.dtype).removeprefix("torch."), f"{name}.float()")
         raise TypeError(
             f"{name} has dtype {tensor.dtype}, but samebits takes only float32 and never converts; "
-            f"pass {name}.float()"
+            + remedy
         )
     return _tensor_values(tensor, name)
 

@@ -98,8 +98,13 @@ def transpose(tensor: Any, order: tuple[int, ...]) -> Any:
     return tensor.permute(order)
 
 
-def dense_copy(tensor: Any) -> Any:
-    return expanded_copy(tensor, tensor.shape)
+def _distinct(tensor: Any, axes: int) -> Any:
+    return tensor[tuple(slice(None if step else 1) for step in tensor.stride()[: max(axes, 0)])]
+
+
+def distinct_copy(tensor: Any, axes: int) -> Any:
+    kept = _distinct(tensor, axes)
+    return expanded_copy(kept, kept.shape).expand(tensor.shape)
 
 
 def expanded_copy(tensor: Any, shape: tuple[int, ...]) -> Any:
@@ -107,5 +112,9 @@ def expanded_copy(tensor: Any, shape: tuple[int, ...]) -> Any:
 
 
 def collapsed_copy(tensor: Any, columns: int) -> Any:
-    distinct = tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
-    return expanded_copy(distinct, (*distinct.shape[:-1], columns))
+    kept = _distinct(tensor, tensor.ndim)
+    return expanded_copy(kept, (*kept.shape[:-1], columns))
+
+
+def zero_unless(tensor: Any, kept: Any) -> None:
+    tensor.masked_fill_(~kept, 0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from samebits import _native, _settings
-from samebits._arrays import Array, as_input, is_on_gpu, result_like
+from samebits._arrays import Array, as_input, is_on_gpu, result_like, unmasked
 
 Integers = int | Sequence[int] | Array
 
@@ -38,6 +38,8 @@ def _per_row(given: Any, name: str, logits: Any, *, may_be_shared: bool) -> Any:
             raise TypeError(f"{name} must be an int, or an int64 tensor on the device of logits")
         values = given
     else:
+        if hasattr(given, "__array__"):
+            given = unmasked(given, name)
         # As objects, since NumPy would make floats of a list that has both -1 and 2**63.
         objects = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=object)
         values = np.array([_signed(each, name) for each in objects.flat], np.int64)

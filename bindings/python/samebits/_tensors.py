@@ -28,8 +28,7 @@ def _view(value: Any, name: str, allowed: list[str]) -> tuple[NDArray[Any], int]
                 f"{name} is of type {type(value).__name__}, but it must be an array or a tensor "
                 f"of {' or '.join(allowed)}"
             )
-        value = np.asanyarray(value)
-        _arrays._refuse_masked(value, name)
+        value = _arrays.unmasked(value, name)
     dtype = str(value.dtype).removeprefix("torch.") if is_tensor else value.dtype.name
     if dtype not in allowed or (dtype == "bfloat16" and not is_tensor):
         raise TypeError(
@@ -38,7 +37,7 @@ def _view(value: Any, name: str, allowed: list[str]) -> tuple[NDArray[Any], int]
         )
     if value.ndim > _MAX_RANK:
         raise ValueError(f"{name} has {value.ndim} axes, but the most is {_MAX_RANK}")
-    array = _arrays._tensor_values(value, name) if is_tensor else np.asarray(value)
+    array = _arrays._tensor_values(value, name) if is_tensor else value
     return array, DTYPES.index(dtype)
 
 
@@ -61,8 +60,7 @@ def as_input(value: Any, name: str, dtypes: int, copy: bool) -> tuple[NDArray[An
     if _arrays._is_tensor(value):
         _arrays._warn_of_gradient(value, name)
     if copy or not (array.flags.aligned and array.dtype.isnative):
-        distinct = array[*[slice(None if stride else 1) for stride in array.strides], ...]
-        array = np.broadcast_to(np.array(distinct, NUMPY_TYPES[dtype], order="C"), array.shape)
+        array = _arrays.distinct_copy(array, array.ndim)
     return array.view(NUMPY_TYPES[dtype]), dtype
 
 

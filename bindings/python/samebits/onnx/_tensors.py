@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samebits import _native
+from samebits._arrays import unmasked
 
 _MOST_TYPES = 32
 _NUMBERS = {name: n for n in range(_MOST_TYPES) if (name := _native.onnx_type_name(n))}
@@ -54,9 +55,7 @@ def as_feed(name: str, value: Any, declared: int) -> tuple[str, int, NDArray[Any
     elif declared and type(value) in (list, tuple, bool, int, float):
         array = _from_numbers(name, value, declared)
     else:
-        array = np.asanyarray(value)
-        if np.ma.isMaskedArray(array):
-            raise TypeError(f"input '{name}' is a masked array, whose mask would be lost")
+        array = unmasked(value, f"input_feed[{name!r}]")
     number = _number_of(array.dtype)
     if number is None:
         raise TypeError(f"input '{name}' has dtype {array.dtype}, which is not supported")
