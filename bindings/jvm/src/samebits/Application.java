@@ -35,12 +35,16 @@ final class Application {
 
   /** The descriptor, for setting that option in. */
   Struct option(String name) {
+    checkReads(name);
+    unset.remove(name);
+    return descriptor;
+  }
+
+  private void checkReads(String name) {
     if (!signature.options.contains(name)) {
       throw new IllegalArgumentException(
           op + " has no option " + name + "; its options are " + signature.options);
     }
-    unset.remove(name);
-    return descriptor;
   }
 
   static long choice(String name, String given, String... choices) {
@@ -57,6 +61,7 @@ final class Application {
   }
 
   long mask(int... axes) {
+    checkReads("axes");
     int rank = inputs[0].shape.length;
     long mask = 0;
     for (int axis : axes) {
@@ -208,6 +213,10 @@ final class Application {
       strides[axis] = tensor.strides[axis] == 0 ? 0 : count;
       count =
           tensor.strides[axis] == 0 ? count : Tensor.count(new long[] {count, tensor.shape[axis]});
+    }
+    long spanned = span.byteSize() / tensor.elementBytes();
+    if (isRead && spanned < count) { // as of windows that overlap
+      return tensor.withSpan(call.arena.allocate(tensor.dtype.element, spanned).copyFrom(span));
     }
     MemorySegment room = call.arena.allocate(tensor.dtype.element, count);
     Tensor copy = Tensor.of(tensor.dtype, room, count).view(0, tensor.shape, strides);

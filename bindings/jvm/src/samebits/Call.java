@@ -19,7 +19,7 @@ final class Call implements AutoCloseable {
 
   private final List<Handle> handles = new ArrayList<>();
   private Operand copiedOutput;
-  private MemorySegment outputCopy;
+  private Operand outputCopy;
 
   long use(Handle handle) {
     long address = handle.acquire();
@@ -37,14 +37,32 @@ final class Call implements AutoCloseable {
         .address();
   }
 
+  /** Points the descriptor at the input. A copy leaves out the gaps, and so has other strides. */
+  void read(Operand input, Struct descriptor) {
+    boolean closesGaps = input.isCopiedWithoutGaps();
+    descriptor.set(input.extent().name, closesGaps ? readRows(input) : read(input));
+    if (closesGaps) {
+      input.extent().withoutGaps().describeStrides(descriptor);
+    }
+  }
+
+  /** The address of a copy that has no gaps between its rows. */
+  long readRows(Operand input) {
+    Operand copy = allocate(input.extent().withoutGaps());
+    input.copyTo(copy);
+    return copy.segment().address();
+  }
+
   /** What C writes there is sure to reach {@code output} only after {@link #deliver}. */
   long write(Operand output) {
-    if (output.isAddressable()) {
-      return hold(output);
-    }
+    return output.isAddressable() ? hold(output) : writeCopy(output, output.extent());
+  }
+
+  /** The same, always through a copy that is laid out as given. */
+  long writeCopy(Operand output, Extent layout) {
     copiedOutput = output;
-    outputCopy = arena.allocate(output.segment().byteSize(), CACHE_LINE);
-    return outputCopy.address();
+    outputCopy = allocate(layout);
+    return outputCopy.segment().address();
   }
 
   /** Any thread may do this, unless a held segment is confined. */
@@ -54,27 +72,21 @@ final class Call implements AutoCloseable {
     }
   }
 
+  /** The gaps are the caller's, and another thread may be writing them. */
   void deliver() {
-    if (copiedOutput == null) {
-      return;
+    if (copiedOutput != null) {
+      outputCopy.copyTo(copiedOutput);
     }
-    Extent extent = copiedOutput.extent();
-    MemorySegment output = copiedOutput.segment();
-    if (extent.isDense() || extent.span == 0) {
-      output.copyFrom(outputCopy);
-      return;
-    }
-    // The gaps are the caller's, and another thread may be writing them.
-    long rowBytes = extent.rowLength() * Float.BYTES;
-    extent.forEachRow(row -> {
-      MemorySegment.copy(outputCopy, row * Float.BYTES, output, row * Float.BYTES, rowBytes);
-    });
   }
 
   @Override
   public void close() {
     handles.forEach(Handle::release);
     arena.close();
+  }
+
+  private Operand allocate(Extent layout) {
+    return new Operand(layout, arena.allocate(layout.span * layout.element.byteSize(), CACHE_LINE));
   }
 
   private long hold(Operand operand) {

@@ -32,20 +32,51 @@ public enum Dtype {
     this.element = element;
   }
 
-  /** Refuses an array of another type, whose bits would be misread. Bytes may hold anything. */
   MemorySegment check(String name, MemorySegment values) {
-    return checkArray(name, values, this, element);
+    return checkArray(name, values, element);
   }
 
-  static MemorySegment checkArray(
-      String name, MemorySegment values, Enum<?> type, ValueLayout element) {
-    Objects.requireNonNull(values, name).heapBase().ifPresent(array -> {
-      Class<?> held = array.getClass().componentType();
-      if (held != byte.class && held != element.carrier()) {
-        throw new IllegalArgumentException(
-            name + " is a " + held + "[], but " + type + " takes a " + element.carrier() + "[]");
+  /** Refuses an array of another type, whose bits would be misread. Bytes may hold anything. */
+  static MemorySegment checkArray(String name, MemorySegment values, ValueLayout element) {
+    if (Objects.requireNonNull(values, name).isNative()) {
+      return values;
+    }
+    Class<?> held = values.heapBase().map(array -> array.getClass().componentType()).orElse(null);
+    long bytes = held == null ? bytesOfElement(values) : 0;
+    if (held == byte.class || held == element.carrier() || bytes == 1
+        || bytes == element.byteSize()) {
+      return values;
+    }
+    throw new IllegalArgumentException(name + " is "
+        + (held == null ? "an array of " + bytes + "-byte elements" : "a " + held + "[]")
+        + ", but it must be a " + element.carrier() + "[]; samebits never converts");
+  }
+
+  /** A read-only segment hides its array, but can be aligned only as far as its elements are. */
+  private static long bytesOfElement(MemorySegment values) {
+    long bytes = 1;
+    try {
+      while (bytes < Long.BYTES) {
+        values.asSlice(-values.address() & (2 * bytes - 1), 0, 2 * bytes);
+        bytes *= 2;
       }
-    });
-    return values;
+      return bytes;
+    } catch (IllegalArgumentException misaligned) {
+      return bytes;
+    } catch (IndexOutOfBoundsException tooShortToTell) {
+      return 1;
+    }
+  }
+
+  static MemorySegment newArray(String name, long[] shape, ValueLayout element) {
+    int count = Sizes.arrayLength(name, shape, Tensor.count(shape), element);
+    return switch (element) {
+      case ValueLayout.OfFloat each -> MemorySegment.ofArray(new float[count]);
+      case ValueLayout.OfDouble each -> MemorySegment.ofArray(new double[count]);
+      case ValueLayout.OfLong each -> MemorySegment.ofArray(new long[count]);
+      case ValueLayout.OfInt each -> MemorySegment.ofArray(new int[count]);
+      case ValueLayout.OfShort each -> MemorySegment.ofArray(new short[count]);
+      default -> MemorySegment.ofArray(new byte[count]);
+    };
   }
 }

@@ -1,8 +1,8 @@
 package samebits;
 
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
-import java.util.function.LongConsumer;
 
 /**
  * Where an operand's elements lie: contiguous rows, stepped through by the axes before the last.
@@ -97,27 +97,65 @@ final class Extent {
     return true;
   }
 
-  /** Visits the offset of each row, in floats. */
-  void forEachRow(LongConsumer visit) {
-    forEachRow(0, 0, visit);
+  /** Whether there is room between the rows, and no two of them meet or interleave. */
+  boolean hasGaps() {
+    if (span <= times(rows(), rowLength())) {
+      return false;
+    }
+    for (int axis = 0; axis < strides.length; axis++) {
+      long covered = rowLength();
+      for (int other = 0; other < strides.length; other++) {
+        if (other != axis && strides[other] <= strides[axis]) {
+          covered += (shape[other] - 1) * strides[other];
+        }
+      }
+      if (strides[axis] < (shape[axis] > 1 ? covered : rowLength())) {
+        return false;
+      }
+    }
+    return true;
   }
 
-  private void forEachRow(int axis, long offset, LongConsumer visit) {
+  Extent withoutGaps() {
+    return new Extent(name, element, shape, DENSE);
+  }
+
+  /** Sets the operand's strides. Only a product's descriptor keeps the batch axes' apart. */
+  void describeStrides(Struct descriptor) {
+    String prefix = name.replace("_data", "");
+    if (descriptor.has(prefix + "_batch_stride")) {
+      descriptor.set(prefix + "_batch_stride", Arrays.copyOf(strides, strides.length - 1));
+      descriptor.set(prefix + "_stride", rowStride());
+    } else {
+      descriptor.set(prefix + "_stride", strides);
+    }
+  }
+
+  /** Copies the rows alone, between two layouts of one shape. */
+  void copyRows(MemorySegment source, Extent layout, MemorySegment target) {
+    if (isDense() && layout.isDense()) {
+      target.copyFrom(source);
+    } else if (span > 0) {
+      copyRows(source, 0, layout, target, 0, 0);
+    }
+  }
+
+  private void copyRows(
+      MemorySegment source, long from, Extent layout, MemorySegment target, long to, int axis) {
     if (axis == strides.length) {
-      visit.accept(offset);
+      long size = element.byteSize();
+      MemorySegment.copy(source, from * size, target, to * size, rowLength() * size);
       return;
     }
     for (long i = 0; i < shape[axis]; i++) {
-      forEachRow(axis + 1, offset + i * strides[axis], visit);
+      copyRows(source, from + i * strides[axis], layout, target, to + i * layout.strides[axis],
+          axis + 1);
     }
   }
 
   /** Returns a zeroed array that spans the operand. */
   float[] newArray() {
-    if (span > Integer.MAX_VALUE) {
-      throw new IllegalArgumentException(this + " is too large for a float[]; use a MemorySegment");
-    }
-    return new float[(int) span];
+    return new float[Sizes.arrayLength(name, shape, span, element)];
   }
 
   @Override

@@ -38,10 +38,7 @@ public final class InferenceSession implements AutoCloseable {
 
   /** Takes over one use of {@code context}, which the model needs for as long as it lives. */
   private InferenceSession(long address, Handle context) {
-    model = new Handle("the session", address, freed -> {
-      Native.ONNX_MODEL_FREE.call(freed);
-      context.release();
-    });
+    model = new Handle("the session", address, Native.ONNX_MODEL_FREE.consumer(), context);
     inputs = ports(Native.ONNX_INPUT);
     outputs = ports(Native.ONNX_OUTPUT);
   }

@@ -11,10 +11,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 
-/** Finds and loads the native libraries, once and for good. */
+/** Finds and loads the native libraries. They and their threads go with the jar's class loader. */
 final class Library {
   private static final String PROPERTY = "samebits.library";
   private static final String REMEDY = "; set -D" + PROPERTY + " to the path of a samebits library";
+  private static final Arena LOADED = Arena.ofAuto();
   private static final SymbolLookup SYMBOLS = load("samebits");
   private static SymbolLookup engine;
 
@@ -75,7 +76,7 @@ final class Library {
   @SuppressWarnings("restricted")
   private static SymbolLookup open(Path file, String hint) {
     try {
-      return SymbolLookup.libraryLookup(file, Arena.global());
+      return SymbolLookup.libraryLookup(file, LOADED);
     } catch (IllegalArgumentException cause) {
       throw linkError("cannot load " + file + hint, cause);
     }

@@ -8,8 +8,10 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandleProxies;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.LongConsumer;
 
 /**
  * The C functions, each named as in the header without its prefix.
@@ -64,6 +66,10 @@ enum Native {
       FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG)
           .appendArgumentLayouts(ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS));
 
+  @SuppressWarnings("restricted")
+  private static final MethodHandle CONSUME =
+      Linker.nativeLinker().downcallHandle(FunctionDescriptor.ofVoid(JAVA_LONG));
+
   private final String cName = "samebits_" + name().toLowerCase(Locale.ROOT);
   /** Null for the ONNX engine's functions, whose library only its users load. */
   private final MemorySegment coreSymbol = name().startsWith("ONNX_") ? null : Library.find(cName);
@@ -77,13 +83,17 @@ enum Native {
     if (held.size() > MOST_HELD) {
       throw new AssertionError(this + " has more operands than the downcall holds");
     }
-    MemorySegment symbol = coreSymbol == null ? Library.findInEngine(cName) : coreSymbol;
     try {
-      return (long) DOWNCALL.invokeExact(symbol, first, second, third, at(held, 0), at(held, 1),
+      return (long) DOWNCALL.invokeExact(symbol(), first, second, third, at(held, 0), at(held, 1),
           at(held, 2), at(held, 3), at(held, 4), at(held, 5));
     } catch (Throwable thrown) {
       throw unchecked(thrown);
     }
+  }
+
+  /** A function of one address, made of the JDK's own classes. It keeps the library loaded. */
+  LongConsumer consumer() {
+    return MethodHandleProxies.asInterfaceInstance(LongConsumer.class, CONSUME.bindTo(symbol()));
   }
 
   /** Calls a function that returns a status. */
@@ -122,6 +132,10 @@ enum Native {
       throw error;
     }
     return thrown instanceof RuntimeException known ? known : new IllegalStateException(thrown);
+  }
+
+  private MemorySegment symbol() {
+    return coreSymbol == null ? Library.findInEngine(cName) : coreSymbol;
   }
 
   private static MemorySegment at(List<MemorySegment> held, int index) {

@@ -31,7 +31,7 @@ public final class OnnxTensor {
    * @return the tensor
    */
   public static OnnxTensor of(OnnxType type, MemorySegment values, long... shape) {
-    Dtype.checkArray("values", values, type, type.element);
+    Dtype.checkArray("values", values, Objects.requireNonNull(type, "type").element);
     long[] sizes = Objects.requireNonNull(shape, "shape").clone();
     BigInteger needed =
         Arrays.stream(sizes)
@@ -53,7 +53,7 @@ public final class OnnxTensor {
    * @return the tensor
    */
   public static OnnxTensor of(float[] values, long... shape) {
-    return of(OnnxType.FLOAT32, MemorySegment.ofArray(values), shape);
+    return of(OnnxType.FLOAT32, Operation.segment("values", values), shape);
   }
 
   /**
@@ -64,7 +64,8 @@ public final class OnnxTensor {
    * @return the tensor
    */
   public static OnnxTensor of(long[] values, long... shape) {
-    return of(OnnxType.INT64, MemorySegment.ofArray(values), shape);
+    return of(
+        OnnxType.INT64, MemorySegment.ofArray(Objects.requireNonNull(values, "values")), shape);
   }
 
   /** {@return the type of the elements} */
@@ -125,16 +126,8 @@ public final class OnnxTensor {
   static OnnxTensor fromNative(Struct tensor) {
     OnnxType type = OnnxType.withNumber(tensor.get("type"));
     long[] shape = tensor.get("shape", tensor.get("rank"));
-    long bytes = Arrays.stream(shape).reduce(type.element.byteSize(), (a, b) -> a * b);
-    MemorySegment data = MemorySegment.ofAddress(tensor.get("data")).reinterpret(bytes);
-    MemorySegment copy = switch (type.element) {
-      case ValueLayout.OfFloat each -> MemorySegment.ofArray(data.toArray(each));
-      case ValueLayout.OfDouble each -> MemorySegment.ofArray(data.toArray(each));
-      case ValueLayout.OfLong each -> MemorySegment.ofArray(data.toArray(each));
-      case ValueLayout.OfInt each -> MemorySegment.ofArray(data.toArray(each));
-      case ValueLayout.OfShort each -> MemorySegment.ofArray(data.toArray(each));
-      default -> MemorySegment.ofArray(data.toArray(ValueLayout.JAVA_BYTE));
-    };
+    MemorySegment copy = Dtype.newArray("an output", shape, type.element);
+    copy.copyFrom(MemorySegment.ofAddress(tensor.get("data")).reinterpret(copy.byteSize()));
     return new OnnxTensor(type, copy, shape);
   }
 }

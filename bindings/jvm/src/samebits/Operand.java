@@ -12,7 +12,7 @@ record Operand(Extent extent, MemorySegment segment) {
     if (segment == null) {
       throw new IllegalStateException(extent.name + " is not set");
     }
-    checkUsable(extent.name, segment);
+    checkUsable(extent.name, Dtype.checkArray(extent.name, segment, extent.element));
     long elements = segment.byteSize() / extent.element.byteSize();
     if (elements < extent.span) {
       throw new IndexOutOfBoundsException(extent + " needs " + extent.span + " "
@@ -54,6 +54,15 @@ record Operand(Extent extent, MemorySegment segment) {
   /** Whether a descriptor can point at it. */
   boolean isAddressable() {
     return segment.isNative() && isAligned();
+  }
+
+  /** Strides that make rows meet are kept, for C to judge. */
+  boolean isCopiedWithoutGaps() {
+    return !isAddressable() && extent.hasGaps();
+  }
+
+  void copyTo(Operand target) {
+    extent.copyRows(segment, target.extent, target.segment);
   }
 
   /** Whether a critical downcall can take it as an argument. */

@@ -12,11 +12,11 @@ import java.util.Objects;
  * segment, and are read when the operation runs. A refused run writes nothing, and throws:
  *
  * <ul>
- * <li>{@link IllegalArgumentException} for sizes that make no sense, or an output that is
- * read-only or overlaps an input, unless the operation can run in place;
- * <li>{@link IndexOutOfBoundsException} for an operand that is too short;
- * <li>{@link IllegalStateException} for anything closed or not set;
- * <li>{@link WrongThreadException} for a segment confined to another thread.
+ * <li>{@link IllegalArgumentException} for sizes that make no sense, a segment of an array of
+ * another type, or an output that is read-only or overlaps an input, unless the operation can run
+ * in place; <li>{@link IndexOutOfBoundsException} for an operand that is too short; <li>{@link
+ * IllegalStateException} for anything closed or not set; <li>{@link WrongThreadException} for a
+ * segment confined to another thread.
  * </ul>
  */
 public abstract class Operation {
@@ -60,7 +60,11 @@ public abstract class Operation {
 
   /** {@return the result's sizes, outermost first} No operand need be set. */
   public final int[] outputShape() {
-    return Arrays.stream(output().shape).mapToInt(Math::toIntExact).toArray();
+    Extent out = output();
+    if (Arrays.stream(out.shape).anyMatch(size -> size > Integer.MAX_VALUE)) {
+      throw new IllegalArgumentException(out + " has a size that is too large for an int");
+    }
+    return Arrays.stream(out.shape).mapToInt(size -> (int) size).toArray();
   }
 
   abstract Extent output();

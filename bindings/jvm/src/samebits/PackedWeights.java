@@ -11,7 +11,7 @@ public final class PackedWeights implements AutoCloseable {
   private final Extent plain;
 
   PackedWeights(long address, long[] shape) {
-    handle = new Handle("PackedWeights", address, Native.WEIGHTS_FREE::call);
+    handle = new Handle("PackedWeights", address, Native.WEIGHTS_FREE.consumer());
     plain = Extent.dense("out", shape);
   }
 

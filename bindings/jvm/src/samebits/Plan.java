@@ -48,10 +48,23 @@ final class Plan {
     if (packedWeights != null) {
       descriptor.set("packed_w", call.use(packedWeights));
     }
+    // The residual has the output's strides, so both lose their gaps or neither does.
+    Operand residual = find("residual");
+    boolean closesGaps =
+        output.isCopiedWithoutGaps() || residual != null && residual.isCopiedWithoutGaps();
     for (Operand input : inputs) {
-      descriptor.set(input.extent().name, call.read(input));
+      if (input == residual) {
+        descriptor.set("residual", closesGaps ? call.readRows(input) : call.read(input));
+      } else {
+        call.read(input, descriptor);
+      }
     }
-    descriptor.set(out.name, call.write(output));
+    if (closesGaps) {
+      Extent layout = out.withoutGaps();
+      layout.describeStrides(descriptor.set(out.name, call.writeCopy(output, layout)));
+    } else {
+      descriptor.set(out.name, call.write(output));
+    }
   }
 
   void run(Native function, Handle context, Operand output) {

@@ -1,10 +1,22 @@
 package samebits;
 
+import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 
 /** Checks of sizes that C, whose sizes are unsigned, could not explain. */
 final class Sizes {
+  /** A JVM keeps a few words of an array for itself. */
+  private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+
   private Sizes() {}
+
+  static int arrayLength(String name, long[] shape, long length, ValueLayout element) {
+    if (length > LONGEST_ARRAY) {
+      throw new IllegalArgumentException(name + " " + Arrays.toString(shape)
+          + " is too large for a " + element.carrier() + "[]; only a native segment can hold it");
+    }
+    return (int) length;
+  }
 
   static long checked(String name, long size) {
     if (size < 0) {

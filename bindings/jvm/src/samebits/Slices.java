@@ -3,7 +3,6 @@ package samebits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -41,14 +40,12 @@ final class Slices {
    */
   static void run(List<Range> ranges, Executor executor, Consumer<Range> work) {
     Slices slices = new Slices(ranges, work);
+    Offer offer = new Offer(slices::claim);
     try {
-      for (int helper = 1; helper < ranges.size(); helper++) {
-        executor.execute(slices::claim);
-      }
-    } catch (RejectedExecutionException refused) {
-      // The calling thread does the rest, with the same bits.
+      offer.makeTo(executor, ranges.size() - 1);
     } finally {
       slices.claim();
+      offer.withdraw();
       slices.finished.acquireUninterruptibly(ranges.size());
     }
     if (slices.failure.get() != null) {

@@ -51,6 +51,10 @@ final class Struct extends Header {
     return new Struct(layout, words.clone());
   }
 
+  boolean has(String field) {
+    return layout.fields.containsKey(field);
+  }
+
   long get(String field) {
     return words[layout.fields.get(field).first()];
   }

@@ -1,7 +1,6 @@
 package samebits;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -64,7 +63,8 @@ public final class Tensor {
    * @throws IndexOutOfBoundsException if it reaches beyond the memory
    */
   public Tensor view(long first, long[] shape, long[] strides) {
-    Tensor view = new Tensor(dtype, values, first, checkedShape(shape), strides.clone());
+    Tensor view = new Tensor(dtype, values, first, checkedShape(shape),
+        Objects.requireNonNull(strides, "strides").clone());
     if (view.strides.length != view.shape.length) {
       throw new IllegalArgumentException(view + " has " + view.strides.length + " strides");
     }
@@ -106,106 +106,101 @@ public final class Tensor {
   }
 
   static Tensor onHeap(Dtype dtype, long[] shape) {
-    if (count(shape) > Integer.MAX_VALUE - 8) {
-      throw new IllegalArgumentException(
-          Arrays.toString(shape) + " is too large for an array; give into() a native segment");
-    }
-    int count = (int) count(shape);
-    MemorySegment values = switch (dtype.element) {
-      case ValueLayout.OfFloat each -> MemorySegment.ofArray(new float[count]);
-      case ValueLayout.OfDouble each -> MemorySegment.ofArray(new double[count]);
-      case ValueLayout.OfLong each -> MemorySegment.ofArray(new long[count]);
-      case ValueLayout.OfInt each -> MemorySegment.ofArray(new int[count]);
-      case ValueLayout.OfShort each -> MemorySegment.ofArray(new short[count]);
-      default -> MemorySegment.ofArray(new byte[count]);
-    };
+    MemorySegment values = Dtype.newArray("the shape", shape, dtype.element);
     return of(dtype, values, shape);
   }
 
   /** Stops at Long.MAX_VALUE. */
   static long count(long[] shape) {
-    return Arrays.stream(shape).reduce(
-        1, (a, b) -> b != 0 && a > Long.MAX_VALUE / b ? Long.MAX_VALUE : a * b);
+    long count = 1;
+    for (long size : shape) {
+      count = size == 0 || count <= Long.MAX_VALUE / size ? count * size : Long.MAX_VALUE;
     }
+    return count;
+  }
 
-    long elementBytes() {
-      return dtype.element.byteSize();
+  long elementBytes() {
+    return dtype.element.byteSize();
+  }
+
+  /** From its lowest element to its highest. */
+  MemorySegment span() {
+    if (count(shape) == 0) {
+      return values.asSlice(0, 0);
     }
+    return values.asSlice(end(-1) * elementBytes(), (end(1) - end(-1) + 1) * elementBytes());
+  }
 
-    /** From its lowest element to its highest. */
-    MemorySegment span() {
-      if (count(shape) == 0) {
-        return values.asSlice(0, 0);
-      }
-      return values.asSlice(end(-1) * elementBytes(), (end(1) - end(-1) + 1) * elementBytes());
+  /** The same view of a copy of its {@link #span}. */
+  Tensor withSpan(MemorySegment copy) {
+    return new Tensor(dtype, copy, offset - end(-1), shape, strides);
+  }
+
+  /** The shapes are equal. Along an axis where the target repeats, one element is copied. */
+  void copyTo(Tensor target) {
+    if (count(shape) == 0) {
+      return;
     }
-
-    /** The shapes are equal. Along an axis where the target repeats, one element is copied. */
-    void copyTo(Tensor target) {
-      if (count(shape) == 0) {
-        return;
-      }
-      int outer = shape.length;
-      long run = 1;
-      while (outer > 0
-          && (shape[outer - 1] == 1
-              || strides[outer - 1] == run && target.strides[outer - 1] == run)) {
-        run *= shape[--outer];
-      }
-      copyRuns(target, 0, outer, offset, target.offset, run * elementBytes());
+    int outer = shape.length;
+    long run = 1;
+    while (outer > 0
+        && (shape[outer - 1] == 1
+            || strides[outer - 1] == run && target.strides[outer - 1] == run)) {
+      run *= shape[--outer];
     }
+    copyRuns(target, 0, outer, offset, target.offset, run * elementBytes());
+  }
 
-    private void copyRuns(Tensor target, int axis, int outer, long from, long to, long bytes) {
-      if (axis == outer) {
-        MemorySegment.copy(
-            values, from * elementBytes(), target.values, to * elementBytes(), bytes);
-        return;
-      }
-      for (long i = 0; i < (target.strides[axis] == 0 ? 1 : shape[axis]); i++) {
-        copyRuns(target, axis + 1, outer, from + i * strides[axis], to + i * target.strides[axis],
-            bytes);
-      }
+  private void copyRuns(Tensor target, int axis, int outer, long from, long to, long bytes) {
+    if (axis == outer) {
+      MemorySegment.copy(values, from * elementBytes(), target.values, to * elementBytes(), bytes);
+      return;
     }
-
-    private Object copyAs(Dtype wanted) {
-      if (dtype != wanted) {
-        throw new IllegalStateException("the tensor holds " + dtype + ", not " + wanted);
-      }
-      Tensor copy = onHeap(dtype, shape);
-      copyTo(copy);
-      return copy.values.heapBase().orElseThrow();
-    }
-
-    /** The position of its lowest element for a sign of -1, and of its highest for 1. */
-    private long end(int sign) {
-      long end = offset;
-      for (int axis = 0; axis < shape.length; axis++) {
-        if (Long.signum(strides[axis]) == sign) {
-          end = Math.addExact(end, Math.multiplyExact(shape[axis] - 1, strides[axis]));
-        }
-      }
-      return end;
-    }
-
-    private boolean isWithin(long elements) {
-      try {
-        return end(-1) >= 0 && end(1) < elements;
-      } catch (ArithmeticException overflow) {
-        return false;
-      }
-    }
-
-    private static long[] checkedShape(long[] shape) {
-      if (Objects.requireNonNull(shape, "shape").length > Struct.MAX_RANK) {
-        throw new IllegalArgumentException(
-            "shape has " + shape.length + " axes; the most is " + Struct.MAX_RANK);
-      }
-      return Sizes.checked("a size", shape);
-    }
-
-    private static long[] denseStrides(long[] shape) {
-      long[] strides = new long[shape.length];
-      Arrays.setAll(strides, axis -> count(Arrays.copyOfRange(shape, axis + 1, shape.length)));
-      return strides;
+    for (long i = 0; i < (target.strides[axis] == 0 ? 1 : shape[axis]); i++) {
+      copyRuns(
+          target, axis + 1, outer, from + i * strides[axis], to + i * target.strides[axis], bytes);
     }
   }
+
+  private Object copyAs(Dtype wanted) {
+    if (dtype != wanted) {
+      throw new IllegalStateException("the tensor holds " + dtype + ", not " + wanted);
+    }
+    Tensor copy = onHeap(dtype, shape);
+    copyTo(copy);
+    return copy.values.heapBase().orElseThrow();
+  }
+
+  /** The position of its lowest element for a sign of -1, and of its highest for 1. */
+  private long end(int sign) {
+    long end = offset;
+    for (int axis = 0; axis < shape.length; axis++) {
+      if (Long.signum(strides[axis]) == sign) {
+        end = Math.addExact(end, Math.multiplyExact(shape[axis] - 1, strides[axis]));
+      }
+    }
+    return end;
+  }
+
+  private boolean isWithin(long elements) {
+    try {
+      return end(-1) >= 0 && end(1) < elements;
+    } catch (ArithmeticException overflow) {
+      return false;
+    }
+  }
+
+  private static long[] checkedShape(long[] shape) {
+    if (Objects.requireNonNull(shape, "shape").length > Struct.MAX_RANK) {
+      throw new IllegalArgumentException(
+          "shape has " + shape.length + " axes; the most is " + Struct.MAX_RANK);
+    }
+    return Sizes.checked("a size", shape);
+  }
+
+  private static long[] denseStrides(long[] shape) {
+    long[] strides = new long[shape.length];
+    Arrays.setAll(strides, axis -> count(Arrays.copyOfRange(shape, axis + 1, shape.length)));
+    return strides;
+  }
+}

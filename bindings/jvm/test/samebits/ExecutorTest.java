@@ -2,6 +2,7 @@ package samebits;
 
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static samebits.Support.SB;
@@ -14,6 +15,7 @@ import static samebits.Support.offHeap;
 import java.io.File;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -127,6 +129,23 @@ class ExecutorTest {
     assertBits(sequential, one.submit(() -> product().on(one, 4).toArray()).get());
     one.close();
     assertBits(sequential, product().on(one, 4).toArray());
+  }
+
+  @Test
+  void aStalledExecutorKeepsNoResultAndOnlySoManyTasks() {
+    List<Runnable> stalled = new ArrayList<>();
+    Executor executor = stalled::add;
+    Matmul product = SB.matmul(2, N, 1).x(x).w(w).on(executor, 63);
+    WeakReference<float[]> result = new WeakReference<>(product.toArray());
+    System.gc();
+    assertNull(result.get());
+    for (int call = 0; call < 20; call++) {
+      product.toArray();
+    }
+    assertEquals(Offer.MOST_WAITING, stalled.size());
+    stalled.forEach(Runnable::run);
+    product.toArray();
+    assertEquals(Offer.MOST_WAITING + 62, stalled.size());
   }
 
   @Test
