@@ -97,7 +97,7 @@ bench-wasm: js-separate need-compiler ## Measure the package in Node against its
 lint: lint-js
 format: format-js
 
-BIOME = cd bindings/js && $(NODE26)/biome check . ../../examples/browser
+BIOME = cd bindings/js && $(NODE26)/biome check . ../../examples/browser ../../tests/bindings
 
 lint-js: need-node need-emscripten
 	$(BIOME) --error-on-warnings

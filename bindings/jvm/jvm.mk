@@ -54,7 +54,7 @@ lint: lint-jvm
 # Debian's JUnit jars name jars in their manifests that it does not ship, hence -path.
 lint-jvm: need-jdk
 	@$(NEED) apt clang-format clang-tidy junit5
-	@echo clang-format --dry-run && clang-format --dry-run --Werror $(call java_sources,src test bench)
+	@echo clang-format --dry-run && clang-format --dry-run --Werror $(call java_sources,src test bench) tests/bindings/*.java
 	$(JAVAC) -Xlint:all -Werror -Xdoclint:all/protected -d $(JVM)/lint/src $(call java_sources,src)
 	$(JAVAC) -Xlint:all,-path -Werror -cp $(JVM)/lint/src$(JUNIT) -d $(JVM)/lint/rest \
 	  $(call java_sources,test bench)
@@ -64,4 +64,4 @@ format: format-jvm
 
 format-jvm:
 	@$(NEED) apt clang-format
-	@echo clang-format -i && clang-format -i $(call java_sources,src test bench)
+	@echo clang-format -i && clang-format -i $(call java_sources,src test bench) tests/bindings/*.java

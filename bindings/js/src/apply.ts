@@ -3,10 +3,11 @@
 import { type Dtype, optionFields } from "./apply-options.js";
 import { checkFlag, checkOp, checkOptions, checkSize, typeName } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { checkAttached, checkFilled } from "./operand.js";
+import { dataOf, shapeOf } from "./operand.js";
 import { Tensor } from "./resident.js";
 import { checkShape, countOf, expectShape, type Shape } from "./shapes.js";
 import { DTYPES, SIGNATURES } from "./signatures.js";
+import { checkUsable } from "./views.js";
 
 const MOST_AXES = 8;
 const ARRAYS = {
@@ -48,14 +49,8 @@ function describe(heap: Heap, name: string, value: unknown): Described {
   if (value instanceof Tensor) {
     return { dtype: "float32", shape: value.shape, pointer: value.pointerIn(heap, name) };
   }
-  const bare = value as TypedData;
-  const {
-    data,
-    shape,
-    dtype: named,
-  } = typeName(value) === "Object"
-    ? (value as TypedTensor)
-    : ({ data: bare, shape: [bare?.length] } as TypedTensor);
+  const data = dataOf(value) as TypedData;
+  const named = (value as TypedTensor).dtype;
   const suitable = DTYPES.filter((each) => ARRAYS[each].name === typeName(data));
   const dtype = named ?? (suitable.length === 1 ? suitable[0] : undefined);
   if (!dtype || !suitable.includes(dtype)) {
@@ -64,11 +59,11 @@ function describe(heap: Heap, name: string, value: unknown): Described {
       : "samebits does not take";
     throw new TypeError(`${name} has data of type ${typeName(data)}, which ${wanted}`);
   }
-  // A view cannot say whether its tensor is still alive.
-  if (checkAttached(name, data).buffer === heap.memory.buffer) {
+  // Staging one operand may grow the memory, and end a view of another.
+  if (checkUsable(name, data).buffer === heap.memory.buffer) {
     throw new TypeError(`${name} is a view of linear memory; pass the Tensor itself`);
   }
-  return { dtype, shape: checkFilled(name, shape, data.length), data };
+  return { dtype, shape: shapeOf(name, value, data), data };
 }
 
 function describeAll(

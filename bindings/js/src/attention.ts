@@ -1,5 +1,5 @@
 import { checkFlag, checkOptions, checkSize, floatBits } from "./checks.js";
-import type { Heap } from "./heap.js";
+import type { Fields, Heap } from "./heap.js";
 import type { Input, Mask, Operand, Output, OutputOptions } from "./operand.js";
 import { describe, describeMask, describeOptional } from "./operand.js";
 import { expectRank, expectShape, type Shape, show, widened } from "./shapes.js";
@@ -64,6 +64,25 @@ function layOut(q: Operand, k: Operand, v: Operand, heads: number | undefined): 
   return [query, headsSideBySide(k, kvHeads), headsSideBySide(v, kvHeads)];
 }
 
+/** Of a cache in JavaScript's memory, only the first `keys` positions are copied. */
+function stageKeys(heap: Heap, operand: Operand, layout: Layout, keys: number): Fields {
+  const { name, data } = operand;
+  const [batch, heads, room, size] = layout.sizes;
+  if (!data || keys === room) {
+    return { [name]: stage(heap, operand), [`${name}_stride`]: layout.strides };
+  }
+  const sideBySide = operand.shape.length === 3;
+  const [blocks, width] = sideBySide ? [batch, heads * size] : [batch * heads, size];
+  const pointer = heap.temporary(blocks * keys * width * data.BYTES_PER_ELEMENT, name);
+  const copy = heap.floats(pointer, blocks * keys * width);
+  for (let block = 0; block < blocks; block++) {
+    const first = block * room * width;
+    copy.set(data.subarray(first, first + keys * width), block * keys * width);
+  }
+  const strides = sideBySide ? [Math.max(keys, 1) * width, size, width] : [];
+  return { [name]: pointer, [`${name}_stride`]: strides };
+}
+
 /** The first three sizes of a mask or a bias. */
 function broadcast(operand: Pick<Operand, "name" | "shape"> | undefined, scores: Shape): Shape {
   if (!operand) return [];
@@ -101,7 +120,7 @@ export function attention(heap: Heap, inputs: unknown[], options: Options): Outp
   const scores = ["scale", "softCap", "causal", "upperLeft", "window", "mask", "bias"];
   checkOptions(options, ["heads", "keys", ...scores, "out"]);
   const [q, k, v] = ["q", "k", "v"].map((name, i) => describe(heap, name, inputs[i]));
-  const mask = describeMask(options.mask);
+  const mask = describeMask(heap, options.mask);
   const bias = describeOptional(heap, "bias", options.bias);
   const out = describeOptional(heap, "out", options.out);
   const givenHeads = options.heads ?? undefined;
@@ -126,8 +145,6 @@ export function attention(heap: Heap, inputs: unknown[], options: Options): Outp
     ...{ batch, heads, queries, keys, head_size, kv_heads, value_size },
     ...scoring(options),
     q_stride: query.strides,
-    k_stride: key.strides,
-    v_stride: value.strides,
     out_stride: sideBySide ? headsSideBySide({ name: "out", shape }, heads).strides : [],
     mask_shape: broadcast(mask, [batch, heads, queries, keys]),
     bias_shape: broadcast(bias, [batch, heads, queries, keys]),
@@ -136,8 +153,8 @@ export function attention(heap: Heap, inputs: unknown[], options: Options): Outp
     heap.run("attention", {
       ...desc,
       q: stage(heap, q),
-      k: stage(heap, k),
-      v: stage(heap, v),
+      ...stageKeys(heap, k, key, keys),
+      ...stageKeys(heap, v, value, keys),
       mask: mask ? heap.temporaryBytes(mask.data, "mask") : 0,
       bias: stage(heap, bias),
       out: pointer,

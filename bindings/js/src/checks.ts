@@ -55,8 +55,9 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
   if (typeName(options) !== "Object") {
     throw new TypeError(`options must be an object, not ${typeName(options)}; ${choices}`);
   }
-  for (const name of Object.keys(options as object)) {
-    if (!known.includes(name)) throw new TypeError(`unknown option ${name}; ${choices}`);
+  for (const [name, value] of Object.entries(options as object)) {
+    if (value === undefined || value === null || known.includes(name)) continue;
+    throw new TypeError(`unknown option ${name}; ${choices}`);
   }
 }
 

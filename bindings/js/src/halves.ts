@@ -2,9 +2,10 @@
 
 import { checkOp, typeName } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
-import { checkAttached, checkFilled, describe, type HostTensor, type Operand } from "./operand.js";
+import { describe, type HostTensor, type Operand, shapeOf } from "./operand.js";
 import { countOf, type Shape } from "./shapes.js";
 import { stage } from "./staging.js";
+import { checkUsable } from "./views.js";
 
 export const FLOAT32 = 0;
 const HALF_TYPES = { bfloat16: 1, float16: 2 };
@@ -23,16 +24,16 @@ export interface Halves extends Operand {
 }
 
 function describeHalves(heap: Heap, name: string, value: unknown): Halves {
-  const { data, shape, dtype } = (value ?? {}) as HalfTensor;
+  const { data, dtype } = (value ?? {}) as HalfTensor;
   if (typeName(data) !== "Uint16Array") {
     throw new TypeError(`${name}.data must be a Uint16Array of bits, not ${typeName(data)}`);
   }
-  const { buffer, byteOffset, byteLength, length } = checkAttached(name, data);
+  const { buffer, byteOffset, byteLength } = checkUsable(name, data);
   const bytes = new Uint8Array(buffer, byteOffset, byteLength);
   return {
     name,
     value,
-    shape: checkFilled(name, shape, length),
+    shape: shapeOf(name, value, data),
     dtype: checkOp(`${name}.dtype`, dtype, HALF_TYPES),
     bytes: buffer === heap.memory.buffer ? bytes.slice() : bytes,
   };

@@ -1,6 +1,7 @@
 // One instance's linear memory, as C sees it: blocks, strings, structs and statuses.
 
 import type { Exports } from "./module.js";
+import { Views } from "./views.js";
 
 const CACHE_LINE = 64;
 const WORD = 4;
@@ -19,14 +20,29 @@ export function hex(hash: bigint): string {
   return BigInt.asUintN(64, hash).toString(16).padStart(16, "0");
 }
 
+/** Workers would keep the memory of an instance that was dropped and never disposed. */
+const forgotten = new FinalizationRegistry((exports: Exports) => exports.sb_team_dismiss());
+
+/** Only the collector can free linear memory, and it hardly counts that memory's size. It does
+ * count a buffer's, which costs nothing while it is untouched. */
+function promptCollection(bytes: number): void {
+  try {
+    new ArrayBuffer(bytes);
+  } catch {
+    // An engine collects before it refuses, which serves as well.
+  }
+}
+
 export class Heap {
   #instance: Instance | undefined;
   readonly #layout = new Map<string, number>();
   #temporaries: number[] = [];
+  readonly views = new Views();
   context = 0;
 
   constructor(exports: Exports, memory: WebAssembly.Memory) {
     this.#instance = { exports, memory };
+    forgotten.register(this, exports, this);
     for (let entry = exports.sb_layout(); this.words(entry, 1)[0]; entry += 2 * WORD) {
       const [name, value] = this.words(entry, 2);
       this.#layout.set(this.text(name), value);
@@ -52,8 +68,12 @@ export class Heap {
 
   /** Ends the workers. Leaves the memory to the collector, however long the caller keeps tensors. */
   close(): void {
-    this.#instance?.exports.sb_team_dismiss();
+    if (this.closed) return;
+    const bytes = this.memory.buffer.byteLength;
+    this.c.sb_team_dismiss();
     this.#instance = undefined;
+    forgotten.unregister(this);
+    promptCollection(bytes);
   }
 
   // An allocation can grow the memory and so end every view. None is kept.

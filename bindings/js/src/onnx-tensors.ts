@@ -2,6 +2,7 @@
 
 import { checkSize, typeName } from "./checks.js";
 import type { Fields, Heap } from "./heap.js";
+import { checkUsable } from "./views.js";
 
 const MOST_AXES = 8;
 
@@ -61,6 +62,7 @@ export function tensorFields(heap: Heap, name: string, feed: Feed): Fields {
   if (!type || !Object.hasOwn(TYPES, type) || TYPES[type][1].name !== typeName(data)) {
     throw new TypeError(`${name} has a ${typeName(data)}, which cannot hold ${type ?? "a tensor"}`);
   }
+  checkUsable(name, data);
   checkSize(`the rank of ${name}`, dims.length, 0, MOST_AXES);
   const shape = Array.from(dims, (size) => checkSize(`a size of ${name}`, size));
   if (shape.reduce((count, size) => count * size, 1) !== data.length) {

@@ -3,6 +3,7 @@
 
 import { Heap } from "./heap.js";
 import { countOf, type Shape } from "./shapes.js";
+import type { Block } from "./views.js";
 
 abstract class Resident {
   #pointer: number;
@@ -47,6 +48,8 @@ abstract class Resident {
 
 /** Dense, row-major floats in linear memory. */
 export class Tensor extends Resident {
+  #viewed: Block | undefined;
+
   /** @internal */
   static uninitialised(heap: Heap, shape: Shape, name: string): Tensor {
     const bytes = countOf(shape) * Float32Array.BYTES_PER_ELEMENT;
@@ -60,17 +63,25 @@ export class Tensor extends Resident {
 
   /** @internal */
   protected release(pointer: number): void {
+    if (this.#viewed) this.heap.views.close(this.#viewed);
     this.heap.c.free(pointer);
   }
 
-  /** The values in place, to read or write. The next call on the instance may end the view. */
-  view(): Float32Array {
+  #floats(): Float32Array {
     return this.heap.floats(this.pointerIn(this.heap, "the tensor"), countOf(this.shape));
+  }
+
+  /** The values in place, to read or write. The next call on the instance may end the view, and
+   * dispose() does. */
+  view(): Float32Array {
+    const floats = this.#floats();
+    this.#viewed ??= { start: floats.byteOffset, end: floats.byteOffset + floats.byteLength };
+    return this.heap.views.open(this.#viewed, floats);
   }
 
   /** A copy of the values. */
   toArray(): Float32Array {
-    return this.view().slice();
+    return this.#floats().slice();
   }
 }
 

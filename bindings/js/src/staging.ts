@@ -2,9 +2,10 @@
 // arguments first and allocates afterwards: growing the memory ends any argument that views it.
 
 import type { Fields, Heap } from "./heap.js";
-import type { Operand, Output } from "./operand.js";
+import { dataOf, type Operand, type Output } from "./operand.js";
 import { Tensor, Weights } from "./resident.js";
 import { checkShape, countOf, expectShape, type Shape } from "./shapes.js";
+import { ownedLike } from "./views.js";
 
 function room(heap: Heap, name: string, shape: Shape): number {
   return heap.temporary(countOf(shape) * Float32Array.BYTES_PER_ELEMENT, name);
@@ -34,6 +35,14 @@ export function filledTensor(heap: Heap, shape: Shape, fill: (pointer: number) =
   }
 }
 
+/** `out` itself, unless it is a view that the call has ended by growing the memory. */
+function reattached(heap: Heap, out: Output, values: Float32Array): Output {
+  const given = dataOf(out) as Float32Array;
+  if (out instanceof Tensor || given.length === values.length) return out;
+  const data = ownedLike(given, heap.views.expose(values));
+  return (given === (out as unknown) ? data : { ...out, data }) as Output;
+}
+
 /** Has `call`, which returns a status, write to `out`, or else to a new result that lives where
  * `first` does. */
 export function produce(
@@ -52,5 +61,5 @@ export function produce(
   compute(pointer);
   const values = heap.floats(pointer, countOf(shape));
   out?.data?.set(values);
-  return out ? (out.value as Output) : { data: values.slice(), shape };
+  return out ? reattached(heap, out.value as Output, values) : { data: values.slice(), shape };
 }

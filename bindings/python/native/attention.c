@@ -93,7 +93,7 @@ static bool is_dense_mask(const operand *mask, size_t keys) {
 /* A mask that is the same for every key hides whole queries. The descriptor cannot say so, and
  * spelling it out would take a byte for each score, so their results are zeroed afterwards. */
 static bool hides_queries(const operand *mask, size_t keys) {
-  return mask->kind == BOOLEANS && mask->view.obj && keys > 1 && step_of(mask, COLUMNS) == 0;
+  return mask->kind == BOOLEANS && mask->view.len > 0 && keys > 1 && step_of(mask, COLUMNS) == 0;
 }
 
 static bool open_mask(operand *mask, PyObject *given, int rank, const Py_ssize_t *scores,

@@ -111,3 +111,7 @@ def test_a_mask_of_whole_queries_is_not_spelt_out_for_each_key(random, causal):
     out = np.empty_like(expected)
     assert peak_bytes(samebits.attention, q, k, v, mask, causal=causal, out=out) < 400 * 50
     assert_same_bits(out, expected)
+
+
+def test_a_mask_may_have_no_queries():
+    assert samebits.attention(X[:, :, :0], X, X, (X > 0)[:, :, :0]).shape == (1, 2, 0, 2)

@@ -132,3 +132,17 @@ test("a disposed instance lets its memory go, while it and its tensors are still
     console.log(buffer.deref() === undefined, tensor.shape[0], sb.threads);`;
   assert.equal(runScript(script, "--expose-gc"), "true 4 1\n");
 });
+
+test("disposed instances do not pile up while the collector waits for a reason to run", () => {
+  const script = `import { load } from "samebits";
+    const resident = [];
+    for (const threads of [2, 2, 2, 2, 1, 1, 1, 1]) {
+      const sb = await load({ threads });
+      sb.zeros([25 * 2 ** 20]);
+      sb.dispose();
+      resident.push(process.memoryUsage.rss() / 2 ** 20);
+    }
+    console.log(Math.max(...resident) - resident[0]);`;
+  const mebibytes = Number(runScript(script));
+  assert.ok(mebibytes < 250, `${mebibytes} MiB more than for one instance of 100`);
+});

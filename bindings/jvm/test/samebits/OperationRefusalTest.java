@@ -22,9 +22,15 @@ class OperationRefusalTest {
   /** An operation on operands of exactly these numbers of floats, with out last. */
   private record Sample(String names, Function<MemorySegment[], Operation> bind, int... floats) {
     MemorySegment[] operands(Placement placement) {
-      return IntStream.of(floats)
-          .mapToObj(count -> placement.of(filled(count, Support.UNWRITTEN)))
+      return IntStream.range(0, floats.length)
+          .mapToObj(i -> operand(i, placement, filled(floats[i], Support.UNWRITTEN)))
           .toArray(MemorySegment[] ::new);
+    }
+
+    MemorySegment operand(int index, Placement placement, float[] values) {
+      MemorySegment placed = placement.of(values);
+      boolean needsBytes = names.split(" ")[index].equals("mask") && !placed.isNative();
+      return needsBytes ? Placement.BYTE_ARRAY.of(values) : placed;
     }
 
     void run(MemorySegment[] operands) {
@@ -94,7 +100,7 @@ class OperationRefusalTest {
       for (Placement placement : Placement.values()) {
         for (int i = 0; i < names.length - 1; i++) {
           MemorySegment[] operands = sample.operands(placement);
-          operands[i] = placement.of(PLENTY);
+          operands[i] = sample.operand(i, placement, PLENTY);
           operands[names.length - 1] = operands[i].asSlice(Float.BYTES);
           assertIllegal("out overlaps " + names[i], () -> sample.run(operands));
         }
