@@ -49,7 +49,7 @@ public enum Dtype {
     }
     throw new IllegalArgumentException(name + " is "
         + (held == null ? "an array of " + bytes + "-byte elements" : "a " + held + "[]")
-        + ", but it must be a " + element.carrier() + "[]; samebits never converts");
+        + ", but the call takes a " + element.carrier() + "[]; samebits never converts");
   }
 
   /** A read-only segment hides its array, but can be aligned only as far as its elements are. */

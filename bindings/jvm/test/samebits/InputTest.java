@@ -26,7 +26,7 @@ class InputTest {
     for (MemorySegment other : List.of(MemorySegment.ofArray(new double[] {1, 2, 3}),
              MemorySegment.ofArray(new int[3]), MemorySegment.ofArray(new short[6]))) {
       refused("x is a", dot().x(other)::toArray);
-      refused("must be a float[]", dot().w(other)::pack);
+      refused("takes a float[]", dot().w(other)::pack);
       refused("bias is a", dot().bias(other)::toArray);
       refused("out is a", () -> dot().into(other));
       refused("logits is a", SB.sampling(1, 3, 0).logits(other)::toArray);
@@ -37,7 +37,7 @@ class InputTest {
     }
     Attention attention = SB.attention(1, 1, 1, 3, 1).q(X).k(X).v(X);
     refused("mask is a long[]", attention.mask(MemorySegment.ofArray(new long[3]))::toArray);
-    refused("must be a byte[]", attention.mask(MemorySegment.ofArray(X))::toArray);
+    refused("takes a byte[]", attention.mask(MemorySegment.ofArray(X))::toArray);
   }
 
   @Test
