@@ -36,6 +36,7 @@ final class Soak {
   private static final Queue<Runnable> STALLED = new ConcurrentLinkedQueue<>();
   /** Busy with the requests themselves, stalled for good, and rejecting. */
   private static final List<Executor> EXECUTORS = List.of(POOL, STALLED::add, Soak::reject);
+  private static int threadsBefore = Integer.MAX_VALUE;
 
   private Soak() {}
 
@@ -84,8 +85,9 @@ final class Soak {
             FunctionDescriptor.of(
                 MemoryLayout.structLayout(MemoryLayout.sequenceLayout(10, JAVA_LONG))));
     long bytes = Long.MAX_VALUE;
-    // Cleaners run on threads of their own, so go on until they have nothing more to free.
-    for (int quiet = 0; quiet < 5; quiet++) {
+    // Cleaners run on threads of their own, so go on until they have nothing more to free. Be
+    // patient while any thread is over.
+    for (int quiet = 0; quiet < (threads() > threadsBefore ? 100 : 5); quiet++) {
       System.gc();
       Thread.sleep(50);
       try (Arena arena = Arena.ofConfined()) {
@@ -96,8 +98,13 @@ final class Soak {
     }
     System.gc();
     long heap = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
-    System.out.printf("{\"native_bytes\": %s, \"heap_bytes\": %s, \"threads\": %s}%n", bytes, heap,
-        new File("/proc/self/task").list().length);
+    System.out.printf(
+        "{\"native_bytes\": %s, \"heap_bytes\": %s, \"threads\": %s}%n", bytes, heap, threads());
+    threadsBefore = threads();
+  }
+
+  private static int threads() {
+    return new File("/proc/self/task").list().length;
   }
 
   private static void reject(Runnable task) {

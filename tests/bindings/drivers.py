@@ -21,7 +21,7 @@ def python(name, *arguments):
 
 def jvm(name, *arguments, stdin=""):
     # The optimising compiler would take most of the time, and blur the count of native bytes.
-    flags = "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx64m"
+    flags = "-XX:TieredStopAtLevel=1", "-XX:CICompilerCount=1", "-XX:+UseSerialGC", "-Xmx64m"
     return _lines(*shlex.split(os.environ["JAVA"]), *flags, name.title(), *arguments, stdin=stdin)
 
 

@@ -47,10 +47,12 @@ async function serveOnce(request) {
   session.dispose();
 }
 
+const threads = () => readdirSync("/proc/self/task").length;
+let threadsBefore = Infinity;
+
 async function report() {
-  const threads = () => readdirSync("/proc/self/task").length;
-  // Workers end in their own time, so go on until nothing more does.
-  for (let quiet = 0, last = Infinity; quiet < 5; quiet++) {
+  // Workers end in their own time, so go on until nothing more does. Be patient while any is over.
+  for (let quiet = 0, last = Infinity; quiet < (threads() > threadsBefore ? 100 : 5); quiet++) {
     await sleep(50);
     gc();
     const now = threads() + living().length;
@@ -62,6 +64,7 @@ async function report() {
     memories: living().length,
     threads: threads(),
   };
+  threadsBefore = counts.threads;
   console.log(JSON.stringify(counts));
 }
 

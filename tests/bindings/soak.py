@@ -7,6 +7,7 @@ import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import numpy as np
 import samebits
@@ -48,6 +49,7 @@ def serve(request):
 
 gc.disable()  # memory must return with the last reference
 with ThreadPoolExecutor(4) as pool:
+    list(pool.map(Barrier.wait, [Barrier(4)] * 4))  # starts all of its threads
     for rounds in 20, int(sys.argv[2]):
         list(pool.map(serve, range(rounds)))
         samebits.set_num_threads(1)
