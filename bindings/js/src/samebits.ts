@@ -49,7 +49,8 @@ export class Samebits {
   /** A resident copy of `values`. */
   tensor(values: Input): Tensor;
   tensor(values: Input, misplacedShape?: unknown): Tensor {
-    if (Array.isArray(misplacedShape)) {
+    // A number may be the index that Array.prototype.map() passes.
+    if (typeof misplacedShape === "object" && misplacedShape !== null) {
       throw new TypeError("tensor() takes one argument; give a shape as tensor({ data, shape })");
     }
     const heap = this.#heap;

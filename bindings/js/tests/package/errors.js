@@ -63,6 +63,7 @@ test("nothing is converted or ignored in silence", () => {
     [() => sb.conv1d(signal, filter, { strides: 2 }), /unknown option strides/],
     [() => sb.zeros(["2"]), /must be a number/],
     [() => sb.tensor(x.data, x.shape), /tensor\(\{ data, shape \}\)/],
+    [() => sb.tensor(x.data, { shape: x.shape }), /tensor\(\{ data, shape \}\)/],
     [() => sb.tensor(Buffer.alloc(4)), /new Float32Array\(buffer/],
     [() => sb.tensor(new ArrayBuffer(4)), /new Float32Array\(buffer/],
     [() => new Tensor(x.data, x.shape), /tensor\(\), zeros\(\) or pack\(\)/],

@@ -246,7 +246,7 @@ public final class Samebits implements AutoCloseable {
   }
 
   private static Handle own(long context) {
-    return new Handle("the Samebits context", context, Native.CONTEXT_FREE::call);
+    return new Handle("the Samebits context", context, Native.CONTEXT_FREE.consumer());
   }
 
   private static long create(int threads, String isa) {

@@ -146,7 +146,7 @@ public abstract class WeightedOperation<T extends WeightedOperation<T>> extends 
     Operand weights = Operand.input(extent, w);
     try (Call call = new Call()) {
       long address = call.use(context.handle);
-      descriptor.set(extent.name, call.read(weights));
+      call.read(weights, descriptor);
       return new PackedWeights(
           function.result(call.held, address, descriptor.copyTo(call.arena)), packedShape());
     }
