@@ -31,6 +31,7 @@ struct ox_value {
   ox_span stored;      /* its TensorProto or Constant's attribute, until that is read */
   bool in_attribute;   /* which of the two */
   ox_value *packed[2]; /* the same matrix packed, as it is and transposed */
+  bool stays_a_view;   /* a copy, packed or dense, would cost more memory than it is worth */
   const ox_node *captor;
 };
 

@@ -284,8 +284,8 @@ static bool can_serve(const sb_conv_plan *plan, sb_form form) {
                SB_MOST_PANEL_BYTES / 2 / sizeof(float);
   }
   const size_t strip_floats = sb_multiply(k, sb_strip_columns(plan->isa));
-  if (plan->pooling) {
-    return form == SB_FORM_DOT || k <= SB_MOST_INPUT_BYTES / SB_CACHE_LINE;
+  if (form == SB_FORM_STENCIL) {
+    return k > 0 && k <= SB_MOST_INPUT_BYTES / SB_CACHE_LINE;
   }
   return form == SB_FORM_DOT || (k > 0 && strip_floats <= SB_MOST_PANEL_BYTES / sizeof(float));
 }

@@ -37,10 +37,22 @@ void ox_replace_input(ox_run *run, size_t input, ox_tensor x) {
   }
 }
 
+/* A language model's last product often reads its embedding table. The core is about as fast on
+ * such rows as on packed ones. */
+static bool is_large_and_tied(const ox_value *value, ox_tensor w, bool transposed) {
+  enum { LEAST_ELEMENTS = 1 << 22 };
+  return ox_count(w) >= LEAST_ELEMENTS && ox_is_dense(transposed ? w : ox_transpose(w)) &&
+         (value->readers > 1 || !ox_is_unshared(w));
+}
+
 void ox_pack_input(ox_run *run, size_t input, bool transposed) {
   const ox_tensor w = ox_is_constant(run, input) ? ox_input(run, input) : OX_NONE;
   if (w.rank == 2 && (w.type == OX_FLOAT32 || ox_is_half(w.type))) {
     ox_value *original = run->node->inputs[input];
+    if (!original->packed[transposed] && is_large_and_tied(original, w, transposed)) {
+      original->stays_a_view = true;
+      return;
+    }
     if (!original->packed[transposed]) {
       const ox_tensor packed = ox_pack_matrix(run, transposed ? ox_transpose(w) : w);
       original->packed[transposed] =
@@ -111,7 +123,7 @@ static void make_dense(ox_run *run, void *argument) {
   const ox_node *node = argument;
   for (size_t i = 0; i < node->input_count; i++) {
     const ox_tensor x = node->inputs[i] ? ox_value_of(run, node->inputs[i]) : OX_NONE;
-    if (x.block) {
+    if (x.block && !node->inputs[i]->stays_a_view) {
       ox_assign(run->arena, node->inputs[i]->slot, ox_dense(run, x));
     }
   }
