@@ -21,6 +21,7 @@
 #define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
 #define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
 #define SB_CHAINS_BYTES(cache) ((cache)*3 / 8)  /* chains that wait for the next few terms */
+#define SB_UNFETCHED_BYTES(cache) ((cache)*2)   /* paired tiles prefetch a larger x or out */
 #define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
 #define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */
@@ -107,6 +108,7 @@
 #define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
 #define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
 #define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
+#define SB_PAIRED_TILES_AHEAD 2  /* likewise for the rows of paired tiles */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */

@@ -270,6 +270,10 @@ static void lay_out_panels(const samebits_context *context, sb_matmul_plan *plan
   plan->fetches_next =
       !plan->passes.turns || (plan->weights == SB_W_COPIED && plan->spans == 1 &&
                               rows + 2 * block <= sb_rows_in(context->cache_bytes, terms));
+  const size_t near = SB_UNFETCHED_BYTES(context->cache_bytes) / sizeof(float);
+  plan->fetched.a = plan->shape.x_span > near;
+  /* At a longer k the stores are far enough apart to wait for their own lines. */
+  plan->fetched.out = plan->shape.out_span > near && sb_pairs_chains(isa, 2 * terms);
   lay_out_tables(plan);
   if (plan->form == SB_FORM_BROADCAST) {
     const size_t floats = plan->few_rows ? rows * terms : sb_panels_floats(isa, rows, terms);

@@ -161,7 +161,7 @@ static void run_span(const part *self) {
     block.column_bias = self->at.bias ? self->at.bias + columns.first : NULL;
     block.out = self->at.out + columns.first;
     if (paired) {
-      sb_run_direct(isa, &block, plan->shape.rows.x);
+      sb_run_direct(isa, &block, plan->shape.rows.x, plan->fetched);
     } else if (plan->tiles_widen && plan->w_in_panels) {
       const uint16_t *panels = plan->w16 + first_panel(plan, slice->columns.first);
       sb_run_half_panels(isa, plan->shape.w_dtype, &block, panels);

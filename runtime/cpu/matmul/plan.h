@@ -45,6 +45,7 @@ typedef struct {
   size_t spans, span_turns, block_columns;
   sb_span_tables tables[2]; /* the second is the last span's */
   sb_passes passes;
+  sb_fetched fetched; /* by the paired form */
 } sb_matmul_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */

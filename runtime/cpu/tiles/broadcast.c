@@ -1,6 +1,8 @@
 /* Covers a block with broadcast or paired tiles, each of which runs the whole of k. */
 #include "cpu/tiles/aim.h"
 
+#include "cpu/kernel_support.h"
+
 size_t sb_next_strip(const sb_kernels *isa, size_t left) {
   const size_t vectors = sb_next_share(sb_divide_up(left, isa->width), isa->broadcast_vectors);
   return sb_min(left, vectors * isa->width);
@@ -36,7 +38,16 @@ static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *ke
   }
 }
 
-void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride) {
+static void fetch_rows(const float *first, size_t stride, size_t rows, size_t columns) {
+  for (size_t row = 0; row < rows; row++) {
+    for (size_t at = 0; at < columns; at += SB_CACHE_LINE / sizeof(float)) {
+      sb_fetch(first + row * stride + at);
+    }
+  }
+}
+
+void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
+                   sb_fetched fetched) {
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
   sb_broadcast_tile tile = sb_first_tile(block);
   tile.a_stride = a_stride;
@@ -45,6 +56,14 @@ void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_
     /* The last tile repeats some rows rather than be short. */
     const size_t row = sb_min(done, block->rows - isa->paired_rows);
     tile.a = block->a.data + row * a_stride;
+    const size_t later = row + SB_PAIRED_TILES_AHEAD * isa->paired_rows;
+    const size_t rows = later + isa->paired_rows <= block->rows ? isa->paired_rows : 0;
+    if (rows && fetched.a) {
+      fetch_rows(block->a.data + later * a_stride, a_stride, rows, block->k);
+    }
+    if (rows && fetched.out) {
+      fetch_rows(block->out + later * block->out_stride, block->out_stride, rows, block->columns);
+    }
     run_paired_row(isa, isa->paired + kind * isa->paired_vectors, block, all_vectors, row, &tile);
   }
 }

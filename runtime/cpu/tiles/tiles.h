@@ -115,8 +115,14 @@ sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns);
 /* Moves `ahead` on by what the tiles prefetched. */
 void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
 
+/* Which operands are too large for the cache, and so repay prefetching. */
+typedef struct {
+  bool a, out;
+} sb_fetched;
+
 /* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
-void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride);
+void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
+                   sb_fetched fetched);
 
 /* A row at a time, with the panels at `b16` in place of b's data. a is not in panels. */
 void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
