@@ -27,8 +27,6 @@ def java(default: Any, option: Option) -> str:
     """The arguments of the option's setter."""
     if default is None or isinstance(default, tuple):
         return ", ".join(java(item, option) for item in default or ())
-    if option.type == "dtype":
-        return f"Dtype.{default.upper()}"
     return json.dumps(default) + "f" * (option.c_type == "float")
 
 

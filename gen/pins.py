@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gen.errors import GeneratorError
-from gen.operations import BOUND
+from gen.operations import APPLIED
 from gen.operations.records import REQUIRED, Example, Operation, Option, Values
 
 PINS = Path(__file__).resolve().parent.parent / "tests" / "pins"
@@ -54,7 +54,7 @@ def unpinned(directory: Path = PINS) -> list[tuple[Path, str]]:
     """Each call's file and text."""
     lines = (line for path in directory.glob("*.txt") for line in path.read_text().splitlines())
     pinned = {line.partition(" ")[2] for line in lines}
-    calls = ((op.family, call_text(op, example)) for op in BOUND for example in op.examples)
+    calls = ((op.family, call_text(op, example)) for op in APPLIED for example in op.examples)
     return [(directory / f"{family}.txt", text) for family, text in calls if text not in pinned]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path, PurePath
 
 import jinja2
 
-from gen.operations import APPLIED, BOUND, BOUND_OPTIONS, OPERATIONS, OPTIONS, TITLES, of_kind
+from gen.operations import APPLIED, OPERATIONS, OPTIONS, TITLES, of_kind
 from gen.operations.records import DTYPES, REQUIRED
 from gen.output import NOTICE
 
@@ -17,8 +17,8 @@ ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
 )
 ENVIRONMENT.globals.update(operations=OPERATIONS, of_kind=of_kind, titles=TITLES)
-ENVIRONMENT.globals.update(applied=APPLIED, bound=BOUND, options=OPTIONS)
-ENVIRONMENT.globals.update(bound_options=BOUND_OPTIONS, dtypes=DTYPES, REQUIRED=REQUIRED)
+ENVIRONMENT.globals.update(applied=APPLIED, options=OPTIONS)
+ENVIRONMENT.globals.update(dtypes=DTYPES, REQUIRED=REQUIRED)
 ENVIRONMENT.globals.update(elementwise=of_kind("unary", "binary", "parametric"))
 _COMMENTS = {".cmake": "# {}", ".py": "# {}", ".txt": "# {}", ".md": "<!-- {} -->"}
 

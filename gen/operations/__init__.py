@@ -28,8 +28,6 @@ OPERATIONS: tuple[Operation, ...] = tuple(
 )
 TITLES: dict[str, str] = {op.family: _MODULES[op.family].TITLE for op in OPERATIONS}
 APPLIED = [op for op in OPERATIONS if op.outputs]  # the ops of samebits_apply()
-# Those that the bindings offer.
-BOUND = [op for op in APPLIED if not any(option.is_pointer for option in op.options)]
 
 
 def _fields() -> dict[Option, str]:
@@ -49,7 +47,6 @@ def _fields() -> dict[Option, str]:
 
 
 OPTIONS = _fields()  # of samebits_apply_desc, each with its heading there
-BOUND_OPTIONS = [option for option in OPTIONS if any(option in op.options for op in BOUND)]
 
 
 def of_kind(*kinds: Kind) -> list[Operation]:
@@ -65,7 +62,7 @@ def check_records(operations: Sequence[Operation]) -> None:
         if op.kind in ("unary", "binary", "parametric") and not isinstance(op.error, Error):
             raise GeneratorError(f"{op.name} is elementwise, so its record needs an Error")
         for option, default in op.options.items():
-            if default is None and not (option.length or option.is_pointer):
+            if default is None and not option.length:
                 raise GeneratorError(f"{op.name}'s {option.name} cannot have None as its default")
             if option not in OPTIONS:
                 raise GeneratorError(f"{op.name}'s option {option.name} is no name in its file")

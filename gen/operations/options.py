@@ -6,7 +6,6 @@ AXES = Option("axes", "axes", "bit i is set for axis i; default: the last, or a 
 KEEPDIMS = Option("keepdims", "flag", "reduced axes stay, with size 1")
 AXIS = Option("axis", "integer", "a negative one counts from the end")
 K = Option("k", "size", "how many values to keep")
-DTYPE = Option("dtype", "dtype", "the output's")
 SHAPE = Option(
     "shape",
     "size",

@@ -19,7 +19,6 @@ OPTION_TYPES = {
     "size": "size_t",
     "flag": "size_t",  # any value but 0 is true
     "choice": "size_t",  # an index into the option's choices
-    "dtype": "size_t",  # a samebits_dtype
     "axes": "size_t",  # bit i stands for axis i of the first input; a list in the bindings
     "integer": "int64_t",
     "bits": "uint64_t",
@@ -34,7 +33,7 @@ class Option:
     """A field of samebits_apply_desc."""
 
     name: str
-    type: str  # one of OPTION_TYPES; or a C pointer type, which keeps its ops out of the bindings
+    type: str  # one of OPTION_TYPES
     doc: str
     _: KW_ONLY
     choices: tuple[str, ...] = ()  # SAMEBITS_<NAME>_<CHOICE> in C, and strings in the bindings
@@ -44,11 +43,7 @@ class Option:
 
     @property
     def c_type(self) -> str:
-        return OPTION_TYPES.get(self.type, self.type)
-
-    @property
-    def is_pointer(self) -> bool:
-        return self.type not in OPTION_TYPES
+        return OPTION_TYPES[self.type]
 
 
 # In place of an option's default.

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from gen.operations import BOUND, of_kind
+from gen.operations import APPLIED, of_kind
 from gen.operations.records import REQUIRED
 
 SIZES = 0, 1, 1, 2, 3, 3, 5, 7, 8, 9, 17, 33
@@ -234,7 +234,7 @@ def draw(seed, rounds):
     drawer = Drawer(seed)
     layers = drawer.linear, drawer.matmul, drawer.conv, drawer.attention
     kinds = [
-        *(partial(drawer.apply, op) for op in BOUND for _ in range(1 + len(op.options))),
+        *(partial(drawer.apply, op) for op in APPLIED for _ in range(1 + len(op.options))),
         *(partial(drawer.elementwise, op) for op in of_kind("unary", "binary")),
         *(partial(drawer.rowwise, op) for op in of_kind("rowwise")),
         *[*(partial(drawer.pooling, op) for op in of_kind("pooling")), drawer.batch_norm] * 3,

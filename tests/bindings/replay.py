@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 import samebits
 
-from gen.operations import BOUND
+from gen.operations import APPLIED
 
-OPTIONAL = {op.name: [out.name for out in op.outputs if out.optional] for op in BOUND}
+OPTIONAL = {op.name: [out.name for out in op.outputs if out.optional] for op in APPLIED}
 
 
 def _apply(op, *inputs, **options):

@@ -3,11 +3,11 @@ import sys
 import pytest
 
 from gen import pins
-from gen.operations import BOUND
+from gen.operations import APPLIED
 
 
 def test_every_op_has_an_example_and_every_example_a_pin():
-    assert [op.name for op in BOUND if not op.examples] == []
+    assert [op.name for op in APPLIED if not op.examples] == []
     assert [text for _, text in pins.unpinned()] == [], "run `make pins`"
 
 

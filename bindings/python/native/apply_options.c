@@ -33,13 +33,6 @@ static bool read_choice(const sb_option *option, PyObject *given, size_t *choice
   return false;
 }
 
-static bool read_dtype(const sb_option *option, PyObject *given, size_t *dtype) {
-  PyObject *name = dtype_name(given);
-  const bool read = name && read_choice(option, name, dtype);
-  Py_XDECREF(name);
-  return read;
-}
-
 /* "bits" may be written with or without a sign. */
 static bool read_64_bits(const sb_option *option, PyObject *given, uint64_t *value) {
   if (PyBool_Check(given) || !PyIndex_Check(given)) {
@@ -78,13 +71,9 @@ static bool read_value(const sb_option *option, PyObject *given, void *field) {
     return read_flag(option->name, given, field);
   case SB_OPTION_CHOICE:
     return read_choice(option, given, field);
-  case SB_OPTION_DTYPE:
-    return read_dtype(option, given, field);
   case SB_OPTION_INTEGER:
   case SB_OPTION_BITS:
     return read_64_bits(option, given, field);
-  case SB_OPTION_POINTER:
-    return refuse(PyExc_TypeError, option, given, "only C can set it");
   default:
     return read_real(option, given, field);
   }
