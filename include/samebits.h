@@ -15,8 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SAMEBITS_VERSION "0.2.0"
-#define SAMEBITS_VERSION_NUMBER 200 /* major * 10000 + minor * 100 + patch */
+#define SAMEBITS_VERSION "0.1.0"
+#define SAMEBITS_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
 
 /* Only the shared library's own build defines this. */
 #ifndef SAMEBITS_API

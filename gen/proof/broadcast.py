@@ -110,9 +110,9 @@ def prove_broadcast(
     column_biases, column_bias = bias_at(columns(0))
     # Between them, these take each branch of a tile's ending and leave each out.
     biases = (
-        (NULL, NULL, layers.epilogue("relu", has_residual=True)),
+        (NULL, NULL, layers.epilogue("identity", has_residual=False)),
         (row_biases, NULL, layers.epilogue("relu6", has_residual=False)),
-        (NULL, column_biases, layers.epilogue("identity", has_residual=False)),
+        (NULL, column_biases, layers.epilogue("relu", has_residual=True)),
     )
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
 

@@ -19,6 +19,7 @@ from gen.kernels.steps import BODY, EXTENDED, PAUSE, RESUME, STEPS, STRIP, K, P,
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES
 from gen.primitives import (
+    ACTIVATIONS,
     sb_copy,
     sb_min,
     shuffle,
@@ -291,6 +292,12 @@ def test_a_wrong_shuffle_is_caught():
 def test_a_store_past_the_edge_is_caught(form):
     whole = calls(vec_store_first, lambda p, v, _: vec_store_first(p, v, 8))
     refused(form, whole, "not its to write")
+
+
+@each(BROADCAST, PAIRED, STENCIL)
+@pytest.mark.parametrize("activation", ACTIVATIONS.values(), ids=ACTIVATIONS)
+def test_a_missing_activation_is_caught(form, activation):
+    refused(form, calls(activation, lambda total: total), "but the spec says")
 
 
 def test_a_bias_read_past_the_edge_is_caught():
