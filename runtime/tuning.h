@@ -21,6 +21,7 @@
 #define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
 #define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
 #define SB_CHAINS_BYTES(cache) ((cache)*3 / 8)  /* chains that wait for the next few terms */
+#define SB_UNFETCHED_BYTES(cache) ((cache)*2)   /* paired tiles prefetch a larger x or out */
 #define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
 #define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */
@@ -53,9 +54,7 @@
 #define SB_SORT_CYCLES 12           /* for each element of a sort */
 
 /* ---- Chains of elementwise steps. */
-#define SB_CHAIN_BLOCK                                                                             \
-  1024                        /* elements of each value, so that several fit the first-level cache \
-                               */
+#define SB_CHAIN_BLOCK 1024   /* elements of each value: several fit the first-level cache */
 #define SB_TRANSPOSED_ROWS 32 /* of such a block, where an input is transposed */
 #define SB_TINY_PATCH 64      /* elements: with fewer, a walk's visits cost more than the work */
 #define SB_SHORT_ROW 8        /* rows below this length are copied into one */
@@ -73,8 +72,7 @@
 #define SB_RESIZED_BOX_BYTES(cache) ((cache) / 3) /* a box's tables and partial results */
 #define SB_RESIZED_ROW_WEIGHT 16 /* a box is this many times as long as it is high */
 #define SB_GRID_CORNERS 1024     /* of all the points that are located at a time */
-#define SB_GATHERED_UNITS                                                                          \
-  128 /* of a recurrent cell at a time, so that its scratch fits the stack */
+#define SB_GATHERED_UNITS 128    /* of a recurrent cell at a time, to fit the stack */
 #define SB_MOST_LANED_POINTS 256 /* longer transforms fill vectors alone, and stay in the cache */
 #define SB_KEPT_TABLE_BYTES (8192 * SB_KIB) /* a longer transform makes its tables on each call */
 
@@ -90,13 +88,17 @@
 #define SB_LIGHT_COLUMN_UNIT 1024   /* elementwise work streams well in pieces this long */
 
 /* ---- Thresholds between two ways of doing the same thing. */
-#define SB_TINY_PRODUCT 2048         /* multiply-adds: planning costs more than it could save */
-#define SB_PAIRED_K_PER_ROW 24       /* up to it, paired tiles save more than their loads cost */
-#define SB_WANTED_ROWS 64            /* of x, to share each fetch of the weights from memory */
-#define SB_MANY_ROWS ((size_t)192)   /* repay a copy of the weights even if it outgrows the cache */
-#define SB_SPREAD_AHEAD_ROWS 8       /* of [k, n] weights: how far ahead their copy prefetches */
-#define SB_MOST_SWEPT_ROWS 64        /* each is on a page of its own, and the TLB holds few more */
-#define SB_STREAMED_TILES 4          /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_TINY_PRODUCT 2048       /* multiply-adds: planning costs more than it could save */
+#define SB_PAIRED_K_PER_ROW 24     /* up to it, paired tiles save more than their loads cost */
+#define SB_WANTED_ROWS 64          /* of x, to share each fetch of the weights from memory */
+#define SB_MANY_ROWS ((size_t)192) /* repay a copy of the weights even if it outgrows the cache */
+#define SB_ROWS_FOR_A_FETCH 256    /* of x, repay fetching packed weights for each block */
+#define SB_ROWS_FOR_A_COPY 512     /* the same where each block copies the weights */
+#define SB_SWAPPING_RATIO 4        /* of both m and k to n, from which dot tiles swap x and w */
+#define SB_SWAPPED_ROWS 128        /* of x at a time, whose outputs wait in the first-level cache */
+#define SB_SPREAD_AHEAD_ROWS 8     /* of [k, n] weights: how far ahead their copy prefetches */
+#define SB_MOST_SWEPT_ROWS 64      /* each is on a page of its own, and the TLB holds few more */
+#define SB_STREAMED_TILES 4        /* of rows: for so few, [k, n] weights are read as they lie */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
 #define SB_UNCUT_TURNS 192       /* halves of so short a pass would not repay their carried sums */
@@ -106,6 +108,7 @@
 #define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
 #define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
 #define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
+#define SB_PAIRED_TILES_AHEAD 2  /* likewise for the rows of paired tiles */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */

@@ -146,6 +146,7 @@ static void run_span(const part *self) {
       .extended = plan->extended,
       .a = paired ? (sb_operand){.data = self->at.x} : lay_out_x(self),
       .out_stride = plan->shape.rows.out,
+      .finish = plan->finish,
       .passes = plan->passes,
       .saved = (float *)(self->worker->scratch + plan->saved_at),
       .carried = plan->spans > 1 ? (float *)(self->worker->scratch + plan->carried_at) : NULL,
@@ -160,7 +161,7 @@ static void run_span(const part *self) {
     block.column_bias = self->at.bias ? self->at.bias + columns.first : NULL;
     block.out = self->at.out + columns.first;
     if (paired) {
-      sb_run_direct(isa, &block, plan->shape.rows.x);
+      sb_run_direct(isa, &block, plan->shape.rows.x, plan->fetched);
     } else if (plan->tiles_widen && plan->w_in_panels) {
       const uint16_t *panels = plan->w16 + first_panel(plan, slice->columns.first);
       sb_run_half_panels(isa, plan->shape.w_dtype, &block, panels);

@@ -26,13 +26,18 @@ typedef struct {
   const uint16_t *w16; /* in place of w, or NULL */
   float *out;
   sb_epilogue epilogue;
-  size_t extended; /* as in the tiles */
+  sb_finish finish; /* the part of it that the tiles have taken */
+  size_t extended;  /* as in the tiles */
   bool w_in_panels;
   bool tiles_widen; /* they read w16 itself; otherwise it is widened into scratch for them */
   sb_form form;
   size_t w_at, saved_at, carried_at; /* in a worker's scratch, after its copy of x */
 
-  sb_pieces pieces; /* for the dot form. The rest is for the others. */
+  /* For the dot form. If it swaps, the tiles take w for x and x for w, and store at w_at. */
+  bool swaps;
+  sb_pieces pieces;
+
+  /* For the other forms. */
   sb_w_source weights;
   bool few_rows;     /* x is copied as a dense [k, rows], since a panel would be mostly padding */
   bool fetches_next; /* the cache has room for the next slice's weights */
@@ -40,11 +45,15 @@ typedef struct {
   size_t spans, span_turns, block_columns;
   sb_span_tables tables[2]; /* the second is the last span's */
   sb_passes passes;
+  sb_fetched fetched; /* by the paired form */
 } sb_matmul_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
 samebits_status sb_plan_matmul(const samebits_context *context, const samebits_matmul_desc *desc,
                                sb_matmul_plan *plan);
+
+/* Gives a planned call another epilogue than its descriptor's. */
+void sb_set_matmul_epilogue(sb_matmul_plan *plan, sb_epilogue epilogue);
 
 /* ---- blocks.c. Each takes a plan whose shape, weights and form are known. */
 
@@ -58,6 +67,7 @@ void sb_lay_out_matmul(const samebits_context *context, sb_matmul_plan *plan);
 /* ---- The job's functions, in by_dot.c and by_panels.c */
 
 void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);
+void sb_matmul_by_swapped_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);
 void sb_matmul_prepare_panels(const sb_job *job, char *shared);
 void sb_matmul_by_panels(const sb_job *job, sb_worker *worker, const sb_slice *slice);
 
