@@ -6,15 +6,6 @@ static bool refuse(PyObject *type, const sb_option *option, PyObject *given, con
   return false;
 }
 
-/* NumPy's dtypes and PyTorch's both end their text with the name that samebits uses. */
-static PyObject *dtype_name(PyObject *given) {
-  PyObject *text =
-      PyType_Check(given) ? PyObject_GetAttrString(given, "__name__") : PyObject_Str(given);
-  PyObject *name = text ? PyObject_CallMethod(text, "removeprefix", "s", "torch.") : NULL;
-  Py_XDECREF(text);
-  return name;
-}
-
 static bool read_choice(const sb_option *option, PyObject *given, size_t *choice) {
   for (*choice = 0; PyUnicode_Check(given) && option->names[*choice]; ++*choice) {
     if (PyUnicode_CompareWithASCIIString(given, option->names[*choice]) == 0) {
