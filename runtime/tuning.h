@@ -63,6 +63,7 @@
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)    /* calls that need no more use the stack */
 #define SB_KEPT_SCRATCH_BYTES (16384 * SB_KIB) /* the most kept between calls, for each thread */
 #define SB_MOST_X_COPY_BYTES (6144 * SB_KIB)   /* rows of x; each block fetches w afresh */
+#define SB_MOST_WIDENED_BYTES (4096 * SB_KIB)  /* a block of packed 16-bit weights */
 #define SB_MOST_CHAINS_BYTES (6144 * SB_KIB)   /* chains that wait for the next span */
 #define SB_MOST_INPUT_BYTES (2048 * SB_KIB)    /* a box's input */
 #define SB_MOST_PANEL_BYTES (1024 * SB_KIB)    /* a strip of weights; 1.5 times that at an edge */

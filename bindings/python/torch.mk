@@ -12,8 +12,8 @@ test-torch-samples: python-package ## Run PyTorch's own sample calls through the
 	EFFORT=$(EFFORT) PYTHONPATH=$(PYTHON_SITE) $(SAMPLES_ENV)/bin/python -m pytest -q --tb=short \
 	  bindings/python/tests/torch_mode/check_samples.py
 
-bench-models: python-package ## Time four whole models against plain PyTorch (downloads 490 MB)
-	$(TORCH_PYTHON) tests/models/whole/benchmark.py $(BENCH_FLAGS)
+bench-models: need-onnx python-package ## Time whole models against plain PyTorch (downloads 1 GB)
+	$(subst PYTHONPATH=,PYTHONPATH=tests/onnx:,$(ONNX_PYTHON)) tests/models/whole/speed.py $(BENCH_FLAGS)
 
 lint: lint-torch-mode
 

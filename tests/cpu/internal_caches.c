@@ -1,5 +1,6 @@
 /* Plans for other CPUs' caches, whichever this one has. `make bench-misses` counts their misses. */
 #include "cpu/matmul/plan.h"
+#include "cpu/weights.h"
 #include "support/samples.h"
 
 static const struct {
@@ -49,6 +50,21 @@ Test(caches, a_matmul_reuses_no_more_than_the_second_level_holds_and_bounds_its_
       cr_assert(plan.isa->emulates_fma || reused_floats(&plan) * sizeof(float) <= other.cache_bytes,
                 "%zux%zux%zu on %s reuses %zu floats", shape.m, shape.n, shape.k,
                 samebits_context_isa(context), reused_floats(&plan));
+    }
+  }
+}
+
+Test(caches, widening_packed_weights_bounds_its_scratch) {
+  for (size_t k = 1024; k <= 1 << 20; k += k / 2) {
+    for (size_t m = 5; m < 3000; m *= 3) {
+      const sb_weights packed = {
+          {samebits_context_isa(isa_context(0)), 1, 4096, k, SAMEBITS_BFLOAT16, 0},
+          .in_panels = true};
+      const samebits_matmul_desc shape = {.m = m, .n = 4096, .k = k, .packed_w = &packed.shape};
+      const samebits_context other = with_caches(isa_context(0), m % COUNT_OF(kib));
+      size_t bytes = 0;
+      assert_ok(samebits_matmul_scratch_bytes(&other, &shape, &bytes));
+      cr_assert(bytes <= SB_KEPT_SCRATCH_BYTES, "%zu rows of %zu need %zu bytes", m, k, bytes);
     }
   }
 }

@@ -155,7 +155,9 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
       .output_ticks = sb_broadcast_ticks(isa, rows, plan->shape.n, k),
   };
   const bool copies = plan->weights == SB_W_COPIED;
-  const size_t most_terms = sb_rows_in(SB_W_COPY_BYTES(cache), least);
+  /* Packed 16-bit weights are one stream, which can be prefetched, only if k is taken whole. */
+  const size_t most_terms =
+      sb_rows_in(plan->w_in_panels ? SB_MOST_WIDENED_BYTES : SB_W_COPY_BYTES(cache), least);
   if (plan->weights == SB_W_AS_IT_LIES) {
     cut_into_spans(plan, sb_lanes * swept_rows(&plan->shape));
   } else if (!(plan->tiles_widen && plan->w_in_panels) &&
@@ -268,8 +270,9 @@ static void lay_out_panels(const samebits_context *context, sb_matmul_plan *plan
   plan->job.compute = sb_matmul_by_panels;
   plan->passes = choose_passes(context, plan, rows, block);
   plan->fetches_next =
-      !plan->passes.turns || (plan->weights == SB_W_COPIED && plan->spans == 1 &&
-                              rows + 2 * block <= sb_rows_in(context->cache_bytes, terms));
+      !plan->passes.turns ||
+      (plan->weights == SB_W_COPIED && plan->spans == 1 &&
+       (plan->w_in_panels || rows + 2 * block <= sb_rows_in(context->cache_bytes, terms)));
   const size_t near = SB_UNFETCHED_BYTES(context->cache_bytes) / sizeof(float);
   plan->fetched.a = plan->shape.x_span > near;
   /* At a longer k the stores are far enough apart to wait for their own lines. */
