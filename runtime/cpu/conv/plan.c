@@ -142,6 +142,7 @@ void sb_plan_slices(const samebits_context *context, sb_conv_plan *plan) {
   plan->form = form;
   plan->boxing = chosen.boxing;
   plan->x_in_place = reads_in_place(context, plan);
+  plan->x_is_far = plan->conv.x_floats > SB_UNFETCHED_BYTES(context->cache_bytes) / sizeof(float);
   plan->out_in_place = sb_writes_in_place(plan, form);
   plan->piece_groups = sb_least_piece_groups(plan, form);
   const size_t count = sb_largest_block(&plan->job.grid.rows);

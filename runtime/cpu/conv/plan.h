@@ -37,6 +37,7 @@ typedef struct {
   sb_stage stage;
   sb_depthwise_layout depthwise;
   bool x_in_place;   /* x already has the staged layout, so it is not copied */
+  bool x_is_far;     /* it is too large for the core's own cache */
   bool out_in_place; /* the form's vectors run along the axis that is contiguous in out */
   /* A slice is computed in pieces of at most so many groups, and so many channels of each. */
   size_t piece_groups, piece_channels;

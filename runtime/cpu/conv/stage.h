@@ -104,9 +104,11 @@ void sb_depthwise_clear(const sb_kernels *isa, const sb_conv_geometry *conv,
                         const sb_depthwise_layout *layout, const sb_box *box, float padding,
                         float *staged);
 
-/* Copies up to a vector's worth of channels. */
+/* Copies up to a vector's worth of channels. If they are the first and x is channels last,
+ * `fetches` prefetches all the others: one line of each pixel is a pattern that hardware does not
+ * follow. */
 void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
                        const sb_depthwise_layout *layout, const sb_box *box, const size_t *inputs,
-                       const float *x, size_t channels, float *staged);
+                       const float *x, size_t channels, bool fetches, float *staged);
 
 #endif

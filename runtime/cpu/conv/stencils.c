@@ -83,7 +83,7 @@ void sb_conv_by_depthwise(const sb_piece *piece) {
   sb_ready_padding(piece);
   sb_depthwise_fill(plan->isa, conv, &plan->depthwise, &piece->box,
                     sb_shared_table(piece, plan->input_offsets_at), piece->x, piece->groups.count,
-                    staged);
+                    plan->x_is_far && !piece->groups.first, staged);
   run_planes(piece, tile, piece->box.axes[SB_DEPTH].count,
              conv->axes[SB_DEPTH].stride * pitch[SB_DEPTH]);
 }

@@ -91,7 +91,7 @@ def main():
     capability = torch.backends.cpu.get_cpu_capability()
     print(f"PyTorch {torch.__version__} on {capability}, samebits on {samebits.get_isa()}\n")
     print(
-        "| Model | Threads | PyTorch, ms | samebits | Speed-up | Over the rounds | ONNX Runtime |"
+        "| Model | Threads | PyTorch, ms | samebits | Speed-up | Range | ONNX Runtime |"
     )
     print("|---|---|---|---|---|---|---|")
     ratios = []
