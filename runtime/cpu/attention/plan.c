@@ -11,14 +11,16 @@ static size_t most_keys(const samebits_attention_desc *desc, size_t queries) {
   return sb_round_up(sb_max(keys, 1), sb_lanes);
 }
 
+/* Each query carries a sum for every lane, so with more lanes the other buffers give way. */
+static size_t less_for_lanes(size_t size) { return size / sb_divide_up(sb_lanes, 8); }
+
 static sb_side plan_rows(const sb_attention_plan *plan, size_t rows, size_t keys) {
   const sb_kernels *isa = plan->isa;
   const samebits_attention_desc *desc = plan->desc;
   if (!plan->across) { /* one block, unless threads would idle */
     return (sb_side){.size = rows, .unit = 1, .most = rows};
   }
-  size_t most = sb_min(SB_MOST_QUERIES, sb_rows_in(SB_MOST_SCORES_BYTES, keys));
-  most /= sb_divide_up(sb_lanes, 8); /* each query carries a sum for every lane */
+  size_t most = less_for_lanes(sb_min(SB_MOST_QUERIES, sb_rows_in(SB_MOST_SCORES_BYTES, keys)));
   if (desc->queries > 1 && (desc->causal || desc->window)) {
     most = sb_min(most, keys / SB_KEYS_PER_QUERY);
   }
@@ -31,8 +33,8 @@ static void plan_blocks(const samebits_context *context, sb_attention_plan *plan
   const sb_kernels *isa = plan->isa;
   const size_t size = plan->desc->head_size, value_size = plan->shape.value_size;
   const size_t pitch = plan->across ? sb_round_up(rows, isa->width) : rows;
-  plan->piece =
-      sb_round_up(sb_rows_in(SB_SCORE_PIECE_BYTES(context->l1_bytes), pitch) + 1, SB_KEY_UNIT);
+  const size_t piece_bytes = less_for_lanes(SB_SCORE_PIECE_BYTES(context->l1_bytes));
+  plan->piece = sb_round_up(sb_rows_in(piece_bytes, pitch) + 1, SB_KEY_UNIT);
   plan->piece = sb_min(plan->piece, keys);
   plan->pairs = isa->paired_rows && context->form != SB_FORM_BROADCAST &&
                 sb_min(pitch, isa->paired_vectors * isa->width) <=
