@@ -55,7 +55,7 @@ Test(caches, a_matmul_reuses_no_more_than_the_second_level_holds_and_bounds_its_
 }
 
 Test(caches, widening_packed_weights_bounds_its_scratch) {
-  for (size_t k = 1024; k <= 1 << 20; k += k / 2) {
+  for (size_t k = 1024; k <= sb_min(1 << 20, SIZE_MAX / 16 / 4096); k += k / 2) {
     for (size_t m = 5; m < 3000; m *= 3) {
       const sb_weights packed = {
           {samebits_context_isa(isa_context(0)), 1, 4096, k, SAMEBITS_BFLOAT16, 0},
