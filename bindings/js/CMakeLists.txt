@@ -10,6 +10,8 @@ add_compile_options(-matomics -mbulk-memory)
 # Emscripten compiles each system library on first use. These are not needed.
 add_link_options(-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0)
 add_subdirectory(${root} samebits EXCLUDE_FROM_ALL)
+# A module is downloaded. This is the planning around the kernels, which stay as fast as they can be.
+target_compile_options(samebits_static PRIVATE -Os)
 
 # Everything in a public header is exported, so a new C function needs no entry here.
 function(read_exports variable name)

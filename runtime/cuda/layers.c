@@ -1,6 +1,7 @@
 /* The public matmul, convolution and pooling calls. */
 #include <string.h>
 
+#include "core/checks.h"
 #include "core/sizes.h"
 #include "cuda/product.h"
 #include "cuda/tuning.h"
@@ -139,7 +140,10 @@ samebits_status sb_cuda_conv_by(samebits_cuda_stream stream, const samebits_conv
                                 size_t tile) {
   sb_windows windows = {0};
   const sb_conv_geometry *conv = &windows.shape.windows;
-  SB_TRY(refuse_packed(desc ? desc->packed_w : NULL));
+  if (!desc) {
+    return sb_check_given(desc, "desc");
+  }
+  SB_TRY(refuse_packed(desc->packed_w));
   SB_TRY(sb_describe_conv(desc, NULL, &windows.shape.windows));
   SB_TRY(sb_check_conv_memory(desc, conv));
   SB_TRY(refuse_layouts(desc->x_layout, desc->out_layout));

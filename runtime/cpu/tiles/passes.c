@@ -158,7 +158,7 @@ static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
   const float *panel = self->a.data + at->first_row / length * stride;
   for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
     const size_t left = sb_min(at->end_row - row, block->run ? length - within : SIZE_MAX);
-    if (rows != isa->broadcast_rows || left < 2 * rows) {
+    if (!kernel || rows != isa->broadcast_rows || left < 2 * rows) {
       rows = sb_tile_rows(isa, &self->a, left);
       kernel = sb_tile_kernel(isa, block, rows, vectors);
     }

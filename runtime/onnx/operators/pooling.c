@@ -170,7 +170,7 @@ static void col2im(ox_run *run) {
       kernel);
   const size_t taps = ox_count(ox_view(run, NULL, OX_BOOL, rank, kernel));
   size_t shape[OX_MAX_RANK] = {columns.shape[0], columns.shape[1] / taps};
-  size_t positions[SAMEBITS_MAX_CONV_RANK];
+  size_t positions[SAMEBITS_MAX_CONV_RANK] = {0};
   for (size_t i = 0; i < rank; i++) {
     shape[2 + i] = window.before[i] + sizes[i] + window.after[i];
     OX_REQUIRE(run, ox_window_span(run, &window, i) <= shape[2 + i],

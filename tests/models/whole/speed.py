@@ -90,9 +90,7 @@ def main():
     options = parser.parse_args()
     capability = torch.backends.cpu.get_cpu_capability()
     print(f"PyTorch {torch.__version__} on {capability}, samebits on {samebits.get_isa()}\n")
-    print(
-        "| Model | Threads | PyTorch, ms | samebits | Speed-up | Range | ONNX Runtime |"
-    )
+    print("| Model | Threads | PyTorch, ms | samebits | Speed-up | Range | ONNX Runtime |")
     print("|---|---|---|---|---|---|---|")
     ratios = []
     for name in (name for name in MODELS if options.only in name):

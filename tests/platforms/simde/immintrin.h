@@ -109,6 +109,8 @@ static inline __m256 to_floats(simde__m512d v) {
   return _mm256_setr_m128(_mm256_cvtpd_ps(halves[0]), _mm256_cvtpd_ps(halves[1]));
 }
 
+#undef _mm512_madd_epi16 /* its alias takes the wrong arguments */
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #undef _mm512_roundscale_ps
 #undef _mm512_extractf32x8_ps
 #define _mm512_roundscale_ps(v, downwards) floor_halves(v)
