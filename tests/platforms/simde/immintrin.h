@@ -135,4 +135,7 @@ static inline __m256 to_floats(simde__m512d v) {
 #define _mm512_mask_moveldup_ps(kept, mask, v) _mm512_mask_mov_ps(kept, mask, duplicate(v, 0))
 #define _mm512_mask_movehdup_ps(kept, mask, v) _mm512_mask_mov_ps(kept, mask, duplicate(v, 1))
 
+/* The kernels' empty statements ask for a 512-bit register, and there is none. */
+#define __asm__(...) ((void)0)
+
 #endif
