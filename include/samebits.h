@@ -245,7 +245,8 @@ typedef enum samebits_op {
  * outputs and options. A complex tensor has a last axis of size 2.
  *
  * A number that is left at 0 is taken as 0: give every one of alpha, beta and gamma that the op's
- * formula names. So too `axis` is the first axis unless it is set, although `axes` is the last. */
+ * formula names. ELU, CELU and SOFTPLUS refuse the zeros that would make them useless. `axis` is
+ * the first axis unless it is set, although `axes` is the last. */
 
 #define SAMEBITS_MAX_INPUTS 9
 #define SAMEBITS_MAX_OUTPUTS 4

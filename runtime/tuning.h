@@ -21,7 +21,7 @@
 #define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
 #define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
 #define SB_CHAINS_BYTES(cache) ((cache)*3 / 8)  /* chains that wait for the next few terms */
-#define SB_UNFETCHED_BYTES(cache) ((cache)*2)   /* paired tiles prefetch a larger x or out */
+#define SB_UNFETCHED_BYTES(cache) ((cache)*2)   /* a larger x or out repays prefetching */
 #define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
 #define SB_DEPTHWISE_BYTES(cache) ((cache) / 6) /* the same in a depthwise layer */

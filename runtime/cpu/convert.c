@@ -21,7 +21,7 @@ static double canonical(double value) {
   const uint64_t nan_bits = 0x7ff8000000000000;
   double nan;
   memcpy(&nan, &nan_bits, sizeof nan);
-  return value == value ? value : nan;
+  return value == value ? value : nan; /* MinGW's isnan() warns of a conversion to float */
 }
 
 /* Of the two floats round an inexact value, the odd one. It rounds to 16 bits as the value does. */

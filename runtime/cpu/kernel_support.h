@@ -55,6 +55,15 @@ SB_INLINE void sb_prefetch(uintptr_t address) {
   sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Side by side, since several streams come from memory faster than one. */
+SB_INLINE void sb_fetch_rows(const float *first, size_t stride, size_t rows, size_t columns) {
+  for (size_t at = 0; at < columns; at += SB_CACHE_LINE / sizeof(float)) {
+    for (size_t row = 0; row < rows; row++) {
+      sb_fetch(first + row * stride + at);
+    }
+  }
+}
+
 /* For a stream that is read once and as fast as memory allows. */
 SB_INLINE void sb_stream(const void *now) {
   sb_prefetch((uintptr_t)now + SB_STREAM_LINES * SB_CACHE_LINE);

@@ -67,15 +67,6 @@ void sb_depthwise_clear(const sb_kernels *isa, const sb_conv_geometry *conv,
   sb_fill(staged + done, layout->floats - done, padding);
 }
 
-/* Side by side, since several streams come from memory faster than one. */
-static void fetch_rows(const float *first, size_t stride, size_t rows, size_t columns) {
-  for (size_t at = 0; at < columns; at += SB_CACHE_LINE / sizeof(float)) {
-    for (size_t row = 0; row < rows; row++) {
-      sb_fetch(first + row * stride + at);
-    }
-  }
-}
-
 void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
                        const sb_depthwise_layout *layout, const sb_box *box, const size_t *inputs,
                        const float *x, size_t channels, bool fetches, float *staged) {
@@ -97,8 +88,10 @@ void sb_depthwise_fill(const sb_kernels *isa, const sb_conv_geometry *conv,
     const float *from = x + (source + plane * conv->axes[SB_HEIGHT].input * width) * conv->x.pixel;
     float *to = staged + plane * layout->pitch[SB_DEPTH];
     if (conv->x.pixel > 1) {
-      fetch_rows(from, width * conv->x.pixel, counts[SB_HEIGHT],
-                 fetches ? counts[SB_WIDTH] * conv->x.pixel : 0);
+      if (fetches) {
+        sb_fetch_rows(from, width * conv->x.pixel, counts[SB_HEIGHT],
+                      counts[SB_WIDTH] * conv->x.pixel);
+      }
       isa->copy(&(sb_copy_box){.planes = counts[SB_HEIGHT],
                                .rows = counts[SB_WIDTH],
                                .columns = channels,

@@ -34,7 +34,7 @@ static sb_form choose_form(const samebits_context *context, sb_matmul_plan *plan
     if (can_serve(context, plan, plan->form)) {
       const sb_work work = sb_block_matmul(context, plan);
       if (plan->swaps && !pairs) {
-        return SB_FORM_DOT; /* no other form prefetches x */
+        return SB_FORM_DOT; /* the costs leave out that it streams x best */
       }
       const size_t table = plan->form == SB_FORM_BROADCAST ? sb_longest_span(plan) : 0;
       const uint64_t ticks = sb_work_ticks(&work) + sb_tables_ticks(table);

@@ -38,14 +38,6 @@ static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *ke
   }
 }
 
-static void fetch_rows(const float *first, size_t stride, size_t rows, size_t columns) {
-  for (size_t row = 0; row < rows; row++) {
-    for (size_t at = 0; at < columns; at += SB_CACHE_LINE / sizeof(float)) {
-      sb_fetch(first + row * stride + at);
-    }
-  }
-}
-
 void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
                    sb_fetched fetched) {
   const size_t all_vectors = sb_divide_up(block->columns, isa->width);
@@ -59,10 +51,11 @@ void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_
     const size_t later = row + SB_PAIRED_TILES_AHEAD * isa->paired_rows;
     const size_t rows = later + isa->paired_rows <= block->rows ? isa->paired_rows : 0;
     if (rows && fetched.a) {
-      fetch_rows(block->a.data + later * a_stride, a_stride, rows, block->k);
+      sb_fetch_rows(block->a.data + later * a_stride, a_stride, rows, block->k);
     }
     if (rows && fetched.out) {
-      fetch_rows(block->out + later * block->out_stride, block->out_stride, rows, block->columns);
+      sb_fetch_rows(block->out + later * block->out_stride, block->out_stride, rows,
+                    block->columns);
     }
     run_paired_row(isa, isa->paired + kind * isa->paired_vectors, block, all_vectors, row, &tile);
   }

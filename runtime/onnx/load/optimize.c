@@ -49,11 +49,11 @@ void ox_pack_input(ox_run *run, size_t input, bool transposed) {
   const ox_tensor w = ox_is_constant(run, input) ? ox_input(run, input) : OX_NONE;
   if (w.rank == 2 && (w.type == OX_FLOAT32 || ox_is_half(w.type))) {
     ox_value *original = run->node->inputs[input];
-    if (!original->packed[transposed] && is_large_and_tied(original, w, transposed)) {
-      original->stays_a_view = true;
-      return;
-    }
     if (!original->packed[transposed]) {
+      if (is_large_and_tied(original, w, transposed)) {
+        original->stays_a_view = true;
+        return;
+      }
       const ox_tensor packed = ox_pack_matrix(run, transposed ? ox_transpose(w) : w);
       original->packed[transposed] =
           new_constant(run, original->name, transposed ? ox_transpose(packed) : packed);
