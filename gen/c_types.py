@@ -15,3 +15,4 @@ FLOAT, VECTOR = Type("float"), Type("vec")
 FLOATS, OUTPUT = Type("const float *", FLOAT), Type("float *", FLOAT, writable=True)
 OFFSETS = Type("const size_t *", INDEX)
 ADDRESS = Type("uintptr_t")  # only a hint to the cache: it can be moved, but not read or compared
+ADDRESSES = Type("const uintptr_t *", ADDRESS)

@@ -8,7 +8,7 @@ from typing import Any
 from gen import proof
 from gen.errors import ProofError
 from gen.isa import Isa
-from gen.kernels import broadcast, dot, paired, schedule, sequence_sum, stencil
+from gen.kernels import broadcast, direct, dot, paired, schedule, sequence_sum, stencil
 from gen.kernels.transpose import transpose_block
 from gen.kernels.weights import HALVES, WeightType
 from gen.spec import Spec, Tile
@@ -63,12 +63,14 @@ def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
         "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
         # In the order that runtime/cpu/kernels.h gives them.
         "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
-        | family("broadcast_b_panels", "b", isa.broadcast_tile)
+        | family("broadcast_a_panels", "a", isa.broadcast_tile)
         | family("pass_ab_panels", "ab", isa.broadcast_tile)
         | family("pass_b_panels", "b", isa.broadcast_tile)
         | family("broadcast_row", "", lone_row)
         | family("broadcast_row_b_panels", "b", lone_row)
         | sweeps,
+        "b_in_panels": family("broadcast_b_panels", "b", *broadcast.b_in_panels_tiles(isa)),
+        "most_vectors": broadcast.most_vectors(isa),
         "tables": schedule.chain_tables(spec),
     }
 
@@ -81,6 +83,15 @@ def _paired(spec: Spec, isa: Isa) -> dict[str, object]:
             kernels[name] = paired.paired_kernel(spec, isa, tile, **options)
             proof.prove_paired(spec, isa, tile, kernels[name], **options)
     return {"kernels": kernels}
+
+
+def _direct(spec: Spec, isa: Isa) -> dict[str, object]:
+    kernels = {}
+    for tile in direct.direct_tiles(isa):
+        with _proving(f"direct_{tile.rows}x{tile.columns}", isa) as name:
+            kernels[name] = direct.direct_kernel(spec, isa, tile)
+            proof.prove_direct(spec, isa, tile, kernels[name])
+    return {"kernels": kernels, "tables": schedule.chain_tables(spec)}
 
 
 def _halves(spec: Spec, isa: Isa) -> dict[str, object]:
@@ -149,6 +160,7 @@ PROVEN_FILES: dict[str, Callable[[Spec, Isa], dict[str, object]]] = {
     "dot.c": _dot,
     "broadcast.c": _broadcast,
     "paired.c": _paired,
+    "direct.c": _direct,
     "halves.c": _halves,
     "stencil.c": _stencil,
     "transpose.c": _transpose,

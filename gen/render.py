@@ -15,7 +15,7 @@ from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
 from gen.isa.integers import PANEL_COLUMNS
-from gen.kernels import broadcast, dot, schedule
+from gen.kernels import broadcast, direct, dot, schedule
 from gen.kernels.rows import row_programs
 from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
@@ -102,6 +102,8 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
         },
         "table.c": {
             "lone_row": broadcast.lone_row_tile(isa),
+            "least_direct_rows": direct.least_rows(isa),
+            "most_vectors": broadcast.most_vectors(isa),
             "has_half_tiles": dot.has_half_tiles(spec, isa),
             "lone_row_isa": dot.lone_row_isa(spec, isa),
             "halves": halves,

@@ -6,42 +6,42 @@ samebits_add_isa(avx512
   FLAGS "-mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma"
   MSVC_FLAGS "/arch:AVX512"
   DOT_PRODUCT_FLAG "-mavx512vnni"
-  SOURCES avx512/integer_tiles.c avx512/dot_product_tiles.c avx512/dot.c avx512/broadcast.c avx512/paired.c avx512/halves.c avx512/stencil.c avx512/transpose.c avx512/copy.c avx512/quantize.c avx512/blend.c avx512/grid.c avx512/cells.c avx512/fourier.c avx512/random.c avx512/convert.c avx512/rows.c avx512/scores.c avx512/elementwise.c avx512/twins.c avx512/float64.c avx512/planes.c avx512/table.c)
+  SOURCES avx512/integer_tiles.c avx512/dot_product_tiles.c avx512/dot.c avx512/broadcast.c avx512/paired.c avx512/direct.c avx512/halves.c avx512/stencil.c avx512/transpose.c avx512/copy.c avx512/quantize.c avx512/blend.c avx512/grid.c avx512/cells.c avx512/fourier.c avx512/random.c avx512/convert.c avx512/rows.c avx512/scores.c avx512/elementwise.c avx512/twins.c avx512/float64.c avx512/planes.c avx512/table.c)
 
 samebits_add_isa(avx2
   ARCHITECTURE x86_64
   FLAGS "-mavx2 -mfma -mf16c"
   MSVC_FLAGS "/arch:AVX2"
   DOT_PRODUCT_FLAG "-mavxvnni"
-  SOURCES avx2/integer_tiles.c avx2/dot_product_tiles.c avx2/dot.c avx2/broadcast.c avx2/paired.c avx2/halves.c avx2/stencil.c avx2/transpose.c avx2/copy.c avx2/quantize.c avx2/blend.c avx2/grid.c avx2/cells.c avx2/fourier.c avx2/random.c avx2/convert.c avx2/rows.c avx2/scores.c avx2/elementwise.c avx2/twins.c avx2/float64.c avx2/planes.c avx2/table.c)
+  SOURCES avx2/integer_tiles.c avx2/dot_product_tiles.c avx2/dot.c avx2/broadcast.c avx2/paired.c avx2/direct.c avx2/halves.c avx2/stencil.c avx2/transpose.c avx2/copy.c avx2/quantize.c avx2/blend.c avx2/grid.c avx2/cells.c avx2/fourier.c avx2/random.c avx2/convert.c avx2/rows.c avx2/scores.c avx2/elementwise.c avx2/twins.c avx2/float64.c avx2/planes.c avx2/table.c)
 
 samebits_add_isa(neon
   ARCHITECTURE aarch64
   FLAGS ""
   MSVC_FLAGS ""
   DOT_PRODUCT_FLAG "-march=armv8.2-a+dotprod"
-  SOURCES neon/integer_tiles.c neon/dot_product_tiles.c neon/dot.c neon/broadcast.c neon/paired.c neon/halves.c neon/stencil.c neon/transpose.c neon/copy.c neon/quantize.c neon/blend.c neon/grid.c neon/cells.c neon/fourier.c neon/random.c neon/convert.c neon/rows.c neon/scores.c neon/elementwise.c neon/float64.c neon/planes.c neon/table.c)
+  SOURCES neon/integer_tiles.c neon/dot_product_tiles.c neon/dot.c neon/broadcast.c neon/paired.c neon/direct.c neon/halves.c neon/stencil.c neon/transpose.c neon/copy.c neon/quantize.c neon/blend.c neon/grid.c neon/cells.c neon/fourier.c neon/random.c neon/convert.c neon/rows.c neon/scores.c neon/elementwise.c neon/float64.c neon/planes.c neon/table.c)
 
 samebits_add_isa(wasm_relaxed
   ARCHITECTURE wasm32
   FLAGS "-msimd128 -mllvm -disable-lsr=0 -mrelaxed-simd"
   MSVC_FLAGS ""
-  SOURCES wasm_relaxed/integer_tiles.c wasm_relaxed/dot.c wasm_relaxed/broadcast.c wasm_relaxed/paired.c wasm_relaxed/halves.c wasm_relaxed/stencil.c wasm_relaxed/transpose.c wasm_relaxed/copy.c wasm_relaxed/quantize.c wasm_relaxed/blend.c wasm_relaxed/grid.c wasm_relaxed/cells.c wasm_relaxed/fourier.c wasm_relaxed/random.c wasm_relaxed/convert.c wasm_relaxed/rows.c wasm_relaxed/scores.c wasm_relaxed/elementwise.c wasm_relaxed/float64.c wasm_relaxed/planes.c wasm_relaxed/table.c)
+  SOURCES wasm_relaxed/integer_tiles.c wasm_relaxed/dot.c wasm_relaxed/broadcast.c wasm_relaxed/paired.c wasm_relaxed/direct.c wasm_relaxed/halves.c wasm_relaxed/stencil.c wasm_relaxed/transpose.c wasm_relaxed/copy.c wasm_relaxed/quantize.c wasm_relaxed/blend.c wasm_relaxed/grid.c wasm_relaxed/cells.c wasm_relaxed/fourier.c wasm_relaxed/random.c wasm_relaxed/convert.c wasm_relaxed/rows.c wasm_relaxed/scores.c wasm_relaxed/elementwise.c wasm_relaxed/float64.c wasm_relaxed/planes.c wasm_relaxed/table.c)
 
 samebits_add_isa(sse2
   ARCHITECTURE x86_64
   FLAGS ""
   MSVC_FLAGS ""
-  SOURCES sse2/integer_tiles.c sse2/dot.c sse2/broadcast.c sse2/paired.c sse2/halves.c sse2/stencil.c sse2/transpose.c sse2/copy.c sse2/quantize.c sse2/blend.c sse2/grid.c sse2/cells.c sse2/fourier.c sse2/random.c sse2/convert.c sse2/rows.c sse2/scores.c sse2/elementwise.c sse2/compact.c sse2/float64.c sse2/planes.c sse2/table.c)
+  SOURCES sse2/integer_tiles.c sse2/dot.c sse2/broadcast.c sse2/paired.c sse2/direct.c sse2/halves.c sse2/stencil.c sse2/transpose.c sse2/copy.c sse2/quantize.c sse2/blend.c sse2/grid.c sse2/cells.c sse2/fourier.c sse2/random.c sse2/convert.c sse2/rows.c sse2/scores.c sse2/elementwise.c sse2/compact.c sse2/float64.c sse2/planes.c sse2/table.c)
 
 samebits_add_isa(wasm_simd128
   ARCHITECTURE wasm32
   FLAGS "-msimd128 -mllvm -disable-lsr=0"
   MSVC_FLAGS ""
-  SOURCES wasm_simd128/integer_tiles.c wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/paired.c wasm_simd128/halves.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/quantize.c wasm_simd128/blend.c wasm_simd128/grid.c wasm_simd128/cells.c wasm_simd128/fourier.c wasm_simd128/random.c wasm_simd128/convert.c wasm_simd128/rows.c wasm_simd128/scores.c wasm_simd128/elementwise.c wasm_simd128/compact.c wasm_simd128/float64.c wasm_simd128/planes.c wasm_simd128/table.c)
+  SOURCES wasm_simd128/integer_tiles.c wasm_simd128/dot.c wasm_simd128/broadcast.c wasm_simd128/paired.c wasm_simd128/direct.c wasm_simd128/halves.c wasm_simd128/stencil.c wasm_simd128/transpose.c wasm_simd128/copy.c wasm_simd128/quantize.c wasm_simd128/blend.c wasm_simd128/grid.c wasm_simd128/cells.c wasm_simd128/fourier.c wasm_simd128/random.c wasm_simd128/convert.c wasm_simd128/rows.c wasm_simd128/scores.c wasm_simd128/elementwise.c wasm_simd128/compact.c wasm_simd128/float64.c wasm_simd128/planes.c wasm_simd128/table.c)
 
 samebits_add_isa(scalar
   ARCHITECTURE any
   FLAGS ""
   MSVC_FLAGS ""
-  SOURCES scalar/integer_tiles.c scalar/dot.c scalar/broadcast.c scalar/paired.c scalar/halves.c scalar/stencil.c scalar/transpose.c scalar/copy.c scalar/quantize.c scalar/blend.c scalar/grid.c scalar/cells.c scalar/fourier.c scalar/random.c scalar/convert.c scalar/rows.c scalar/scores.c scalar/elementwise.c scalar/compact.c scalar/float64.c scalar/planes.c scalar/table.c)
+  SOURCES scalar/integer_tiles.c scalar/dot.c scalar/broadcast.c scalar/paired.c scalar/direct.c scalar/halves.c scalar/stencil.c scalar/transpose.c scalar/copy.c scalar/quantize.c scalar/blend.c scalar/grid.c scalar/cells.c scalar/fourier.c scalar/random.c scalar/convert.c scalar/rows.c scalar/scores.c scalar/elementwise.c scalar/compact.c scalar/float64.c scalar/planes.c scalar/table.c)

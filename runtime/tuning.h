@@ -15,12 +15,12 @@
 #define SB_MOST_CACHE (2048 * SB_KIB)
 
 /* ---- How much of the second level each block may fill. */
-#define SB_X_BLOCK_BYTES(cache) ((cache) / 2)   /* matmul: rows of x, while weights stream past */
-#define SB_X_PIECE_BYTES(cache) ((cache)*3 / 8) /* the same for some of their terms */
+#define SB_X_BLOCK_BYTES(cache) ((cache)*2 / 5) /* matmul: rows of x, while weights stream past */
 #define SB_W_BLOCK_BYTES(cache) ((cache) / 8)   /* matmul: weights, while rows of x stream past */
 #define SB_W_COPY_BYTES(cache) ((cache) / 2)    /* matmul: the fewest useful strips, if copied */
+#define SB_DIRECT_BYTES(cache) ((cache) / 3)    /* direct tiles' weights; or an x that stays */
 #define SB_PATCH_BYTES(cache) ((cache) / 2)     /* a patch's partial sums, and a pass of its rows */
-#define SB_CHAINS_BYTES(cache) ((cache)*3 / 8)  /* chains that wait for the next few terms */
+#define SB_CHAINS_BYTES(cache) ((cache) / 3)    /* chains that wait for the next few terms */
 #define SB_UNFETCHED_BYTES(cache) ((cache)*2)   /* a larger x or out repays prefetching */
 #define SB_CONV_W_BYTES(cache) ((cache) / 3)    /* a convolution's weights */
 #define SB_BOX_BYTES(cache) ((cache) / 3)       /* the input of a box of its outputs */
@@ -30,11 +30,14 @@
 #define SB_INTEGER_B_BYTES(cache) ((cache) / 4) /* its panels, read for each band of rows */
 
 /* ---- What should stay in the first-level cache. */
-#define SB_PASS_BYTES(l1) ((l1)*5 / 8)       /* a strip's weights for one pass */
-#define SB_WHOLE_K_BYTES(l1) (l1)            /* a panel of rows, if tiles are to run all of k */
-#define SB_PAIRED_W_BYTES(l1) (l1)           /* weights: paired tiles outrun the second level */
-#define SB_STENCIL_INPUT_BYTES (16 * SB_KIB) /* a stencil's input, which it reads many times */
-#define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)   /* pixels, while every output channel reads them */
+#define SB_PASS_BYTES(l1) ((l1) / 2)          /* a strip's weights for one pass */
+#define SB_DOT_PIECE_BYTES(l1) ((l1)*7 / 8)   /* a dot tile's operands, where k is cut */
+#define SB_DIRECT_ROWS_BYTES(l1) ((l1)*3 / 4) /* a direct tile's rows of x */
+#define SB_WHOLE_K_BYTES(l1) ((l1) / 2)       /* a panel of rows, if tiles are to run all of k */
+#define SB_PAIRED_W_BYTES(l1) (l1)            /* weights: paired tiles outrun the second level */
+#define SB_PASS_INPUT_BYTES (128 * SB_KIB)    /* a box's input for one pass: few enough pages */
+#define SB_STENCIL_INPUT_BYTES (16 * SB_KIB)  /* a stencil's input, which it reads many times */
+#define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)    /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
 #define SB_WIDENED_BYTES (16 * SB_KIB)  /* 16-bit weights, once widened for dot tiles */
 #define SB_WIDENED_TERMS 64             /* of each row of them, on their way to a panel */
@@ -90,26 +93,28 @@
 
 /* ---- Thresholds between two ways of doing the same thing. */
 #define SB_TINY_PRODUCT 2048       /* multiply-adds: planning costs more than it could save */
+#define SB_NARROW_PAIRED_K 40      /* up to it, partial sums in memory cost more than the loads */
 #define SB_PAIRED_K_PER_ROW 24     /* up to it, paired tiles save more than their loads cost */
 #define SB_WANTED_ROWS 64          /* of x, to share each fetch of the weights from memory */
 #define SB_MANY_ROWS ((size_t)192) /* repay a copy of the weights even if it outgrows the cache */
 #define SB_ROWS_FOR_A_FETCH 256    /* of x, repay fetching packed weights for each block */
+#define SB_DIRECT_ROWS 512         /* of x for direct tiles, to fit the TLB; twice that to copy w */
 #define SB_ROWS_FOR_A_COPY 512     /* the same where each block copies the weights */
 #define SB_SWAPPING_RATIO 4        /* of both m and k to n, from which dot tiles swap x and w */
 #define SB_SWAPPED_ROWS 128        /* of x at a time, whose outputs wait in the first-level cache */
 #define SB_SPREAD_AHEAD_ROWS 8     /* of [k, n] weights: how far ahead their copy prefetches */
 #define SB_MOST_SWEPT_ROWS 64      /* each is on a page of its own, and the TLB holds few more */
 #define SB_STREAMED_TILES 4        /* of rows: for so few, [k, n] weights are read as they lie */
+#define SB_FETCHING_TILES 4 /* of rows: fewer direct ones prefetch little of the next weights */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
-#define SB_UNCUT_TURNS 192       /* halves of so short a pass would not repay their carried sums */
-#define SB_PATCH_STRIPS 4        /* as many share each fetch of rows from a shared cache */
-#define SB_LEAST_PANEL 8         /* narrower panels count as this, to keep passes long */
-#define SB_LEAST_PANEL_ROWS 4    /* fewer rows of weights would be mostly padding */
-#define SB_LONE_ROW_STREAMS 4    /* rows of w read at once for one row of x: memory's best */
-#define SB_LONE_ROW_LEAST_K 128  /* below it, the widest tile's smaller overhead wins */
-#define SB_STREAM_LINES 16       /* how far ahead those rows are prefetched */
-#define SB_PAIRED_TILES_AHEAD 2  /* likewise for the rows of paired tiles */
+#define SB_PATCH_STRIPS 4            /* as many share each fetch of rows from a shared cache */
+#define SB_LEAST_PANEL 8             /* narrower panels count as this, to keep passes long */
+#define SB_LEAST_PANEL_ROWS 4        /* fewer rows of weights would be mostly padding */
+#define SB_LONE_ROW_STREAMS 4        /* rows of w read at once for one row of x: memory's best */
+#define SB_LONE_ROW_LEAST_K 128      /* below it, the widest tile's smaller overhead wins */
+#define SB_STREAM_LINES 16           /* how far ahead those rows are prefetched */
+#define SB_PAIRED_TILES_AHEAD 2      /* likewise for the rows of paired tiles */
 #define SB_GROUPS_AHEAD 4        /* likewise for groups of 8-bit weights, while they are packed */
 #define SB_PACKED_COLUMNS 192    /* of those at once, so that the pieces of their rows are long */
 #define SB_MOST_PREFETCH_LINES 2 /* per loop turn; beyond it hardware does better alone */
@@ -142,7 +147,7 @@
 #define SB_ISSUE_SLOT (SB_CYCLE / 2) /* one FMA or one load */
 #define SB_COPIES_PER_CYCLE 8        /* floats, at the 32 bytes a cycle of a shared cache */
 #define SB_GATHER_CYCLES 2           /* to copy a float on its own */
-#define SB_TRANSPOSE_CYCLES 5        /* for a vector: shuffles, and three trips to the cache */
+#define SB_TRANSPOSE_CYCLES 6        /* for a vector: shuffles, and three trips to the cache */
 #define SB_FIRST_TOUCH_CYCLES 3      /* to load a vector that no prefetcher foresaw */
 #define SB_STAGED_ROW_CYCLES 4       /* to start a row of a copy */
 #define SB_STAGED_SEGMENT_CYCLES 60  /* to work out which part of x a copy takes */
@@ -156,15 +161,15 @@
 #define SB_TILE_SLOTS 60             /* to set up a tile and call it */
 #define SB_DOT_TAIL_SLOTS 3          /* to gather one float of a dot tile's tail */
 #define SB_DOT_FINISH_SLOTS 4        /* to zero, sum up and store a dot tile's accumulator */
-#define SB_BROADCAST_FINISH_SLOTS 16 /* the same in a broadcast tile */
+#define SB_BROADCAST_FINISH_SLOTS 24 /* the same in a broadcast tile */
 #define SB_PAIRED_FINISH_SLOTS 5     /* in a paired tile */
 #define SB_STENCIL_FINISH_SLOTS 12   /* in a stencil */
 #define SB_DEPTHWISE_FINISH_SLOTS 6  /* in a depthwise stencil */
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
-#define SB_PAIRED_LOSS 16            /* so do paired tiles beyond the first level */
-#define SB_MANY_STRIPS_LOSS 3        /* and this many times as much over three strips or more */
-#define SB_PAIRED_LOAD_PERCENT 120   /* their loads, when those set the pace */
+#define SB_LONG_ROWS_LOSS 6          /* and direct tiles whose rows leave the first level */
+#define SB_LOAD_PERCENT 110          /* of an FMA's slot, where loads set the pace */
+#define SB_WIDE_LOAD_PERCENT 160     /* some cores load little over one 512-bit vector a cycle */
 #define SB_FINE_UNIT_PERCENT 115     /* the time of work that is cut finer than whole tiles */
 #define SB_MOST_SAMPLED 1024         /* rows or columns priced: beyond it, edges do not matter */
 

@@ -54,6 +54,8 @@ class Isa:
     narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
     paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
+    # With paired tiles: the shape with the fewest loads, where rows need not divide the width.
+    direct_tile: Tile | None = None
     has_twins: bool = False  # the longest formulas run on two vectors at a time
 
     prelude: str  # includes and helpers

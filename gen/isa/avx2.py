@@ -16,6 +16,7 @@ ISA = Isa(
     dot_tiles=(Tile(4, 3),),
     broadcast_tile=Tile(24, 4),
     paired_tile=Tile(24, 2),
+    direct_tile=Tile(24, 4),
     has_twins=True,
     prelude="#include <immintrin.h>",
     vector_type="__m256",

@@ -21,6 +21,8 @@ _TAILS = {operand: index(f"{operand}_tail") for operand in "ab"}
 _SAVED, _SAVED_STRIDE = Variable("saved", OUTPUT), index("saved_stride")
 _RESIDUAL = field("residual", FLOATS)
 _FIRST_CHAIN, _END_CHAIN = index("first_chain"), index("end_chain")
+CHAIN = index("chain")
+LANE_OF_CHAIN = Variable("lane_of_chain", OFFSETS)[CHAIN]
 
 
 def broadcast_tiles(isa: Isa) -> list[Tile]:
@@ -28,6 +30,22 @@ def broadcast_tiles(isa: Isa) -> list[Tile]:
     largest = isa.broadcast_tile
     widths = range(isa.width, largest.columns + 1, isa.width)
     return [Tile(columns, rows) for rows in range(1, largest.rows + 1) for columns in widths]
+
+
+def most_vectors(isa: Isa) -> int:
+    return max(isa.broadcast_tile, isa.direct_tile or isa.broadcast_tile).columns // isa.width
+
+
+def b_in_panels_tiles(isa: Isa) -> list[Tile]:
+    """Those with a variant that saves the load from b's table: the largest, and where there are
+    direct tiles, the larger edges. Wide tiles, of the direct ones' shape, have only this variant.
+    """
+    largest, direct = isa.broadcast_tile, isa.direct_tile
+    if not direct:
+        return [largest]
+    edges = [t for t in broadcast_tiles(isa) if 2 * t.rows > largest.rows and t.columns > isa.width]
+    wide = [Tile(direct.columns, rows + 1) for rows in range(direct.rows)]
+    return edges + (wide if direct.columns > largest.columns else [])
 
 
 def lone_row_tile(isa: Isa) -> Tile:
@@ -90,6 +108,32 @@ def _which_chains(spec: Spec, size: int, *, only_passes: bool) -> list[Statement
     ]
 
 
+def joining(
+    spec: Spec, width: int, sums: list[Variable], saved: Variable, stride: Operand
+) -> list[Statement]:
+    """Ends CHAIN. All but the last leave their sums on the stack at `saved`, and clear them."""
+    top, tree = Variable("top", OUTPUT), sum_tree(spec)
+    slots = {total: top + i * width for i, total in enumerate(sums)}
+    save: list[Statement] = [
+        *(fn.vec_store(slot, total) for total, slot in slots.items()),
+        *(Assign(total, fn.vec_zero()) for total in sums),
+    ]
+    join: list[Statement] = [
+        Assign(top, top - stride),
+        *(Assign(total, fn.vec_add(fn.vec_load(slot), total)) for total, slot in slots.items()),
+    ]
+    return [
+        Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
+        Declare(top, saved + Variable("saved_before_chain", OFFSETS)[CHAIN] * stride),
+        For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[CHAIN], join),
+        If(spec.lanes > CHAIN + 1, save),
+    ]
+
+
+def chains_comment(spec: Spec) -> Comment:
+    return Comment(f"Chains, one after another: {', '.join(map(str, leaves(sum_tree(spec))))}.")
+
+
 def _chains(
     spec: Spec,
     width: int,
@@ -99,41 +143,24 @@ def _chains(
     *,
     only_passes: bool,
 ) -> list[Statement]:
-    tree, chain, first, top = (
-        sum_tree(spec),
-        index("chain"),
-        index("first"),
-        Variable("top", OUTPUT),
-    )
-    slots = {total: top + i * width for i, total in enumerate(sums)}
-    save: list[Statement] = [
-        *(fn.vec_store(slot, total) for total, slot in slots.items()),
-        *(Assign(total, fn.vec_zero()) for total in sums),
-    ]
-    join: list[Statement] = [
-        Assign(top, top - _SAVED_STRIDE),
-        *(Assign(total, fn.vec_add(fn.vec_load(slot), total)) for total, slot in slots.items()),
-    ]
+    first = index("first")
     one_chain: list[Statement] = [
         For(P, first, first + STEPS, turn),
         from_tile(steps.PAUSE),
         steps.pausing(sums, width),
-        steps.last_term(spec, Variable("lane_of_chain", OFFSETS)[chain], last),
-        Comment(f"Horizontal sum: finish each subtree of {describe(tree)} that ends here."),
-        Declare(top, _SAVED + Variable("saved_before_chain", OFFSETS)[chain] * _SAVED_STRIDE),
-        For(index("join"), 0, Variable("joins_after_chain", OFFSETS)[chain], join),
-        If(chain + 1 < spec.lanes, save),
+        steps.last_term(spec, LANE_OF_CHAIN, last),
+        *joining(spec, width, sums, _SAVED, _SAVED_STRIDE),
         Assign(first, first + STEPS),
     ]
-    every_chain = If(STEPS + EXTENDED > 0, [For(chain, _FIRST_CHAIN, _END_CHAIN, one_chain)])
+    every_chain = If(STEPS + EXTENDED > 0, [For(CHAIN, _FIRST_CHAIN, _END_CHAIN, one_chain)])
     return [
-        Comment(f"Chains, one after another: {', '.join(map(str, leaves(tree)))}."),
+        chains_comment(spec),
         *steps.cleared(sums),
         from_tile(steps.RESUME),
         steps.resuming(sums, width),
         Let(STEPS, K // spec.lanes),
         Declare(first, 0),
-        *([Let(chain, _FIRST_CHAIN), *one_chain[:-1]] if only_passes else [every_chain]),
+        *([Let(CHAIN, _FIRST_CHAIN), *one_chain[:-1]] if only_passes else [every_chain]),
         If(spec.lanes > _END_CHAIN, [Return()]),
     ]
 
@@ -141,11 +168,15 @@ def _chains(
 def _fetch(tile: Tile, start: Expression) -> list[Statement]:
     """A store or a load that missed the cache would hold up the next tile behind it."""
     places = product(range(tile.rows), range(0, tile.columns, steps.LINE_FLOATS))
-    return [fn.sb_fetch(start + row * field("out_stride") + column) for row, column in places]
+    return [fn.sb_fetch_far(start + row * field("out_stride") + column) for row, column in places]
 
 
 def fetch_residual(tile: Tile, offset: Operand = 0) -> If:
     return If(_RESIDUAL, _fetch(tile, _RESIDUAL + offset))
+
+
+def fetch_outputs(tile: Tile) -> list[Statement]:
+    return [*_fetch(tile, TILE_OUT), fetch_residual(tile)]
 
 
 def store_sums(width: int, rows: range, vectors: range, along: Operand = 0) -> list[Statement]:
@@ -208,8 +239,7 @@ def broadcast_kernel(
     fetches = 2 * tile.rows > isa.broadcast_tile.rows and weights is FLOAT32
     start: list[Statement] = []
     if fetches:
-        outputs = [*_fetch(tile, TILE_OUT), fetch_residual(tile)]
-        start += [steps.START_PREFETCH, If(spec.lanes < _END_CHAIN + 1, outputs)]
+        start += [steps.START_PREFETCH, If(spec.lanes < _END_CHAIN + 1, fetch_outputs(tile))]
         turn += steps.PREFETCH
     return [
         *steps.split_k(spec),

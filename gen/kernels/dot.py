@@ -166,13 +166,21 @@ class _Builder:
         ]
         return [For(line, 0, lines, one_line, in_line), For(P, lines, BODY, step, lanes)]
 
+    def fetch_outputs(self) -> If:
+        """Each row's last, since the tile before has brought in the line of its first."""
+        last = steps.TILE_OUT + (self.tile.columns - 1)
+        rows = range(self.tile.rows)
+        return If(
+            steps.TILE_OUT, [fn.sb_fetch_far(last + row * field("out_stride")) for row in rows]
+        )
+
     def chains(self) -> list[Statement]:
         passes = self.passes()
         comment = f"Chains: term p goes to lane p mod {self.spec.lanes}"
         comment += f", in {len(passes)} passes to fit the registers." if passes[1:] else "."
         statements: list[Statement] = [Comment(comment)]
         if len(self.groups) > 1:
-            statements.append(steps.START_PREFETCH)
+            statements += [steps.START_PREFETCH, self.fetch_outputs()]
         carries, sums = self.weights is FLOAT32, list[Variable]()
         statements += map(from_tile, [steps.RESUME, steps.PAUSE] * carries)
         for chains in passes:

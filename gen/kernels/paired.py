@@ -1,7 +1,7 @@
 """Paired tiles: broadcast tiles for short k, where joining the chains costs as much as they do.
 
-They are half as tall, so two sibling chains fit the registers side by side, and the whole tree is
-written out. One call covers a run of strips.
+They are half as tall, so two sibling chains' sums fit the registers, and the whole tree is written
+out. The narrower ones run those two chains side by side. One call covers a run of strips.
 """
 
 from dataclasses import dataclass, replace
@@ -18,6 +18,8 @@ from gen.order import Tree, describe, leaves, sum_tree
 from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Statement
+
+_SUMS_IN_FLIGHT = 8  # a tile with more hides the FMA's latency one chain at a time
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:
@@ -81,9 +83,8 @@ class _Builder:
         if isinstance(tree, int):
             return self.chains([tree])
         lanes = leaves(tree)
-        sides = (
-            self.chains(lanes) if len(lanes) == 2 else self.subtree(tree[0]) + self.subtree(tree[1])
-        )
+        pairs_up = len(lanes) == 2 and len(self.sums(0)) <= _SUMS_IN_FLIGHT
+        sides = self.chains(lanes) if pairs_up else self.subtree(tree[0]) + self.subtree(tree[1])
         pairs = zip(self.sums(lanes[0]), self.sums(leaves(tree[1])[0]), strict=True)
         return [
             *sides,

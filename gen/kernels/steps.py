@@ -6,7 +6,7 @@ from gen.c_types import ADDRESS, CONDITION, INDEX, OUTPUT, Type
 from gen.expressions import Expression, Operand, Variable, floats, index
 from gen.primitives import (
     ACTIVATIONS,
-    sb_prefetch,
+    sb_prefetch_far,
     vec_add,
     vec_fma,
     vec_load,
@@ -50,7 +50,10 @@ def multiply_add(spec: Spec, total: Variable, a: Expression, b: Expression) -> A
 
 START_PREFETCH = Declare(_AHEAD, field("ahead.next", ADDRESS))
 # Once in each turn of a loop.
-PREFETCH: list[Statement] = [sb_prefetch(_AHEAD), Assign(_AHEAD, _AHEAD + field("ahead.step"))]
+PREFETCH: list[Statement] = [
+    sb_prefetch_far(_AHEAD),
+    Assign(_AHEAD, _AHEAD + field("ahead.step")),
+]
 
 
 def split_k(spec: Spec) -> list[Statement]:

@@ -5,7 +5,7 @@ and compares the expression of every output with the spec's. The lengths, stride
 and edges are unknowns too. Memory outside the operands does not exist, so a stray access fails.
 """
 
-from gen.proof.broadcast import prove_broadcast, prove_paired, prove_sweep
+from gen.proof.broadcast import prove_broadcast, prove_direct, prove_paired, prove_sweep
 from gen.proof.dot import prove_dot
 from gen.proof.schedule import prove_schedule
 from gen.proof.stencil import prove_stencil
@@ -16,6 +16,7 @@ from gen.proof.trials import Kernel
 __all__ = [
     "Kernel",
     "prove_broadcast",
+    "prove_direct",
     "prove_dot",
     "prove_paired",
     "prove_schedule",

@@ -97,7 +97,7 @@ def prove_broadcast(
     """The operands go by tables, but for those named `in_panels`. With `direct`, a is rows as they
     lie. Of an unknown number of strips, only the one that a turn of their loop is at exists."""
     strip = 0 if strips == 1 else turn_of(STRIP, strips)
-    takes_passes = only_pauses or (strips == 1 and weights is FLOAT32)
+    takes_passes = only_pauses or (not direct and strips == 1 and weights is FLOAT32)
     size = tile.rows * tile.columns
     vectors, last = tile.columns // isa.width, _edge(isa)
     scope = {n: Pointer(n, dict(enumerate(v))) for n, v in schedule.chain_tables(spec).items()}
@@ -214,6 +214,10 @@ def prove_broadcast(
 def prove_sweep(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel) -> None:
     strips = unknown("strips")
     prove_broadcast(spec, isa, tile, kernel, strips=strips, extensions=(), only_pauses=True)
+
+
+def prove_direct(spec: Spec, isa: Isa, tile: Tile, kernel: Kernel) -> None:
+    prove_broadcast(spec, isa, tile, kernel, in_panels="b", direct=True)
 
 
 def prove_paired(

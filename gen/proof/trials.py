@@ -69,7 +69,8 @@ def run_tile(spec: Spec, isa: Isa, kernel: Kernel, scope: dict[str, Any], **fiel
     """`fields` are the tile's."""
     unset = dict.fromkeys(("out", "resume", "pause", "saved", "residual"), NULL)
     clear = dict.fromkeys(("extended", *ACTIVATIONS), 0)
-    hints = {"ahead.next": 0, "ahead.step": unknown("step")}
+    each_chain = Pointer("ahead_of_chain", dict.fromkeys(range(spec.lanes), 0))
+    hints = {"ahead.next": 0, "ahead.step": unknown("step"), "ahead_of_chain": each_chain}
     given = STRIDES | unset | clear | hints | fields
     scope = scope | {f"tile->{name}": value for name, value in given.items()}
     Evaluator(scope, isa.width, spec.lanes).call(kernel)

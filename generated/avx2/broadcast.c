@@ -879,13 +879,13 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -913,7 +913,7 @@ static void broadcast_3x8_avx2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1039,13 +1039,13 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -1083,7 +1083,7 @@ static void broadcast_3x16_avx2(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1249,19 +1249,19 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
     }
   }
 
@@ -1309,7 +1309,7 @@ static void broadcast_3x24_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1512,15 +1512,15 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1552,7 +1552,7 @@ static void broadcast_4x8_avx2(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1694,15 +1694,15 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1747,7 +1747,7 @@ static void broadcast_4x16_avx2(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1941,23 +1941,23 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -2015,7 +2015,7 @@ static void broadcast_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2258,23 +2258,23 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -2332,7 +2332,7 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2548,7 +2548,7 @@ static void broadcast_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 16, vec_canonical(a3b2), last);
 }
 
-static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
+static void broadcast_a_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const size_t extended = tile->extended;
@@ -2556,7 +2556,7 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
-  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
 
   /* Every chain, unless this is a pass over one. */
   _Alignas(vec) float stack[288];
@@ -2576,23 +2576,23 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -2629,8 +2629,8 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   if (steps + extended > 0) {
     for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 8;
+        const float *a_term = a + p * 8;
+        const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2650,7 +2650,7 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
         a3b2 = vec_fma(av3, bv2, a3b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2671,8 +2671,8 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
       }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[a_tail + (p - body)];
-        const size_t b_offset = (b_tail + (p - body)) * 8;
+        const float *a_term = a + (a_tail + (p - body)) * 8;
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -2746,8 +2746,8 @@ static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[a_tail + (p - body)];
-    const size_t b_offset = (b_tail + (p - body)) * 8;
+    const float *a_term = a + (a_tail + (p - body)) * 8;
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -2882,23 +2882,23 @@ static void pass_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -2955,7 +2955,7 @@ static void pass_ab_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma(av3, bv0, a3b0);
     a3b1 = vec_fma(av3, bv1, a3b1);
     a3b2 = vec_fma(av3, bv2, a3b2);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -3185,23 +3185,23 @@ static void pass_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -3258,7 +3258,7 @@ static void pass_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
     a3b0 = vec_fma(av3, bv0, a3b0);
     a3b1 = vec_fma(av3, bv1, a3b1);
     a3b2 = vec_fma(av3, bv2, a3b2);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -4134,6 +4134,1041 @@ static void sweep_4x24_avx2(const sb_broadcast_tile *tile) {
   }
 }
 
+static void broadcast_b_panels_3x16_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[144];
+  float *saved = stack;
+  size_t saved_stride = 48;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 24);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 40);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 40, a2b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a1b0 = vec_add(vec_load(top + 16), a1b0);
+        a1b1 = vec_add(vec_load(top + 24), a1b1);
+        a2b0 = vec_add(vec_load(top + 32), a2b0);
+        a2b1 = vec_add(vec_load(top + 40), a2b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 40, a2b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 8, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 8, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 8, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 8, vec_canonical(a2b1), last);
+}
+
+static void broadcast_b_panels_3x24_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[216];
+  float *saved = stack;
+  size_t saved_stride = 72;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 32), a1b1);
+        a1b2 = vec_add(vec_load(top + 40), a1b2);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 56), a2b1);
+        a2b2 = vec_add(vec_load(top + 64), a2b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 16, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store_first(out0 + 16, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 8, vec_canonical(a1b1));
+  vec_store_first(out1 + 16, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 8, vec_canonical(a2b1));
+  vec_store_first(out2 + 16, vec_canonical(a2b2), last);
+}
+
+static void broadcast_b_panels_4x16_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a1b0 = vec_load(resume + 16);
+    a1b1 = vec_load(resume + 24);
+    a2b0 = vec_load(resume + 32);
+    a2b1 = vec_load(resume + 40);
+    a3b0 = vec_load(resume + 48);
+    a3b1 = vec_load(resume + 56);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a1b0);
+        vec_store(pause + 24, a1b1);
+        vec_store(pause + 32, a2b0);
+        vec_store(pause + 40, a2b1);
+        vec_store(pause + 48, a3b0);
+        vec_store(pause + 56, a3b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a1b0 = vec_add(vec_load(top + 16), a1b0);
+        a1b1 = vec_add(vec_load(top + 24), a1b1);
+        a2b0 = vec_add(vec_load(top + 32), a2b0);
+        a2b1 = vec_add(vec_load(top + 40), a2b1);
+        a3b0 = vec_add(vec_load(top + 48), a3b0);
+        a3b1 = vec_add(vec_load(top + 56), a3b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a1b0);
+        vec_store(top + 24, a1b1);
+        vec_store(top + 32, a2b0);
+        vec_store(top + 40, a2b1);
+        vec_store(top + 48, a3b0);
+        vec_store(top + 56, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 8, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 8, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 8, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 8, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 8, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 8, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 8, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 8, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 8, vec_canonical(a3b1), last);
+}
+
+static void broadcast_b_panels_4x24_avx2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 8);
+    a0b2 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 32);
+    a1b2 = vec_load(resume + 40);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 56);
+    a2b2 = vec_load(resume + 64);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 80);
+    a3b2 = vec_load(resume + 88);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 8, a0b1);
+        vec_store(pause + 16, a0b2);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 32, a1b1);
+        vec_store(pause + 40, a1b2);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 56, a2b1);
+        vec_store(pause + 64, a2b2);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 80, a3b1);
+        vec_store(pause + 88, a3b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 8;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 8), a0b1);
+        a0b2 = vec_add(vec_load(top + 16), a0b2);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 32), a1b1);
+        a1b2 = vec_add(vec_load(top + 40), a1b2);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 56), a2b1);
+        a2b2 = vec_add(vec_load(top + 64), a2b2);
+        a3b0 = vec_add(vec_load(top + 72), a3b0);
+        a3b1 = vec_add(vec_load(top + 80), a3b1);
+        a3b2 = vec_add(vec_load(top + 88), a3b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 8, a0b1);
+        vec_store(top + 16, a0b2);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 32, a1b1);
+        vec_store(top + 40, a1b2);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 56, a2b1);
+        vec_store(top + 64, a2b2);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 80, a3b1);
+        vec_store(top + 88, a3b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 8;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 8);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 16, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 8));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 8));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 8, vec_canonical(a0b1));
+  vec_store_first(out0 + 16, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 8, vec_canonical(a1b1));
+  vec_store_first(out1 + 16, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 8, vec_canonical(a2b1));
+  vec_store_first(out2 + 16, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 8, vec_canonical(a3b1));
+  vec_store_first(out3 + 16, vec_canonical(a3b2), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
     broadcast_1x8_avx2, broadcast_1x16_avx2, broadcast_1x24_avx2,
     broadcast_2x8_avx2, broadcast_2x16_avx2, broadcast_2x24_avx2,
@@ -4142,5 +5177,12 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx2[] = {
-    broadcast_ab_panels_4x24_avx2, broadcast_b_panels_4x24_avx2, pass_ab_panels_4x24_avx2, pass_b_panels_4x24_avx2, broadcast_row_1x48_avx2, broadcast_row_b_panels_1x48_avx2, sweep_row_1x48_avx2, sweep_1x24_avx2, sweep_2x24_avx2, sweep_3x24_avx2, sweep_4x24_avx2,
+    broadcast_ab_panels_4x24_avx2, broadcast_a_panels_4x24_avx2, pass_ab_panels_4x24_avx2, pass_b_panels_4x24_avx2, broadcast_row_1x48_avx2, broadcast_row_b_panels_1x48_avx2, sweep_row_1x48_avx2, sweep_1x24_avx2, sweep_2x24_avx2, sweep_3x24_avx2, sweep_4x24_avx2,
+};
+
+sb_broadcast_kernel *const sb_b_in_panels_kernels_avx2[] = {
+ NULL, NULL, NULL,
+ NULL, NULL, NULL,
+ NULL, broadcast_b_panels_3x16_avx2, broadcast_b_panels_3x24_avx2,
+ NULL, broadcast_b_panels_4x16_avx2, broadcast_b_panels_4x24_avx2,
 };

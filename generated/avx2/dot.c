@@ -123,6 +123,10 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -144,7 +148,7 @@ static void dot_4x2_avx2(const sb_dot_tile *tile) {
     x1w3 = vec_load(resume + 56);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + p);
     const vec xv1 = vec_load(x1 + p);
@@ -238,6 +242,11 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -267,7 +276,7 @@ static void dot_4x3_avx2(const sb_dot_tile *tile) {
     x2w3 = vec_load(resume + 88);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + p);
     const vec xv1 = vec_load(x1 + p);
@@ -446,6 +455,10 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -455,7 +468,7 @@ static void dot_1x2_avx2(const sb_dot_tile *tile) {
     x1w0 = vec_load(resume + 8);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + p);
     const vec xv1 = vec_load(x1 + p);
@@ -517,6 +530,11 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -528,7 +546,7 @@ static void dot_1x3_avx2(const sb_dot_tile *tile) {
     x2w0 = vec_load(resume + 16);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + p);
     const vec xv1 = vec_load(x1 + p);

@@ -14,8 +14,8 @@ static void paired_tables_2x8_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -230,8 +230,8 @@ static void paired_tables_2x16_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -527,10 +527,10 @@ static void paired_tables_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -904,8 +904,8 @@ static void paired_direct_2x8_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -1120,8 +1120,8 @@ static void paired_direct_2x16_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -1417,10 +1417,10 @@ static void paired_direct_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -1795,8 +1795,8 @@ static void paired_extended_2x8_avx2(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 8 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2204,8 +2204,8 @@ static void paired_extended_2x16_avx2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 2 * tile->out_stride) + tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -2767,10 +2767,10 @@ static void paired_extended_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 24 + 2 * tile->out_stride) + tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();

@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx2[];
 extern sb_broadcast_kernel *const sb_special_kernels_avx2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx2[];
+extern sb_broadcast_kernel *const sb_direct_kernels_avx2[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_avx2[];
 extern const sb_dot_strip sb_bfloat16_strips_avx2[];
 extern sb_broadcast_kernel *const sb_bfloat16_rows_avx2[];
 sb_widen_kernel sb_widen_rows_bfloat16_avx2;
@@ -48,11 +50,17 @@ const sb_kernels sb_kernels_avx2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx2,
+    .wide_vectors = 3,
+    .b_in_panels = sb_b_in_panels_kernels_avx2,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_avx2,
     .paired_rows = 2,
     .paired_vectors = 3,
     .paired = sb_paired_kernels_avx2,
+    .least_direct_rows = 2,
+    .direct_rows = 4,
+    .direct_vectors = 3,
+    .direct = sb_direct_kernels_avx2,
     .half_features = SB_CPU_F16C,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_avx2,

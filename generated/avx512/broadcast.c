@@ -2160,17 +2160,17 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
     }
   }
 
@@ -2206,7 +2206,7 @@ static void broadcast_5x16_avx512(const sb_broadcast_tile *tile) {
         a3b0 = vec_fma(av3, bv0, a3b0);
         const vec av4 = vec_broadcast(a_term[4]);
         a4b0 = vec_fma(av4, bv0, a4b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2364,27 +2364,27 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
     }
   }
 
@@ -2436,7 +2436,7 @@ static void broadcast_5x32_avx512(const sb_broadcast_tile *tile) {
         const vec av4 = vec_broadcast(a_term[4]);
         a4b0 = vec_fma(av4, bv0, a4b0);
         a4b1 = vec_fma(av4, bv1, a4b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2658,37 +2658,37 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
     }
   }
 
@@ -2756,7 +2756,7 @@ static void broadcast_5x48_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_fma(av4, bv0, a4b0);
         a4b1 = vec_fma(av4, bv1, a4b1);
         a4b2 = vec_fma(av4, bv2, a4b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3039,19 +3039,19 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
     }
   }
 
@@ -3091,7 +3091,7 @@ static void broadcast_6x16_avx512(const sb_broadcast_tile *tile) {
         a4b0 = vec_fma(av4, bv0, a4b0);
         const vec av5 = vec_broadcast(a_term[5]);
         a5b0 = vec_fma(av5, bv0, a5b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3265,31 +3265,31 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
     }
   }
 
@@ -3348,7 +3348,7 @@ static void broadcast_6x32_avx512(const sb_broadcast_tile *tile) {
         const vec av5 = vec_broadcast(a_term[5]);
         a5b0 = vec_fma(av5, bv0, a5b0);
         a5b1 = vec_fma(av5, bv1, a5b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3598,43 +3598,43 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
     }
   }
 
@@ -3712,7 +3712,7 @@ static void broadcast_6x48_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_fma(av5, bv0, a5b0);
         a5b1 = vec_fma(av5, bv1, a5b1);
         a5b2 = vec_fma(av5, bv2, a5b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4035,21 +4035,21 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
     }
   }
 
@@ -4093,7 +4093,7 @@ static void broadcast_7x16_avx512(const sb_broadcast_tile *tile) {
         a5b0 = vec_fma(av5, bv0, a5b0);
         const vec av6 = vec_broadcast(a_term[6]);
         a6b0 = vec_fma(av6, bv0, a6b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4283,35 +4283,35 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
     }
   }
 
@@ -4377,7 +4377,7 @@ static void broadcast_7x32_avx512(const sb_broadcast_tile *tile) {
         const vec av6 = vec_broadcast(a_term[6]);
         a6b0 = vec_fma(av6, bv0, a6b0);
         a6b1 = vec_fma(av6, bv1, a6b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4655,49 +4655,49 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
     }
   }
 
@@ -4785,7 +4785,7 @@ static void broadcast_7x48_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_fma(av6, bv0, a6b0);
         a6b1 = vec_fma(av6, bv1, a6b1);
         a6b2 = vec_fma(av6, bv2, a6b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -5148,23 +5148,23 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
     }
   }
 
@@ -5212,7 +5212,7 @@ static void broadcast_8x16_avx512(const sb_broadcast_tile *tile) {
         a6b0 = vec_fma(av6, bv0, a6b0);
         const vec av7 = vec_broadcast(a_term[7]);
         a7b0 = vec_fma(av7, bv0, a7b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -5418,39 +5418,39 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
     }
   }
 
@@ -5523,7 +5523,7 @@ static void broadcast_8x32_avx512(const sb_broadcast_tile *tile) {
         const vec av7 = vec_broadcast(a_term[7]);
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -5829,55 +5829,55 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
     }
   }
 
@@ -5975,7 +5975,7 @@ static void broadcast_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
         a7b2 = vec_fma(av7, bv2, a7b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -6378,55 +6378,55 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
     }
   }
 
@@ -6524,7 +6524,7 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
         a7b2 = vec_fma(av7, bv2, a7b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -6900,7 +6900,7 @@ static void broadcast_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   vec_store_first(out7 + 32, vec_canonical(a7b2), last);
 }
 
-static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+static void broadcast_a_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const size_t extended = tile->extended;
@@ -6908,7 +6908,7 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
-  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
 
   /* Every chain, unless this is a pass over one. */
   _Alignas(vec) float stack[1152];
@@ -6928,55 +6928,55 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
     }
   }
 
@@ -7037,8 +7037,8 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   if (steps + extended > 0) {
     for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 16;
+        const float *a_term = a + p * 16;
+        const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -7074,7 +7074,7 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
         a7b0 = vec_fma(av7, bv0, a7b0);
         a7b1 = vec_fma(av7, bv1, a7b1);
         a7b2 = vec_fma(av7, bv2, a7b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -7107,8 +7107,8 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
       }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[a_tail + (p - body)];
-        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const float *a_term = a + (a_tail + (p - body)) * 16;
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -7234,8 +7234,8 @@ static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[a_tail + (p - body)];
-    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const float *a_term = a + (a_tail + (p - body)) * 16;
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -7466,55 +7466,55 @@ static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
     }
   }
 
@@ -7611,7 +7611,7 @@ static void pass_ab_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_fma(av7, bv0, a7b0);
     a7b1 = vec_fma(av7, bv1, a7b1);
     a7b2 = vec_fma(av7, bv2, a7b2);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -8001,55 +8001,55 @@ static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + 32);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + tile->out_stride + 32);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride + 32);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride + 32);
-    sb_fetch(tile->out + 4 * tile->out_stride);
-    sb_fetch(tile->out + 4 * tile->out_stride + 16);
-    sb_fetch(tile->out + 4 * tile->out_stride + 32);
-    sb_fetch(tile->out + 5 * tile->out_stride);
-    sb_fetch(tile->out + 5 * tile->out_stride + 16);
-    sb_fetch(tile->out + 5 * tile->out_stride + 32);
-    sb_fetch(tile->out + 6 * tile->out_stride);
-    sb_fetch(tile->out + 6 * tile->out_stride + 16);
-    sb_fetch(tile->out + 6 * tile->out_stride + 32);
-    sb_fetch(tile->out + 7 * tile->out_stride);
-    sb_fetch(tile->out + 7 * tile->out_stride + 16);
-    sb_fetch(tile->out + 7 * tile->out_stride + 32);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + 32);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + tile->out_stride + 32);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 4 * tile->out_stride);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 4 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 5 * tile->out_stride);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 5 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 6 * tile->out_stride);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 6 * tile->out_stride + 32);
-      sb_fetch(tile->residual + 7 * tile->out_stride);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 7 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
     }
   }
 
@@ -8146,7 +8146,7 @@ static void pass_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
     a7b0 = vec_fma(av7, bv0, a7b0);
     a7b1 = vec_fma(av7, bv1, a7b1);
     a7b2 = vec_fma(av7, bv2, a7b2);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -9559,6 +9559,5327 @@ static void sweep_8x48_avx512(const sb_broadcast_tile *tile) {
   }
 }
 
+static void broadcast_b_panels_5x32_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[480];
+  float *saved = stack;
+  size_t saved_stride = 160;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a1b0 = vec_add(vec_load(top + 32), a1b0);
+        a1b1 = vec_add(vec_load(top + 48), a1b1);
+        a2b0 = vec_add(vec_load(top + 64), a2b0);
+        a2b1 = vec_add(vec_load(top + 80), a2b1);
+        a3b0 = vec_add(vec_load(top + 96), a3b0);
+        a3b1 = vec_add(vec_load(top + 112), a3b1);
+        a4b0 = vec_add(vec_load(top + 128), a4b0);
+        a4b1 = vec_add(vec_load(top + 144), a4b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 16, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 16, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 16, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 16, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 16, vec_canonical(a3b1), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store_first(out4 + 16, vec_canonical(a4b1), last);
+}
+
+static void broadcast_b_panels_5x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[720];
+  float *saved = stack;
+  size_t saved_stride = 240;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a1b0 = vec_add(vec_load(top + 48), a1b0);
+        a1b1 = vec_add(vec_load(top + 64), a1b1);
+        a1b2 = vec_add(vec_load(top + 80), a1b2);
+        a2b0 = vec_add(vec_load(top + 96), a2b0);
+        a2b1 = vec_add(vec_load(top + 112), a2b1);
+        a2b2 = vec_add(vec_load(top + 128), a2b2);
+        a3b0 = vec_add(vec_load(top + 144), a3b0);
+        a3b1 = vec_add(vec_load(top + 160), a3b1);
+        a3b2 = vec_add(vec_load(top + 176), a3b2);
+        a4b0 = vec_add(vec_load(top + 192), a4b0);
+        a4b1 = vec_add(vec_load(top + 208), a4b1);
+        a4b2 = vec_add(vec_load(top + 224), a4b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+}
+
+static void broadcast_b_panels_6x32_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[576];
+  float *saved = stack;
+  size_t saved_stride = 192;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a1b0 = vec_add(vec_load(top + 32), a1b0);
+        a1b1 = vec_add(vec_load(top + 48), a1b1);
+        a2b0 = vec_add(vec_load(top + 64), a2b0);
+        a2b1 = vec_add(vec_load(top + 80), a2b1);
+        a3b0 = vec_add(vec_load(top + 96), a3b0);
+        a3b1 = vec_add(vec_load(top + 112), a3b1);
+        a4b0 = vec_add(vec_load(top + 128), a4b0);
+        a4b1 = vec_add(vec_load(top + 144), a4b1);
+        a5b0 = vec_add(vec_load(top + 160), a5b0);
+        a5b1 = vec_add(vec_load(top + 176), a5b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 16, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 16, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 16, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 16, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 16, vec_canonical(a3b1), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store_first(out4 + 16, vec_canonical(a4b1), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store_first(out5 + 16, vec_canonical(a5b1), last);
+}
+
+static void broadcast_b_panels_6x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[864];
+  float *saved = stack;
+  size_t saved_stride = 288;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a1b0 = vec_add(vec_load(top + 48), a1b0);
+        a1b1 = vec_add(vec_load(top + 64), a1b1);
+        a1b2 = vec_add(vec_load(top + 80), a1b2);
+        a2b0 = vec_add(vec_load(top + 96), a2b0);
+        a2b1 = vec_add(vec_load(top + 112), a2b1);
+        a2b2 = vec_add(vec_load(top + 128), a2b2);
+        a3b0 = vec_add(vec_load(top + 144), a3b0);
+        a3b1 = vec_add(vec_load(top + 160), a3b1);
+        a3b2 = vec_add(vec_load(top + 176), a3b2);
+        a4b0 = vec_add(vec_load(top + 192), a4b0);
+        a4b1 = vec_add(vec_load(top + 208), a4b1);
+        a4b2 = vec_add(vec_load(top + 224), a4b2);
+        a5b0 = vec_add(vec_load(top + 240), a5b0);
+        a5b1 = vec_add(vec_load(top + 256), a5b1);
+        a5b2 = vec_add(vec_load(top + 272), a5b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+}
+
+static void broadcast_b_panels_7x32_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[672];
+  float *saved = stack;
+  size_t saved_stride = 224;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+    a6b0 = vec_load(resume + 192);
+    a6b1 = vec_load(resume + 208);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        vec_store(pause + 192, a6b0);
+        vec_store(pause + 208, a6b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a1b0 = vec_add(vec_load(top + 32), a1b0);
+        a1b1 = vec_add(vec_load(top + 48), a1b1);
+        a2b0 = vec_add(vec_load(top + 64), a2b0);
+        a2b1 = vec_add(vec_load(top + 80), a2b1);
+        a3b0 = vec_add(vec_load(top + 96), a3b0);
+        a3b1 = vec_add(vec_load(top + 112), a3b1);
+        a4b0 = vec_add(vec_load(top + 128), a4b0);
+        a4b1 = vec_add(vec_load(top + 144), a4b1);
+        a5b0 = vec_add(vec_load(top + 160), a5b0);
+        a5b1 = vec_add(vec_load(top + 176), a5b1);
+        a6b0 = vec_add(vec_load(top + 192), a6b0);
+        a6b1 = vec_add(vec_load(top + 208), a6b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        vec_store(top + 192, a6b0);
+        vec_store(top + 208, a6b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 16, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load_first(tile->residual + 6 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 16, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 16, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 16, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 16, vec_canonical(a3b1), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store_first(out4 + 16, vec_canonical(a4b1), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store_first(out5 + 16, vec_canonical(a5b1), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store_first(out6 + 16, vec_canonical(a6b1), last);
+}
+
+static void broadcast_b_panels_7x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1008];
+  float *saved = stack;
+  size_t saved_stride = 336;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a6b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a1b0 = vec_add(vec_load(top + 48), a1b0);
+        a1b1 = vec_add(vec_load(top + 64), a1b1);
+        a1b2 = vec_add(vec_load(top + 80), a1b2);
+        a2b0 = vec_add(vec_load(top + 96), a2b0);
+        a2b1 = vec_add(vec_load(top + 112), a2b1);
+        a2b2 = vec_add(vec_load(top + 128), a2b2);
+        a3b0 = vec_add(vec_load(top + 144), a3b0);
+        a3b1 = vec_add(vec_load(top + 160), a3b1);
+        a3b2 = vec_add(vec_load(top + 176), a3b2);
+        a4b0 = vec_add(vec_load(top + 192), a4b0);
+        a4b1 = vec_add(vec_load(top + 208), a4b1);
+        a4b2 = vec_add(vec_load(top + 224), a4b2);
+        a5b0 = vec_add(vec_load(top + 240), a5b0);
+        a5b1 = vec_add(vec_load(top + 256), a5b1);
+        a5b2 = vec_add(vec_load(top + 272), a5b2);
+        a6b0 = vec_add(vec_load(top + 288), a6b0);
+        a6b1 = vec_add(vec_load(top + 304), a6b1);
+        a6b2 = vec_add(vec_load(top + 320), a6b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    a6b2 = vec_add(a6b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    a6b2 = vec_add(a6b2, bias6);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store(out6 + 16, vec_canonical(a6b1));
+  vec_store_first(out6 + 32, vec_canonical(a6b2), last);
+}
+
+static void broadcast_b_panels_8x32_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[768];
+  float *saved = stack;
+  size_t saved_stride = 256;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a7b0 = vec_zero();
+  vec a7b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a1b0 = vec_load(resume + 32);
+    a1b1 = vec_load(resume + 48);
+    a2b0 = vec_load(resume + 64);
+    a2b1 = vec_load(resume + 80);
+    a3b0 = vec_load(resume + 96);
+    a3b1 = vec_load(resume + 112);
+    a4b0 = vec_load(resume + 128);
+    a4b1 = vec_load(resume + 144);
+    a5b0 = vec_load(resume + 160);
+    a5b1 = vec_load(resume + 176);
+    a6b0 = vec_load(resume + 192);
+    a6b1 = vec_load(resume + 208);
+    a7b0 = vec_load(resume + 224);
+    a7b1 = vec_load(resume + 240);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a1b0);
+        vec_store(pause + 48, a1b1);
+        vec_store(pause + 64, a2b0);
+        vec_store(pause + 80, a2b1);
+        vec_store(pause + 96, a3b0);
+        vec_store(pause + 112, a3b1);
+        vec_store(pause + 128, a4b0);
+        vec_store(pause + 144, a4b1);
+        vec_store(pause + 160, a5b0);
+        vec_store(pause + 176, a5b1);
+        vec_store(pause + 192, a6b0);
+        vec_store(pause + 208, a6b1);
+        vec_store(pause + 224, a7b0);
+        vec_store(pause + 240, a7b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a1b0 = vec_add(vec_load(top + 32), a1b0);
+        a1b1 = vec_add(vec_load(top + 48), a1b1);
+        a2b0 = vec_add(vec_load(top + 64), a2b0);
+        a2b1 = vec_add(vec_load(top + 80), a2b1);
+        a3b0 = vec_add(vec_load(top + 96), a3b0);
+        a3b1 = vec_add(vec_load(top + 112), a3b1);
+        a4b0 = vec_add(vec_load(top + 128), a4b0);
+        a4b1 = vec_add(vec_load(top + 144), a4b1);
+        a5b0 = vec_add(vec_load(top + 160), a5b0);
+        a5b1 = vec_add(vec_load(top + 176), a5b1);
+        a6b0 = vec_add(vec_load(top + 192), a6b0);
+        a6b1 = vec_add(vec_load(top + 208), a6b1);
+        a7b0 = vec_add(vec_load(top + 224), a7b0);
+        a7b1 = vec_add(vec_load(top + 240), a7b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a1b0);
+        vec_store(top + 48, a1b1);
+        vec_store(top + 64, a2b0);
+        vec_store(top + 80, a2b1);
+        vec_store(top + 96, a3b0);
+        vec_store(top + 112, a3b1);
+        vec_store(top + 128, a4b0);
+        vec_store(top + 144, a4b1);
+        vec_store(top + 160, a5b0);
+        vec_store(top + 176, a5b1);
+        vec_store(top + 192, a6b0);
+        vec_store(top + 208, a6b1);
+        vec_store(top + 224, a7b0);
+        vec_store(top + 240, a7b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    a7b0 = vec_add(a7b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 16, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    a7b1 = vec_add(a7b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    const vec bias7 = vec_broadcast(tile->row_bias[7]);
+    a7b0 = vec_add(a7b0, bias7);
+    a7b1 = vec_add(a7b1, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 16, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 16, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 16, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 16, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load_first(tile->residual + 4 * tile->out_stride + 16, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load_first(tile->residual + 5 * tile->out_stride + 16, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load_first(tile->residual + 6 * tile->out_stride + 16, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load_first(tile->residual + 7 * tile->out_stride + 16, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  float *out7 = tile->out + 7 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 16, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 16, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 16, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 16, vec_canonical(a3b1), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store_first(out4 + 16, vec_canonical(a4b1), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store_first(out5 + 16, vec_canonical(a5b1), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store_first(out6 + 16, vec_canonical(a6b1), last);
+  vec_store(out7, vec_canonical(a7b0));
+  vec_store_first(out7 + 16, vec_canonical(a7b1), last);
+}
+
+static void broadcast_b_panels_8x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1152];
+  float *saved = stack;
+  size_t saved_stride = 384;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 6 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 7 * tile->out_stride + 32);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 6 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 7 * tile->out_stride + 32);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a6b0 = vec_zero();
+  vec a6b1 = vec_zero();
+  vec a6b2 = vec_zero();
+  vec a7b0 = vec_zero();
+  vec a7b1 = vec_zero();
+  vec a7b2 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a1b0 = vec_load(resume + 48);
+    a1b1 = vec_load(resume + 64);
+    a1b2 = vec_load(resume + 80);
+    a2b0 = vec_load(resume + 96);
+    a2b1 = vec_load(resume + 112);
+    a2b2 = vec_load(resume + 128);
+    a3b0 = vec_load(resume + 144);
+    a3b1 = vec_load(resume + 160);
+    a3b2 = vec_load(resume + 176);
+    a4b0 = vec_load(resume + 192);
+    a4b1 = vec_load(resume + 208);
+    a4b2 = vec_load(resume + 224);
+    a5b0 = vec_load(resume + 240);
+    a5b1 = vec_load(resume + 256);
+    a5b2 = vec_load(resume + 272);
+    a6b0 = vec_load(resume + 288);
+    a6b1 = vec_load(resume + 304);
+    a6b2 = vec_load(resume + 320);
+    a7b0 = vec_load(resume + 336);
+    a7b1 = vec_load(resume + 352);
+    a7b2 = vec_load(resume + 368);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a1b0);
+        vec_store(pause + 64, a1b1);
+        vec_store(pause + 80, a1b2);
+        vec_store(pause + 96, a2b0);
+        vec_store(pause + 112, a2b1);
+        vec_store(pause + 128, a2b2);
+        vec_store(pause + 144, a3b0);
+        vec_store(pause + 160, a3b1);
+        vec_store(pause + 176, a3b2);
+        vec_store(pause + 192, a4b0);
+        vec_store(pause + 208, a4b1);
+        vec_store(pause + 224, a4b2);
+        vec_store(pause + 240, a5b0);
+        vec_store(pause + 256, a5b1);
+        vec_store(pause + 272, a5b2);
+        vec_store(pause + 288, a6b0);
+        vec_store(pause + 304, a6b1);
+        vec_store(pause + 320, a6b2);
+        vec_store(pause + 336, a7b0);
+        vec_store(pause + 352, a7b1);
+        vec_store(pause + 368, a7b2);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        const vec av6 = vec_broadcast(a_term[6]);
+        a6b0 = vec_fma(av6, bv0, a6b0);
+        a6b1 = vec_fma(av6, bv1, a6b1);
+        a6b2 = vec_fma(av6, bv2, a6b2);
+        const vec av7 = vec_broadcast(a_term[7]);
+        a7b0 = vec_fma(av7, bv0, a7b0);
+        a7b1 = vec_fma(av7, bv1, a7b1);
+        a7b2 = vec_fma(av7, bv2, a7b2);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a1b0 = vec_add(vec_load(top + 48), a1b0);
+        a1b1 = vec_add(vec_load(top + 64), a1b1);
+        a1b2 = vec_add(vec_load(top + 80), a1b2);
+        a2b0 = vec_add(vec_load(top + 96), a2b0);
+        a2b1 = vec_add(vec_load(top + 112), a2b1);
+        a2b2 = vec_add(vec_load(top + 128), a2b2);
+        a3b0 = vec_add(vec_load(top + 144), a3b0);
+        a3b1 = vec_add(vec_load(top + 160), a3b1);
+        a3b2 = vec_add(vec_load(top + 176), a3b2);
+        a4b0 = vec_add(vec_load(top + 192), a4b0);
+        a4b1 = vec_add(vec_load(top + 208), a4b1);
+        a4b2 = vec_add(vec_load(top + 224), a4b2);
+        a5b0 = vec_add(vec_load(top + 240), a5b0);
+        a5b1 = vec_add(vec_load(top + 256), a5b1);
+        a5b2 = vec_add(vec_load(top + 272), a5b2);
+        a6b0 = vec_add(vec_load(top + 288), a6b0);
+        a6b1 = vec_add(vec_load(top + 304), a6b1);
+        a6b2 = vec_add(vec_load(top + 320), a6b2);
+        a7b0 = vec_add(vec_load(top + 336), a7b0);
+        a7b1 = vec_add(vec_load(top + 352), a7b1);
+        a7b2 = vec_add(vec_load(top + 368), a7b2);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a1b0);
+        vec_store(top + 64, a1b1);
+        vec_store(top + 80, a1b2);
+        vec_store(top + 96, a2b0);
+        vec_store(top + 112, a2b1);
+        vec_store(top + 128, a2b2);
+        vec_store(top + 144, a3b0);
+        vec_store(top + 160, a3b1);
+        vec_store(top + 176, a3b2);
+        vec_store(top + 192, a4b0);
+        vec_store(top + 208, a4b1);
+        vec_store(top + 224, a4b2);
+        vec_store(top + 240, a5b0);
+        vec_store(top + 256, a5b1);
+        vec_store(top + 272, a5b2);
+        vec_store(top + 288, a6b0);
+        vec_store(top + 304, a6b1);
+        vec_store(top + 320, a6b2);
+        vec_store(top + 336, a7b0);
+        vec_store(top + 352, a7b1);
+        vec_store(top + 368, a7b2);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a6b0 = vec_zero();
+        a6b1 = vec_zero();
+        a6b2 = vec_zero();
+        a7b0 = vec_zero();
+        a7b1 = vec_zero();
+        a7b2 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    const vec av6 = vec_broadcast(a_term[6]);
+    a6b0 = vec_fma(av6, bv0, a6b0);
+    a6b1 = vec_fma(av6, bv1, a6b1);
+    a6b2 = vec_fma(av6, bv2, a6b2);
+    const vec av7 = vec_broadcast(a_term[7]);
+    a7b0 = vec_fma(av7, bv0, a7b0);
+    a7b1 = vec_fma(av7, bv1, a7b1);
+    a7b2 = vec_fma(av7, bv2, a7b2);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    a6b0 = vec_add(a6b0, bias0);
+    a7b0 = vec_add(a7b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    a6b1 = vec_add(a6b1, bias1);
+    a7b1 = vec_add(a7b1, bias1);
+    const vec bias2 = vec_load_first(tile->column_bias + 32, last);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    a6b2 = vec_add(a6b2, bias2);
+    a7b2 = vec_add(a7b2, bias2);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    const vec bias6 = vec_broadcast(tile->row_bias[6]);
+    a6b0 = vec_add(a6b0, bias6);
+    a6b1 = vec_add(a6b1, bias6);
+    a6b2 = vec_add(a6b2, bias6);
+    const vec bias7 = vec_broadcast(tile->row_bias[7]);
+    a7b0 = vec_add(a7b0, bias7);
+    a7b1 = vec_add(a7b1, bias7);
+    a7b2 = vec_add(a7b2, bias7);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load_first(tile->residual + 32, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + 32, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + 32, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + 32, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load_first(tile->residual + 4 * tile->out_stride + 32, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load_first(tile->residual + 5 * tile->out_stride + 32, last));
+    a6b0 = vec_add(a6b0, vec_load(tile->residual + 6 * tile->out_stride));
+    a6b1 = vec_add(a6b1, vec_load(tile->residual + 6 * tile->out_stride + 16));
+    a6b2 = vec_add(a6b2, vec_load_first(tile->residual + 6 * tile->out_stride + 32, last));
+    a7b0 = vec_add(a7b0, vec_load(tile->residual + 7 * tile->out_stride));
+    a7b1 = vec_add(a7b1, vec_load(tile->residual + 7 * tile->out_stride + 16));
+    a7b2 = vec_add(a7b2, vec_load_first(tile->residual + 7 * tile->out_stride + 32, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a6b0 = apply_relu(a6b0);
+    a6b1 = apply_relu(a6b1);
+    a6b2 = apply_relu(a6b2);
+    a7b0 = apply_relu(a7b0);
+    a7b1 = apply_relu(a7b1);
+    a7b2 = apply_relu(a7b2);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a6b0 = apply_relu6(a6b0);
+    a6b1 = apply_relu6(a6b1);
+    a6b2 = apply_relu6(a6b2);
+    a7b0 = apply_relu6(a7b0);
+    a7b1 = apply_relu6(a7b1);
+    a7b2 = apply_relu6(a7b2);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  float *out6 = tile->out + 6 * tile->out_stride;
+  float *out7 = tile->out + 7 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store_first(out4 + 32, vec_canonical(a4b2), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store_first(out5 + 32, vec_canonical(a5b2), last);
+  vec_store(out6, vec_canonical(a6b0));
+  vec_store(out6 + 16, vec_canonical(a6b1));
+  vec_store_first(out6 + 32, vec_canonical(a6b2), last);
+  vec_store(out7, vec_canonical(a7b0));
+  vec_store(out7 + 16, vec_canonical(a7b1));
+  vec_store_first(out7 + 32, vec_canonical(a7b2), last);
+}
+
+static void broadcast_b_panels_1x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[192];
+  float *saved = stack;
+  size_t saved_stride = 64;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+}
+
+static void broadcast_b_panels_2x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[384];
+  float *saved = stack;
+  size_t saved_stride = 128;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+    a1b0 = vec_load(resume + 64);
+    a1b1 = vec_load(resume + 80);
+    a1b2 = vec_load(resume + 96);
+    a1b3 = vec_load(resume + 112);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        vec_store(pause + 64, a1b0);
+        vec_store(pause + 80, a1b1);
+        vec_store(pause + 96, a1b2);
+        vec_store(pause + 112, a1b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+        a1b0 = vec_add(vec_load(top + 64), a1b0);
+        a1b1 = vec_add(vec_load(top + 80), a1b1);
+        a1b2 = vec_add(vec_load(top + 96), a1b2);
+        a1b3 = vec_add(vec_load(top + 112), a1b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        vec_store(top + 64, a1b0);
+        vec_store(top + 80, a1b1);
+        vec_store(top + 96, a1b2);
+        vec_store(top + 112, a1b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    a1b3 = vec_fma(av1, bv3, a1b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 32));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store(out1 + 32, vec_canonical(a1b2));
+  vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+}
+
+static void broadcast_b_panels_3x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[576];
+  float *saved = stack;
+  size_t saved_stride = 192;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+    a1b0 = vec_load(resume + 64);
+    a1b1 = vec_load(resume + 80);
+    a1b2 = vec_load(resume + 96);
+    a1b3 = vec_load(resume + 112);
+    a2b0 = vec_load(resume + 128);
+    a2b1 = vec_load(resume + 144);
+    a2b2 = vec_load(resume + 160);
+    a2b3 = vec_load(resume + 176);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        vec_store(pause + 64, a1b0);
+        vec_store(pause + 80, a1b1);
+        vec_store(pause + 96, a1b2);
+        vec_store(pause + 112, a1b3);
+        vec_store(pause + 128, a2b0);
+        vec_store(pause + 144, a2b1);
+        vec_store(pause + 160, a2b2);
+        vec_store(pause + 176, a2b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+        a1b0 = vec_add(vec_load(top + 64), a1b0);
+        a1b1 = vec_add(vec_load(top + 80), a1b1);
+        a1b2 = vec_add(vec_load(top + 96), a1b2);
+        a1b3 = vec_add(vec_load(top + 112), a1b3);
+        a2b0 = vec_add(vec_load(top + 128), a2b0);
+        a2b1 = vec_add(vec_load(top + 144), a2b1);
+        a2b2 = vec_add(vec_load(top + 160), a2b2);
+        a2b3 = vec_add(vec_load(top + 176), a2b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        vec_store(top + 64, a1b0);
+        vec_store(top + 80, a1b1);
+        vec_store(top + 96, a1b2);
+        vec_store(top + 112, a1b3);
+        vec_store(top + 128, a2b0);
+        vec_store(top + 144, a2b1);
+        vec_store(top + 160, a2b2);
+        vec_store(top + 176, a2b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    a1b3 = vec_fma(av1, bv3, a1b3);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    a2b3 = vec_fma(av2, bv3, a2b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 32));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 48, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 32));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store(out1 + 32, vec_canonical(a1b2));
+  vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store(out2 + 32, vec_canonical(a2b2));
+  vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+}
+
+static void broadcast_b_panels_4x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[768];
+  float *saved = stack;
+  size_t saved_stride = 256;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+    a1b0 = vec_load(resume + 64);
+    a1b1 = vec_load(resume + 80);
+    a1b2 = vec_load(resume + 96);
+    a1b3 = vec_load(resume + 112);
+    a2b0 = vec_load(resume + 128);
+    a2b1 = vec_load(resume + 144);
+    a2b2 = vec_load(resume + 160);
+    a2b3 = vec_load(resume + 176);
+    a3b0 = vec_load(resume + 192);
+    a3b1 = vec_load(resume + 208);
+    a3b2 = vec_load(resume + 224);
+    a3b3 = vec_load(resume + 240);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        vec_store(pause + 64, a1b0);
+        vec_store(pause + 80, a1b1);
+        vec_store(pause + 96, a1b2);
+        vec_store(pause + 112, a1b3);
+        vec_store(pause + 128, a2b0);
+        vec_store(pause + 144, a2b1);
+        vec_store(pause + 160, a2b2);
+        vec_store(pause + 176, a2b3);
+        vec_store(pause + 192, a3b0);
+        vec_store(pause + 208, a3b1);
+        vec_store(pause + 224, a3b2);
+        vec_store(pause + 240, a3b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+        a1b0 = vec_add(vec_load(top + 64), a1b0);
+        a1b1 = vec_add(vec_load(top + 80), a1b1);
+        a1b2 = vec_add(vec_load(top + 96), a1b2);
+        a1b3 = vec_add(vec_load(top + 112), a1b3);
+        a2b0 = vec_add(vec_load(top + 128), a2b0);
+        a2b1 = vec_add(vec_load(top + 144), a2b1);
+        a2b2 = vec_add(vec_load(top + 160), a2b2);
+        a2b3 = vec_add(vec_load(top + 176), a2b3);
+        a3b0 = vec_add(vec_load(top + 192), a3b0);
+        a3b1 = vec_add(vec_load(top + 208), a3b1);
+        a3b2 = vec_add(vec_load(top + 224), a3b2);
+        a3b3 = vec_add(vec_load(top + 240), a3b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        vec_store(top + 64, a1b0);
+        vec_store(top + 80, a1b1);
+        vec_store(top + 96, a1b2);
+        vec_store(top + 112, a1b3);
+        vec_store(top + 128, a2b0);
+        vec_store(top + 144, a2b1);
+        vec_store(top + 160, a2b2);
+        vec_store(top + 176, a2b3);
+        vec_store(top + 192, a3b0);
+        vec_store(top + 208, a3b1);
+        vec_store(top + 224, a3b2);
+        vec_store(top + 240, a3b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    a1b3 = vec_fma(av1, bv3, a1b3);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    a2b3 = vec_fma(av2, bv3, a2b3);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    a3b3 = vec_fma(av3, bv3, a3b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 32));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 48, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 32));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 48, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 32));
+    a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store(out1 + 32, vec_canonical(a1b2));
+  vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store(out2 + 32, vec_canonical(a2b2));
+  vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store(out3 + 32, vec_canonical(a3b2));
+  vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+}
+
+static void broadcast_b_panels_5x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[960];
+  float *saved = stack;
+  size_t saved_stride = 320;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + 48);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + tile->out_stride + 48);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 48);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 48);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 48);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + 48);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 48);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a4b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+    a1b0 = vec_load(resume + 64);
+    a1b1 = vec_load(resume + 80);
+    a1b2 = vec_load(resume + 96);
+    a1b3 = vec_load(resume + 112);
+    a2b0 = vec_load(resume + 128);
+    a2b1 = vec_load(resume + 144);
+    a2b2 = vec_load(resume + 160);
+    a2b3 = vec_load(resume + 176);
+    a3b0 = vec_load(resume + 192);
+    a3b1 = vec_load(resume + 208);
+    a3b2 = vec_load(resume + 224);
+    a3b3 = vec_load(resume + 240);
+    a4b0 = vec_load(resume + 256);
+    a4b1 = vec_load(resume + 272);
+    a4b2 = vec_load(resume + 288);
+    a4b3 = vec_load(resume + 304);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        a4b3 = vec_fma(av4, bv3, a4b3);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        vec_store(pause + 64, a1b0);
+        vec_store(pause + 80, a1b1);
+        vec_store(pause + 96, a1b2);
+        vec_store(pause + 112, a1b3);
+        vec_store(pause + 128, a2b0);
+        vec_store(pause + 144, a2b1);
+        vec_store(pause + 160, a2b2);
+        vec_store(pause + 176, a2b3);
+        vec_store(pause + 192, a3b0);
+        vec_store(pause + 208, a3b1);
+        vec_store(pause + 224, a3b2);
+        vec_store(pause + 240, a3b3);
+        vec_store(pause + 256, a4b0);
+        vec_store(pause + 272, a4b1);
+        vec_store(pause + 288, a4b2);
+        vec_store(pause + 304, a4b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        a4b3 = vec_fma(av4, bv3, a4b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+        a1b0 = vec_add(vec_load(top + 64), a1b0);
+        a1b1 = vec_add(vec_load(top + 80), a1b1);
+        a1b2 = vec_add(vec_load(top + 96), a1b2);
+        a1b3 = vec_add(vec_load(top + 112), a1b3);
+        a2b0 = vec_add(vec_load(top + 128), a2b0);
+        a2b1 = vec_add(vec_load(top + 144), a2b1);
+        a2b2 = vec_add(vec_load(top + 160), a2b2);
+        a2b3 = vec_add(vec_load(top + 176), a2b3);
+        a3b0 = vec_add(vec_load(top + 192), a3b0);
+        a3b1 = vec_add(vec_load(top + 208), a3b1);
+        a3b2 = vec_add(vec_load(top + 224), a3b2);
+        a3b3 = vec_add(vec_load(top + 240), a3b3);
+        a4b0 = vec_add(vec_load(top + 256), a4b0);
+        a4b1 = vec_add(vec_load(top + 272), a4b1);
+        a4b2 = vec_add(vec_load(top + 288), a4b2);
+        a4b3 = vec_add(vec_load(top + 304), a4b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        vec_store(top + 64, a1b0);
+        vec_store(top + 80, a1b1);
+        vec_store(top + 96, a1b2);
+        vec_store(top + 112, a1b3);
+        vec_store(top + 128, a2b0);
+        vec_store(top + 144, a2b1);
+        vec_store(top + 160, a2b2);
+        vec_store(top + 176, a2b3);
+        vec_store(top + 192, a3b0);
+        vec_store(top + 208, a3b1);
+        vec_store(top + 224, a3b2);
+        vec_store(top + 240, a3b3);
+        vec_store(top + 256, a4b0);
+        vec_store(top + 272, a4b1);
+        vec_store(top + 288, a4b2);
+        vec_store(top + 304, a4b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a4b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    a1b3 = vec_fma(av1, bv3, a1b3);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    a2b3 = vec_fma(av2, bv3, a2b3);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    a3b3 = vec_fma(av3, bv3, a3b3);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    a4b3 = vec_fma(av4, bv3, a4b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a4b3 = vec_add(a4b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    a4b3 = vec_add(a4b3, bias4);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 32));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 48, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 32));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 48, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 32));
+    a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + 48, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load(tile->residual + 4 * tile->out_stride + 32));
+    a4b3 = vec_add(a4b3, vec_load_first(tile->residual + 4 * tile->out_stride + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a4b3 = apply_relu(a4b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a4b3 = apply_relu6(a4b3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store(out1 + 32, vec_canonical(a1b2));
+  vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store(out2 + 32, vec_canonical(a2b2));
+  vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store(out3 + 32, vec_canonical(a3b2));
+  vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store(out4 + 32, vec_canonical(a4b2));
+  vec_store_first(out4 + 48, vec_canonical(a4b3), last);
+}
+
+static void broadcast_b_panels_6x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[1152];
+  float *saved = stack;
+  size_t saved_stride = 384;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + 32);
+    sb_fetch_far(tile->out + 48);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + tile->out_stride + 32);
+    sb_fetch_far(tile->out + tile->out_stride + 48);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 48);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 48);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 4 * tile->out_stride + 48);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 32);
+    sb_fetch_far(tile->out + 5 * tile->out_stride + 48);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + 32);
+      sb_fetch_far(tile->residual + 48);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 4 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + 5 * tile->out_stride + 48);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a4b0 = vec_zero();
+  vec a4b1 = vec_zero();
+  vec a4b2 = vec_zero();
+  vec a4b3 = vec_zero();
+  vec a5b0 = vec_zero();
+  vec a5b1 = vec_zero();
+  vec a5b2 = vec_zero();
+  vec a5b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 16);
+    a0b2 = vec_load(resume + 32);
+    a0b3 = vec_load(resume + 48);
+    a1b0 = vec_load(resume + 64);
+    a1b1 = vec_load(resume + 80);
+    a1b2 = vec_load(resume + 96);
+    a1b3 = vec_load(resume + 112);
+    a2b0 = vec_load(resume + 128);
+    a2b1 = vec_load(resume + 144);
+    a2b2 = vec_load(resume + 160);
+    a2b3 = vec_load(resume + 176);
+    a3b0 = vec_load(resume + 192);
+    a3b1 = vec_load(resume + 208);
+    a3b2 = vec_load(resume + 224);
+    a3b3 = vec_load(resume + 240);
+    a4b0 = vec_load(resume + 256);
+    a4b1 = vec_load(resume + 272);
+    a4b2 = vec_load(resume + 288);
+    a4b3 = vec_load(resume + 304);
+    a5b0 = vec_load(resume + 320);
+    a5b1 = vec_load(resume + 336);
+    a5b2 = vec_load(resume + 352);
+    a5b3 = vec_load(resume + 368);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        a4b3 = vec_fma(av4, bv3, a4b3);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        a5b3 = vec_fma(av5, bv3, a5b3);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 16, a0b1);
+        vec_store(pause + 32, a0b2);
+        vec_store(pause + 48, a0b3);
+        vec_store(pause + 64, a1b0);
+        vec_store(pause + 80, a1b1);
+        vec_store(pause + 96, a1b2);
+        vec_store(pause + 112, a1b3);
+        vec_store(pause + 128, a2b0);
+        vec_store(pause + 144, a2b1);
+        vec_store(pause + 160, a2b2);
+        vec_store(pause + 176, a2b3);
+        vec_store(pause + 192, a3b0);
+        vec_store(pause + 208, a3b1);
+        vec_store(pause + 224, a3b2);
+        vec_store(pause + 240, a3b3);
+        vec_store(pause + 256, a4b0);
+        vec_store(pause + 272, a4b1);
+        vec_store(pause + 288, a4b2);
+        vec_store(pause + 304, a4b3);
+        vec_store(pause + 320, a5b0);
+        vec_store(pause + 336, a5b1);
+        vec_store(pause + 352, a5b2);
+        vec_store(pause + 368, a5b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 16;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+        const vec av4 = vec_broadcast(a_term[4]);
+        a4b0 = vec_fma(av4, bv0, a4b0);
+        a4b1 = vec_fma(av4, bv1, a4b1);
+        a4b2 = vec_fma(av4, bv2, a4b2);
+        a4b3 = vec_fma(av4, bv3, a4b3);
+        const vec av5 = vec_broadcast(a_term[5]);
+        a5b0 = vec_fma(av5, bv0, a5b0);
+        a5b1 = vec_fma(av5, bv1, a5b1);
+        a5b2 = vec_fma(av5, bv2, a5b2);
+        a5b3 = vec_fma(av5, bv3, a5b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 16), a0b1);
+        a0b2 = vec_add(vec_load(top + 32), a0b2);
+        a0b3 = vec_add(vec_load(top + 48), a0b3);
+        a1b0 = vec_add(vec_load(top + 64), a1b0);
+        a1b1 = vec_add(vec_load(top + 80), a1b1);
+        a1b2 = vec_add(vec_load(top + 96), a1b2);
+        a1b3 = vec_add(vec_load(top + 112), a1b3);
+        a2b0 = vec_add(vec_load(top + 128), a2b0);
+        a2b1 = vec_add(vec_load(top + 144), a2b1);
+        a2b2 = vec_add(vec_load(top + 160), a2b2);
+        a2b3 = vec_add(vec_load(top + 176), a2b3);
+        a3b0 = vec_add(vec_load(top + 192), a3b0);
+        a3b1 = vec_add(vec_load(top + 208), a3b1);
+        a3b2 = vec_add(vec_load(top + 224), a3b2);
+        a3b3 = vec_add(vec_load(top + 240), a3b3);
+        a4b0 = vec_add(vec_load(top + 256), a4b0);
+        a4b1 = vec_add(vec_load(top + 272), a4b1);
+        a4b2 = vec_add(vec_load(top + 288), a4b2);
+        a4b3 = vec_add(vec_load(top + 304), a4b3);
+        a5b0 = vec_add(vec_load(top + 320), a5b0);
+        a5b1 = vec_add(vec_load(top + 336), a5b1);
+        a5b2 = vec_add(vec_load(top + 352), a5b2);
+        a5b3 = vec_add(vec_load(top + 368), a5b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 16, a0b1);
+        vec_store(top + 32, a0b2);
+        vec_store(top + 48, a0b3);
+        vec_store(top + 64, a1b0);
+        vec_store(top + 80, a1b1);
+        vec_store(top + 96, a1b2);
+        vec_store(top + 112, a1b3);
+        vec_store(top + 128, a2b0);
+        vec_store(top + 144, a2b1);
+        vec_store(top + 160, a2b2);
+        vec_store(top + 176, a2b3);
+        vec_store(top + 192, a3b0);
+        vec_store(top + 208, a3b1);
+        vec_store(top + 224, a3b2);
+        vec_store(top + 240, a3b3);
+        vec_store(top + 256, a4b0);
+        vec_store(top + 272, a4b1);
+        vec_store(top + 288, a4b2);
+        vec_store(top + 304, a4b3);
+        vec_store(top + 320, a5b0);
+        vec_store(top + 336, a5b1);
+        vec_store(top + 352, a5b2);
+        vec_store(top + 368, a5b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a4b0 = vec_zero();
+        a4b1 = vec_zero();
+        a4b2 = vec_zero();
+        a4b3 = vec_zero();
+        a5b0 = vec_zero();
+        a5b1 = vec_zero();
+        a5b2 = vec_zero();
+        a5b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 16;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    a0b2 = vec_fma(av0, bv2, a0b2);
+    a0b3 = vec_fma(av0, bv3, a0b3);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    a1b2 = vec_fma(av1, bv2, a1b2);
+    a1b3 = vec_fma(av1, bv3, a1b3);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    a2b2 = vec_fma(av2, bv2, a2b2);
+    a2b3 = vec_fma(av2, bv3, a2b3);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+    a3b2 = vec_fma(av3, bv2, a3b2);
+    a3b3 = vec_fma(av3, bv3, a3b3);
+    const vec av4 = vec_broadcast(a_term[4]);
+    a4b0 = vec_fma(av4, bv0, a4b0);
+    a4b1 = vec_fma(av4, bv1, a4b1);
+    a4b2 = vec_fma(av4, bv2, a4b2);
+    a4b3 = vec_fma(av4, bv3, a4b3);
+    const vec av5 = vec_broadcast(a_term[5]);
+    a5b0 = vec_fma(av5, bv0, a5b0);
+    a5b1 = vec_fma(av5, bv1, a5b1);
+    a5b2 = vec_fma(av5, bv2, a5b2);
+    a5b3 = vec_fma(av5, bv3, a5b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    a4b0 = vec_add(a4b0, bias0);
+    a5b0 = vec_add(a5b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 16);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    a4b1 = vec_add(a4b1, bias1);
+    a5b1 = vec_add(a5b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 32);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    a4b2 = vec_add(a4b2, bias2);
+    a5b2 = vec_add(a5b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 48, last);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a4b3 = vec_add(a4b3, bias3);
+    a5b3 = vec_add(a5b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_broadcast(tile->row_bias[4]);
+    a4b0 = vec_add(a4b0, bias4);
+    a4b1 = vec_add(a4b1, bias4);
+    a4b2 = vec_add(a4b2, bias4);
+    a4b3 = vec_add(a4b3, bias4);
+    const vec bias5 = vec_broadcast(tile->row_bias[5]);
+    a5b0 = vec_add(a5b0, bias5);
+    a5b1 = vec_add(a5b1, bias5);
+    a5b2 = vec_add(a5b2, bias5);
+    a5b3 = vec_add(a5b3, bias5);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 16));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 32));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 48, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 16));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 32));
+    a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + 48, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 32));
+    a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + 48, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 32));
+    a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + 48, last));
+    a4b0 = vec_add(a4b0, vec_load(tile->residual + 4 * tile->out_stride));
+    a4b1 = vec_add(a4b1, vec_load(tile->residual + 4 * tile->out_stride + 16));
+    a4b2 = vec_add(a4b2, vec_load(tile->residual + 4 * tile->out_stride + 32));
+    a4b3 = vec_add(a4b3, vec_load_first(tile->residual + 4 * tile->out_stride + 48, last));
+    a5b0 = vec_add(a5b0, vec_load(tile->residual + 5 * tile->out_stride));
+    a5b1 = vec_add(a5b1, vec_load(tile->residual + 5 * tile->out_stride + 16));
+    a5b2 = vec_add(a5b2, vec_load(tile->residual + 5 * tile->out_stride + 32));
+    a5b3 = vec_add(a5b3, vec_load_first(tile->residual + 5 * tile->out_stride + 48, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a4b0 = apply_relu(a4b0);
+    a4b1 = apply_relu(a4b1);
+    a4b2 = apply_relu(a4b2);
+    a4b3 = apply_relu(a4b3);
+    a5b0 = apply_relu(a5b0);
+    a5b1 = apply_relu(a5b1);
+    a5b2 = apply_relu(a5b2);
+    a5b3 = apply_relu(a5b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a4b0 = apply_relu6(a4b0);
+    a4b1 = apply_relu6(a4b1);
+    a4b2 = apply_relu6(a4b2);
+    a4b3 = apply_relu6(a4b3);
+    a5b0 = apply_relu6(a5b0);
+    a5b1 = apply_relu6(a5b1);
+    a5b2 = apply_relu6(a5b2);
+    a5b3 = apply_relu6(a5b3);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  float *out4 = tile->out + 4 * tile->out_stride;
+  float *out5 = tile->out + 5 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 16, vec_canonical(a0b1));
+  vec_store(out0 + 32, vec_canonical(a0b2));
+  vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 16, vec_canonical(a1b1));
+  vec_store(out1 + 32, vec_canonical(a1b2));
+  vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 16, vec_canonical(a2b1));
+  vec_store(out2 + 32, vec_canonical(a2b2));
+  vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 16, vec_canonical(a3b1));
+  vec_store(out3 + 32, vec_canonical(a3b2));
+  vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+  vec_store(out4, vec_canonical(a4b0));
+  vec_store(out4 + 16, vec_canonical(a4b1));
+  vec_store(out4 + 32, vec_canonical(a4b2));
+  vec_store_first(out4 + 48, vec_canonical(a4b3), last);
+  vec_store(out5, vec_canonical(a5b0));
+  vec_store(out5 + 16, vec_canonical(a5b1));
+  vec_store(out5 + 32, vec_canonical(a5b2));
+  vec_store_first(out5 + 48, vec_canonical(a5b3), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
     broadcast_1x16_avx512, broadcast_1x32_avx512, broadcast_1x48_avx512,
     broadcast_2x16_avx512, broadcast_2x32_avx512, broadcast_2x48_avx512,
@@ -9571,5 +14892,16 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx512[] = {
-    broadcast_ab_panels_8x48_avx512, broadcast_b_panels_8x48_avx512, pass_ab_panels_8x48_avx512, pass_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512, sweep_row_1x64_avx512, sweep_1x48_avx512, sweep_2x48_avx512, sweep_3x48_avx512, sweep_4x48_avx512, sweep_5x48_avx512, sweep_6x48_avx512, sweep_7x48_avx512, sweep_8x48_avx512,
+    broadcast_ab_panels_8x48_avx512, broadcast_a_panels_8x48_avx512, pass_ab_panels_8x48_avx512, pass_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512, sweep_row_1x64_avx512, sweep_1x48_avx512, sweep_2x48_avx512, sweep_3x48_avx512, sweep_4x48_avx512, sweep_5x48_avx512, sweep_6x48_avx512, sweep_7x48_avx512, sweep_8x48_avx512,
+};
+
+sb_broadcast_kernel *const sb_b_in_panels_kernels_avx512[] = {
+ NULL, NULL, NULL, broadcast_b_panels_1x64_avx512,
+ NULL, NULL, NULL, broadcast_b_panels_2x64_avx512,
+ NULL, NULL, NULL, broadcast_b_panels_3x64_avx512,
+ NULL, NULL, NULL, broadcast_b_panels_4x64_avx512,
+ NULL, broadcast_b_panels_5x32_avx512, broadcast_b_panels_5x48_avx512, broadcast_b_panels_5x64_avx512,
+ NULL, broadcast_b_panels_6x32_avx512, broadcast_b_panels_6x48_avx512, broadcast_b_panels_6x64_avx512,
+ NULL, broadcast_b_panels_7x32_avx512, broadcast_b_panels_7x48_avx512, NULL,
+ NULL, broadcast_b_panels_8x32_avx512, broadcast_b_panels_8x48_avx512, NULL,
 };

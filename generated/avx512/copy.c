@@ -77,6 +77,11 @@ void sb_interleave_avx512(const float *x, size_t stride, size_t rows, size_t k,
     row[i] = x + sb_min(i, rows - 1) * stride;
   }
   size_t p = 0;
+  for (; p + WIDTH <= k; p += WIDTH) {
+    const vec upper = vec_load(row[0] + p), lower = vec_load(row[1] + p);
+    vec_store(target + p * tile_rows, vec_evens8(upper, lower));
+    vec_store(target + (p + LANES) * tile_rows, vec_odds8(upper, lower));
+  }
   for (; p + LANES <= k; p += LANES) {
     for (size_t i = 0; i < GROUP; i++) {
       sb_copy(target + p * tile_rows + i * LANES, row[i] + p, LANES);

@@ -232,6 +232,11 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -261,7 +266,7 @@ static void dot_6x3_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_load(resume + 176);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -386,6 +391,12 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 3 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -415,7 +426,7 @@ static void dot_6x4_avx512(const sb_dot_tile *tile) {
     x1w5 = vec_load(resume + 176);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -543,6 +554,13 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 4 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -584,7 +602,7 @@ static void dot_6x5_avx512(const sb_dot_tile *tile) {
     x2w5 = vec_load(resume + 272);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -743,6 +761,14 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 5 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -784,7 +810,7 @@ static void dot_6x6_avx512(const sb_dot_tile *tile) {
     x2w5 = vec_load(resume + 272);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -946,6 +972,15 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 6 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -999,7 +1034,7 @@ static void dot_6x7_avx512(const sb_dot_tile *tile) {
     x3w5 = vec_load(resume + 368);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);
@@ -1185,6 +1220,16 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 5);
+    sb_fetch_far(tile->out + 5 + tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 + 7 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -1238,7 +1283,7 @@ static void dot_6x8_avx512(const sb_dot_tile *tile) {
     x3w5 = vec_load(resume + 368);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);
@@ -1619,6 +1664,11 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -1640,7 +1690,7 @@ static void dot_4x3_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_load(resume + 112);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -1734,6 +1784,12 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 3 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -1755,7 +1811,7 @@ static void dot_4x4_avx512(const sb_dot_tile *tile) {
     x1w3 = vec_load(resume + 112);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -1851,6 +1907,13 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 4 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -1880,7 +1943,7 @@ static void dot_4x5_avx512(const sb_dot_tile *tile) {
     x2w3 = vec_load(resume + 176);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -2002,6 +2065,14 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 5 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2031,7 +2102,7 @@ static void dot_4x6_avx512(const sb_dot_tile *tile) {
     x2w3 = vec_load(resume + 176);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -2155,6 +2226,15 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 6 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2192,7 +2272,7 @@ static void dot_4x7_avx512(const sb_dot_tile *tile) {
     x3w3 = vec_load(resume + 240);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);
@@ -2332,6 +2412,16 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 7 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2369,7 +2459,7 @@ static void dot_4x8_avx512(const sb_dot_tile *tile) {
     x3w3 = vec_load(resume + 240);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);
@@ -2628,6 +2718,11 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2637,7 +2732,7 @@ static void dot_1x3_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_load(resume + 16);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -2699,6 +2794,12 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2708,7 +2809,7 @@ static void dot_1x4_avx512(const sb_dot_tile *tile) {
     x1w0 = vec_load(resume + 16);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 4 * p);
     const vec xv1 = vec_load(x0 + 4 * p + 16);
@@ -2772,6 +2873,13 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2783,7 +2891,7 @@ static void dot_1x5_avx512(const sb_dot_tile *tile) {
     x2w0 = vec_load(resume + 32);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -2855,6 +2963,14 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2866,7 +2982,7 @@ static void dot_1x6_avx512(const sb_dot_tile *tile) {
     x2w0 = vec_load(resume + 32);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 6 * p);
     const vec xv1 = vec_load(x0 + 6 * p + 16);
@@ -2940,6 +3056,15 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -2953,7 +3078,7 @@ static void dot_1x7_avx512(const sb_dot_tile *tile) {
     x3w0 = vec_load(resume + 48);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);
@@ -3035,6 +3160,16 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 4 * tile->out_stride);
+    sb_fetch_far(tile->out + 5 * tile->out_stride);
+    sb_fetch_far(tile->out + 6 * tile->out_stride);
+    sb_fetch_far(tile->out + 7 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0 = vec_zero();
@@ -3048,7 +3183,7 @@ static void dot_1x8_avx512(const sb_dot_tile *tile) {
     x3w0 = vec_load(resume + 48);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0 = vec_load(x0 + 8 * p);
     const vec xv1 = vec_load(x0 + 8 * p + 16);

@@ -14,10 +14,10 @@ static void paired_tables_4x16_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -332,14 +332,14 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -786,6 +786,1407 @@ static void paired_tables_4x32_avx512(const sb_broadcast_tile *tile) {
   }
 }
 
+static void paired_tables_4x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const float *a = tile->a;
+  const size_t *b_offsets = tile->b_offsets;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_av0 = vec_broadcast(a[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      const vec first_av1 = vec_broadcast(a[first_a_at + 1]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      const vec first_av2 = vec_broadcast(a[first_a_at + 2]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      const vec first_av3 = vec_broadcast(a[first_a_at + 3]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = step * 16;
+        const size_t b_at = b_offsets[step];
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a[a_at + 1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a[a_at + 2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a[a_at + 3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = steps * 16;
+      const size_t lane4_first_b_at = b_offsets[steps];
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      const vec lane4_first_av1 = vec_broadcast(a[lane4_first_a_at + 1]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      const vec lane4_first_av2 = vec_broadcast(a[lane4_first_a_at + 2]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      const vec lane4_first_av3 = vec_broadcast(a[lane4_first_a_at + 3]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = (step + steps) * 16;
+        const size_t lane4_b_at = b_offsets[step + steps];
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a[lane4_a_at + 1]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        const vec lane4_av2 = vec_broadcast(a[lane4_a_at + 2]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        const vec lane4_av3 = vec_broadcast(a[lane4_a_at + 3]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2 * steps * 16;
+      const size_t lane2_first_b_at = b_offsets[2 * steps];
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      const vec lane2_first_av1 = vec_broadcast(a[lane2_first_a_at + 1]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      const vec lane2_first_av2 = vec_broadcast(a[lane2_first_a_at + 2]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      const vec lane2_first_av3 = vec_broadcast(a[lane2_first_a_at + 3]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = (step + 2 * steps) * 16;
+        const size_t lane2_b_at = b_offsets[step + 2 * steps];
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a[lane2_a_at + 1]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const vec lane2_av2 = vec_broadcast(a[lane2_a_at + 2]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        const vec lane2_av3 = vec_broadcast(a[lane2_a_at + 3]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 3 * steps * 16;
+      const size_t lane6_first_b_at = b_offsets[3 * steps];
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      const vec lane6_first_av1 = vec_broadcast(a[lane6_first_a_at + 1]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      const vec lane6_first_av2 = vec_broadcast(a[lane6_first_a_at + 2]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      const vec lane6_first_av3 = vec_broadcast(a[lane6_first_a_at + 3]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = (step + 3 * steps) * 16;
+        const size_t lane6_b_at = b_offsets[step + 3 * steps];
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a[lane6_a_at + 1]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        const vec lane6_av2 = vec_broadcast(a[lane6_a_at + 2]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        const vec lane6_av3 = vec_broadcast(a[lane6_a_at + 3]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 4 * steps * 16;
+      const size_t lane1_first_b_at = b_offsets[4 * steps];
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      const vec lane1_first_av1 = vec_broadcast(a[lane1_first_a_at + 1]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      const vec lane1_first_av2 = vec_broadcast(a[lane1_first_a_at + 2]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      const vec lane1_first_av3 = vec_broadcast(a[lane1_first_a_at + 3]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = (step + 4 * steps) * 16;
+        const size_t lane1_b_at = b_offsets[step + 4 * steps];
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a[lane1_a_at + 1]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const vec lane1_av2 = vec_broadcast(a[lane1_a_at + 2]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        const vec lane1_av3 = vec_broadcast(a[lane1_a_at + 3]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5 * steps * 16;
+      const size_t lane5_first_b_at = b_offsets[5 * steps];
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      const vec lane5_first_av1 = vec_broadcast(a[lane5_first_a_at + 1]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      const vec lane5_first_av2 = vec_broadcast(a[lane5_first_a_at + 2]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      const vec lane5_first_av3 = vec_broadcast(a[lane5_first_a_at + 3]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = (step + 5 * steps) * 16;
+        const size_t lane5_b_at = b_offsets[step + 5 * steps];
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a[lane5_a_at + 1]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        const vec lane5_av2 = vec_broadcast(a[lane5_a_at + 2]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        const vec lane5_av3 = vec_broadcast(a[lane5_a_at + 3]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 6 * steps * 16;
+      const size_t lane3_first_b_at = b_offsets[6 * steps];
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      const vec lane3_first_av1 = vec_broadcast(a[lane3_first_a_at + 1]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      const vec lane3_first_av2 = vec_broadcast(a[lane3_first_a_at + 2]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      const vec lane3_first_av3 = vec_broadcast(a[lane3_first_a_at + 3]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = (step + 6 * steps) * 16;
+        const size_t lane3_b_at = b_offsets[step + 6 * steps];
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a[lane3_a_at + 1]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const vec lane3_av2 = vec_broadcast(a[lane3_a_at + 2]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        const vec lane3_av3 = vec_broadcast(a[lane3_a_at + 3]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7 * steps * 16;
+      const size_t lane7_first_b_at = b_offsets[7 * steps];
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      const vec lane7_first_av1 = vec_broadcast(a[lane7_first_a_at + 1]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      const vec lane7_first_av2 = vec_broadcast(a[lane7_first_a_at + 2]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      const vec lane7_first_av3 = vec_broadcast(a[lane7_first_a_at + 3]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = (step + 7 * steps) * 16;
+        const size_t lane7_b_at = b_offsets[step + 7 * steps];
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a[lane7_a_at + 1]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        const vec lane7_av2 = vec_broadcast(a[lane7_a_at + 2]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        const vec lane7_av3 = vec_broadcast(a[lane7_a_at + 3]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+    }
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const size_t a_at = p * 16;
+      const size_t b_at = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec bv2 = vec_load(b2 + b_at);
+      const vec av0 = vec_broadcast(a[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a[a_at + 1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a[a_at + 2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a[a_at + 3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 48);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 48 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load_first(tile->column_bias + strip * 48 + 32, last);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 48));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 48 + 16));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 48 + 32, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 48));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 48 + 16));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 48 + 32, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 48));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 48 + 16));
+      a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 48 + 32, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 48));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 48 + 16));
+      a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 48 + 32, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+    }
+    float *out0 = tile->out + strip * 48;
+    float *out1 = tile->out + strip * 48 + tile->out_stride;
+    float *out2 = tile->out + strip * 48 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 48 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  }
+}
+
+static void paired_tables_4x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const float *a = tile->a;
+  const size_t *b_offsets = tile->b_offsets;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 4 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 48);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a2b3 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a3b3 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = b_offsets[0];
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_bv3 = vec_load(b3 + first_b_at);
+      const vec first_av0 = vec_broadcast(a[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      a0b3 = vec_multiply(first_av0, first_bv3);
+      const vec first_av1 = vec_broadcast(a[first_a_at + 1]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      a1b3 = vec_multiply(first_av1, first_bv3);
+      const vec first_av2 = vec_broadcast(a[first_a_at + 2]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      a2b3 = vec_multiply(first_av2, first_bv3);
+      const vec first_av3 = vec_broadcast(a[first_a_at + 3]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      a3b3 = vec_multiply(first_av3, first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = step * 16;
+        const size_t b_at = b_offsets[step];
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec bv3 = vec_load(b3 + b_at);
+        const vec av0 = vec_broadcast(a[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a[a_at + 1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a[a_at + 2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a[a_at + 3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = steps * 16;
+      const size_t lane4_first_b_at = b_offsets[steps];
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_bv3 = vec_load(b3 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      vec lane4_a0b3 = vec_multiply(lane4_first_av0, lane4_first_bv3);
+      const vec lane4_first_av1 = vec_broadcast(a[lane4_first_a_at + 1]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      vec lane4_a1b3 = vec_multiply(lane4_first_av1, lane4_first_bv3);
+      const vec lane4_first_av2 = vec_broadcast(a[lane4_first_a_at + 2]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      vec lane4_a2b3 = vec_multiply(lane4_first_av2, lane4_first_bv3);
+      const vec lane4_first_av3 = vec_broadcast(a[lane4_first_a_at + 3]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      vec lane4_a3b3 = vec_multiply(lane4_first_av3, lane4_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = (step + steps) * 16;
+        const size_t lane4_b_at = b_offsets[step + steps];
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_bv3 = vec_load(b3 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        lane4_a0b3 = vec_fma(lane4_av0, lane4_bv3, lane4_a0b3);
+        const vec lane4_av1 = vec_broadcast(a[lane4_a_at + 1]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        lane4_a1b3 = vec_fma(lane4_av1, lane4_bv3, lane4_a1b3);
+        const vec lane4_av2 = vec_broadcast(a[lane4_a_at + 2]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        lane4_a2b3 = vec_fma(lane4_av2, lane4_bv3, lane4_a2b3);
+        const vec lane4_av3 = vec_broadcast(a[lane4_a_at + 3]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+        lane4_a3b3 = vec_fma(lane4_av3, lane4_bv3, lane4_a3b3);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a0b3 = vec_add(a0b3, lane4_a0b3);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a1b3 = vec_add(a1b3, lane4_a1b3);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a2b3 = vec_add(a2b3, lane4_a2b3);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+      a3b3 = vec_add(a3b3, lane4_a3b3);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2 * steps * 16;
+      const size_t lane2_first_b_at = b_offsets[2 * steps];
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_bv3 = vec_load(b3 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      vec lane2_a0b3 = vec_multiply(lane2_first_av0, lane2_first_bv3);
+      const vec lane2_first_av1 = vec_broadcast(a[lane2_first_a_at + 1]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      vec lane2_a1b3 = vec_multiply(lane2_first_av1, lane2_first_bv3);
+      const vec lane2_first_av2 = vec_broadcast(a[lane2_first_a_at + 2]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      vec lane2_a2b3 = vec_multiply(lane2_first_av2, lane2_first_bv3);
+      const vec lane2_first_av3 = vec_broadcast(a[lane2_first_a_at + 3]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      vec lane2_a3b3 = vec_multiply(lane2_first_av3, lane2_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = (step + 2 * steps) * 16;
+        const size_t lane2_b_at = b_offsets[step + 2 * steps];
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_bv3 = vec_load(b3 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        lane2_a0b3 = vec_fma(lane2_av0, lane2_bv3, lane2_a0b3);
+        const vec lane2_av1 = vec_broadcast(a[lane2_a_at + 1]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        lane2_a1b3 = vec_fma(lane2_av1, lane2_bv3, lane2_a1b3);
+        const vec lane2_av2 = vec_broadcast(a[lane2_a_at + 2]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        lane2_a2b3 = vec_fma(lane2_av2, lane2_bv3, lane2_a2b3);
+        const vec lane2_av3 = vec_broadcast(a[lane2_a_at + 3]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+        lane2_a3b3 = vec_fma(lane2_av3, lane2_bv3, lane2_a3b3);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 3 * steps * 16;
+      const size_t lane6_first_b_at = b_offsets[3 * steps];
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_bv3 = vec_load(b3 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      vec lane6_a0b3 = vec_multiply(lane6_first_av0, lane6_first_bv3);
+      const vec lane6_first_av1 = vec_broadcast(a[lane6_first_a_at + 1]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      vec lane6_a1b3 = vec_multiply(lane6_first_av1, lane6_first_bv3);
+      const vec lane6_first_av2 = vec_broadcast(a[lane6_first_a_at + 2]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      vec lane6_a2b3 = vec_multiply(lane6_first_av2, lane6_first_bv3);
+      const vec lane6_first_av3 = vec_broadcast(a[lane6_first_a_at + 3]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      vec lane6_a3b3 = vec_multiply(lane6_first_av3, lane6_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = (step + 3 * steps) * 16;
+        const size_t lane6_b_at = b_offsets[step + 3 * steps];
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_bv3 = vec_load(b3 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        lane6_a0b3 = vec_fma(lane6_av0, lane6_bv3, lane6_a0b3);
+        const vec lane6_av1 = vec_broadcast(a[lane6_a_at + 1]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        lane6_a1b3 = vec_fma(lane6_av1, lane6_bv3, lane6_a1b3);
+        const vec lane6_av2 = vec_broadcast(a[lane6_a_at + 2]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        lane6_a2b3 = vec_fma(lane6_av2, lane6_bv3, lane6_a2b3);
+        const vec lane6_av3 = vec_broadcast(a[lane6_a_at + 3]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+        lane6_a3b3 = vec_fma(lane6_av3, lane6_bv3, lane6_a3b3);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a0b3 = vec_add(lane2_a0b3, lane6_a0b3);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a1b3 = vec_add(lane2_a1b3, lane6_a1b3);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a2b3 = vec_add(lane2_a2b3, lane6_a2b3);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+      lane2_a3b3 = vec_add(lane2_a3b3, lane6_a3b3);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a0b3 = vec_add(a0b3, lane2_a0b3);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a1b3 = vec_add(a1b3, lane2_a1b3);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a2b3 = vec_add(a2b3, lane2_a2b3);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+      a3b3 = vec_add(a3b3, lane2_a3b3);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 4 * steps * 16;
+      const size_t lane1_first_b_at = b_offsets[4 * steps];
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_bv3 = vec_load(b3 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      vec lane1_a0b3 = vec_multiply(lane1_first_av0, lane1_first_bv3);
+      const vec lane1_first_av1 = vec_broadcast(a[lane1_first_a_at + 1]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      vec lane1_a1b3 = vec_multiply(lane1_first_av1, lane1_first_bv3);
+      const vec lane1_first_av2 = vec_broadcast(a[lane1_first_a_at + 2]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      vec lane1_a2b3 = vec_multiply(lane1_first_av2, lane1_first_bv3);
+      const vec lane1_first_av3 = vec_broadcast(a[lane1_first_a_at + 3]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      vec lane1_a3b3 = vec_multiply(lane1_first_av3, lane1_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = (step + 4 * steps) * 16;
+        const size_t lane1_b_at = b_offsets[step + 4 * steps];
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_bv3 = vec_load(b3 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        lane1_a0b3 = vec_fma(lane1_av0, lane1_bv3, lane1_a0b3);
+        const vec lane1_av1 = vec_broadcast(a[lane1_a_at + 1]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        lane1_a1b3 = vec_fma(lane1_av1, lane1_bv3, lane1_a1b3);
+        const vec lane1_av2 = vec_broadcast(a[lane1_a_at + 2]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        lane1_a2b3 = vec_fma(lane1_av2, lane1_bv3, lane1_a2b3);
+        const vec lane1_av3 = vec_broadcast(a[lane1_a_at + 3]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+        lane1_a3b3 = vec_fma(lane1_av3, lane1_bv3, lane1_a3b3);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5 * steps * 16;
+      const size_t lane5_first_b_at = b_offsets[5 * steps];
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_bv3 = vec_load(b3 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      vec lane5_a0b3 = vec_multiply(lane5_first_av0, lane5_first_bv3);
+      const vec lane5_first_av1 = vec_broadcast(a[lane5_first_a_at + 1]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      vec lane5_a1b3 = vec_multiply(lane5_first_av1, lane5_first_bv3);
+      const vec lane5_first_av2 = vec_broadcast(a[lane5_first_a_at + 2]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      vec lane5_a2b3 = vec_multiply(lane5_first_av2, lane5_first_bv3);
+      const vec lane5_first_av3 = vec_broadcast(a[lane5_first_a_at + 3]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      vec lane5_a3b3 = vec_multiply(lane5_first_av3, lane5_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = (step + 5 * steps) * 16;
+        const size_t lane5_b_at = b_offsets[step + 5 * steps];
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_bv3 = vec_load(b3 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        lane5_a0b3 = vec_fma(lane5_av0, lane5_bv3, lane5_a0b3);
+        const vec lane5_av1 = vec_broadcast(a[lane5_a_at + 1]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        lane5_a1b3 = vec_fma(lane5_av1, lane5_bv3, lane5_a1b3);
+        const vec lane5_av2 = vec_broadcast(a[lane5_a_at + 2]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        lane5_a2b3 = vec_fma(lane5_av2, lane5_bv3, lane5_a2b3);
+        const vec lane5_av3 = vec_broadcast(a[lane5_a_at + 3]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+        lane5_a3b3 = vec_fma(lane5_av3, lane5_bv3, lane5_a3b3);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane5_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane5_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane5_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane5_a3b3);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 6 * steps * 16;
+      const size_t lane3_first_b_at = b_offsets[6 * steps];
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_bv3 = vec_load(b3 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      vec lane3_a0b3 = vec_multiply(lane3_first_av0, lane3_first_bv3);
+      const vec lane3_first_av1 = vec_broadcast(a[lane3_first_a_at + 1]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      vec lane3_a1b3 = vec_multiply(lane3_first_av1, lane3_first_bv3);
+      const vec lane3_first_av2 = vec_broadcast(a[lane3_first_a_at + 2]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      vec lane3_a2b3 = vec_multiply(lane3_first_av2, lane3_first_bv3);
+      const vec lane3_first_av3 = vec_broadcast(a[lane3_first_a_at + 3]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      vec lane3_a3b3 = vec_multiply(lane3_first_av3, lane3_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = (step + 6 * steps) * 16;
+        const size_t lane3_b_at = b_offsets[step + 6 * steps];
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_bv3 = vec_load(b3 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        lane3_a0b3 = vec_fma(lane3_av0, lane3_bv3, lane3_a0b3);
+        const vec lane3_av1 = vec_broadcast(a[lane3_a_at + 1]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        lane3_a1b3 = vec_fma(lane3_av1, lane3_bv3, lane3_a1b3);
+        const vec lane3_av2 = vec_broadcast(a[lane3_a_at + 2]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        lane3_a2b3 = vec_fma(lane3_av2, lane3_bv3, lane3_a2b3);
+        const vec lane3_av3 = vec_broadcast(a[lane3_a_at + 3]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+        lane3_a3b3 = vec_fma(lane3_av3, lane3_bv3, lane3_a3b3);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7 * steps * 16;
+      const size_t lane7_first_b_at = b_offsets[7 * steps];
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_bv3 = vec_load(b3 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      vec lane7_a0b3 = vec_multiply(lane7_first_av0, lane7_first_bv3);
+      const vec lane7_first_av1 = vec_broadcast(a[lane7_first_a_at + 1]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      vec lane7_a1b3 = vec_multiply(lane7_first_av1, lane7_first_bv3);
+      const vec lane7_first_av2 = vec_broadcast(a[lane7_first_a_at + 2]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      vec lane7_a2b3 = vec_multiply(lane7_first_av2, lane7_first_bv3);
+      const vec lane7_first_av3 = vec_broadcast(a[lane7_first_a_at + 3]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      vec lane7_a3b3 = vec_multiply(lane7_first_av3, lane7_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = (step + 7 * steps) * 16;
+        const size_t lane7_b_at = b_offsets[step + 7 * steps];
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_bv3 = vec_load(b3 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        lane7_a0b3 = vec_fma(lane7_av0, lane7_bv3, lane7_a0b3);
+        const vec lane7_av1 = vec_broadcast(a[lane7_a_at + 1]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        lane7_a1b3 = vec_fma(lane7_av1, lane7_bv3, lane7_a1b3);
+        const vec lane7_av2 = vec_broadcast(a[lane7_a_at + 2]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        lane7_a2b3 = vec_fma(lane7_av2, lane7_bv3, lane7_a2b3);
+        const vec lane7_av3 = vec_broadcast(a[lane7_a_at + 3]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+        lane7_a3b3 = vec_fma(lane7_av3, lane7_bv3, lane7_a3b3);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a0b3 = vec_add(lane3_a0b3, lane7_a0b3);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a1b3 = vec_add(lane3_a1b3, lane7_a1b3);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a2b3 = vec_add(lane3_a2b3, lane7_a2b3);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+      lane3_a3b3 = vec_add(lane3_a3b3, lane7_a3b3);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane3_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane3_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane3_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane3_a3b3);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a0b3 = vec_add(a0b3, lane1_a0b3);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a1b3 = vec_add(a1b3, lane1_a1b3);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a2b3 = vec_add(a2b3, lane1_a2b3);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+      a3b3 = vec_add(a3b3, lane1_a3b3);
+    }
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const size_t a_at = p * 16;
+      const size_t b_at = b_offsets[p];
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec bv2 = vec_load(b2 + b_at);
+      const vec bv3 = vec_load(b3 + b_at);
+      const vec av0 = vec_broadcast(a[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      a0b3 = vec_fma(av0, bv3, a0b3);
+      const vec av1 = vec_broadcast(a[a_at + 1]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      a1b3 = vec_fma(av1, bv3, a1b3);
+      const vec av2 = vec_broadcast(a[a_at + 2]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      a2b3 = vec_fma(av2, bv3, a2b3);
+      const vec av3 = vec_broadcast(a[a_at + 3]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      a3b3 = vec_fma(av3, bv3, a3b3);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 64);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 64 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load(tile->column_bias + strip * 64 + 32);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+      const vec bias3 = vec_load_first(tile->column_bias + strip * 64 + 48, last);
+      a0b3 = vec_add(a0b3, bias3);
+      a1b3 = vec_add(a1b3, bias3);
+      a2b3 = vec_add(a2b3, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      a0b3 = vec_add(a0b3, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      a1b3 = vec_add(a1b3, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a2b3 = vec_add(a2b3, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 64));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 64 + 16));
+      a0b2 = vec_add(a0b2, vec_load(tile->residual + strip * 64 + 32));
+      a0b3 = vec_add(a0b3, vec_load_first(tile->residual + strip * 64 + 48, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 64));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 64 + 16));
+      a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + strip * 64 + 32));
+      a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + strip * 64 + 48, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 64));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 16));
+      a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 32));
+      a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 64 + 48, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 64));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 16));
+      a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 32));
+      a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 64 + 48, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a0b3 = apply_relu(a0b3);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a1b3 = apply_relu(a1b3);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a2b3 = apply_relu(a2b3);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+      a3b3 = apply_relu(a3b3);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a0b3 = apply_relu6(a0b3);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a1b3 = apply_relu6(a1b3);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a2b3 = apply_relu6(a2b3);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+      a3b3 = apply_relu6(a3b3);
+    }
+    float *out0 = tile->out + strip * 64;
+    float *out1 = tile->out + strip * 64 + tile->out_stride;
+    float *out2 = tile->out + strip * 64 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 64 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store(out0 + 32, vec_canonical(a0b2));
+    vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store(out1 + 32, vec_canonical(a1b2));
+    vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store(out2 + 32, vec_canonical(a2b2));
+    vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store(out3 + 32, vec_canonical(a3b2));
+    vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+  }
+}
+
 static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -797,10 +2198,10 @@ static void paired_direct_4x16_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -1117,14 +2518,14 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -1571,6 +2972,1411 @@ static void paired_direct_4x32_avx512(const sb_broadcast_tile *tile) {
   }
 }
 
+static void paired_direct_4x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      const vec first_av2 = vec_broadcast(a2[first_a_at]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      const vec first_av3 = vec_broadcast(a3[first_a_at]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 16;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      const vec lane4_first_av2 = vec_broadcast(a2[lane4_first_a_at]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      const vec lane4_first_av3 = vec_broadcast(a3[lane4_first_a_at]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 16;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      const vec lane2_first_av2 = vec_broadcast(a2[lane2_first_a_at]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      const vec lane2_first_av3 = vec_broadcast(a3[lane2_first_a_at]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 16;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      const vec lane6_first_av2 = vec_broadcast(a2[lane6_first_a_at]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      const vec lane6_first_av3 = vec_broadcast(a3[lane6_first_a_at]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 16;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      const vec lane1_first_av2 = vec_broadcast(a2[lane1_first_a_at]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      const vec lane1_first_av3 = vec_broadcast(a3[lane1_first_a_at]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 16;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      const vec lane5_first_av2 = vec_broadcast(a2[lane5_first_a_at]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      const vec lane5_first_av3 = vec_broadcast(a3[lane5_first_a_at]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 16;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      const vec lane3_first_av2 = vec_broadcast(a2[lane3_first_a_at]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      const vec lane3_first_av3 = vec_broadcast(a3[lane3_first_a_at]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 16;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      const vec lane7_first_av2 = vec_broadcast(a2[lane7_first_a_at]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      const vec lane7_first_av3 = vec_broadcast(a3[lane7_first_a_at]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+    }
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const size_t a_at = p;
+      const size_t b_at = p * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec bv2 = vec_load(b2 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 48);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 48 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load_first(tile->column_bias + strip * 48 + 32, last);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 48));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 48 + 16));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 48 + 32, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 48));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 48 + 16));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 48 + 32, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 48));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 48 + 16));
+      a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 48 + 32, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 48));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 48 + 16));
+      a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 48 + 32, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+    }
+    float *out0 = tile->out + strip * 48;
+    float *out1 = tile->out + strip * 48 + tile->out_stride;
+    float *out2 = tile->out + strip * 48 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 48 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  }
+}
+
+static void paired_direct_4x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 4 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 48);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a2b3 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a3b3 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_bv3 = vec_load(b3 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      a0b3 = vec_multiply(first_av0, first_bv3);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      a1b3 = vec_multiply(first_av1, first_bv3);
+      const vec first_av2 = vec_broadcast(a2[first_a_at]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      a2b3 = vec_multiply(first_av2, first_bv3);
+      const vec first_av3 = vec_broadcast(a3[first_a_at]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      a3b3 = vec_multiply(first_av3, first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec bv3 = vec_load(b3 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 16;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_bv3 = vec_load(b3 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      vec lane4_a0b3 = vec_multiply(lane4_first_av0, lane4_first_bv3);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      vec lane4_a1b3 = vec_multiply(lane4_first_av1, lane4_first_bv3);
+      const vec lane4_first_av2 = vec_broadcast(a2[lane4_first_a_at]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      vec lane4_a2b3 = vec_multiply(lane4_first_av2, lane4_first_bv3);
+      const vec lane4_first_av3 = vec_broadcast(a3[lane4_first_a_at]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      vec lane4_a3b3 = vec_multiply(lane4_first_av3, lane4_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_bv3 = vec_load(b3 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        lane4_a0b3 = vec_fma(lane4_av0, lane4_bv3, lane4_a0b3);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        lane4_a1b3 = vec_fma(lane4_av1, lane4_bv3, lane4_a1b3);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        lane4_a2b3 = vec_fma(lane4_av2, lane4_bv3, lane4_a2b3);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+        lane4_a3b3 = vec_fma(lane4_av3, lane4_bv3, lane4_a3b3);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a0b3 = vec_add(a0b3, lane4_a0b3);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a1b3 = vec_add(a1b3, lane4_a1b3);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a2b3 = vec_add(a2b3, lane4_a2b3);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+      a3b3 = vec_add(a3b3, lane4_a3b3);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 16;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_bv3 = vec_load(b3 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      vec lane2_a0b3 = vec_multiply(lane2_first_av0, lane2_first_bv3);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      vec lane2_a1b3 = vec_multiply(lane2_first_av1, lane2_first_bv3);
+      const vec lane2_first_av2 = vec_broadcast(a2[lane2_first_a_at]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      vec lane2_a2b3 = vec_multiply(lane2_first_av2, lane2_first_bv3);
+      const vec lane2_first_av3 = vec_broadcast(a3[lane2_first_a_at]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      vec lane2_a3b3 = vec_multiply(lane2_first_av3, lane2_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_bv3 = vec_load(b3 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        lane2_a0b3 = vec_fma(lane2_av0, lane2_bv3, lane2_a0b3);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        lane2_a1b3 = vec_fma(lane2_av1, lane2_bv3, lane2_a1b3);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        lane2_a2b3 = vec_fma(lane2_av2, lane2_bv3, lane2_a2b3);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+        lane2_a3b3 = vec_fma(lane2_av3, lane2_bv3, lane2_a3b3);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 16;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_bv3 = vec_load(b3 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      vec lane6_a0b3 = vec_multiply(lane6_first_av0, lane6_first_bv3);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      vec lane6_a1b3 = vec_multiply(lane6_first_av1, lane6_first_bv3);
+      const vec lane6_first_av2 = vec_broadcast(a2[lane6_first_a_at]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      vec lane6_a2b3 = vec_multiply(lane6_first_av2, lane6_first_bv3);
+      const vec lane6_first_av3 = vec_broadcast(a3[lane6_first_a_at]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      vec lane6_a3b3 = vec_multiply(lane6_first_av3, lane6_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_bv3 = vec_load(b3 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        lane6_a0b3 = vec_fma(lane6_av0, lane6_bv3, lane6_a0b3);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        lane6_a1b3 = vec_fma(lane6_av1, lane6_bv3, lane6_a1b3);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        lane6_a2b3 = vec_fma(lane6_av2, lane6_bv3, lane6_a2b3);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+        lane6_a3b3 = vec_fma(lane6_av3, lane6_bv3, lane6_a3b3);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a0b3 = vec_add(lane2_a0b3, lane6_a0b3);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a1b3 = vec_add(lane2_a1b3, lane6_a1b3);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a2b3 = vec_add(lane2_a2b3, lane6_a2b3);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+      lane2_a3b3 = vec_add(lane2_a3b3, lane6_a3b3);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a0b3 = vec_add(a0b3, lane2_a0b3);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a1b3 = vec_add(a1b3, lane2_a1b3);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a2b3 = vec_add(a2b3, lane2_a2b3);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+      a3b3 = vec_add(a3b3, lane2_a3b3);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 16;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_bv3 = vec_load(b3 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      vec lane1_a0b3 = vec_multiply(lane1_first_av0, lane1_first_bv3);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      vec lane1_a1b3 = vec_multiply(lane1_first_av1, lane1_first_bv3);
+      const vec lane1_first_av2 = vec_broadcast(a2[lane1_first_a_at]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      vec lane1_a2b3 = vec_multiply(lane1_first_av2, lane1_first_bv3);
+      const vec lane1_first_av3 = vec_broadcast(a3[lane1_first_a_at]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      vec lane1_a3b3 = vec_multiply(lane1_first_av3, lane1_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_bv3 = vec_load(b3 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        lane1_a0b3 = vec_fma(lane1_av0, lane1_bv3, lane1_a0b3);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        lane1_a1b3 = vec_fma(lane1_av1, lane1_bv3, lane1_a1b3);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        lane1_a2b3 = vec_fma(lane1_av2, lane1_bv3, lane1_a2b3);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+        lane1_a3b3 = vec_fma(lane1_av3, lane1_bv3, lane1_a3b3);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 16;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_bv3 = vec_load(b3 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      vec lane5_a0b3 = vec_multiply(lane5_first_av0, lane5_first_bv3);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      vec lane5_a1b3 = vec_multiply(lane5_first_av1, lane5_first_bv3);
+      const vec lane5_first_av2 = vec_broadcast(a2[lane5_first_a_at]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      vec lane5_a2b3 = vec_multiply(lane5_first_av2, lane5_first_bv3);
+      const vec lane5_first_av3 = vec_broadcast(a3[lane5_first_a_at]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      vec lane5_a3b3 = vec_multiply(lane5_first_av3, lane5_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_bv3 = vec_load(b3 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        lane5_a0b3 = vec_fma(lane5_av0, lane5_bv3, lane5_a0b3);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        lane5_a1b3 = vec_fma(lane5_av1, lane5_bv3, lane5_a1b3);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        lane5_a2b3 = vec_fma(lane5_av2, lane5_bv3, lane5_a2b3);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+        lane5_a3b3 = vec_fma(lane5_av3, lane5_bv3, lane5_a3b3);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane5_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane5_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane5_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane5_a3b3);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 16;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_bv3 = vec_load(b3 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      vec lane3_a0b3 = vec_multiply(lane3_first_av0, lane3_first_bv3);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      vec lane3_a1b3 = vec_multiply(lane3_first_av1, lane3_first_bv3);
+      const vec lane3_first_av2 = vec_broadcast(a2[lane3_first_a_at]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      vec lane3_a2b3 = vec_multiply(lane3_first_av2, lane3_first_bv3);
+      const vec lane3_first_av3 = vec_broadcast(a3[lane3_first_a_at]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      vec lane3_a3b3 = vec_multiply(lane3_first_av3, lane3_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_bv3 = vec_load(b3 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        lane3_a0b3 = vec_fma(lane3_av0, lane3_bv3, lane3_a0b3);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        lane3_a1b3 = vec_fma(lane3_av1, lane3_bv3, lane3_a1b3);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        lane3_a2b3 = vec_fma(lane3_av2, lane3_bv3, lane3_a2b3);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+        lane3_a3b3 = vec_fma(lane3_av3, lane3_bv3, lane3_a3b3);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 16;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_bv3 = vec_load(b3 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      vec lane7_a0b3 = vec_multiply(lane7_first_av0, lane7_first_bv3);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      vec lane7_a1b3 = vec_multiply(lane7_first_av1, lane7_first_bv3);
+      const vec lane7_first_av2 = vec_broadcast(a2[lane7_first_a_at]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      vec lane7_a2b3 = vec_multiply(lane7_first_av2, lane7_first_bv3);
+      const vec lane7_first_av3 = vec_broadcast(a3[lane7_first_a_at]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      vec lane7_a3b3 = vec_multiply(lane7_first_av3, lane7_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_bv3 = vec_load(b3 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        lane7_a0b3 = vec_fma(lane7_av0, lane7_bv3, lane7_a0b3);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        lane7_a1b3 = vec_fma(lane7_av1, lane7_bv3, lane7_a1b3);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        lane7_a2b3 = vec_fma(lane7_av2, lane7_bv3, lane7_a2b3);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+        lane7_a3b3 = vec_fma(lane7_av3, lane7_bv3, lane7_a3b3);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a0b3 = vec_add(lane3_a0b3, lane7_a0b3);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a1b3 = vec_add(lane3_a1b3, lane7_a1b3);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a2b3 = vec_add(lane3_a2b3, lane7_a2b3);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+      lane3_a3b3 = vec_add(lane3_a3b3, lane7_a3b3);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane3_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane3_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane3_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane3_a3b3);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a0b3 = vec_add(a0b3, lane1_a0b3);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a1b3 = vec_add(a1b3, lane1_a1b3);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a2b3 = vec_add(a2b3, lane1_a2b3);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+      a3b3 = vec_add(a3b3, lane1_a3b3);
+    }
+
+    /* Tail: the last k mod 8 terms, ascending. */
+    for (size_t p = body; p < k; p++) {
+      const size_t a_at = p;
+      const size_t b_at = p * 16;
+      const vec bv0 = vec_load(b0 + b_at);
+      const vec bv1 = vec_load(b1 + b_at);
+      const vec bv2 = vec_load(b2 + b_at);
+      const vec bv3 = vec_load(b3 + b_at);
+      const vec av0 = vec_broadcast(a0[a_at]);
+      a0b0 = vec_fma(av0, bv0, a0b0);
+      a0b1 = vec_fma(av0, bv1, a0b1);
+      a0b2 = vec_fma(av0, bv2, a0b2);
+      a0b3 = vec_fma(av0, bv3, a0b3);
+      const vec av1 = vec_broadcast(a1[a_at]);
+      a1b0 = vec_fma(av1, bv0, a1b0);
+      a1b1 = vec_fma(av1, bv1, a1b1);
+      a1b2 = vec_fma(av1, bv2, a1b2);
+      a1b3 = vec_fma(av1, bv3, a1b3);
+      const vec av2 = vec_broadcast(a2[a_at]);
+      a2b0 = vec_fma(av2, bv0, a2b0);
+      a2b1 = vec_fma(av2, bv1, a2b1);
+      a2b2 = vec_fma(av2, bv2, a2b2);
+      a2b3 = vec_fma(av2, bv3, a2b3);
+      const vec av3 = vec_broadcast(a3[a_at]);
+      a3b0 = vec_fma(av3, bv0, a3b0);
+      a3b1 = vec_fma(av3, bv1, a3b1);
+      a3b2 = vec_fma(av3, bv2, a3b2);
+      a3b3 = vec_fma(av3, bv3, a3b3);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 64);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 64 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load(tile->column_bias + strip * 64 + 32);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+      const vec bias3 = vec_load_first(tile->column_bias + strip * 64 + 48, last);
+      a0b3 = vec_add(a0b3, bias3);
+      a1b3 = vec_add(a1b3, bias3);
+      a2b3 = vec_add(a2b3, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      a0b3 = vec_add(a0b3, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      a1b3 = vec_add(a1b3, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a2b3 = vec_add(a2b3, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 64));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 64 + 16));
+      a0b2 = vec_add(a0b2, vec_load(tile->residual + strip * 64 + 32));
+      a0b3 = vec_add(a0b3, vec_load_first(tile->residual + strip * 64 + 48, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 64));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 64 + 16));
+      a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + strip * 64 + 32));
+      a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + strip * 64 + 48, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 64));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 16));
+      a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 32));
+      a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 64 + 48, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 64));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 16));
+      a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 32));
+      a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 64 + 48, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a0b3 = apply_relu(a0b3);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a1b3 = apply_relu(a1b3);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a2b3 = apply_relu(a2b3);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+      a3b3 = apply_relu(a3b3);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a0b3 = apply_relu6(a0b3);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a1b3 = apply_relu6(a1b3);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a2b3 = apply_relu6(a2b3);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+      a3b3 = apply_relu6(a3b3);
+    }
+    float *out0 = tile->out + strip * 64;
+    float *out1 = tile->out + strip * 64 + tile->out_stride;
+    float *out2 = tile->out + strip * 64 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 64 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store(out0 + 32, vec_canonical(a0b2));
+    vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store(out1 + 32, vec_canonical(a1b2));
+    vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store(out2 + 32, vec_canonical(a2b2));
+    vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store(out3 + 32, vec_canonical(a3b2));
+    vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+  }
+}
+
 static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
@@ -1583,10 +4389,10 @@ static void paired_extended_4x16_avx512(const sb_broadcast_tile *tile) {
   for (size_t strip = 0; strip < tile->strips; strip++) {
     const float *b0 = tile->b + strip * tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 16 + 4 * tile->out_stride) + 3 * tile->out_stride);
     }
     vec a0b0 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2184,14 +4990,14 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     if (tile->residual) {
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride));
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
-      sb_fetch(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 32 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
     }
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
@@ -3049,11 +5855,2655 @@ static void paired_extended_4x32_avx512(const sb_broadcast_tile *tile) {
   }
 }
 
+static void paired_extended_4x48_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const size_t extended = tile->extended;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 3 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 48 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      const vec first_av2 = vec_broadcast(a2[first_a_at]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      const vec first_av3 = vec_broadcast(a3[first_a_at]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 16;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      const vec lane4_first_av2 = vec_broadcast(a2[lane4_first_a_at]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      const vec lane4_first_av3 = vec_broadcast(a3[lane4_first_a_at]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 16;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      const vec lane2_first_av2 = vec_broadcast(a2[lane2_first_a_at]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      const vec lane2_first_av3 = vec_broadcast(a3[lane2_first_a_at]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+      }
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 16;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      const vec lane6_first_av2 = vec_broadcast(a2[lane6_first_a_at]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      const vec lane6_first_av3 = vec_broadcast(a3[lane6_first_a_at]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 16;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      const vec lane1_first_av2 = vec_broadcast(a2[lane1_first_a_at]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      const vec lane1_first_av3 = vec_broadcast(a3[lane1_first_a_at]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+      }
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 16;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      const vec lane5_first_av2 = vec_broadcast(a2[lane5_first_a_at]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      const vec lane5_first_av3 = vec_broadcast(a3[lane5_first_a_at]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 16;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      const vec lane3_first_av2 = vec_broadcast(a2[lane3_first_a_at]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      const vec lane3_first_av3 = vec_broadcast(a3[lane3_first_a_at]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+      }
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 16;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      const vec lane7_first_av2 = vec_broadcast(a2[lane7_first_a_at]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      const vec lane7_first_av3 = vec_broadcast(a3[lane7_first_a_at]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+    }
+    if (steps < 1) {
+      /* Chains: 0. */
+      for (size_t p = body; p < body + extended; p += 8) {
+        const size_t a_at = p;
+        const size_t b_at = p * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+      }
+
+      /* Chains: 4. */
+      vec lane4_a0b0 = vec_zero();
+      vec lane4_a0b1 = vec_zero();
+      vec lane4_a0b2 = vec_zero();
+      vec lane4_a1b0 = vec_zero();
+      vec lane4_a1b1 = vec_zero();
+      vec lane4_a1b2 = vec_zero();
+      vec lane4_a2b0 = vec_zero();
+      vec lane4_a2b1 = vec_zero();
+      vec lane4_a2b2 = vec_zero();
+      vec lane4_a3b0 = vec_zero();
+      vec lane4_a3b1 = vec_zero();
+      vec lane4_a3b2 = vec_zero();
+      for (size_t p = body + 4; p < body + extended; p += 8) {
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+
+      /* Chains: 2. */
+      vec lane2_a0b0 = vec_zero();
+      vec lane2_a0b1 = vec_zero();
+      vec lane2_a0b2 = vec_zero();
+      vec lane2_a1b0 = vec_zero();
+      vec lane2_a1b1 = vec_zero();
+      vec lane2_a1b2 = vec_zero();
+      vec lane2_a2b0 = vec_zero();
+      vec lane2_a2b1 = vec_zero();
+      vec lane2_a2b2 = vec_zero();
+      vec lane2_a3b0 = vec_zero();
+      vec lane2_a3b1 = vec_zero();
+      vec lane2_a3b2 = vec_zero();
+      for (size_t p = body + 2; p < body + extended; p += 8) {
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+      }
+
+      /* Chains: 6. */
+      vec lane6_a0b0 = vec_zero();
+      vec lane6_a0b1 = vec_zero();
+      vec lane6_a0b2 = vec_zero();
+      vec lane6_a1b0 = vec_zero();
+      vec lane6_a1b1 = vec_zero();
+      vec lane6_a1b2 = vec_zero();
+      vec lane6_a2b0 = vec_zero();
+      vec lane6_a2b1 = vec_zero();
+      vec lane6_a2b2 = vec_zero();
+      vec lane6_a3b0 = vec_zero();
+      vec lane6_a3b1 = vec_zero();
+      vec lane6_a3b2 = vec_zero();
+      for (size_t p = body + 6; p < body + extended; p += 8) {
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+
+      /* Chains: 1. */
+      vec lane1_a0b0 = vec_zero();
+      vec lane1_a0b1 = vec_zero();
+      vec lane1_a0b2 = vec_zero();
+      vec lane1_a1b0 = vec_zero();
+      vec lane1_a1b1 = vec_zero();
+      vec lane1_a1b2 = vec_zero();
+      vec lane1_a2b0 = vec_zero();
+      vec lane1_a2b1 = vec_zero();
+      vec lane1_a2b2 = vec_zero();
+      vec lane1_a3b0 = vec_zero();
+      vec lane1_a3b1 = vec_zero();
+      vec lane1_a3b2 = vec_zero();
+      for (size_t p = body + 1; p < body + extended; p += 8) {
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+      }
+
+      /* Chains: 5. */
+      vec lane5_a0b0 = vec_zero();
+      vec lane5_a0b1 = vec_zero();
+      vec lane5_a0b2 = vec_zero();
+      vec lane5_a1b0 = vec_zero();
+      vec lane5_a1b1 = vec_zero();
+      vec lane5_a1b2 = vec_zero();
+      vec lane5_a2b0 = vec_zero();
+      vec lane5_a2b1 = vec_zero();
+      vec lane5_a2b2 = vec_zero();
+      vec lane5_a3b0 = vec_zero();
+      vec lane5_a3b1 = vec_zero();
+      vec lane5_a3b2 = vec_zero();
+      for (size_t p = body + 5; p < body + extended; p += 8) {
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+
+      /* Chains: 3. */
+      vec lane3_a0b0 = vec_zero();
+      vec lane3_a0b1 = vec_zero();
+      vec lane3_a0b2 = vec_zero();
+      vec lane3_a1b0 = vec_zero();
+      vec lane3_a1b1 = vec_zero();
+      vec lane3_a1b2 = vec_zero();
+      vec lane3_a2b0 = vec_zero();
+      vec lane3_a2b1 = vec_zero();
+      vec lane3_a2b2 = vec_zero();
+      vec lane3_a3b0 = vec_zero();
+      vec lane3_a3b1 = vec_zero();
+      vec lane3_a3b2 = vec_zero();
+      for (size_t p = body + 3; p < body + extended; p += 8) {
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+      }
+
+      /* Chains: 7. */
+      vec lane7_a0b0 = vec_zero();
+      vec lane7_a0b1 = vec_zero();
+      vec lane7_a0b2 = vec_zero();
+      vec lane7_a1b0 = vec_zero();
+      vec lane7_a1b1 = vec_zero();
+      vec lane7_a1b2 = vec_zero();
+      vec lane7_a2b0 = vec_zero();
+      vec lane7_a2b1 = vec_zero();
+      vec lane7_a2b2 = vec_zero();
+      vec lane7_a3b0 = vec_zero();
+      vec lane7_a3b1 = vec_zero();
+      vec lane7_a3b2 = vec_zero();
+      for (size_t p = body + 7; p < body + extended; p += 8) {
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 48);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 48 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load_first(tile->column_bias + strip * 48 + 32, last);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 48));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 48 + 16));
+      a0b2 = vec_add(a0b2, vec_load_first(tile->residual + strip * 48 + 32, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 48));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 48 + 16));
+      a1b2 = vec_add(a1b2, vec_load_first(tile->residual + tile->out_stride + strip * 48 + 32, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 48));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 48 + 16));
+      a2b2 = vec_add(a2b2, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 48 + 32, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 48));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 48 + 16));
+      a3b2 = vec_add(a3b2, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 48 + 32, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+    }
+    float *out0 = tile->out + strip * 48;
+    float *out1 = tile->out + strip * 48 + tile->out_stride;
+    float *out2 = tile->out + strip * 48 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 48 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store_first(out0 + 32, vec_canonical(a0b2), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store_first(out1 + 32, vec_canonical(a1b2), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store_first(out2 + 32, vec_canonical(a2b2), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store_first(out3 + 32, vec_canonical(a3b2), last);
+  }
+}
+
+static void paired_extended_4x64_avx512(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t steps = k / 8;
+  const size_t extended = tile->extended;
+  const float *a0 = tile->a;
+  const float *a1 = tile->a + tile->a_stride;
+  const float *a2 = tile->a + 2 * tile->a_stride;
+  const float *a3 = tile->a + 3 * tile->a_stride;
+  for (size_t strip = 0; strip < tile->strips; strip++) {
+    const float *b0 = tile->b + strip * 4 * tile->b_stride;
+    const float *b1 = b0 + tile->b_stride;
+    const float *b2 = b0 + 2 * tile->b_stride;
+    const float *b3 = b0 + 3 * tile->b_stride;
+    if (tile->residual) {
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride));
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 2 * tile->out_stride + 48);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 32);
+      sb_fetch_far(tile->residual + (strip * 64 + 4 * tile->out_stride) + 3 * tile->out_stride + 48);
+    }
+    vec a0b0 = vec_zero();
+    vec a0b1 = vec_zero();
+    vec a0b2 = vec_zero();
+    vec a0b3 = vec_zero();
+    vec a1b0 = vec_zero();
+    vec a1b1 = vec_zero();
+    vec a1b2 = vec_zero();
+    vec a1b3 = vec_zero();
+    vec a2b0 = vec_zero();
+    vec a2b1 = vec_zero();
+    vec a2b2 = vec_zero();
+    vec a2b3 = vec_zero();
+    vec a3b0 = vec_zero();
+    vec a3b1 = vec_zero();
+    vec a3b2 = vec_zero();
+    vec a3b3 = vec_zero();
+    if (steps > 0) {
+      /* Chains: 0. */
+      const size_t first_a_at = 0;
+      const size_t first_b_at = 0;
+      const vec first_bv0 = vec_load(b0 + first_b_at);
+      const vec first_bv1 = vec_load(b1 + first_b_at);
+      const vec first_bv2 = vec_load(b2 + first_b_at);
+      const vec first_bv3 = vec_load(b3 + first_b_at);
+      const vec first_av0 = vec_broadcast(a0[first_a_at]);
+      a0b0 = vec_multiply(first_av0, first_bv0);
+      a0b1 = vec_multiply(first_av0, first_bv1);
+      a0b2 = vec_multiply(first_av0, first_bv2);
+      a0b3 = vec_multiply(first_av0, first_bv3);
+      const vec first_av1 = vec_broadcast(a1[first_a_at]);
+      a1b0 = vec_multiply(first_av1, first_bv0);
+      a1b1 = vec_multiply(first_av1, first_bv1);
+      a1b2 = vec_multiply(first_av1, first_bv2);
+      a1b3 = vec_multiply(first_av1, first_bv3);
+      const vec first_av2 = vec_broadcast(a2[first_a_at]);
+      a2b0 = vec_multiply(first_av2, first_bv0);
+      a2b1 = vec_multiply(first_av2, first_bv1);
+      a2b2 = vec_multiply(first_av2, first_bv2);
+      a2b3 = vec_multiply(first_av2, first_bv3);
+      const vec first_av3 = vec_broadcast(a3[first_a_at]);
+      a3b0 = vec_multiply(first_av3, first_bv0);
+      a3b1 = vec_multiply(first_av3, first_bv1);
+      a3b2 = vec_multiply(first_av3, first_bv2);
+      a3b3 = vec_multiply(first_av3, first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t a_at = 8 * step;
+        const size_t b_at = step * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec bv3 = vec_load(b3 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+      if (body < body + extended) {
+        const size_t p = body;
+        const size_t a_at = p;
+        const size_t b_at = p * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec bv3 = vec_load(b3 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+
+      /* Chains: 4. */
+      const size_t lane4_first_a_at = 4;
+      const size_t lane4_first_b_at = steps * 16;
+      const vec lane4_first_bv0 = vec_load(b0 + lane4_first_b_at);
+      const vec lane4_first_bv1 = vec_load(b1 + lane4_first_b_at);
+      const vec lane4_first_bv2 = vec_load(b2 + lane4_first_b_at);
+      const vec lane4_first_bv3 = vec_load(b3 + lane4_first_b_at);
+      const vec lane4_first_av0 = vec_broadcast(a0[lane4_first_a_at]);
+      vec lane4_a0b0 = vec_multiply(lane4_first_av0, lane4_first_bv0);
+      vec lane4_a0b1 = vec_multiply(lane4_first_av0, lane4_first_bv1);
+      vec lane4_a0b2 = vec_multiply(lane4_first_av0, lane4_first_bv2);
+      vec lane4_a0b3 = vec_multiply(lane4_first_av0, lane4_first_bv3);
+      const vec lane4_first_av1 = vec_broadcast(a1[lane4_first_a_at]);
+      vec lane4_a1b0 = vec_multiply(lane4_first_av1, lane4_first_bv0);
+      vec lane4_a1b1 = vec_multiply(lane4_first_av1, lane4_first_bv1);
+      vec lane4_a1b2 = vec_multiply(lane4_first_av1, lane4_first_bv2);
+      vec lane4_a1b3 = vec_multiply(lane4_first_av1, lane4_first_bv3);
+      const vec lane4_first_av2 = vec_broadcast(a2[lane4_first_a_at]);
+      vec lane4_a2b0 = vec_multiply(lane4_first_av2, lane4_first_bv0);
+      vec lane4_a2b1 = vec_multiply(lane4_first_av2, lane4_first_bv1);
+      vec lane4_a2b2 = vec_multiply(lane4_first_av2, lane4_first_bv2);
+      vec lane4_a2b3 = vec_multiply(lane4_first_av2, lane4_first_bv3);
+      const vec lane4_first_av3 = vec_broadcast(a3[lane4_first_a_at]);
+      vec lane4_a3b0 = vec_multiply(lane4_first_av3, lane4_first_bv0);
+      vec lane4_a3b1 = vec_multiply(lane4_first_av3, lane4_first_bv1);
+      vec lane4_a3b2 = vec_multiply(lane4_first_av3, lane4_first_bv2);
+      vec lane4_a3b3 = vec_multiply(lane4_first_av3, lane4_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane4_a_at = 8 * step + 4;
+        const size_t lane4_b_at = (step + steps) * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_bv3 = vec_load(b3 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        lane4_a0b3 = vec_fma(lane4_av0, lane4_bv3, lane4_a0b3);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        lane4_a1b3 = vec_fma(lane4_av1, lane4_bv3, lane4_a1b3);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        lane4_a2b3 = vec_fma(lane4_av2, lane4_bv3, lane4_a2b3);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+        lane4_a3b3 = vec_fma(lane4_av3, lane4_bv3, lane4_a3b3);
+      }
+      if (body + 4 < body + extended) {
+        const size_t p = body + 4;
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_bv3 = vec_load(b3 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        lane4_a0b3 = vec_fma(lane4_av0, lane4_bv3, lane4_a0b3);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        lane4_a1b3 = vec_fma(lane4_av1, lane4_bv3, lane4_a1b3);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        lane4_a2b3 = vec_fma(lane4_av2, lane4_bv3, lane4_a2b3);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+        lane4_a3b3 = vec_fma(lane4_av3, lane4_bv3, lane4_a3b3);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a0b3 = vec_add(a0b3, lane4_a0b3);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a1b3 = vec_add(a1b3, lane4_a1b3);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a2b3 = vec_add(a2b3, lane4_a2b3);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+      a3b3 = vec_add(a3b3, lane4_a3b3);
+
+      /* Chains: 2. */
+      const size_t lane2_first_a_at = 2;
+      const size_t lane2_first_b_at = 2 * steps * 16;
+      const vec lane2_first_bv0 = vec_load(b0 + lane2_first_b_at);
+      const vec lane2_first_bv1 = vec_load(b1 + lane2_first_b_at);
+      const vec lane2_first_bv2 = vec_load(b2 + lane2_first_b_at);
+      const vec lane2_first_bv3 = vec_load(b3 + lane2_first_b_at);
+      const vec lane2_first_av0 = vec_broadcast(a0[lane2_first_a_at]);
+      vec lane2_a0b0 = vec_multiply(lane2_first_av0, lane2_first_bv0);
+      vec lane2_a0b1 = vec_multiply(lane2_first_av0, lane2_first_bv1);
+      vec lane2_a0b2 = vec_multiply(lane2_first_av0, lane2_first_bv2);
+      vec lane2_a0b3 = vec_multiply(lane2_first_av0, lane2_first_bv3);
+      const vec lane2_first_av1 = vec_broadcast(a1[lane2_first_a_at]);
+      vec lane2_a1b0 = vec_multiply(lane2_first_av1, lane2_first_bv0);
+      vec lane2_a1b1 = vec_multiply(lane2_first_av1, lane2_first_bv1);
+      vec lane2_a1b2 = vec_multiply(lane2_first_av1, lane2_first_bv2);
+      vec lane2_a1b3 = vec_multiply(lane2_first_av1, lane2_first_bv3);
+      const vec lane2_first_av2 = vec_broadcast(a2[lane2_first_a_at]);
+      vec lane2_a2b0 = vec_multiply(lane2_first_av2, lane2_first_bv0);
+      vec lane2_a2b1 = vec_multiply(lane2_first_av2, lane2_first_bv1);
+      vec lane2_a2b2 = vec_multiply(lane2_first_av2, lane2_first_bv2);
+      vec lane2_a2b3 = vec_multiply(lane2_first_av2, lane2_first_bv3);
+      const vec lane2_first_av3 = vec_broadcast(a3[lane2_first_a_at]);
+      vec lane2_a3b0 = vec_multiply(lane2_first_av3, lane2_first_bv0);
+      vec lane2_a3b1 = vec_multiply(lane2_first_av3, lane2_first_bv1);
+      vec lane2_a3b2 = vec_multiply(lane2_first_av3, lane2_first_bv2);
+      vec lane2_a3b3 = vec_multiply(lane2_first_av3, lane2_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane2_a_at = 8 * step + 2;
+        const size_t lane2_b_at = (step + 2 * steps) * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_bv3 = vec_load(b3 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        lane2_a0b3 = vec_fma(lane2_av0, lane2_bv3, lane2_a0b3);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        lane2_a1b3 = vec_fma(lane2_av1, lane2_bv3, lane2_a1b3);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        lane2_a2b3 = vec_fma(lane2_av2, lane2_bv3, lane2_a2b3);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+        lane2_a3b3 = vec_fma(lane2_av3, lane2_bv3, lane2_a3b3);
+      }
+      if (body + 2 < body + extended) {
+        const size_t p = body + 2;
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_bv3 = vec_load(b3 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        lane2_a0b3 = vec_fma(lane2_av0, lane2_bv3, lane2_a0b3);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        lane2_a1b3 = vec_fma(lane2_av1, lane2_bv3, lane2_a1b3);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        lane2_a2b3 = vec_fma(lane2_av2, lane2_bv3, lane2_a2b3);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+        lane2_a3b3 = vec_fma(lane2_av3, lane2_bv3, lane2_a3b3);
+      }
+
+      /* Chains: 6. */
+      const size_t lane6_first_a_at = 6;
+      const size_t lane6_first_b_at = 3 * steps * 16;
+      const vec lane6_first_bv0 = vec_load(b0 + lane6_first_b_at);
+      const vec lane6_first_bv1 = vec_load(b1 + lane6_first_b_at);
+      const vec lane6_first_bv2 = vec_load(b2 + lane6_first_b_at);
+      const vec lane6_first_bv3 = vec_load(b3 + lane6_first_b_at);
+      const vec lane6_first_av0 = vec_broadcast(a0[lane6_first_a_at]);
+      vec lane6_a0b0 = vec_multiply(lane6_first_av0, lane6_first_bv0);
+      vec lane6_a0b1 = vec_multiply(lane6_first_av0, lane6_first_bv1);
+      vec lane6_a0b2 = vec_multiply(lane6_first_av0, lane6_first_bv2);
+      vec lane6_a0b3 = vec_multiply(lane6_first_av0, lane6_first_bv3);
+      const vec lane6_first_av1 = vec_broadcast(a1[lane6_first_a_at]);
+      vec lane6_a1b0 = vec_multiply(lane6_first_av1, lane6_first_bv0);
+      vec lane6_a1b1 = vec_multiply(lane6_first_av1, lane6_first_bv1);
+      vec lane6_a1b2 = vec_multiply(lane6_first_av1, lane6_first_bv2);
+      vec lane6_a1b3 = vec_multiply(lane6_first_av1, lane6_first_bv3);
+      const vec lane6_first_av2 = vec_broadcast(a2[lane6_first_a_at]);
+      vec lane6_a2b0 = vec_multiply(lane6_first_av2, lane6_first_bv0);
+      vec lane6_a2b1 = vec_multiply(lane6_first_av2, lane6_first_bv1);
+      vec lane6_a2b2 = vec_multiply(lane6_first_av2, lane6_first_bv2);
+      vec lane6_a2b3 = vec_multiply(lane6_first_av2, lane6_first_bv3);
+      const vec lane6_first_av3 = vec_broadcast(a3[lane6_first_a_at]);
+      vec lane6_a3b0 = vec_multiply(lane6_first_av3, lane6_first_bv0);
+      vec lane6_a3b1 = vec_multiply(lane6_first_av3, lane6_first_bv1);
+      vec lane6_a3b2 = vec_multiply(lane6_first_av3, lane6_first_bv2);
+      vec lane6_a3b3 = vec_multiply(lane6_first_av3, lane6_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane6_a_at = 8 * step + 6;
+        const size_t lane6_b_at = (step + 3 * steps) * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_bv3 = vec_load(b3 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        lane6_a0b3 = vec_fma(lane6_av0, lane6_bv3, lane6_a0b3);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        lane6_a1b3 = vec_fma(lane6_av1, lane6_bv3, lane6_a1b3);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        lane6_a2b3 = vec_fma(lane6_av2, lane6_bv3, lane6_a2b3);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+        lane6_a3b3 = vec_fma(lane6_av3, lane6_bv3, lane6_a3b3);
+      }
+      if (body + 6 < body + extended) {
+        const size_t p = body + 6;
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_bv3 = vec_load(b3 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        lane6_a0b3 = vec_fma(lane6_av0, lane6_bv3, lane6_a0b3);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        lane6_a1b3 = vec_fma(lane6_av1, lane6_bv3, lane6_a1b3);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        lane6_a2b3 = vec_fma(lane6_av2, lane6_bv3, lane6_a2b3);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+        lane6_a3b3 = vec_fma(lane6_av3, lane6_bv3, lane6_a3b3);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a0b3 = vec_add(lane2_a0b3, lane6_a0b3);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a1b3 = vec_add(lane2_a1b3, lane6_a1b3);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a2b3 = vec_add(lane2_a2b3, lane6_a2b3);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+      lane2_a3b3 = vec_add(lane2_a3b3, lane6_a3b3);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a0b3 = vec_add(a0b3, lane2_a0b3);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a1b3 = vec_add(a1b3, lane2_a1b3);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a2b3 = vec_add(a2b3, lane2_a2b3);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+      a3b3 = vec_add(a3b3, lane2_a3b3);
+
+      /* Chains: 1. */
+      const size_t lane1_first_a_at = 1;
+      const size_t lane1_first_b_at = 4 * steps * 16;
+      const vec lane1_first_bv0 = vec_load(b0 + lane1_first_b_at);
+      const vec lane1_first_bv1 = vec_load(b1 + lane1_first_b_at);
+      const vec lane1_first_bv2 = vec_load(b2 + lane1_first_b_at);
+      const vec lane1_first_bv3 = vec_load(b3 + lane1_first_b_at);
+      const vec lane1_first_av0 = vec_broadcast(a0[lane1_first_a_at]);
+      vec lane1_a0b0 = vec_multiply(lane1_first_av0, lane1_first_bv0);
+      vec lane1_a0b1 = vec_multiply(lane1_first_av0, lane1_first_bv1);
+      vec lane1_a0b2 = vec_multiply(lane1_first_av0, lane1_first_bv2);
+      vec lane1_a0b3 = vec_multiply(lane1_first_av0, lane1_first_bv3);
+      const vec lane1_first_av1 = vec_broadcast(a1[lane1_first_a_at]);
+      vec lane1_a1b0 = vec_multiply(lane1_first_av1, lane1_first_bv0);
+      vec lane1_a1b1 = vec_multiply(lane1_first_av1, lane1_first_bv1);
+      vec lane1_a1b2 = vec_multiply(lane1_first_av1, lane1_first_bv2);
+      vec lane1_a1b3 = vec_multiply(lane1_first_av1, lane1_first_bv3);
+      const vec lane1_first_av2 = vec_broadcast(a2[lane1_first_a_at]);
+      vec lane1_a2b0 = vec_multiply(lane1_first_av2, lane1_first_bv0);
+      vec lane1_a2b1 = vec_multiply(lane1_first_av2, lane1_first_bv1);
+      vec lane1_a2b2 = vec_multiply(lane1_first_av2, lane1_first_bv2);
+      vec lane1_a2b3 = vec_multiply(lane1_first_av2, lane1_first_bv3);
+      const vec lane1_first_av3 = vec_broadcast(a3[lane1_first_a_at]);
+      vec lane1_a3b0 = vec_multiply(lane1_first_av3, lane1_first_bv0);
+      vec lane1_a3b1 = vec_multiply(lane1_first_av3, lane1_first_bv1);
+      vec lane1_a3b2 = vec_multiply(lane1_first_av3, lane1_first_bv2);
+      vec lane1_a3b3 = vec_multiply(lane1_first_av3, lane1_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane1_a_at = 8 * step + 1;
+        const size_t lane1_b_at = (step + 4 * steps) * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_bv3 = vec_load(b3 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        lane1_a0b3 = vec_fma(lane1_av0, lane1_bv3, lane1_a0b3);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        lane1_a1b3 = vec_fma(lane1_av1, lane1_bv3, lane1_a1b3);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        lane1_a2b3 = vec_fma(lane1_av2, lane1_bv3, lane1_a2b3);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+        lane1_a3b3 = vec_fma(lane1_av3, lane1_bv3, lane1_a3b3);
+      }
+      if (body + 1 < body + extended) {
+        const size_t p = body + 1;
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_bv3 = vec_load(b3 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        lane1_a0b3 = vec_fma(lane1_av0, lane1_bv3, lane1_a0b3);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        lane1_a1b3 = vec_fma(lane1_av1, lane1_bv3, lane1_a1b3);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        lane1_a2b3 = vec_fma(lane1_av2, lane1_bv3, lane1_a2b3);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+        lane1_a3b3 = vec_fma(lane1_av3, lane1_bv3, lane1_a3b3);
+      }
+
+      /* Chains: 5. */
+      const size_t lane5_first_a_at = 5;
+      const size_t lane5_first_b_at = 5 * steps * 16;
+      const vec lane5_first_bv0 = vec_load(b0 + lane5_first_b_at);
+      const vec lane5_first_bv1 = vec_load(b1 + lane5_first_b_at);
+      const vec lane5_first_bv2 = vec_load(b2 + lane5_first_b_at);
+      const vec lane5_first_bv3 = vec_load(b3 + lane5_first_b_at);
+      const vec lane5_first_av0 = vec_broadcast(a0[lane5_first_a_at]);
+      vec lane5_a0b0 = vec_multiply(lane5_first_av0, lane5_first_bv0);
+      vec lane5_a0b1 = vec_multiply(lane5_first_av0, lane5_first_bv1);
+      vec lane5_a0b2 = vec_multiply(lane5_first_av0, lane5_first_bv2);
+      vec lane5_a0b3 = vec_multiply(lane5_first_av0, lane5_first_bv3);
+      const vec lane5_first_av1 = vec_broadcast(a1[lane5_first_a_at]);
+      vec lane5_a1b0 = vec_multiply(lane5_first_av1, lane5_first_bv0);
+      vec lane5_a1b1 = vec_multiply(lane5_first_av1, lane5_first_bv1);
+      vec lane5_a1b2 = vec_multiply(lane5_first_av1, lane5_first_bv2);
+      vec lane5_a1b3 = vec_multiply(lane5_first_av1, lane5_first_bv3);
+      const vec lane5_first_av2 = vec_broadcast(a2[lane5_first_a_at]);
+      vec lane5_a2b0 = vec_multiply(lane5_first_av2, lane5_first_bv0);
+      vec lane5_a2b1 = vec_multiply(lane5_first_av2, lane5_first_bv1);
+      vec lane5_a2b2 = vec_multiply(lane5_first_av2, lane5_first_bv2);
+      vec lane5_a2b3 = vec_multiply(lane5_first_av2, lane5_first_bv3);
+      const vec lane5_first_av3 = vec_broadcast(a3[lane5_first_a_at]);
+      vec lane5_a3b0 = vec_multiply(lane5_first_av3, lane5_first_bv0);
+      vec lane5_a3b1 = vec_multiply(lane5_first_av3, lane5_first_bv1);
+      vec lane5_a3b2 = vec_multiply(lane5_first_av3, lane5_first_bv2);
+      vec lane5_a3b3 = vec_multiply(lane5_first_av3, lane5_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane5_a_at = 8 * step + 5;
+        const size_t lane5_b_at = (step + 5 * steps) * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_bv3 = vec_load(b3 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        lane5_a0b3 = vec_fma(lane5_av0, lane5_bv3, lane5_a0b3);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        lane5_a1b3 = vec_fma(lane5_av1, lane5_bv3, lane5_a1b3);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        lane5_a2b3 = vec_fma(lane5_av2, lane5_bv3, lane5_a2b3);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+        lane5_a3b3 = vec_fma(lane5_av3, lane5_bv3, lane5_a3b3);
+      }
+      if (body + 5 < body + extended) {
+        const size_t p = body + 5;
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_bv3 = vec_load(b3 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        lane5_a0b3 = vec_fma(lane5_av0, lane5_bv3, lane5_a0b3);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        lane5_a1b3 = vec_fma(lane5_av1, lane5_bv3, lane5_a1b3);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        lane5_a2b3 = vec_fma(lane5_av2, lane5_bv3, lane5_a2b3);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+        lane5_a3b3 = vec_fma(lane5_av3, lane5_bv3, lane5_a3b3);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane5_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane5_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane5_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane5_a3b3);
+
+      /* Chains: 3. */
+      const size_t lane3_first_a_at = 3;
+      const size_t lane3_first_b_at = 6 * steps * 16;
+      const vec lane3_first_bv0 = vec_load(b0 + lane3_first_b_at);
+      const vec lane3_first_bv1 = vec_load(b1 + lane3_first_b_at);
+      const vec lane3_first_bv2 = vec_load(b2 + lane3_first_b_at);
+      const vec lane3_first_bv3 = vec_load(b3 + lane3_first_b_at);
+      const vec lane3_first_av0 = vec_broadcast(a0[lane3_first_a_at]);
+      vec lane3_a0b0 = vec_multiply(lane3_first_av0, lane3_first_bv0);
+      vec lane3_a0b1 = vec_multiply(lane3_first_av0, lane3_first_bv1);
+      vec lane3_a0b2 = vec_multiply(lane3_first_av0, lane3_first_bv2);
+      vec lane3_a0b3 = vec_multiply(lane3_first_av0, lane3_first_bv3);
+      const vec lane3_first_av1 = vec_broadcast(a1[lane3_first_a_at]);
+      vec lane3_a1b0 = vec_multiply(lane3_first_av1, lane3_first_bv0);
+      vec lane3_a1b1 = vec_multiply(lane3_first_av1, lane3_first_bv1);
+      vec lane3_a1b2 = vec_multiply(lane3_first_av1, lane3_first_bv2);
+      vec lane3_a1b3 = vec_multiply(lane3_first_av1, lane3_first_bv3);
+      const vec lane3_first_av2 = vec_broadcast(a2[lane3_first_a_at]);
+      vec lane3_a2b0 = vec_multiply(lane3_first_av2, lane3_first_bv0);
+      vec lane3_a2b1 = vec_multiply(lane3_first_av2, lane3_first_bv1);
+      vec lane3_a2b2 = vec_multiply(lane3_first_av2, lane3_first_bv2);
+      vec lane3_a2b3 = vec_multiply(lane3_first_av2, lane3_first_bv3);
+      const vec lane3_first_av3 = vec_broadcast(a3[lane3_first_a_at]);
+      vec lane3_a3b0 = vec_multiply(lane3_first_av3, lane3_first_bv0);
+      vec lane3_a3b1 = vec_multiply(lane3_first_av3, lane3_first_bv1);
+      vec lane3_a3b2 = vec_multiply(lane3_first_av3, lane3_first_bv2);
+      vec lane3_a3b3 = vec_multiply(lane3_first_av3, lane3_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane3_a_at = 8 * step + 3;
+        const size_t lane3_b_at = (step + 6 * steps) * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_bv3 = vec_load(b3 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        lane3_a0b3 = vec_fma(lane3_av0, lane3_bv3, lane3_a0b3);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        lane3_a1b3 = vec_fma(lane3_av1, lane3_bv3, lane3_a1b3);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        lane3_a2b3 = vec_fma(lane3_av2, lane3_bv3, lane3_a2b3);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+        lane3_a3b3 = vec_fma(lane3_av3, lane3_bv3, lane3_a3b3);
+      }
+      if (body + 3 < body + extended) {
+        const size_t p = body + 3;
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_bv3 = vec_load(b3 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        lane3_a0b3 = vec_fma(lane3_av0, lane3_bv3, lane3_a0b3);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        lane3_a1b3 = vec_fma(lane3_av1, lane3_bv3, lane3_a1b3);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        lane3_a2b3 = vec_fma(lane3_av2, lane3_bv3, lane3_a2b3);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+        lane3_a3b3 = vec_fma(lane3_av3, lane3_bv3, lane3_a3b3);
+      }
+
+      /* Chains: 7. */
+      const size_t lane7_first_a_at = 7;
+      const size_t lane7_first_b_at = 7 * steps * 16;
+      const vec lane7_first_bv0 = vec_load(b0 + lane7_first_b_at);
+      const vec lane7_first_bv1 = vec_load(b1 + lane7_first_b_at);
+      const vec lane7_first_bv2 = vec_load(b2 + lane7_first_b_at);
+      const vec lane7_first_bv3 = vec_load(b3 + lane7_first_b_at);
+      const vec lane7_first_av0 = vec_broadcast(a0[lane7_first_a_at]);
+      vec lane7_a0b0 = vec_multiply(lane7_first_av0, lane7_first_bv0);
+      vec lane7_a0b1 = vec_multiply(lane7_first_av0, lane7_first_bv1);
+      vec lane7_a0b2 = vec_multiply(lane7_first_av0, lane7_first_bv2);
+      vec lane7_a0b3 = vec_multiply(lane7_first_av0, lane7_first_bv3);
+      const vec lane7_first_av1 = vec_broadcast(a1[lane7_first_a_at]);
+      vec lane7_a1b0 = vec_multiply(lane7_first_av1, lane7_first_bv0);
+      vec lane7_a1b1 = vec_multiply(lane7_first_av1, lane7_first_bv1);
+      vec lane7_a1b2 = vec_multiply(lane7_first_av1, lane7_first_bv2);
+      vec lane7_a1b3 = vec_multiply(lane7_first_av1, lane7_first_bv3);
+      const vec lane7_first_av2 = vec_broadcast(a2[lane7_first_a_at]);
+      vec lane7_a2b0 = vec_multiply(lane7_first_av2, lane7_first_bv0);
+      vec lane7_a2b1 = vec_multiply(lane7_first_av2, lane7_first_bv1);
+      vec lane7_a2b2 = vec_multiply(lane7_first_av2, lane7_first_bv2);
+      vec lane7_a2b3 = vec_multiply(lane7_first_av2, lane7_first_bv3);
+      const vec lane7_first_av3 = vec_broadcast(a3[lane7_first_a_at]);
+      vec lane7_a3b0 = vec_multiply(lane7_first_av3, lane7_first_bv0);
+      vec lane7_a3b1 = vec_multiply(lane7_first_av3, lane7_first_bv1);
+      vec lane7_a3b2 = vec_multiply(lane7_first_av3, lane7_first_bv2);
+      vec lane7_a3b3 = vec_multiply(lane7_first_av3, lane7_first_bv3);
+      for (size_t step = 1; step < steps; step++) {
+        const size_t lane7_a_at = 8 * step + 7;
+        const size_t lane7_b_at = (step + 7 * steps) * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_bv3 = vec_load(b3 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        lane7_a0b3 = vec_fma(lane7_av0, lane7_bv3, lane7_a0b3);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        lane7_a1b3 = vec_fma(lane7_av1, lane7_bv3, lane7_a1b3);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        lane7_a2b3 = vec_fma(lane7_av2, lane7_bv3, lane7_a2b3);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+        lane7_a3b3 = vec_fma(lane7_av3, lane7_bv3, lane7_a3b3);
+      }
+      if (body + 7 < body + extended) {
+        const size_t p = body + 7;
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_bv3 = vec_load(b3 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        lane7_a0b3 = vec_fma(lane7_av0, lane7_bv3, lane7_a0b3);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        lane7_a1b3 = vec_fma(lane7_av1, lane7_bv3, lane7_a1b3);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        lane7_a2b3 = vec_fma(lane7_av2, lane7_bv3, lane7_a2b3);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+        lane7_a3b3 = vec_fma(lane7_av3, lane7_bv3, lane7_a3b3);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a0b3 = vec_add(lane3_a0b3, lane7_a0b3);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a1b3 = vec_add(lane3_a1b3, lane7_a1b3);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a2b3 = vec_add(lane3_a2b3, lane7_a2b3);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+      lane3_a3b3 = vec_add(lane3_a3b3, lane7_a3b3);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane3_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane3_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane3_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane3_a3b3);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a0b3 = vec_add(a0b3, lane1_a0b3);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a1b3 = vec_add(a1b3, lane1_a1b3);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a2b3 = vec_add(a2b3, lane1_a2b3);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+      a3b3 = vec_add(a3b3, lane1_a3b3);
+    }
+    if (steps < 1) {
+      /* Chains: 0. */
+      for (size_t p = body; p < body + extended; p += 8) {
+        const size_t a_at = p;
+        const size_t b_at = p * 16;
+        const vec bv0 = vec_load(b0 + b_at);
+        const vec bv1 = vec_load(b1 + b_at);
+        const vec bv2 = vec_load(b2 + b_at);
+        const vec bv3 = vec_load(b3 + b_at);
+        const vec av0 = vec_broadcast(a0[a_at]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        a0b2 = vec_fma(av0, bv2, a0b2);
+        a0b3 = vec_fma(av0, bv3, a0b3);
+        const vec av1 = vec_broadcast(a1[a_at]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        a1b2 = vec_fma(av1, bv2, a1b2);
+        a1b3 = vec_fma(av1, bv3, a1b3);
+        const vec av2 = vec_broadcast(a2[a_at]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        a2b2 = vec_fma(av2, bv2, a2b2);
+        a2b3 = vec_fma(av2, bv3, a2b3);
+        const vec av3 = vec_broadcast(a3[a_at]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        a3b2 = vec_fma(av3, bv2, a3b2);
+        a3b3 = vec_fma(av3, bv3, a3b3);
+      }
+
+      /* Chains: 4. */
+      vec lane4_a0b0 = vec_zero();
+      vec lane4_a0b1 = vec_zero();
+      vec lane4_a0b2 = vec_zero();
+      vec lane4_a0b3 = vec_zero();
+      vec lane4_a1b0 = vec_zero();
+      vec lane4_a1b1 = vec_zero();
+      vec lane4_a1b2 = vec_zero();
+      vec lane4_a1b3 = vec_zero();
+      vec lane4_a2b0 = vec_zero();
+      vec lane4_a2b1 = vec_zero();
+      vec lane4_a2b2 = vec_zero();
+      vec lane4_a2b3 = vec_zero();
+      vec lane4_a3b0 = vec_zero();
+      vec lane4_a3b1 = vec_zero();
+      vec lane4_a3b2 = vec_zero();
+      vec lane4_a3b3 = vec_zero();
+      for (size_t p = body + 4; p < body + extended; p += 8) {
+        const size_t lane4_a_at = p;
+        const size_t lane4_b_at = p * 16;
+        const vec lane4_bv0 = vec_load(b0 + lane4_b_at);
+        const vec lane4_bv1 = vec_load(b1 + lane4_b_at);
+        const vec lane4_bv2 = vec_load(b2 + lane4_b_at);
+        const vec lane4_bv3 = vec_load(b3 + lane4_b_at);
+        const vec lane4_av0 = vec_broadcast(a0[lane4_a_at]);
+        lane4_a0b0 = vec_fma(lane4_av0, lane4_bv0, lane4_a0b0);
+        lane4_a0b1 = vec_fma(lane4_av0, lane4_bv1, lane4_a0b1);
+        lane4_a0b2 = vec_fma(lane4_av0, lane4_bv2, lane4_a0b2);
+        lane4_a0b3 = vec_fma(lane4_av0, lane4_bv3, lane4_a0b3);
+        const vec lane4_av1 = vec_broadcast(a1[lane4_a_at]);
+        lane4_a1b0 = vec_fma(lane4_av1, lane4_bv0, lane4_a1b0);
+        lane4_a1b1 = vec_fma(lane4_av1, lane4_bv1, lane4_a1b1);
+        lane4_a1b2 = vec_fma(lane4_av1, lane4_bv2, lane4_a1b2);
+        lane4_a1b3 = vec_fma(lane4_av1, lane4_bv3, lane4_a1b3);
+        const vec lane4_av2 = vec_broadcast(a2[lane4_a_at]);
+        lane4_a2b0 = vec_fma(lane4_av2, lane4_bv0, lane4_a2b0);
+        lane4_a2b1 = vec_fma(lane4_av2, lane4_bv1, lane4_a2b1);
+        lane4_a2b2 = vec_fma(lane4_av2, lane4_bv2, lane4_a2b2);
+        lane4_a2b3 = vec_fma(lane4_av2, lane4_bv3, lane4_a2b3);
+        const vec lane4_av3 = vec_broadcast(a3[lane4_a_at]);
+        lane4_a3b0 = vec_fma(lane4_av3, lane4_bv0, lane4_a3b0);
+        lane4_a3b1 = vec_fma(lane4_av3, lane4_bv1, lane4_a3b1);
+        lane4_a3b2 = vec_fma(lane4_av3, lane4_bv2, lane4_a3b2);
+        lane4_a3b3 = vec_fma(lane4_av3, lane4_bv3, lane4_a3b3);
+      }
+
+      /* Horizontal sum: (0 + 4). */
+      a0b0 = vec_add(a0b0, lane4_a0b0);
+      a0b1 = vec_add(a0b1, lane4_a0b1);
+      a0b2 = vec_add(a0b2, lane4_a0b2);
+      a0b3 = vec_add(a0b3, lane4_a0b3);
+      a1b0 = vec_add(a1b0, lane4_a1b0);
+      a1b1 = vec_add(a1b1, lane4_a1b1);
+      a1b2 = vec_add(a1b2, lane4_a1b2);
+      a1b3 = vec_add(a1b3, lane4_a1b3);
+      a2b0 = vec_add(a2b0, lane4_a2b0);
+      a2b1 = vec_add(a2b1, lane4_a2b1);
+      a2b2 = vec_add(a2b2, lane4_a2b2);
+      a2b3 = vec_add(a2b3, lane4_a2b3);
+      a3b0 = vec_add(a3b0, lane4_a3b0);
+      a3b1 = vec_add(a3b1, lane4_a3b1);
+      a3b2 = vec_add(a3b2, lane4_a3b2);
+      a3b3 = vec_add(a3b3, lane4_a3b3);
+
+      /* Chains: 2. */
+      vec lane2_a0b0 = vec_zero();
+      vec lane2_a0b1 = vec_zero();
+      vec lane2_a0b2 = vec_zero();
+      vec lane2_a0b3 = vec_zero();
+      vec lane2_a1b0 = vec_zero();
+      vec lane2_a1b1 = vec_zero();
+      vec lane2_a1b2 = vec_zero();
+      vec lane2_a1b3 = vec_zero();
+      vec lane2_a2b0 = vec_zero();
+      vec lane2_a2b1 = vec_zero();
+      vec lane2_a2b2 = vec_zero();
+      vec lane2_a2b3 = vec_zero();
+      vec lane2_a3b0 = vec_zero();
+      vec lane2_a3b1 = vec_zero();
+      vec lane2_a3b2 = vec_zero();
+      vec lane2_a3b3 = vec_zero();
+      for (size_t p = body + 2; p < body + extended; p += 8) {
+        const size_t lane2_a_at = p;
+        const size_t lane2_b_at = p * 16;
+        const vec lane2_bv0 = vec_load(b0 + lane2_b_at);
+        const vec lane2_bv1 = vec_load(b1 + lane2_b_at);
+        const vec lane2_bv2 = vec_load(b2 + lane2_b_at);
+        const vec lane2_bv3 = vec_load(b3 + lane2_b_at);
+        const vec lane2_av0 = vec_broadcast(a0[lane2_a_at]);
+        lane2_a0b0 = vec_fma(lane2_av0, lane2_bv0, lane2_a0b0);
+        lane2_a0b1 = vec_fma(lane2_av0, lane2_bv1, lane2_a0b1);
+        lane2_a0b2 = vec_fma(lane2_av0, lane2_bv2, lane2_a0b2);
+        lane2_a0b3 = vec_fma(lane2_av0, lane2_bv3, lane2_a0b3);
+        const vec lane2_av1 = vec_broadcast(a1[lane2_a_at]);
+        lane2_a1b0 = vec_fma(lane2_av1, lane2_bv0, lane2_a1b0);
+        lane2_a1b1 = vec_fma(lane2_av1, lane2_bv1, lane2_a1b1);
+        lane2_a1b2 = vec_fma(lane2_av1, lane2_bv2, lane2_a1b2);
+        lane2_a1b3 = vec_fma(lane2_av1, lane2_bv3, lane2_a1b3);
+        const vec lane2_av2 = vec_broadcast(a2[lane2_a_at]);
+        lane2_a2b0 = vec_fma(lane2_av2, lane2_bv0, lane2_a2b0);
+        lane2_a2b1 = vec_fma(lane2_av2, lane2_bv1, lane2_a2b1);
+        lane2_a2b2 = vec_fma(lane2_av2, lane2_bv2, lane2_a2b2);
+        lane2_a2b3 = vec_fma(lane2_av2, lane2_bv3, lane2_a2b3);
+        const vec lane2_av3 = vec_broadcast(a3[lane2_a_at]);
+        lane2_a3b0 = vec_fma(lane2_av3, lane2_bv0, lane2_a3b0);
+        lane2_a3b1 = vec_fma(lane2_av3, lane2_bv1, lane2_a3b1);
+        lane2_a3b2 = vec_fma(lane2_av3, lane2_bv2, lane2_a3b2);
+        lane2_a3b3 = vec_fma(lane2_av3, lane2_bv3, lane2_a3b3);
+      }
+
+      /* Chains: 6. */
+      vec lane6_a0b0 = vec_zero();
+      vec lane6_a0b1 = vec_zero();
+      vec lane6_a0b2 = vec_zero();
+      vec lane6_a0b3 = vec_zero();
+      vec lane6_a1b0 = vec_zero();
+      vec lane6_a1b1 = vec_zero();
+      vec lane6_a1b2 = vec_zero();
+      vec lane6_a1b3 = vec_zero();
+      vec lane6_a2b0 = vec_zero();
+      vec lane6_a2b1 = vec_zero();
+      vec lane6_a2b2 = vec_zero();
+      vec lane6_a2b3 = vec_zero();
+      vec lane6_a3b0 = vec_zero();
+      vec lane6_a3b1 = vec_zero();
+      vec lane6_a3b2 = vec_zero();
+      vec lane6_a3b3 = vec_zero();
+      for (size_t p = body + 6; p < body + extended; p += 8) {
+        const size_t lane6_a_at = p;
+        const size_t lane6_b_at = p * 16;
+        const vec lane6_bv0 = vec_load(b0 + lane6_b_at);
+        const vec lane6_bv1 = vec_load(b1 + lane6_b_at);
+        const vec lane6_bv2 = vec_load(b2 + lane6_b_at);
+        const vec lane6_bv3 = vec_load(b3 + lane6_b_at);
+        const vec lane6_av0 = vec_broadcast(a0[lane6_a_at]);
+        lane6_a0b0 = vec_fma(lane6_av0, lane6_bv0, lane6_a0b0);
+        lane6_a0b1 = vec_fma(lane6_av0, lane6_bv1, lane6_a0b1);
+        lane6_a0b2 = vec_fma(lane6_av0, lane6_bv2, lane6_a0b2);
+        lane6_a0b3 = vec_fma(lane6_av0, lane6_bv3, lane6_a0b3);
+        const vec lane6_av1 = vec_broadcast(a1[lane6_a_at]);
+        lane6_a1b0 = vec_fma(lane6_av1, lane6_bv0, lane6_a1b0);
+        lane6_a1b1 = vec_fma(lane6_av1, lane6_bv1, lane6_a1b1);
+        lane6_a1b2 = vec_fma(lane6_av1, lane6_bv2, lane6_a1b2);
+        lane6_a1b3 = vec_fma(lane6_av1, lane6_bv3, lane6_a1b3);
+        const vec lane6_av2 = vec_broadcast(a2[lane6_a_at]);
+        lane6_a2b0 = vec_fma(lane6_av2, lane6_bv0, lane6_a2b0);
+        lane6_a2b1 = vec_fma(lane6_av2, lane6_bv1, lane6_a2b1);
+        lane6_a2b2 = vec_fma(lane6_av2, lane6_bv2, lane6_a2b2);
+        lane6_a2b3 = vec_fma(lane6_av2, lane6_bv3, lane6_a2b3);
+        const vec lane6_av3 = vec_broadcast(a3[lane6_a_at]);
+        lane6_a3b0 = vec_fma(lane6_av3, lane6_bv0, lane6_a3b0);
+        lane6_a3b1 = vec_fma(lane6_av3, lane6_bv1, lane6_a3b1);
+        lane6_a3b2 = vec_fma(lane6_av3, lane6_bv2, lane6_a3b2);
+        lane6_a3b3 = vec_fma(lane6_av3, lane6_bv3, lane6_a3b3);
+      }
+
+      /* Horizontal sum: (2 + 6). */
+      lane2_a0b0 = vec_add(lane2_a0b0, lane6_a0b0);
+      lane2_a0b1 = vec_add(lane2_a0b1, lane6_a0b1);
+      lane2_a0b2 = vec_add(lane2_a0b2, lane6_a0b2);
+      lane2_a0b3 = vec_add(lane2_a0b3, lane6_a0b3);
+      lane2_a1b0 = vec_add(lane2_a1b0, lane6_a1b0);
+      lane2_a1b1 = vec_add(lane2_a1b1, lane6_a1b1);
+      lane2_a1b2 = vec_add(lane2_a1b2, lane6_a1b2);
+      lane2_a1b3 = vec_add(lane2_a1b3, lane6_a1b3);
+      lane2_a2b0 = vec_add(lane2_a2b0, lane6_a2b0);
+      lane2_a2b1 = vec_add(lane2_a2b1, lane6_a2b1);
+      lane2_a2b2 = vec_add(lane2_a2b2, lane6_a2b2);
+      lane2_a2b3 = vec_add(lane2_a2b3, lane6_a2b3);
+      lane2_a3b0 = vec_add(lane2_a3b0, lane6_a3b0);
+      lane2_a3b1 = vec_add(lane2_a3b1, lane6_a3b1);
+      lane2_a3b2 = vec_add(lane2_a3b2, lane6_a3b2);
+      lane2_a3b3 = vec_add(lane2_a3b3, lane6_a3b3);
+
+      /* Horizontal sum: ((0 + 4) + (2 + 6)). */
+      a0b0 = vec_add(a0b0, lane2_a0b0);
+      a0b1 = vec_add(a0b1, lane2_a0b1);
+      a0b2 = vec_add(a0b2, lane2_a0b2);
+      a0b3 = vec_add(a0b3, lane2_a0b3);
+      a1b0 = vec_add(a1b0, lane2_a1b0);
+      a1b1 = vec_add(a1b1, lane2_a1b1);
+      a1b2 = vec_add(a1b2, lane2_a1b2);
+      a1b3 = vec_add(a1b3, lane2_a1b3);
+      a2b0 = vec_add(a2b0, lane2_a2b0);
+      a2b1 = vec_add(a2b1, lane2_a2b1);
+      a2b2 = vec_add(a2b2, lane2_a2b2);
+      a2b3 = vec_add(a2b3, lane2_a2b3);
+      a3b0 = vec_add(a3b0, lane2_a3b0);
+      a3b1 = vec_add(a3b1, lane2_a3b1);
+      a3b2 = vec_add(a3b2, lane2_a3b2);
+      a3b3 = vec_add(a3b3, lane2_a3b3);
+
+      /* Chains: 1. */
+      vec lane1_a0b0 = vec_zero();
+      vec lane1_a0b1 = vec_zero();
+      vec lane1_a0b2 = vec_zero();
+      vec lane1_a0b3 = vec_zero();
+      vec lane1_a1b0 = vec_zero();
+      vec lane1_a1b1 = vec_zero();
+      vec lane1_a1b2 = vec_zero();
+      vec lane1_a1b3 = vec_zero();
+      vec lane1_a2b0 = vec_zero();
+      vec lane1_a2b1 = vec_zero();
+      vec lane1_a2b2 = vec_zero();
+      vec lane1_a2b3 = vec_zero();
+      vec lane1_a3b0 = vec_zero();
+      vec lane1_a3b1 = vec_zero();
+      vec lane1_a3b2 = vec_zero();
+      vec lane1_a3b3 = vec_zero();
+      for (size_t p = body + 1; p < body + extended; p += 8) {
+        const size_t lane1_a_at = p;
+        const size_t lane1_b_at = p * 16;
+        const vec lane1_bv0 = vec_load(b0 + lane1_b_at);
+        const vec lane1_bv1 = vec_load(b1 + lane1_b_at);
+        const vec lane1_bv2 = vec_load(b2 + lane1_b_at);
+        const vec lane1_bv3 = vec_load(b3 + lane1_b_at);
+        const vec lane1_av0 = vec_broadcast(a0[lane1_a_at]);
+        lane1_a0b0 = vec_fma(lane1_av0, lane1_bv0, lane1_a0b0);
+        lane1_a0b1 = vec_fma(lane1_av0, lane1_bv1, lane1_a0b1);
+        lane1_a0b2 = vec_fma(lane1_av0, lane1_bv2, lane1_a0b2);
+        lane1_a0b3 = vec_fma(lane1_av0, lane1_bv3, lane1_a0b3);
+        const vec lane1_av1 = vec_broadcast(a1[lane1_a_at]);
+        lane1_a1b0 = vec_fma(lane1_av1, lane1_bv0, lane1_a1b0);
+        lane1_a1b1 = vec_fma(lane1_av1, lane1_bv1, lane1_a1b1);
+        lane1_a1b2 = vec_fma(lane1_av1, lane1_bv2, lane1_a1b2);
+        lane1_a1b3 = vec_fma(lane1_av1, lane1_bv3, lane1_a1b3);
+        const vec lane1_av2 = vec_broadcast(a2[lane1_a_at]);
+        lane1_a2b0 = vec_fma(lane1_av2, lane1_bv0, lane1_a2b0);
+        lane1_a2b1 = vec_fma(lane1_av2, lane1_bv1, lane1_a2b1);
+        lane1_a2b2 = vec_fma(lane1_av2, lane1_bv2, lane1_a2b2);
+        lane1_a2b3 = vec_fma(lane1_av2, lane1_bv3, lane1_a2b3);
+        const vec lane1_av3 = vec_broadcast(a3[lane1_a_at]);
+        lane1_a3b0 = vec_fma(lane1_av3, lane1_bv0, lane1_a3b0);
+        lane1_a3b1 = vec_fma(lane1_av3, lane1_bv1, lane1_a3b1);
+        lane1_a3b2 = vec_fma(lane1_av3, lane1_bv2, lane1_a3b2);
+        lane1_a3b3 = vec_fma(lane1_av3, lane1_bv3, lane1_a3b3);
+      }
+
+      /* Chains: 5. */
+      vec lane5_a0b0 = vec_zero();
+      vec lane5_a0b1 = vec_zero();
+      vec lane5_a0b2 = vec_zero();
+      vec lane5_a0b3 = vec_zero();
+      vec lane5_a1b0 = vec_zero();
+      vec lane5_a1b1 = vec_zero();
+      vec lane5_a1b2 = vec_zero();
+      vec lane5_a1b3 = vec_zero();
+      vec lane5_a2b0 = vec_zero();
+      vec lane5_a2b1 = vec_zero();
+      vec lane5_a2b2 = vec_zero();
+      vec lane5_a2b3 = vec_zero();
+      vec lane5_a3b0 = vec_zero();
+      vec lane5_a3b1 = vec_zero();
+      vec lane5_a3b2 = vec_zero();
+      vec lane5_a3b3 = vec_zero();
+      for (size_t p = body + 5; p < body + extended; p += 8) {
+        const size_t lane5_a_at = p;
+        const size_t lane5_b_at = p * 16;
+        const vec lane5_bv0 = vec_load(b0 + lane5_b_at);
+        const vec lane5_bv1 = vec_load(b1 + lane5_b_at);
+        const vec lane5_bv2 = vec_load(b2 + lane5_b_at);
+        const vec lane5_bv3 = vec_load(b3 + lane5_b_at);
+        const vec lane5_av0 = vec_broadcast(a0[lane5_a_at]);
+        lane5_a0b0 = vec_fma(lane5_av0, lane5_bv0, lane5_a0b0);
+        lane5_a0b1 = vec_fma(lane5_av0, lane5_bv1, lane5_a0b1);
+        lane5_a0b2 = vec_fma(lane5_av0, lane5_bv2, lane5_a0b2);
+        lane5_a0b3 = vec_fma(lane5_av0, lane5_bv3, lane5_a0b3);
+        const vec lane5_av1 = vec_broadcast(a1[lane5_a_at]);
+        lane5_a1b0 = vec_fma(lane5_av1, lane5_bv0, lane5_a1b0);
+        lane5_a1b1 = vec_fma(lane5_av1, lane5_bv1, lane5_a1b1);
+        lane5_a1b2 = vec_fma(lane5_av1, lane5_bv2, lane5_a1b2);
+        lane5_a1b3 = vec_fma(lane5_av1, lane5_bv3, lane5_a1b3);
+        const vec lane5_av2 = vec_broadcast(a2[lane5_a_at]);
+        lane5_a2b0 = vec_fma(lane5_av2, lane5_bv0, lane5_a2b0);
+        lane5_a2b1 = vec_fma(lane5_av2, lane5_bv1, lane5_a2b1);
+        lane5_a2b2 = vec_fma(lane5_av2, lane5_bv2, lane5_a2b2);
+        lane5_a2b3 = vec_fma(lane5_av2, lane5_bv3, lane5_a2b3);
+        const vec lane5_av3 = vec_broadcast(a3[lane5_a_at]);
+        lane5_a3b0 = vec_fma(lane5_av3, lane5_bv0, lane5_a3b0);
+        lane5_a3b1 = vec_fma(lane5_av3, lane5_bv1, lane5_a3b1);
+        lane5_a3b2 = vec_fma(lane5_av3, lane5_bv2, lane5_a3b2);
+        lane5_a3b3 = vec_fma(lane5_av3, lane5_bv3, lane5_a3b3);
+      }
+
+      /* Horizontal sum: (1 + 5). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane5_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane5_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane5_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane5_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane5_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane5_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane5_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane5_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane5_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane5_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane5_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane5_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane5_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane5_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane5_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane5_a3b3);
+
+      /* Chains: 3. */
+      vec lane3_a0b0 = vec_zero();
+      vec lane3_a0b1 = vec_zero();
+      vec lane3_a0b2 = vec_zero();
+      vec lane3_a0b3 = vec_zero();
+      vec lane3_a1b0 = vec_zero();
+      vec lane3_a1b1 = vec_zero();
+      vec lane3_a1b2 = vec_zero();
+      vec lane3_a1b3 = vec_zero();
+      vec lane3_a2b0 = vec_zero();
+      vec lane3_a2b1 = vec_zero();
+      vec lane3_a2b2 = vec_zero();
+      vec lane3_a2b3 = vec_zero();
+      vec lane3_a3b0 = vec_zero();
+      vec lane3_a3b1 = vec_zero();
+      vec lane3_a3b2 = vec_zero();
+      vec lane3_a3b3 = vec_zero();
+      for (size_t p = body + 3; p < body + extended; p += 8) {
+        const size_t lane3_a_at = p;
+        const size_t lane3_b_at = p * 16;
+        const vec lane3_bv0 = vec_load(b0 + lane3_b_at);
+        const vec lane3_bv1 = vec_load(b1 + lane3_b_at);
+        const vec lane3_bv2 = vec_load(b2 + lane3_b_at);
+        const vec lane3_bv3 = vec_load(b3 + lane3_b_at);
+        const vec lane3_av0 = vec_broadcast(a0[lane3_a_at]);
+        lane3_a0b0 = vec_fma(lane3_av0, lane3_bv0, lane3_a0b0);
+        lane3_a0b1 = vec_fma(lane3_av0, lane3_bv1, lane3_a0b1);
+        lane3_a0b2 = vec_fma(lane3_av0, lane3_bv2, lane3_a0b2);
+        lane3_a0b3 = vec_fma(lane3_av0, lane3_bv3, lane3_a0b3);
+        const vec lane3_av1 = vec_broadcast(a1[lane3_a_at]);
+        lane3_a1b0 = vec_fma(lane3_av1, lane3_bv0, lane3_a1b0);
+        lane3_a1b1 = vec_fma(lane3_av1, lane3_bv1, lane3_a1b1);
+        lane3_a1b2 = vec_fma(lane3_av1, lane3_bv2, lane3_a1b2);
+        lane3_a1b3 = vec_fma(lane3_av1, lane3_bv3, lane3_a1b3);
+        const vec lane3_av2 = vec_broadcast(a2[lane3_a_at]);
+        lane3_a2b0 = vec_fma(lane3_av2, lane3_bv0, lane3_a2b0);
+        lane3_a2b1 = vec_fma(lane3_av2, lane3_bv1, lane3_a2b1);
+        lane3_a2b2 = vec_fma(lane3_av2, lane3_bv2, lane3_a2b2);
+        lane3_a2b3 = vec_fma(lane3_av2, lane3_bv3, lane3_a2b3);
+        const vec lane3_av3 = vec_broadcast(a3[lane3_a_at]);
+        lane3_a3b0 = vec_fma(lane3_av3, lane3_bv0, lane3_a3b0);
+        lane3_a3b1 = vec_fma(lane3_av3, lane3_bv1, lane3_a3b1);
+        lane3_a3b2 = vec_fma(lane3_av3, lane3_bv2, lane3_a3b2);
+        lane3_a3b3 = vec_fma(lane3_av3, lane3_bv3, lane3_a3b3);
+      }
+
+      /* Chains: 7. */
+      vec lane7_a0b0 = vec_zero();
+      vec lane7_a0b1 = vec_zero();
+      vec lane7_a0b2 = vec_zero();
+      vec lane7_a0b3 = vec_zero();
+      vec lane7_a1b0 = vec_zero();
+      vec lane7_a1b1 = vec_zero();
+      vec lane7_a1b2 = vec_zero();
+      vec lane7_a1b3 = vec_zero();
+      vec lane7_a2b0 = vec_zero();
+      vec lane7_a2b1 = vec_zero();
+      vec lane7_a2b2 = vec_zero();
+      vec lane7_a2b3 = vec_zero();
+      vec lane7_a3b0 = vec_zero();
+      vec lane7_a3b1 = vec_zero();
+      vec lane7_a3b2 = vec_zero();
+      vec lane7_a3b3 = vec_zero();
+      for (size_t p = body + 7; p < body + extended; p += 8) {
+        const size_t lane7_a_at = p;
+        const size_t lane7_b_at = p * 16;
+        const vec lane7_bv0 = vec_load(b0 + lane7_b_at);
+        const vec lane7_bv1 = vec_load(b1 + lane7_b_at);
+        const vec lane7_bv2 = vec_load(b2 + lane7_b_at);
+        const vec lane7_bv3 = vec_load(b3 + lane7_b_at);
+        const vec lane7_av0 = vec_broadcast(a0[lane7_a_at]);
+        lane7_a0b0 = vec_fma(lane7_av0, lane7_bv0, lane7_a0b0);
+        lane7_a0b1 = vec_fma(lane7_av0, lane7_bv1, lane7_a0b1);
+        lane7_a0b2 = vec_fma(lane7_av0, lane7_bv2, lane7_a0b2);
+        lane7_a0b3 = vec_fma(lane7_av0, lane7_bv3, lane7_a0b3);
+        const vec lane7_av1 = vec_broadcast(a1[lane7_a_at]);
+        lane7_a1b0 = vec_fma(lane7_av1, lane7_bv0, lane7_a1b0);
+        lane7_a1b1 = vec_fma(lane7_av1, lane7_bv1, lane7_a1b1);
+        lane7_a1b2 = vec_fma(lane7_av1, lane7_bv2, lane7_a1b2);
+        lane7_a1b3 = vec_fma(lane7_av1, lane7_bv3, lane7_a1b3);
+        const vec lane7_av2 = vec_broadcast(a2[lane7_a_at]);
+        lane7_a2b0 = vec_fma(lane7_av2, lane7_bv0, lane7_a2b0);
+        lane7_a2b1 = vec_fma(lane7_av2, lane7_bv1, lane7_a2b1);
+        lane7_a2b2 = vec_fma(lane7_av2, lane7_bv2, lane7_a2b2);
+        lane7_a2b3 = vec_fma(lane7_av2, lane7_bv3, lane7_a2b3);
+        const vec lane7_av3 = vec_broadcast(a3[lane7_a_at]);
+        lane7_a3b0 = vec_fma(lane7_av3, lane7_bv0, lane7_a3b0);
+        lane7_a3b1 = vec_fma(lane7_av3, lane7_bv1, lane7_a3b1);
+        lane7_a3b2 = vec_fma(lane7_av3, lane7_bv2, lane7_a3b2);
+        lane7_a3b3 = vec_fma(lane7_av3, lane7_bv3, lane7_a3b3);
+      }
+
+      /* Horizontal sum: (3 + 7). */
+      lane3_a0b0 = vec_add(lane3_a0b0, lane7_a0b0);
+      lane3_a0b1 = vec_add(lane3_a0b1, lane7_a0b1);
+      lane3_a0b2 = vec_add(lane3_a0b2, lane7_a0b2);
+      lane3_a0b3 = vec_add(lane3_a0b3, lane7_a0b3);
+      lane3_a1b0 = vec_add(lane3_a1b0, lane7_a1b0);
+      lane3_a1b1 = vec_add(lane3_a1b1, lane7_a1b1);
+      lane3_a1b2 = vec_add(lane3_a1b2, lane7_a1b2);
+      lane3_a1b3 = vec_add(lane3_a1b3, lane7_a1b3);
+      lane3_a2b0 = vec_add(lane3_a2b0, lane7_a2b0);
+      lane3_a2b1 = vec_add(lane3_a2b1, lane7_a2b1);
+      lane3_a2b2 = vec_add(lane3_a2b2, lane7_a2b2);
+      lane3_a2b3 = vec_add(lane3_a2b3, lane7_a2b3);
+      lane3_a3b0 = vec_add(lane3_a3b0, lane7_a3b0);
+      lane3_a3b1 = vec_add(lane3_a3b1, lane7_a3b1);
+      lane3_a3b2 = vec_add(lane3_a3b2, lane7_a3b2);
+      lane3_a3b3 = vec_add(lane3_a3b3, lane7_a3b3);
+
+      /* Horizontal sum: ((1 + 5) + (3 + 7)). */
+      lane1_a0b0 = vec_add(lane1_a0b0, lane3_a0b0);
+      lane1_a0b1 = vec_add(lane1_a0b1, lane3_a0b1);
+      lane1_a0b2 = vec_add(lane1_a0b2, lane3_a0b2);
+      lane1_a0b3 = vec_add(lane1_a0b3, lane3_a0b3);
+      lane1_a1b0 = vec_add(lane1_a1b0, lane3_a1b0);
+      lane1_a1b1 = vec_add(lane1_a1b1, lane3_a1b1);
+      lane1_a1b2 = vec_add(lane1_a1b2, lane3_a1b2);
+      lane1_a1b3 = vec_add(lane1_a1b3, lane3_a1b3);
+      lane1_a2b0 = vec_add(lane1_a2b0, lane3_a2b0);
+      lane1_a2b1 = vec_add(lane1_a2b1, lane3_a2b1);
+      lane1_a2b2 = vec_add(lane1_a2b2, lane3_a2b2);
+      lane1_a2b3 = vec_add(lane1_a2b3, lane3_a2b3);
+      lane1_a3b0 = vec_add(lane1_a3b0, lane3_a3b0);
+      lane1_a3b1 = vec_add(lane1_a3b1, lane3_a3b1);
+      lane1_a3b2 = vec_add(lane1_a3b2, lane3_a3b2);
+      lane1_a3b3 = vec_add(lane1_a3b3, lane3_a3b3);
+
+      /* Horizontal sum: (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))). */
+      a0b0 = vec_add(a0b0, lane1_a0b0);
+      a0b1 = vec_add(a0b1, lane1_a0b1);
+      a0b2 = vec_add(a0b2, lane1_a0b2);
+      a0b3 = vec_add(a0b3, lane1_a0b3);
+      a1b0 = vec_add(a1b0, lane1_a1b0);
+      a1b1 = vec_add(a1b1, lane1_a1b1);
+      a1b2 = vec_add(a1b2, lane1_a1b2);
+      a1b3 = vec_add(a1b3, lane1_a1b3);
+      a2b0 = vec_add(a2b0, lane1_a2b0);
+      a2b1 = vec_add(a2b1, lane1_a2b1);
+      a2b2 = vec_add(a2b2, lane1_a2b2);
+      a2b3 = vec_add(a2b3, lane1_a2b3);
+      a3b0 = vec_add(a3b0, lane1_a3b0);
+      a3b1 = vec_add(a3b1, lane1_a3b1);
+      a3b2 = vec_add(a3b2, lane1_a3b2);
+      a3b3 = vec_add(a3b3, lane1_a3b3);
+    }
+
+    /* Bias, residual and activation, then the store. */
+    const size_t last = tile->last_columns;
+    if (tile->column_bias) {
+      const vec bias0 = vec_load(tile->column_bias + strip * 64);
+      a0b0 = vec_add(a0b0, bias0);
+      a1b0 = vec_add(a1b0, bias0);
+      a2b0 = vec_add(a2b0, bias0);
+      a3b0 = vec_add(a3b0, bias0);
+      const vec bias1 = vec_load(tile->column_bias + strip * 64 + 16);
+      a0b1 = vec_add(a0b1, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a2b1 = vec_add(a2b1, bias1);
+      a3b1 = vec_add(a3b1, bias1);
+      const vec bias2 = vec_load(tile->column_bias + strip * 64 + 32);
+      a0b2 = vec_add(a0b2, bias2);
+      a1b2 = vec_add(a1b2, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a3b2 = vec_add(a3b2, bias2);
+      const vec bias3 = vec_load_first(tile->column_bias + strip * 64 + 48, last);
+      a0b3 = vec_add(a0b3, bias3);
+      a1b3 = vec_add(a1b3, bias3);
+      a2b3 = vec_add(a2b3, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->row_bias) {
+      const vec bias0 = vec_broadcast(tile->row_bias[0]);
+      a0b0 = vec_add(a0b0, bias0);
+      a0b1 = vec_add(a0b1, bias0);
+      a0b2 = vec_add(a0b2, bias0);
+      a0b3 = vec_add(a0b3, bias0);
+      const vec bias1 = vec_broadcast(tile->row_bias[1]);
+      a1b0 = vec_add(a1b0, bias1);
+      a1b1 = vec_add(a1b1, bias1);
+      a1b2 = vec_add(a1b2, bias1);
+      a1b3 = vec_add(a1b3, bias1);
+      const vec bias2 = vec_broadcast(tile->row_bias[2]);
+      a2b0 = vec_add(a2b0, bias2);
+      a2b1 = vec_add(a2b1, bias2);
+      a2b2 = vec_add(a2b2, bias2);
+      a2b3 = vec_add(a2b3, bias2);
+      const vec bias3 = vec_broadcast(tile->row_bias[3]);
+      a3b0 = vec_add(a3b0, bias3);
+      a3b1 = vec_add(a3b1, bias3);
+      a3b2 = vec_add(a3b2, bias3);
+      a3b3 = vec_add(a3b3, bias3);
+    }
+    if (tile->residual) {
+      a0b0 = vec_add(a0b0, vec_load(tile->residual + strip * 64));
+      a0b1 = vec_add(a0b1, vec_load(tile->residual + strip * 64 + 16));
+      a0b2 = vec_add(a0b2, vec_load(tile->residual + strip * 64 + 32));
+      a0b3 = vec_add(a0b3, vec_load_first(tile->residual + strip * 64 + 48, last));
+      a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride + strip * 64));
+      a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + strip * 64 + 16));
+      a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + strip * 64 + 32));
+      a1b3 = vec_add(a1b3, vec_load_first(tile->residual + tile->out_stride + strip * 64 + 48, last));
+      a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride + strip * 64));
+      a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 16));
+      a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + strip * 64 + 32));
+      a2b3 = vec_add(a2b3, vec_load_first(tile->residual + 2 * tile->out_stride + strip * 64 + 48, last));
+      a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride + strip * 64));
+      a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 16));
+      a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + strip * 64 + 32));
+      a3b3 = vec_add(a3b3, vec_load_first(tile->residual + 3 * tile->out_stride + strip * 64 + 48, last));
+    }
+    if (tile->relu) {
+      a0b0 = apply_relu(a0b0);
+      a0b1 = apply_relu(a0b1);
+      a0b2 = apply_relu(a0b2);
+      a0b3 = apply_relu(a0b3);
+      a1b0 = apply_relu(a1b0);
+      a1b1 = apply_relu(a1b1);
+      a1b2 = apply_relu(a1b2);
+      a1b3 = apply_relu(a1b3);
+      a2b0 = apply_relu(a2b0);
+      a2b1 = apply_relu(a2b1);
+      a2b2 = apply_relu(a2b2);
+      a2b3 = apply_relu(a2b3);
+      a3b0 = apply_relu(a3b0);
+      a3b1 = apply_relu(a3b1);
+      a3b2 = apply_relu(a3b2);
+      a3b3 = apply_relu(a3b3);
+    }
+    if (tile->relu6) {
+      a0b0 = apply_relu6(a0b0);
+      a0b1 = apply_relu6(a0b1);
+      a0b2 = apply_relu6(a0b2);
+      a0b3 = apply_relu6(a0b3);
+      a1b0 = apply_relu6(a1b0);
+      a1b1 = apply_relu6(a1b1);
+      a1b2 = apply_relu6(a1b2);
+      a1b3 = apply_relu6(a1b3);
+      a2b0 = apply_relu6(a2b0);
+      a2b1 = apply_relu6(a2b1);
+      a2b2 = apply_relu6(a2b2);
+      a2b3 = apply_relu6(a2b3);
+      a3b0 = apply_relu6(a3b0);
+      a3b1 = apply_relu6(a3b1);
+      a3b2 = apply_relu6(a3b2);
+      a3b3 = apply_relu6(a3b3);
+    }
+    float *out0 = tile->out + strip * 64;
+    float *out1 = tile->out + strip * 64 + tile->out_stride;
+    float *out2 = tile->out + strip * 64 + 2 * tile->out_stride;
+    float *out3 = tile->out + strip * 64 + 3 * tile->out_stride;
+    vec_store(out0, vec_canonical(a0b0));
+    vec_store(out0 + 16, vec_canonical(a0b1));
+    vec_store(out0 + 32, vec_canonical(a0b2));
+    vec_store_first(out0 + 48, vec_canonical(a0b3), last);
+    vec_store(out1, vec_canonical(a1b0));
+    vec_store(out1 + 16, vec_canonical(a1b1));
+    vec_store(out1 + 32, vec_canonical(a1b2));
+    vec_store_first(out1 + 48, vec_canonical(a1b3), last);
+    vec_store(out2, vec_canonical(a2b0));
+    vec_store(out2 + 16, vec_canonical(a2b1));
+    vec_store(out2 + 32, vec_canonical(a2b2));
+    vec_store_first(out2 + 48, vec_canonical(a2b3), last);
+    vec_store(out3, vec_canonical(a3b0));
+    vec_store(out3 + 16, vec_canonical(a3b1));
+    vec_store(out3 + 32, vec_canonical(a3b2));
+    vec_store_first(out3 + 48, vec_canonical(a3b3), last);
+  }
+}
+
 sb_broadcast_kernel *const sb_paired_kernels_avx512[] = {
     paired_tables_4x16_avx512,
     paired_tables_4x32_avx512,
+    paired_tables_4x48_avx512,
+    paired_tables_4x64_avx512,
     paired_direct_4x16_avx512,
     paired_direct_4x32_avx512,
+    paired_direct_4x48_avx512,
+    paired_direct_4x64_avx512,
     paired_extended_4x16_avx512,
     paired_extended_4x32_avx512,
+    paired_extended_4x48_avx512,
+    paired_extended_4x64_avx512,
 };

@@ -7,6 +7,8 @@ extern const sb_dot_strip sb_dot_strips_avx2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_special_kernels_avx512[];
 extern sb_broadcast_kernel *const sb_paired_kernels_avx512[];
+extern sb_broadcast_kernel *const sb_direct_kernels_avx512[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_avx512[];
 extern const sb_dot_strip sb_bfloat16_strips_avx2[];
 extern sb_broadcast_kernel *const sb_bfloat16_rows_avx512[];
 sb_widen_kernel sb_widen_rows_bfloat16_avx512;
@@ -49,11 +51,17 @@ const sb_kernels sb_kernels_avx512 = {
     .broadcast_rows = 8,
     .broadcast_vectors = 3,
     .broadcast = sb_broadcast_kernels_avx512,
+    .wide_vectors = 4,
+    .b_in_panels = sb_b_in_panels_kernels_avx512,
     .lone_row_vectors = 4,
     .special = sb_special_kernels_avx512,
     .paired_rows = 4,
-    .paired_vectors = 2,
+    .paired_vectors = 4,
     .paired = sb_paired_kernels_avx512,
+    .least_direct_rows = 3,
+    .direct_rows = 6,
+    .direct_vectors = 4,
+    .direct = sb_direct_kernels_avx512,
     .half_features = SB_CPU_F16C,
     .halves[SAMEBITS_BFLOAT16] = {
         .widen = sb_widen_rows_bfloat16_avx512,

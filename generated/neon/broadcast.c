@@ -2190,13 +2190,13 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -2224,7 +2224,7 @@ static void broadcast_3x4_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2350,13 +2350,13 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -2394,7 +2394,7 @@ static void broadcast_3x8_neon(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2560,13 +2560,13 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -2614,7 +2614,7 @@ static void broadcast_3x12_neon(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -2820,13 +2820,13 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -2884,7 +2884,7 @@ static void broadcast_3x16_neon(const sb_broadcast_tile *tile) {
         a2b1 = vec_fma(av2, bv1, a2b1);
         a2b2 = vec_fma(av2, bv2, a2b2);
         a2b3 = vec_fma(av2, bv3, a2b3);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3130,19 +3130,19 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
     }
   }
 
@@ -3210,7 +3210,7 @@ static void broadcast_3x20_neon(const sb_broadcast_tile *tile) {
         a2b2 = vec_fma(av2, bv2, a2b2);
         a2b3 = vec_fma(av2, bv3, a2b3);
         a2b4 = vec_fma(av2, bv4, a2b4);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3496,19 +3496,19 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
     }
   }
 
@@ -3586,7 +3586,7 @@ static void broadcast_3x24_neon(const sb_broadcast_tile *tile) {
         a2b3 = vec_fma(av2, bv3, a2b3);
         a2b4 = vec_fma(av2, bv4, a2b4);
         a2b5 = vec_fma(av2, bv5, a2b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -3906,15 +3906,15 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -3943,7 +3943,7 @@ static void broadcast_4x4_neon(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma_element(av, 1, bv0, a1b0);
         a2b0 = vec_fma_element(av, 2, bv0, a2b0);
         a3b0 = vec_fma_element(av, 3, bv0, a3b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4079,15 +4079,15 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -4129,7 +4129,7 @@ static void broadcast_4x8_neon(const sb_broadcast_tile *tile) {
         a1b1 = vec_fma_element(av, 1, bv1, a1b1);
         a2b1 = vec_fma_element(av, 2, bv1, a2b1);
         a3b1 = vec_fma_element(av, 3, bv1, a3b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4317,15 +4317,15 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -4380,7 +4380,7 @@ static void broadcast_4x12_neon(const sb_broadcast_tile *tile) {
         a1b2 = vec_fma_element(av, 1, bv2, a1b2);
         a2b2 = vec_fma_element(av, 2, bv2, a2b2);
         a3b2 = vec_fma_element(av, 3, bv2, a3b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4620,15 +4620,15 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -4696,7 +4696,7 @@ static void broadcast_4x16_neon(const sb_broadcast_tile *tile) {
         a1b3 = vec_fma_element(av, 1, bv3, a1b3);
         a2b3 = vec_fma_element(av, 2, bv3, a2b3);
         a3b3 = vec_fma_element(av, 3, bv3, a3b3);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -4988,23 +4988,23 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -5085,7 +5085,7 @@ static void broadcast_4x20_neon(const sb_broadcast_tile *tile) {
         a1b4 = vec_fma_element(av, 1, bv4, a1b4);
         a2b4 = vec_fma_element(av, 2, bv4, a2b4);
         a3b4 = vec_fma_element(av, 3, bv4, a3b4);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -5429,23 +5429,23 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -5539,7 +5539,7 @@ static void broadcast_4x24_neon(const sb_broadcast_tile *tile) {
         a1b5 = vec_fma_element(av, 1, bv5, a1b5);
         a2b5 = vec_fma_element(av, 2, bv5, a2b5);
         a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -5932,23 +5932,23 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -6042,7 +6042,7 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a1b5 = vec_fma_element(av, 1, bv5, a1b5);
         a2b5 = vec_fma_element(av, 2, bv5, a2b5);
         a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -6405,7 +6405,7 @@ static void broadcast_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 20, vec_canonical(a3b5), last);
 }
 
-static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
+static void broadcast_a_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const size_t extended = tile->extended;
@@ -6416,7 +6416,7 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const float *b3 = tile->b + 3 * tile->b_stride;
   const float *b4 = tile->b + 4 * tile->b_stride;
   const float *b5 = tile->b + 5 * tile->b_stride;
-  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
 
   /* Every chain, unless this is a pass over one. */
   _Alignas(vec) float stack[288];
@@ -6436,23 +6436,23 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -6513,8 +6513,8 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   if (steps + extended > 0) {
     for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + p * 4;
+        const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -6546,7 +6546,7 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
         a1b5 = vec_fma_element(av, 1, bv5, a1b5);
         a2b5 = vec_fma_element(av, 2, bv5, a2b5);
         a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -6579,8 +6579,8 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
       }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[a_tail + (p - body)];
-        const size_t b_offset = (b_tail + (p - body)) * 4;
+        const float *a_term = a + (a_tail + (p - body)) * 4;
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec bv2 = vec_load(b2 + b_offset);
@@ -6702,8 +6702,8 @@ static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[a_tail + (p - body)];
-    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec bv2 = vec_load(b2 + b_offset);
@@ -6928,23 +6928,23 @@ static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -7037,7 +7037,7 @@ static void pass_ab_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a1b5 = vec_fma_element(av, 1, bv5, a1b5);
     a2b5 = vec_fma_element(av, 2, bv5, a2b5);
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -7417,23 +7417,23 @@ static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + 16);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + tile->out_stride + 16);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride + 16);
-    sb_fetch(tile->out + 3 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride + 16);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + 16);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + tile->out_stride + 16);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride + 16);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
     }
   }
 
@@ -7526,7 +7526,7 @@ static void pass_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
     a1b5 = vec_fma_element(av, 1, bv5, a1b5);
     a2b5 = vec_fma_element(av, 2, bv5, a2b5);
     a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -8764,6 +8764,510 @@ static void sweep_4x24_neon(const sb_broadcast_tile *tile) {
   }
 }
 
+static void broadcast_b_panels_4x24_neon(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const float *b4 = tile->b + 4 * tile->b_stride;
+  const float *b5 = tile->b + 5 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[288];
+  float *saved = stack;
+  size_t saved_stride = 96;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + 16);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + tile->out_stride + 16);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride + 16);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride + 16);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + 16);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride + 16);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride + 16);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  vec a0b4 = vec_zero();
+  vec a0b5 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a1b2 = vec_zero();
+  vec a1b3 = vec_zero();
+  vec a1b4 = vec_zero();
+  vec a1b5 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a2b2 = vec_zero();
+  vec a2b3 = vec_zero();
+  vec a2b4 = vec_zero();
+  vec a2b5 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  vec a3b2 = vec_zero();
+  vec a3b3 = vec_zero();
+  vec a3b4 = vec_zero();
+  vec a3b5 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a0b2 = vec_load(resume + 8);
+    a0b3 = vec_load(resume + 12);
+    a0b4 = vec_load(resume + 16);
+    a0b5 = vec_load(resume + 20);
+    a1b0 = vec_load(resume + 24);
+    a1b1 = vec_load(resume + 28);
+    a1b2 = vec_load(resume + 32);
+    a1b3 = vec_load(resume + 36);
+    a1b4 = vec_load(resume + 40);
+    a1b5 = vec_load(resume + 44);
+    a2b0 = vec_load(resume + 48);
+    a2b1 = vec_load(resume + 52);
+    a2b2 = vec_load(resume + 56);
+    a2b3 = vec_load(resume + 60);
+    a2b4 = vec_load(resume + 64);
+    a2b5 = vec_load(resume + 68);
+    a3b0 = vec_load(resume + 72);
+    a3b1 = vec_load(resume + 76);
+    a3b2 = vec_load(resume + 80);
+    a3b3 = vec_load(resume + 84);
+    a3b4 = vec_load(resume + 88);
+    a3b5 = vec_load(resume + 92);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a0b2);
+        vec_store(pause + 12, a0b3);
+        vec_store(pause + 16, a0b4);
+        vec_store(pause + 20, a0b5);
+        vec_store(pause + 24, a1b0);
+        vec_store(pause + 28, a1b1);
+        vec_store(pause + 32, a1b2);
+        vec_store(pause + 36, a1b3);
+        vec_store(pause + 40, a1b4);
+        vec_store(pause + 44, a1b5);
+        vec_store(pause + 48, a2b0);
+        vec_store(pause + 52, a2b1);
+        vec_store(pause + 56, a2b2);
+        vec_store(pause + 60, a2b3);
+        vec_store(pause + 64, a2b4);
+        vec_store(pause + 68, a2b5);
+        vec_store(pause + 72, a3b0);
+        vec_store(pause + 76, a3b1);
+        vec_store(pause + 80, a3b2);
+        vec_store(pause + 84, a3b3);
+        vec_store(pause + 88, a3b4);
+        vec_store(pause + 92, a3b5);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec bv2 = vec_load(b2 + b_offset);
+        const vec bv3 = vec_load(b3 + b_offset);
+        const vec bv4 = vec_load(b4 + b_offset);
+        const vec bv5 = vec_load(b5 + b_offset);
+        const vec av = vec_load(a_term);
+        a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+        a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+        a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+        a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+        a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+        a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+        a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+        a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+        a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+        a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+        a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+        a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+        a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+        a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+        a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+        a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+        a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+        a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+        a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+        a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+        a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+        a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+        a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+        a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a0b2 = vec_add(vec_load(top + 8), a0b2);
+        a0b3 = vec_add(vec_load(top + 12), a0b3);
+        a0b4 = vec_add(vec_load(top + 16), a0b4);
+        a0b5 = vec_add(vec_load(top + 20), a0b5);
+        a1b0 = vec_add(vec_load(top + 24), a1b0);
+        a1b1 = vec_add(vec_load(top + 28), a1b1);
+        a1b2 = vec_add(vec_load(top + 32), a1b2);
+        a1b3 = vec_add(vec_load(top + 36), a1b3);
+        a1b4 = vec_add(vec_load(top + 40), a1b4);
+        a1b5 = vec_add(vec_load(top + 44), a1b5);
+        a2b0 = vec_add(vec_load(top + 48), a2b0);
+        a2b1 = vec_add(vec_load(top + 52), a2b1);
+        a2b2 = vec_add(vec_load(top + 56), a2b2);
+        a2b3 = vec_add(vec_load(top + 60), a2b3);
+        a2b4 = vec_add(vec_load(top + 64), a2b4);
+        a2b5 = vec_add(vec_load(top + 68), a2b5);
+        a3b0 = vec_add(vec_load(top + 72), a3b0);
+        a3b1 = vec_add(vec_load(top + 76), a3b1);
+        a3b2 = vec_add(vec_load(top + 80), a3b2);
+        a3b3 = vec_add(vec_load(top + 84), a3b3);
+        a3b4 = vec_add(vec_load(top + 88), a3b4);
+        a3b5 = vec_add(vec_load(top + 92), a3b5);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a0b2);
+        vec_store(top + 12, a0b3);
+        vec_store(top + 16, a0b4);
+        vec_store(top + 20, a0b5);
+        vec_store(top + 24, a1b0);
+        vec_store(top + 28, a1b1);
+        vec_store(top + 32, a1b2);
+        vec_store(top + 36, a1b3);
+        vec_store(top + 40, a1b4);
+        vec_store(top + 44, a1b5);
+        vec_store(top + 48, a2b0);
+        vec_store(top + 52, a2b1);
+        vec_store(top + 56, a2b2);
+        vec_store(top + 60, a2b3);
+        vec_store(top + 64, a2b4);
+        vec_store(top + 68, a2b5);
+        vec_store(top + 72, a3b0);
+        vec_store(top + 76, a3b1);
+        vec_store(top + 80, a3b2);
+        vec_store(top + 84, a3b3);
+        vec_store(top + 88, a3b4);
+        vec_store(top + 92, a3b5);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+        a0b4 = vec_zero();
+        a0b5 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a1b2 = vec_zero();
+        a1b3 = vec_zero();
+        a1b4 = vec_zero();
+        a1b5 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a2b2 = vec_zero();
+        a2b3 = vec_zero();
+        a2b4 = vec_zero();
+        a2b5 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+        a3b2 = vec_zero();
+        a3b3 = vec_zero();
+        a3b4 = vec_zero();
+        a3b5 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec bv2 = vec_load(b2 + b_offset);
+    const vec bv3 = vec_load(b3 + b_offset);
+    const vec bv4 = vec_load(b4 + b_offset);
+    const vec bv5 = vec_load(b5 + b_offset);
+    const vec av = vec_load(a_term);
+    a0b0 = vec_fma_element(av, 0, bv0, a0b0);
+    a1b0 = vec_fma_element(av, 1, bv0, a1b0);
+    a2b0 = vec_fma_element(av, 2, bv0, a2b0);
+    a3b0 = vec_fma_element(av, 3, bv0, a3b0);
+    a0b1 = vec_fma_element(av, 0, bv1, a0b1);
+    a1b1 = vec_fma_element(av, 1, bv1, a1b1);
+    a2b1 = vec_fma_element(av, 2, bv1, a2b1);
+    a3b1 = vec_fma_element(av, 3, bv1, a3b1);
+    a0b2 = vec_fma_element(av, 0, bv2, a0b2);
+    a1b2 = vec_fma_element(av, 1, bv2, a1b2);
+    a2b2 = vec_fma_element(av, 2, bv2, a2b2);
+    a3b2 = vec_fma_element(av, 3, bv2, a3b2);
+    a0b3 = vec_fma_element(av, 0, bv3, a0b3);
+    a1b3 = vec_fma_element(av, 1, bv3, a1b3);
+    a2b3 = vec_fma_element(av, 2, bv3, a2b3);
+    a3b3 = vec_fma_element(av, 3, bv3, a3b3);
+    a0b4 = vec_fma_element(av, 0, bv4, a0b4);
+    a1b4 = vec_fma_element(av, 1, bv4, a1b4);
+    a2b4 = vec_fma_element(av, 2, bv4, a2b4);
+    a3b4 = vec_fma_element(av, 3, bv4, a3b4);
+    a0b5 = vec_fma_element(av, 0, bv5, a0b5);
+    a1b5 = vec_fma_element(av, 1, bv5, a1b5);
+    a2b5 = vec_fma_element(av, 2, bv5, a2b5);
+    a3b5 = vec_fma_element(av, 3, bv5, a3b5);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 4);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 8);
+    a0b2 = vec_add(a0b2, bias2);
+    a1b2 = vec_add(a1b2, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a3b2 = vec_add(a3b2, bias2);
+    const vec bias3 = vec_load(tile->column_bias + 12);
+    a0b3 = vec_add(a0b3, bias3);
+    a1b3 = vec_add(a1b3, bias3);
+    a2b3 = vec_add(a2b3, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    const vec bias4 = vec_load(tile->column_bias + 16);
+    a0b4 = vec_add(a0b4, bias4);
+    a1b4 = vec_add(a1b4, bias4);
+    a2b4 = vec_add(a2b4, bias4);
+    a3b4 = vec_add(a3b4, bias4);
+    const vec bias5 = vec_load_first(tile->column_bias + 20, last);
+    a0b5 = vec_add(a0b5, bias5);
+    a1b5 = vec_add(a1b5, bias5);
+    a2b5 = vec_add(a2b5, bias5);
+    a3b5 = vec_add(a3b5, bias5);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+    a0b4 = vec_add(a0b4, bias0);
+    a0b5 = vec_add(a0b5, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a1b2 = vec_add(a1b2, bias1);
+    a1b3 = vec_add(a1b3, bias1);
+    a1b4 = vec_add(a1b4, bias1);
+    a1b5 = vec_add(a1b5, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    a2b2 = vec_add(a2b2, bias2);
+    a2b3 = vec_add(a2b3, bias2);
+    a2b4 = vec_add(a2b4, bias2);
+    a2b5 = vec_add(a2b5, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+    a3b2 = vec_add(a3b2, bias3);
+    a3b3 = vec_add(a3b3, bias3);
+    a3b4 = vec_add(a3b4, bias3);
+    a3b5 = vec_add(a3b5, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 4));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 8));
+    a0b3 = vec_add(a0b3, vec_load(tile->residual + 12));
+    a0b4 = vec_add(a0b4, vec_load(tile->residual + 16));
+    a0b5 = vec_add(a0b5, vec_load_first(tile->residual + 20, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load(tile->residual + tile->out_stride + 4));
+    a1b2 = vec_add(a1b2, vec_load(tile->residual + tile->out_stride + 8));
+    a1b3 = vec_add(a1b3, vec_load(tile->residual + tile->out_stride + 12));
+    a1b4 = vec_add(a1b4, vec_load(tile->residual + tile->out_stride + 16));
+    a1b5 = vec_add(a1b5, vec_load_first(tile->residual + tile->out_stride + 20, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load(tile->residual + 2 * tile->out_stride + 4));
+    a2b2 = vec_add(a2b2, vec_load(tile->residual + 2 * tile->out_stride + 8));
+    a2b3 = vec_add(a2b3, vec_load(tile->residual + 2 * tile->out_stride + 12));
+    a2b4 = vec_add(a2b4, vec_load(tile->residual + 2 * tile->out_stride + 16));
+    a2b5 = vec_add(a2b5, vec_load_first(tile->residual + 2 * tile->out_stride + 20, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load(tile->residual + 3 * tile->out_stride + 4));
+    a3b2 = vec_add(a3b2, vec_load(tile->residual + 3 * tile->out_stride + 8));
+    a3b3 = vec_add(a3b3, vec_load(tile->residual + 3 * tile->out_stride + 12));
+    a3b4 = vec_add(a3b4, vec_load(tile->residual + 3 * tile->out_stride + 16));
+    a3b5 = vec_add(a3b5, vec_load_first(tile->residual + 3 * tile->out_stride + 20, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+    a0b4 = apply_relu(a0b4);
+    a0b5 = apply_relu(a0b5);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a1b2 = apply_relu(a1b2);
+    a1b3 = apply_relu(a1b3);
+    a1b4 = apply_relu(a1b4);
+    a1b5 = apply_relu(a1b5);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a2b2 = apply_relu(a2b2);
+    a2b3 = apply_relu(a2b3);
+    a2b4 = apply_relu(a2b4);
+    a2b5 = apply_relu(a2b5);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+    a3b2 = apply_relu(a3b2);
+    a3b3 = apply_relu(a3b3);
+    a3b4 = apply_relu(a3b4);
+    a3b5 = apply_relu(a3b5);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+    a0b4 = apply_relu6(a0b4);
+    a0b5 = apply_relu6(a0b5);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a1b2 = apply_relu6(a1b2);
+    a1b3 = apply_relu6(a1b3);
+    a1b4 = apply_relu6(a1b4);
+    a1b5 = apply_relu6(a1b5);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a2b2 = apply_relu6(a2b2);
+    a2b3 = apply_relu6(a2b3);
+    a2b4 = apply_relu6(a2b4);
+    a2b5 = apply_relu6(a2b5);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+    a3b2 = apply_relu6(a3b2);
+    a3b3 = apply_relu6(a3b3);
+    a3b4 = apply_relu6(a3b4);
+    a3b5 = apply_relu6(a3b5);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 4, vec_canonical(a0b1));
+  vec_store(out0 + 8, vec_canonical(a0b2));
+  vec_store(out0 + 12, vec_canonical(a0b3));
+  vec_store(out0 + 16, vec_canonical(a0b4));
+  vec_store_first(out0 + 20, vec_canonical(a0b5), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store(out1 + 4, vec_canonical(a1b1));
+  vec_store(out1 + 8, vec_canonical(a1b2));
+  vec_store(out1 + 12, vec_canonical(a1b3));
+  vec_store(out1 + 16, vec_canonical(a1b4));
+  vec_store_first(out1 + 20, vec_canonical(a1b5), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store(out2 + 4, vec_canonical(a2b1));
+  vec_store(out2 + 8, vec_canonical(a2b2));
+  vec_store(out2 + 12, vec_canonical(a2b3));
+  vec_store(out2 + 16, vec_canonical(a2b4));
+  vec_store_first(out2 + 20, vec_canonical(a2b5), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store(out3 + 4, vec_canonical(a3b1));
+  vec_store(out3 + 8, vec_canonical(a3b2));
+  vec_store(out3 + 12, vec_canonical(a3b3));
+  vec_store(out3 + 16, vec_canonical(a3b4));
+  vec_store_first(out3 + 20, vec_canonical(a3b5), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
     broadcast_1x4_neon, broadcast_1x8_neon, broadcast_1x12_neon, broadcast_1x16_neon, broadcast_1x20_neon, broadcast_1x24_neon,
     broadcast_2x4_neon, broadcast_2x8_neon, broadcast_2x12_neon, broadcast_2x16_neon, broadcast_2x20_neon, broadcast_2x24_neon,
@@ -8772,5 +9276,12 @@ sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_neon[] = {
-    broadcast_ab_panels_4x24_neon, broadcast_b_panels_4x24_neon, pass_ab_panels_4x24_neon, pass_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon, sweep_row_1x32_neon, sweep_1x24_neon, sweep_2x24_neon, sweep_3x24_neon, sweep_4x24_neon,
+    broadcast_ab_panels_4x24_neon, broadcast_a_panels_4x24_neon, pass_ab_panels_4x24_neon, pass_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon, sweep_row_1x32_neon, sweep_1x24_neon, sweep_2x24_neon, sweep_3x24_neon, sweep_4x24_neon,
+};
+
+sb_broadcast_kernel *const sb_b_in_panels_kernels_neon[] = {
+ NULL, NULL, NULL, NULL, NULL, NULL,
+ NULL, NULL, NULL, NULL, NULL, NULL,
+ NULL, NULL, NULL, NULL, NULL, NULL,
+ NULL, NULL, NULL, NULL, NULL, broadcast_b_panels_4x24_neon,
 };

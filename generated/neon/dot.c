@@ -166,6 +166,10 @@ static void dot_4x2_neon(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -203,7 +207,7 @@ static void dot_4x2_neon(const sb_dot_tile *tile) {
     x1w3_4 = vec_load(resume + 60);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);
@@ -347,6 +351,11 @@ static void dot_4x3_neon(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+    sb_fetch_far(tile->out + 3 + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -400,7 +409,7 @@ static void dot_4x3_neon(const sb_dot_tile *tile) {
     x2w3_4 = vec_load(resume + 92);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);
@@ -659,6 +668,10 @@ static void dot_1x2_neon(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -672,7 +685,7 @@ static void dot_1x2_neon(const sb_dot_tile *tile) {
     x1w0_4 = vec_load(resume + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);
@@ -750,6 +763,11 @@ static void dot_1x3_neon(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -767,7 +785,7 @@ static void dot_1x3_neon(const sb_dot_tile *tile) {
     x2w0_4 = vec_load(resume + 20);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);

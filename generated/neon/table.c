@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_neon[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_neon[];
 extern sb_broadcast_kernel *const sb_special_kernels_neon[];
 extern sb_broadcast_kernel *const sb_paired_kernels_neon[];
+extern sb_broadcast_kernel *const sb_direct_kernels_neon[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_neon[];
 extern const sb_dot_strip sb_bfloat16_strips_neon[];
 extern sb_broadcast_kernel *const sb_bfloat16_rows_neon[];
 sb_widen_kernel sb_widen_rows_bfloat16_neon;
@@ -48,6 +50,8 @@ const sb_kernels sb_kernels_neon = {
     .broadcast_rows = 4,
     .broadcast_vectors = 6,
     .broadcast = sb_broadcast_kernels_neon,
+    .wide_vectors = 6,
+    .b_in_panels = sb_b_in_panels_kernels_neon,
     .lone_row_vectors = 8,
     .special = sb_special_kernels_neon,
     .half_features = 0,

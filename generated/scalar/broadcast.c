@@ -36,9 +36,9 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -57,7 +57,7 @@ static void broadcast_1x1_scalar(const sb_broadcast_tile *tile) {
         const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -149,9 +149,9 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -173,7 +173,7 @@ static void broadcast_1x2_scalar(const sb_broadcast_tile *tile) {
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -279,9 +279,9 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -306,7 +306,7 @@ static void broadcast_1x3_scalar(const sb_broadcast_tile *tile) {
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -426,9 +426,9 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -456,7 +456,7 @@ static void broadcast_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -587,9 +587,9 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -617,7 +617,7 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -720,7 +720,7 @@ static void broadcast_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   vec_store_first(out0 + 3, vec_canonical(a0b3), last);
 }
 
-static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
+static void broadcast_a_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const size_t extended = tile->extended;
@@ -729,7 +729,7 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const float *b1 = tile->b + tile->b_stride;
   const float *b2 = tile->b + 2 * tile->b_stride;
   const float *b3 = tile->b + 3 * tile->b_stride;
-  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
 
   /* Every chain, unless this is a pass over one. */
   _Alignas(vec) float stack[12];
@@ -749,9 +749,9 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -772,14 +772,14 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   if (steps + extended > 0) {
     for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p;
+        const float *a_term = a + p;
+        const size_t b_offset = b_offsets[p];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
         a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -792,8 +792,8 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
       }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[a_tail + (p - body)];
-        const size_t b_offset = b_tail + (p - body);
+        const float *a_term = a + (a_tail + (p - body));
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec av0 = vec_broadcast(a_term[0]);
         a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
         a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -829,8 +829,8 @@ static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[a_tail + (p - body)];
-    const size_t b_offset = b_tail + (p - body);
+    const float *a_term = a + (a_tail + (p - body));
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec av0 = vec_broadcast(a_term[0]);
     a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
@@ -899,9 +899,9 @@ static void pass_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -928,7 +928,7 @@ static void pass_ab_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -1046,9 +1046,9 @@ static void pass_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -1075,7 +1075,7 @@ static void pass_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
     a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
     a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
     a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -1207,9 +1207,9 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -1243,7 +1243,7 @@ static void broadcast_row_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1403,9 +1403,9 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
+    sb_fetch_far(tile->out);
     if (tile->residual) {
-      sb_fetch(tile->residual);
+      sb_fetch_far(tile->residual);
     }
   }
 
@@ -1439,7 +1439,7 @@ static void broadcast_row_b_panels_1x6_scalar(const sb_broadcast_tile *tile) {
         a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
         a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
         a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1660,10 +1660,176 @@ static void sweep_1x4_scalar(const sb_broadcast_tile *tile) {
   }
 }
 
+static void broadcast_b_panels_1x4_scalar(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const float *b2 = tile->b + 2 * tile->b_stride;
+  const float *b3 = tile->b + 3 * tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[12];
+  float *saved = stack;
+  size_t saved_stride = 4;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a0b2 = vec_zero();
+  vec a0b3 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 1);
+    a0b2 = vec_load(resume + 2);
+    a0b3 = vec_load(resume + 3);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p;
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 1, a0b1);
+        vec_store(pause + 2, a0b2);
+        vec_store(pause + 3, a0b3);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = b_tail + (p - body);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+        a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+        a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+        a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 1), a0b1);
+        a0b2 = vec_add(vec_load(top + 2), a0b2);
+        a0b3 = vec_add(vec_load(top + 3), a0b3);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 1, a0b1);
+        vec_store(top + 2, a0b2);
+        vec_store(top + 3, a0b3);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a0b2 = vec_zero();
+        a0b3 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = b_tail + (p - body);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
+    a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
+    a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
+    a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    const vec bias1 = vec_load(tile->column_bias + 1);
+    a0b1 = vec_add(a0b1, bias1);
+    const vec bias2 = vec_load(tile->column_bias + 2);
+    a0b2 = vec_add(a0b2, bias2);
+    const vec bias3 = vec_load_first(tile->column_bias + 3, last);
+    a0b3 = vec_add(a0b3, bias3);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    a0b2 = vec_add(a0b2, bias0);
+    a0b3 = vec_add(a0b3, bias0);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load(tile->residual + 1));
+    a0b2 = vec_add(a0b2, vec_load(tile->residual + 2));
+    a0b3 = vec_add(a0b3, vec_load_first(tile->residual + 3, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a0b2 = apply_relu(a0b2);
+    a0b3 = apply_relu(a0b3);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a0b2 = apply_relu6(a0b2);
+    a0b3 = apply_relu6(a0b3);
+  }
+  float *out0 = tile->out;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store(out0 + 1, vec_canonical(a0b1));
+  vec_store(out0 + 2, vec_canonical(a0b2));
+  vec_store_first(out0 + 3, vec_canonical(a0b3), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_scalar[] = {
     broadcast_1x1_scalar, broadcast_1x2_scalar, broadcast_1x3_scalar, broadcast_1x4_scalar,
 };
 
 sb_broadcast_kernel *const sb_special_kernels_scalar[] = {
-    broadcast_ab_panels_1x4_scalar, broadcast_b_panels_1x4_scalar, pass_ab_panels_1x4_scalar, pass_b_panels_1x4_scalar, broadcast_row_1x6_scalar, broadcast_row_b_panels_1x6_scalar, sweep_row_1x6_scalar, sweep_1x4_scalar,
+    broadcast_ab_panels_1x4_scalar, broadcast_a_panels_1x4_scalar, pass_ab_panels_1x4_scalar, pass_b_panels_1x4_scalar, broadcast_row_1x6_scalar, broadcast_row_b_panels_1x6_scalar, sweep_row_1x6_scalar, sweep_1x4_scalar,
+};
+
+sb_broadcast_kernel *const sb_b_in_panels_kernels_scalar[] = {
+ NULL, NULL, NULL, broadcast_b_panels_1x4_scalar,
 };

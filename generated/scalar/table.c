@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_scalar[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_special_kernels_scalar[];
 extern sb_broadcast_kernel *const sb_paired_kernels_scalar[];
+extern sb_broadcast_kernel *const sb_direct_kernels_scalar[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_scalar[];
 sb_widen_kernel sb_widen_rows_bfloat16_scalar;
 sb_widen_kernel sb_widen_rows_float16_scalar;
 extern const sb_integer_tiles sb_integer_tiles_scalar;
@@ -43,6 +45,8 @@ const sb_kernels sb_kernels_scalar = {
     .broadcast_rows = 1,
     .broadcast_vectors = 4,
     .broadcast = sb_broadcast_kernels_scalar,
+    .wide_vectors = 4,
+    .b_in_panels = sb_b_in_panels_kernels_scalar,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_scalar,
     .half_features = 0,

@@ -546,13 +546,13 @@ static void broadcast_3x4_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -580,7 +580,7 @@ static void broadcast_3x4_sse2(const sb_broadcast_tile *tile) {
         a1b0 = vec_fma(av1, bv0, a1b0);
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -706,13 +706,13 @@ static void broadcast_3x8_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
     }
   }
 
@@ -750,7 +750,7 @@ static void broadcast_3x8_sse2(const sb_broadcast_tile *tile) {
         const vec av2 = vec_broadcast(a_term[2]);
         a2b0 = vec_fma(av2, bv0, a2b0);
         a2b1 = vec_fma(av2, bv1, a2b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -914,15 +914,15 @@ static void broadcast_4x4_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -954,7 +954,7 @@ static void broadcast_4x4_sse2(const sb_broadcast_tile *tile) {
         a2b0 = vec_fma(av2, bv0, a2b0);
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1096,15 +1096,15 @@ static void broadcast_4x8_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1149,7 +1149,7 @@ static void broadcast_4x8_sse2(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1340,15 +1340,15 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1393,7 +1393,7 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1558,14 +1558,14 @@ static void broadcast_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   vec_store_first(out3 + 4, vec_canonical(a3b1), last);
 }
 
-static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
+static void broadcast_a_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   const size_t k = tile->k;
   const size_t body = k - k % 8;
   const size_t extended = tile->extended;
   const float *a = tile->a;
   const float *b0 = tile->b;
   const float *b1 = tile->b + tile->b_stride;
-  const size_t *a_offsets = tile->a_offsets;
+  const size_t *b_offsets = tile->b_offsets;
 
   /* Every chain, unless this is a pass over one. */
   _Alignas(vec) float stack[96];
@@ -1585,15 +1585,15 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   }
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1622,8 +1622,8 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   if (steps + extended > 0) {
     for (size_t chain = first_chain; chain < end_chain; chain++) {
       for (size_t p = first; p < first + steps; p++) {
-        const float *a_term = a + a_offsets[p];
-        const size_t b_offset = p * 4;
+        const float *a_term = a + p * 4;
+        const size_t b_offset = b_offsets[p];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1638,7 +1638,7 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
         const vec av3 = vec_broadcast(a_term[3]);
         a3b0 = vec_fma(av3, bv0, a3b0);
         a3b1 = vec_fma(av3, bv1, a3b1);
-        sb_prefetch(ahead);
+        sb_prefetch_far(ahead);
         ahead = ahead + tile->ahead.step;
       }
       float *pause = tile->pause;
@@ -1655,8 +1655,8 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
       }
       if (body + lane_of_chain[chain] < body + extended) {
         const size_t p = body + lane_of_chain[chain];
-        const float *a_term = a + a_offsets[a_tail + (p - body)];
-        const size_t b_offset = (b_tail + (p - body)) * 4;
+        const float *a_term = a + (a_tail + (p - body)) * 4;
+        const size_t b_offset = b_offsets[b_tail + (p - body)];
         const vec bv0 = vec_load(b0 + b_offset);
         const vec bv1 = vec_load(b1 + b_offset);
         const vec av0 = vec_broadcast(a_term[0]);
@@ -1713,8 +1713,8 @@ static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
 
   /* Tail: the last k mod 8 terms, ascending. */
   for (size_t p = body + extended; p < k; p++) {
-    const float *a_term = a + a_offsets[a_tail + (p - body)];
-    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const float *a_term = a + (a_tail + (p - body)) * 4;
+    const size_t b_offset = b_offsets[b_tail + (p - body)];
     const vec bv0 = vec_load(b0 + b_offset);
     const vec bv1 = vec_load(b1 + b_offset);
     const vec av0 = vec_broadcast(a_term[0]);
@@ -1818,15 +1818,15 @@ static void pass_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -1870,7 +1870,7 @@ static void pass_ab_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec av3 = vec_broadcast(a_term[3]);
     a3b0 = vec_fma(av3, bv0, a3b0);
     a3b1 = vec_fma(av3, bv1, a3b1);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -2048,15 +2048,15 @@ static void pass_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
   const size_t end_chain = first_chain + 1;
   uintptr_t ahead = tile->ahead.next;
   if (end_chain + 1 > 8) {
-    sb_fetch(tile->out);
-    sb_fetch(tile->out + tile->out_stride);
-    sb_fetch(tile->out + 2 * tile->out_stride);
-    sb_fetch(tile->out + 3 * tile->out_stride);
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
     if (tile->residual) {
-      sb_fetch(tile->residual);
-      sb_fetch(tile->residual + tile->out_stride);
-      sb_fetch(tile->residual + 2 * tile->out_stride);
-      sb_fetch(tile->residual + 3 * tile->out_stride);
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
     }
   }
 
@@ -2100,7 +2100,7 @@ static void pass_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
     const vec av3 = vec_broadcast(a_term[3]);
     a3b0 = vec_fma(av3, bv0, a3b0);
     a3b1 = vec_fma(av3, bv1, a3b1);
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
   }
   float *pause = tile->pause;
@@ -2873,6 +2873,251 @@ static void sweep_4x8_sse2(const sb_broadcast_tile *tile) {
   }
 }
 
+static void broadcast_b_panels_4x8_sse2(const sb_broadcast_tile *tile) {
+  const size_t k = tile->k;
+  const size_t body = k - k % 8;
+  const size_t extended = tile->extended;
+  const float *a = tile->a;
+  const float *b0 = tile->b;
+  const float *b1 = tile->b + tile->b_stride;
+  const size_t *a_offsets = tile->a_offsets;
+
+  /* Every chain, unless this is a pass over one. */
+  _Alignas(vec) float stack[96];
+  float *saved = stack;
+  size_t saved_stride = 32;
+  size_t a_tail = body;
+  size_t b_tail = body;
+  size_t first_chain = 0;
+  size_t end_chain = 8;
+  if (tile->saved) {
+    saved = tile->saved;
+    saved_stride = tile->saved_stride;
+    a_tail = tile->a_tail;
+    b_tail = tile->b_tail;
+    first_chain = tile->chain;
+    end_chain = first_chain + 1;
+  }
+  uintptr_t ahead = tile->ahead.next;
+  if (end_chain + 1 > 8) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+    sb_fetch_far(tile->out + 2 * tile->out_stride);
+    sb_fetch_far(tile->out + 3 * tile->out_stride);
+    if (tile->residual) {
+      sb_fetch_far(tile->residual);
+      sb_fetch_far(tile->residual + tile->out_stride);
+      sb_fetch_far(tile->residual + 2 * tile->out_stride);
+      sb_fetch_far(tile->residual + 3 * tile->out_stride);
+    }
+  }
+
+  /* Chains, one after another: 0, 4, 2, 6, 1, 5, 3, 7. */
+  vec a0b0 = vec_zero();
+  vec a0b1 = vec_zero();
+  vec a1b0 = vec_zero();
+  vec a1b1 = vec_zero();
+  vec a2b0 = vec_zero();
+  vec a2b1 = vec_zero();
+  vec a3b0 = vec_zero();
+  vec a3b1 = vec_zero();
+  const float *resume = tile->resume;
+  if (resume) {
+    a0b0 = vec_load(resume);
+    a0b1 = vec_load(resume + 4);
+    a1b0 = vec_load(resume + 8);
+    a1b1 = vec_load(resume + 12);
+    a2b0 = vec_load(resume + 16);
+    a2b1 = vec_load(resume + 20);
+    a3b0 = vec_load(resume + 24);
+    a3b1 = vec_load(resume + 28);
+  }
+  const size_t steps = k / 8;
+  size_t first = 0;
+  if (steps + extended > 0) {
+    for (size_t chain = first_chain; chain < end_chain; chain++) {
+      for (size_t p = first; p < first + steps; p++) {
+        const float *a_term = a + a_offsets[p];
+        const size_t b_offset = p * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+        sb_prefetch_far(ahead);
+        ahead = ahead + tile->ahead.step;
+      }
+      float *pause = tile->pause;
+      if (pause) {
+        vec_store(pause, a0b0);
+        vec_store(pause + 4, a0b1);
+        vec_store(pause + 8, a1b0);
+        vec_store(pause + 12, a1b1);
+        vec_store(pause + 16, a2b0);
+        vec_store(pause + 20, a2b1);
+        vec_store(pause + 24, a3b0);
+        vec_store(pause + 28, a3b1);
+        return;
+      }
+      if (body + lane_of_chain[chain] < body + extended) {
+        const size_t p = body + lane_of_chain[chain];
+        const float *a_term = a + a_offsets[a_tail + (p - body)];
+        const size_t b_offset = (b_tail + (p - body)) * 4;
+        const vec bv0 = vec_load(b0 + b_offset);
+        const vec bv1 = vec_load(b1 + b_offset);
+        const vec av0 = vec_broadcast(a_term[0]);
+        a0b0 = vec_fma(av0, bv0, a0b0);
+        a0b1 = vec_fma(av0, bv1, a0b1);
+        const vec av1 = vec_broadcast(a_term[1]);
+        a1b0 = vec_fma(av1, bv0, a1b0);
+        a1b1 = vec_fma(av1, bv1, a1b1);
+        const vec av2 = vec_broadcast(a_term[2]);
+        a2b0 = vec_fma(av2, bv0, a2b0);
+        a2b1 = vec_fma(av2, bv1, a2b1);
+        const vec av3 = vec_broadcast(a_term[3]);
+        a3b0 = vec_fma(av3, bv0, a3b0);
+        a3b1 = vec_fma(av3, bv1, a3b1);
+      }
+
+      /* Horizontal sum: finish each subtree of (((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))) that ends here. */
+      float *top = saved + saved_before_chain[chain] * saved_stride;
+      for (size_t join = 0; join < joins_after_chain[chain]; join++) {
+        top = top - saved_stride;
+        a0b0 = vec_add(vec_load(top), a0b0);
+        a0b1 = vec_add(vec_load(top + 4), a0b1);
+        a1b0 = vec_add(vec_load(top + 8), a1b0);
+        a1b1 = vec_add(vec_load(top + 12), a1b1);
+        a2b0 = vec_add(vec_load(top + 16), a2b0);
+        a2b1 = vec_add(vec_load(top + 20), a2b1);
+        a3b0 = vec_add(vec_load(top + 24), a3b0);
+        a3b1 = vec_add(vec_load(top + 28), a3b1);
+      }
+      if (chain + 1 < 8) {
+        vec_store(top, a0b0);
+        vec_store(top + 4, a0b1);
+        vec_store(top + 8, a1b0);
+        vec_store(top + 12, a1b1);
+        vec_store(top + 16, a2b0);
+        vec_store(top + 20, a2b1);
+        vec_store(top + 24, a3b0);
+        vec_store(top + 28, a3b1);
+        a0b0 = vec_zero();
+        a0b1 = vec_zero();
+        a1b0 = vec_zero();
+        a1b1 = vec_zero();
+        a2b0 = vec_zero();
+        a2b1 = vec_zero();
+        a3b0 = vec_zero();
+        a3b1 = vec_zero();
+      }
+      first = first + steps;
+    }
+  }
+  if (end_chain < 8) {
+    return;
+  }
+
+  /* Tail: the last k mod 8 terms, ascending. */
+  for (size_t p = body + extended; p < k; p++) {
+    const float *a_term = a + a_offsets[a_tail + (p - body)];
+    const size_t b_offset = (b_tail + (p - body)) * 4;
+    const vec bv0 = vec_load(b0 + b_offset);
+    const vec bv1 = vec_load(b1 + b_offset);
+    const vec av0 = vec_broadcast(a_term[0]);
+    a0b0 = vec_fma(av0, bv0, a0b0);
+    a0b1 = vec_fma(av0, bv1, a0b1);
+    const vec av1 = vec_broadcast(a_term[1]);
+    a1b0 = vec_fma(av1, bv0, a1b0);
+    a1b1 = vec_fma(av1, bv1, a1b1);
+    const vec av2 = vec_broadcast(a_term[2]);
+    a2b0 = vec_fma(av2, bv0, a2b0);
+    a2b1 = vec_fma(av2, bv1, a2b1);
+    const vec av3 = vec_broadcast(a_term[3]);
+    a3b0 = vec_fma(av3, bv0, a3b0);
+    a3b1 = vec_fma(av3, bv1, a3b1);
+  }
+
+  /* Bias, residual and activation, then the store. */
+  const size_t last = tile->last_columns;
+  if (tile->column_bias) {
+    const vec bias0 = vec_load(tile->column_bias);
+    a0b0 = vec_add(a0b0, bias0);
+    a1b0 = vec_add(a1b0, bias0);
+    a2b0 = vec_add(a2b0, bias0);
+    a3b0 = vec_add(a3b0, bias0);
+    const vec bias1 = vec_load_first(tile->column_bias + 4, last);
+    a0b1 = vec_add(a0b1, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    a2b1 = vec_add(a2b1, bias1);
+    a3b1 = vec_add(a3b1, bias1);
+  }
+  if (tile->row_bias) {
+    const vec bias0 = vec_broadcast(tile->row_bias[0]);
+    a0b0 = vec_add(a0b0, bias0);
+    a0b1 = vec_add(a0b1, bias0);
+    const vec bias1 = vec_broadcast(tile->row_bias[1]);
+    a1b0 = vec_add(a1b0, bias1);
+    a1b1 = vec_add(a1b1, bias1);
+    const vec bias2 = vec_broadcast(tile->row_bias[2]);
+    a2b0 = vec_add(a2b0, bias2);
+    a2b1 = vec_add(a2b1, bias2);
+    const vec bias3 = vec_broadcast(tile->row_bias[3]);
+    a3b0 = vec_add(a3b0, bias3);
+    a3b1 = vec_add(a3b1, bias3);
+  }
+  if (tile->residual) {
+    a0b0 = vec_add(a0b0, vec_load(tile->residual));
+    a0b1 = vec_add(a0b1, vec_load_first(tile->residual + 4, last));
+    a1b0 = vec_add(a1b0, vec_load(tile->residual + tile->out_stride));
+    a1b1 = vec_add(a1b1, vec_load_first(tile->residual + tile->out_stride + 4, last));
+    a2b0 = vec_add(a2b0, vec_load(tile->residual + 2 * tile->out_stride));
+    a2b1 = vec_add(a2b1, vec_load_first(tile->residual + 2 * tile->out_stride + 4, last));
+    a3b0 = vec_add(a3b0, vec_load(tile->residual + 3 * tile->out_stride));
+    a3b1 = vec_add(a3b1, vec_load_first(tile->residual + 3 * tile->out_stride + 4, last));
+  }
+  if (tile->relu) {
+    a0b0 = apply_relu(a0b0);
+    a0b1 = apply_relu(a0b1);
+    a1b0 = apply_relu(a1b0);
+    a1b1 = apply_relu(a1b1);
+    a2b0 = apply_relu(a2b0);
+    a2b1 = apply_relu(a2b1);
+    a3b0 = apply_relu(a3b0);
+    a3b1 = apply_relu(a3b1);
+  }
+  if (tile->relu6) {
+    a0b0 = apply_relu6(a0b0);
+    a0b1 = apply_relu6(a0b1);
+    a1b0 = apply_relu6(a1b0);
+    a1b1 = apply_relu6(a1b1);
+    a2b0 = apply_relu6(a2b0);
+    a2b1 = apply_relu6(a2b1);
+    a3b0 = apply_relu6(a3b0);
+    a3b1 = apply_relu6(a3b1);
+  }
+  float *out0 = tile->out;
+  float *out1 = tile->out + tile->out_stride;
+  float *out2 = tile->out + 2 * tile->out_stride;
+  float *out3 = tile->out + 3 * tile->out_stride;
+  vec_store(out0, vec_canonical(a0b0));
+  vec_store_first(out0 + 4, vec_canonical(a0b1), last);
+  vec_store(out1, vec_canonical(a1b0));
+  vec_store_first(out1 + 4, vec_canonical(a1b1), last);
+  vec_store(out2, vec_canonical(a2b0));
+  vec_store_first(out2 + 4, vec_canonical(a2b1), last);
+  vec_store(out3, vec_canonical(a3b0));
+  vec_store_first(out3 + 4, vec_canonical(a3b1), last);
+}
+
 sb_broadcast_kernel *const sb_broadcast_kernels_sse2[] = {
     broadcast_1x4_sse2, broadcast_1x8_sse2,
     broadcast_2x4_sse2, broadcast_2x8_sse2,
@@ -2881,5 +3126,12 @@ sb_broadcast_kernel *const sb_broadcast_kernels_sse2[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_sse2[] = {
-    broadcast_ab_panels_4x8_sse2, broadcast_b_panels_4x8_sse2, pass_ab_panels_4x8_sse2, pass_b_panels_4x8_sse2, broadcast_row_1x24_sse2, broadcast_row_b_panels_1x24_sse2, sweep_row_1x24_sse2, sweep_1x8_sse2, sweep_2x8_sse2, sweep_3x8_sse2, sweep_4x8_sse2,
+    broadcast_ab_panels_4x8_sse2, broadcast_a_panels_4x8_sse2, pass_ab_panels_4x8_sse2, pass_b_panels_4x8_sse2, broadcast_row_1x24_sse2, broadcast_row_b_panels_1x24_sse2, sweep_row_1x24_sse2, sweep_1x8_sse2, sweep_2x8_sse2, sweep_3x8_sse2, sweep_4x8_sse2,
+};
+
+sb_broadcast_kernel *const sb_b_in_panels_kernels_sse2[] = {
+ NULL, NULL,
+ NULL, NULL,
+ NULL, NULL,
+ NULL, broadcast_b_panels_4x8_sse2,
 };

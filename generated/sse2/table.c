@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_sse2[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_special_kernels_sse2[];
 extern sb_broadcast_kernel *const sb_paired_kernels_sse2[];
+extern sb_broadcast_kernel *const sb_direct_kernels_sse2[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_sse2[];
 sb_widen_kernel sb_widen_rows_bfloat16_sse2;
 sb_widen_kernel sb_widen_rows_float16_sse2;
 extern const sb_integer_tiles sb_integer_tiles_sse2;
@@ -43,6 +45,8 @@ const sb_kernels sb_kernels_sse2 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_sse2,
+    .wide_vectors = 2,
+    .b_in_panels = sb_b_in_panels_kernels_sse2,
     .lone_row_vectors = 6,
     .special = sb_special_kernels_sse2,
     .half_features = 0,

@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_special_kernels_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_relaxed[];
+extern sb_broadcast_kernel *const sb_direct_kernels_wasm_relaxed[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_wasm_relaxed[];
 extern const sb_dot_strip sb_bfloat16_strips_wasm_relaxed[];
 extern sb_broadcast_kernel *const sb_bfloat16_rows_wasm_relaxed[];
 sb_widen_kernel sb_widen_rows_bfloat16_wasm_relaxed;
@@ -47,6 +49,8 @@ const sb_kernels sb_kernels_wasm_relaxed = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_relaxed,
+    .wide_vectors = 2,
+    .b_in_panels = sb_b_in_panels_kernels_wasm_relaxed,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_relaxed,
     .half_features = 0,

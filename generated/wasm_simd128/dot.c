@@ -166,6 +166,10 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8, in 2 passes to fit the registers. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out + 3);
+    sb_fetch_far(tile->out + 3 + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -187,7 +191,7 @@ static void dot_4x2_wasm_simd128(const sb_dot_tile *tile) {
     x1w3_0 = vec_load(resume + 28);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);
@@ -426,6 +430,10 @@ static void dot_1x2_wasm_simd128(const sb_dot_tile *tile) {
 
   /* Chains: term p goes to lane p mod 8. */
   uintptr_t ahead = tile->ahead.next;
+  if (tile->out) {
+    sb_fetch_far(tile->out);
+    sb_fetch_far(tile->out + tile->out_stride);
+  }
   const float *resume = tile->resume;
   float *pause = tile->pause;
   vec x0w0_0 = vec_zero();
@@ -439,7 +447,7 @@ static void dot_1x2_wasm_simd128(const sb_dot_tile *tile) {
     x1w0_4 = vec_load(resume + 12);
   }
   for (size_t p = 0; p < body; p += 8) {
-    sb_prefetch(ahead);
+    sb_prefetch_far(ahead);
     ahead = ahead + tile->ahead.step;
     const vec xv0_0 = vec_load(x0 + p);
     const vec xv1_0 = vec_load(x1 + p);

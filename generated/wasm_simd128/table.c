@@ -6,6 +6,8 @@ extern const sb_dot_strip sb_dot_strips_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_broadcast_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_special_kernels_wasm_simd128[];
 extern sb_broadcast_kernel *const sb_paired_kernels_wasm_simd128[];
+extern sb_broadcast_kernel *const sb_direct_kernels_wasm_simd128[];
+extern sb_broadcast_kernel *const sb_b_in_panels_kernels_wasm_simd128[];
 sb_widen_kernel sb_widen_rows_bfloat16_wasm_simd128;
 sb_widen_kernel sb_widen_rows_float16_wasm_simd128;
 extern const sb_integer_tiles sb_integer_tiles_wasm_simd128;
@@ -43,6 +45,8 @@ const sb_kernels sb_kernels_wasm_simd128 = {
     .broadcast_rows = 4,
     .broadcast_vectors = 2,
     .broadcast = sb_broadcast_kernels_wasm_simd128,
+    .wide_vectors = 2,
+    .b_in_panels = sb_b_in_panels_kernels_wasm_simd128,
     .lone_row_vectors = 5,
     .special = sb_special_kernels_wasm_simd128,
     .half_features = 0,

@@ -4,8 +4,9 @@
 #include "ops/operations.h"
 
 static size_t turn_slots(const sb_kernels *isa, size_t fmas, size_t loads) {
+  const size_t percent = isa->width == SB_MOST_WIDTH ? SB_WIDE_LOAD_PERCENT : SB_LOAD_PERCENT;
   return isa->emulates_fma ? fmas * SB_EMULATED_FMA_SLOTS
-                           : sb_max(sb_max(fmas, loads), SB_FMAS_IN_FLIGHT);
+                           : sb_max(sb_max(fmas, loads * percent / 100), SB_FMAS_IN_FLIGHT);
 }
 
 static size_t sample(size_t size) { return sb_min(size, SB_MOST_SAMPLED); }
@@ -28,28 +29,43 @@ uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t
          1;
 }
 
-uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
+/* Tiles of so many rows and vectors at most, each of which reads so many tables. */
+static uint64_t chain_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k,
+                            size_t tallest, size_t widest, size_t tables) {
   const size_t vectors = sb_divide_up(sample(columns), isa->width);
-  const size_t strips = sb_divide_up(vectors, isa->broadcast_vectors);
-  const size_t tall = sample(rows) / sb_divide_up(sample(rows), isa->broadcast_rows);
-  const size_t sums = tall * vectors;
-  const size_t loads = vectors + strips * (tall + 2); /* the 2 are the offsets */
-  const uint64_t turn = sb_max(turn_slots(isa, sums, loads), strips * SB_FMAS_IN_FLIGHT);
-  const uint64_t slots = k * turn + sums * SB_BROADCAST_FINISH_SLOTS + strips * SB_TILE_SLOTS;
-  return slots * SB_ISSUE_SLOT / (tall * sample(columns)) + 1;
+  const size_t strips = sb_divide_up(vectors, widest);
+  const size_t bands = sb_divide_up(sample(rows), tallest);
+  const size_t sums = sample(rows) * vectors, tiles = strips * bands;
+  const size_t loads = bands * vectors + strips * sample(rows) + tiles * tables;
+  const uint64_t turn = sb_max(turn_slots(isa, sums, loads), tiles * SB_FMAS_IN_FLIGHT);
+  const uint64_t slots = k * turn + sums * SB_BROADCAST_FINISH_SLOTS + tiles * SB_TILE_SLOTS;
+  return slots * SB_ISSUE_SLOT / (sample(rows) * sample(columns)) + 1;
+}
+
+uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k,
+                            bool wide) {
+  return chain_ticks(isa, rows, columns, k, sb_tallest_tile(isa, wide),
+                     wide ? isa->wide_vectors : isa->broadcast_vectors, 2);
+}
+
+bool sb_gains_by_wide_tiles(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
+  return isa->wide_vectors > isa->broadcast_vectors && columns > sb_strip_columns(isa) &&
+         sb_broadcast_ticks(isa, rows, columns, k, true) <=
+             sb_broadcast_ticks(isa, rows, columns, k, false);
+}
+
+uint64_t sb_direct_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
+  return chain_ticks(isa, rows, columns, k, isa->direct_rows, isa->direct_vectors, 1);
 }
 
 uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k) {
   const size_t vectors = sb_divide_up(sample(columns), isa->width);
-  const size_t strips = sb_divide_up(vectors, isa->paired_vectors);
+  const size_t strips = sb_divide_up(vectors, sb_paired_vectors(isa, k));
   const size_t sums = isa->paired_rows * vectors;
-  const size_t loads = (vectors + strips * isa->paired_rows) * SB_PAIRED_LOAD_PERCENT / 100;
+  const size_t loads = vectors + strips * isa->paired_rows;
   /* A turn serves two terms. */
-  const uint64_t chains = (uint64_t)k * sb_max(sb_max(sums, loads), strips * SB_FMAS_IN_FLIGHT / 2);
-  const uint64_t loss = k * isa->paired_vectors * isa->width * sizeof(float) <= SB_USUAL_L1
-                            ? 0
-                            : chains / SB_PAIRED_LOSS * (strips > 2 ? SB_MANY_STRIPS_LOSS : 1);
-  const uint64_t slots = chains + loss + sums * SB_PAIRED_FINISH_SLOTS + SB_TILE_SLOTS;
+  const uint64_t turn = sb_max(turn_slots(isa, 2 * sums, 2 * loads), strips * SB_FMAS_IN_FLIGHT);
+  const uint64_t slots = k * turn / 2 + sums * SB_PAIRED_FINISH_SLOTS + SB_TILE_SLOTS;
   return slots * SB_ISSUE_SLOT * sb_divide_up(sample(rows), isa->paired_rows) /
              (sample(rows) * sample(columns)) +
          1;

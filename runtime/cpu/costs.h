@@ -9,10 +9,15 @@ uint64_t sb_peak_ticks(const sb_kernels *isa, size_t k);
 
 /* For each output of a block with this many rows and columns. */
 uint64_t sb_dot_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
-uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
+uint64_t sb_broadcast_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k,
+                            bool wide);
+uint64_t sb_direct_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
 uint64_t sb_paired_ticks(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
 uint64_t sb_depthwise_ticks(const sb_kernels *isa, size_t channels, size_t k);
 uint64_t sb_stencil_ticks(const sb_kernels *isa, size_t columns, size_t k);
+
+/* Where a has runs of so many rows side by side. */
+bool sb_gains_by_wide_tiles(const sb_kernels *isa, size_t rows, size_t columns, size_t k);
 
 /* For each element that an elementwise or row op handles. */
 uint64_t sb_op_ticks(const sb_kernels *isa, size_t op);

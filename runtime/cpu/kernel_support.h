@@ -55,6 +55,19 @@ SB_INLINE void sb_prefetch(uintptr_t address) {
   sb_fetch((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Into the second level. What is not wanted soon would only crowd the first. */
+SB_INLINE void sb_fetch_far(const float *address) {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch(address, 0, 2);
+#else
+  sb_fetch(address);
+#endif
+}
+
+SB_INLINE void sb_prefetch_far(uintptr_t address) {
+  sb_fetch_far((const float *)address); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Side by side, since several streams come from memory faster than one. */
 SB_INLINE void sb_fetch_rows(const float *first, size_t stride, size_t rows, size_t columns) {
   for (size_t at = 0; at < columns; at += SB_CACHE_LINE / sizeof(float)) {

@@ -75,6 +75,8 @@ typedef struct {
   sb_ahead ahead;
   size_t strips;   /* paired tiles and sweeps only: how many tiles to compute, side by side */
   size_t a_stride; /* direct ones only */
+  /* In place of `ahead` for a direct tile that is not paired: each chain prefetches k floats. */
+  const uintptr_t *ahead_of_chain;
 
   /* With `saved`, the call is one sb_pass, and slots count from its first. Only the last pass of
    * the last chain writes outputs. One that pauses has `chain` and `extended` 0. Sums lie row by
@@ -194,7 +196,7 @@ typedef void sb_map_kernel(const sb_map *map);
 
 /* The same for contiguous doubles, so many times `width` of them. */
 typedef void sb_float64_kernel(const void *x, const void *y, void *out, size_t vectors);
-enum { SB_MOST_WIDTH = 16 };
+enum { SB_MOST_WIDTH = 16, SB_MOST_LANES = 16 };
 
 /* Attention's weights for the n scores at x: a softmax that stores its divisor in `total` instead
  * of dividing. out may be x. */
@@ -245,8 +247,8 @@ typedef void sb_masses_kernel(float *values, size_t n, float top, float temperat
 /* Broadcast tiles for common cases. They ignore the offset table of an operand in panels. */
 enum {
   SB_TILE_BOTH_IN_PANELS, /* the largest */
-  SB_TILE_B_IN_PANELS,
-  SB_PASS_BOTH_IN_PANELS, /* those two again, for passes alone */
+  SB_TILE_A_IN_PANELS,
+  SB_PASS_BOTH_IN_PANELS, /* that again, for passes alone */
   SB_PASS_B_IN_PANELS,
   SB_TILE_LONE_ROW, /* one row by lone_row_vectors */
   SB_TILE_LONE_ROW_B_IN_PANELS,
@@ -267,10 +269,16 @@ struct sb_kernels {
   const sb_dot_strip *lone_row_strips; /* for one row of x: those, or a narrower ISA's */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
-  sb_broadcast_kernel *const *special;   /* by SB_TILE_* */
+  /* The same up to wide_vectors, for b in panels; or NULL. Tiles that are wider than the others
+   * are called wide, and have direct_rows at most. */
+  size_t wide_vectors;
+  sb_broadcast_kernel *const *b_in_panels;
+  sb_broadcast_kernel *const *special; /* by SB_TILE_* */
   size_t lone_row_vectors;
-  size_t paired_rows, paired_vectors; /* 0 if there are no paired tiles */
-  sb_broadcast_kernel *const *paired; /* [SB_PAIRED_*][vectors - 1] */
+  size_t paired_rows, paired_vectors;                    /* 0 if there are no paired tiles */
+  sb_broadcast_kernel *const *paired;                    /* [SB_PAIRED_*][vectors - 1] */
+  size_t least_direct_rows, direct_rows, direct_vectors; /* likewise */
+  sb_broadcast_kernel *const *direct; /* [rows - least_direct_rows][vectors - 1] */
   sb_stencil_kernel *stencil;
   sb_transpose_kernel *transpose;
   sb_copy_kernel *copy;

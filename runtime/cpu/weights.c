@@ -15,10 +15,10 @@ static size_t *new_term_offsets(const sb_weights *self) {
 }
 
 /* Room for weights of this shape. For panels it also gives `by_term`, which the caller frees. */
-static samebits_status allocate(const sb_kernels *isa, samebits_weights shape,
+static samebits_status allocate(const sb_kernels *isa, samebits_weights shape, bool prefers_panels,
                                 samebits_weights **weights, size_t **by_term) {
   SB_TRY(sb_check_given(weights, "weights"));
-  const bool in_panels = shape.rows >= SB_LEAST_PANEL_ROWS && shape.k > 0;
+  const bool in_panels = prefers_panels && shape.rows >= SB_LEAST_PANEL_ROWS && shape.k > 0;
   const size_t group_stride =
       in_panels ? sb_panels_floats(isa, shape.rows, shape.k) : shape.rows * shape.k;
   const size_t count = sb_multiply(shape.groups, group_stride);
@@ -39,10 +39,10 @@ static samebits_status allocate(const sb_kernels *isa, samebits_weights shape,
 }
 
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
-                                size_t k, samebits_weights **weights) {
+                                size_t k, bool prefers_panels, samebits_weights **weights) {
   size_t *by_term = NULL;
   const samebits_weights shape = {isa->id.name, groups, rows, k, SAMEBITS_FLOAT32, 0};
-  SB_TRY(allocate(isa, shape, weights, &by_term));
+  SB_TRY(allocate(isa, shape, prefers_panels, weights, &by_term));
   const sb_weights *self = (const sb_weights *)*weights;
   float *data = self->data;
   if (!by_term) {
@@ -61,7 +61,7 @@ samebits_status sb_pack_halves(const sb_kernels *isa, sb_halves source, size_t r
                                samebits_weights **weights) {
   size_t *by_term = NULL;
   const samebits_weights shape = {isa->id.name, 1, rows, k, source.dtype, 0};
-  SB_TRY(allocate(isa, shape, weights, &by_term));
+  SB_TRY(allocate(isa, shape, true, weights, &by_term));
   uint16_t *data = ((const sb_weights *)*weights)->data;
   if (by_term) {
     sb_pack_half_panels(isa, source, rows, k, by_term, data);

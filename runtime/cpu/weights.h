@@ -8,14 +8,14 @@
 typedef struct {
   samebits_weights shape;
   const sb_kernels *isa;
-  bool in_panels; /* or else in plain rows, as too few to fill a panel are */
+  bool in_panels; /* or else in plain rows, as narrow weights are */
   size_t group_stride;
   void *data; /* of shape.dtype */
 } sb_weights;
 
 /* `source` holds the groups one after another. */
 samebits_status sb_pack_weights(const sb_kernels *isa, sb_matrix source, size_t groups, size_t rows,
-                                size_t k, samebits_weights **weights);
+                                size_t k, bool prefers_panels, samebits_weights **weights);
 
 samebits_status sb_pack_halves(const sb_kernels *isa, sb_halves source, size_t rows, size_t k,
                                samebits_weights **weights);

@@ -201,6 +201,43 @@ Test(forms, chains_are_carried_between_any_blocks_of_k) {
   }
 }
 
+/* Past the k of any ISA's paired tiles, with every height and width of tile. */
+Test(forms, direct_tiles_cover_any_block) {
+  rng rng = {81};
+  for (size_t i = 0; i < scaled(60); i++) {
+    samebits_matmul_desc shape = {.w_layout = i % 3 == 0, .w_dtype = i % 5 ? 0 : 1 + i % 2};
+    shape.m = 2 + i % 19;
+    shape.n = random_in(&rng, 1, i % 2 ? 70 : 200);
+    shape.k = random_in(&rng, 342, 380);
+    shape.zero_extended = one_in(&rng, 3);
+    problem *p = randomise(new_matmul(shape, i % 4 < 2 ? BEFORE_GUARD : AFTER_GUARD), &rng);
+    FOR_EACH_ISA(context) {
+      samebits_context forced = *context;
+      forced.threads = 1 + i % 3;
+      forced.least_task_ticks = 1;
+      forced.cache_bytes = i % 7 ? forced.cache_bytes : 200000;
+      forced.form = SB_FORM_DIRECT;
+      check_on(p, &forced);
+    }
+    free_problem(p);
+  }
+}
+
+Test(forms, wide_tiles_cover_any_run_of_pixels_whole_or_in_passes) {
+  rng rng = {82};
+  for (size_t i = 0; i < scaled(40); i++) {
+    const size_t channels = i % 4 ? 64 * random_in(&rng, 1, 2) : random_in(&rng, 49, 140);
+    const samebits_conv_desc shape =
+        square_conv(random_in(&rng, 1, 9), channels, 1, 3 + i % 14, 3, 1 + i % 5 / 4, 1);
+    problem *p = randomise(new_conv(shape, i % 2 ? BEFORE_GUARD : AFTER_GUARD), &rng);
+    samebits_context forced = *isa_context(0);
+    forced.l1_bytes = i % 3 ? 2048 : forced.l1_bytes;
+    forced.form = SB_FORM_BROADCAST;
+    check_on(p, &forced);
+    free_problem(p);
+  }
+}
+
 Test(forms, a_small_cache_changes_the_blocks_and_not_the_bits) {
   for (size_t i = 0; i < scaled(10); i++) {
     problem *p = large_sample(i);

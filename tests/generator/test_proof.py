@@ -13,7 +13,7 @@ from gen.c_types import FLOATS, OFFSETS, VECTOR
 from gen.errors import ProofError
 from gen.expressions import Call, Variable, floats, index, vector
 from gen.isa import all_isas
-from gen.kernels import broadcast, dot, paired, schedule, stencil
+from gen.kernels import broadcast, direct, dot, paired, schedule, stencil
 from gen.kernels.sequence_sum import across_kernel, along_kernel, rows_together, terms_of_row
 from gen.kernels.steps import BODY, EXTENDED, PAUSE, RESUME, STEPS, STRIP, K, P, field
 from gen.kernels.transpose import transpose_block
@@ -89,7 +89,8 @@ LONE_ROW = tiled("lone_row", dot.dot_kernel, proof.prove_dot, Tile(2, 1))
 BROADCAST = tiled("broadcast", broadcast.broadcast_kernel, proof.prove_broadcast)
 PANELS = tiled("panels", broadcast.broadcast_kernel, proof.prove_broadcast, in_panels="ab")
 PAIRED = tiled("paired", paired.paired_kernel, proof.prove_paired, direct=False)
-DIRECT = tiled("direct", paired.paired_kernel, proof.prove_paired, direct=True)
+PAIRED_ROWS = tiled("paired_rows", paired.paired_kernel, proof.prove_paired, direct=True)
+DIRECT = tiled("direct", direct.direct_kernel, proof.prove_direct)
 EXTENDED_PAIRED = tiled(
     "extended", paired.paired_kernel, proof.prove_paired, direct=True, extended=True
 )
@@ -99,7 +100,7 @@ PASS = tiled(
 SWEEP = tiled("sweep", broadcast.sweep_kernel, proof.prove_sweep)
 STENCIL = stenciled("stencil", lambda _: 1, vectors=1)
 DEPTHWISE = stenciled("depthwise", lambda isa: isa.width, vectors=2)
-PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, DIRECT, STENCIL, DEPTHWISE]
+PRODUCTS = [DOT, LONE_ROW, BROADCAST, PANELS, PAIRED, PAIRED_ROWS, DIRECT, STENCIL, DEPTHWISE]
 VALUES, SQUARES = summed("values", False), summed("squares", True)
 ACROSS = Form(
     "across", partial(across_kernel, squares=True), partial(proof.prove_sum_across, squares=True), N
@@ -163,7 +164,7 @@ def refused_once_planted(form, change, why):
         form.prove(SPEC, AVX2, kernel)
 
 
-@each(DOT, LONE_ROW, BROADCAST, DIRECT, STENCIL, DEPTHWISE, *SUMS)
+@each(DOT, LONE_ROW, BROADCAST, PAIRED_ROWS, DIRECT, STENCIL, DEPTHWISE, *SUMS)
 @every_width
 def test_kernels_are_proven_for_every_order(form, isa):
     for choices in product(*CHOICES.values()):
@@ -200,7 +201,9 @@ def test_a_kernel_for_another_order_is_caught(form, isa, fault):
 
 
 @every_width
-@each(DOT, LONE_ROW, DIRECT, STENCIL, DEPTHWISE, *SUMS)  # the others get their lanes from tables
+@each(
+    DOT, LONE_ROW, PAIRED_ROWS, STENCIL, DEPTHWISE, *SUMS
+)  # the others get their lanes from tables
 @pytest.mark.parametrize("tree", ["pairwise", "sequential"])
 def test_another_tree_is_caught(form, isa, tree):
     with pytest.raises(ProofError, match="but the spec says"):
@@ -236,7 +239,7 @@ def test_an_output_that_is_not_canonical_is_caught(form, isa):
     refused(form, calls(vec_canonical, lambda v: v), "but the spec says", isa)
 
 
-@each(DOT, BROADCAST, DIRECT, STENCIL, DEPTHWISE, *SUMS)
+@each(DOT, BROADCAST, PAIRED_ROWS, DIRECT, STENCIL, DEPTHWISE, *SUMS)
 def test_every_vector_statement_is_needed_for_the_proof(form):
     def dropped(node):
         computes = isinstance(node, Assign) and node.variable.type == VECTOR
@@ -251,7 +254,7 @@ def test_every_vector_statement_is_needed_for_the_proof(form):
 
 
 @every_width
-@each(DOT, BROADCAST, EXTENDED_PAIRED)
+@each(DOT, BROADCAST, DIRECT, EXTENDED_PAIRED)
 @pytest.mark.parametrize("error", [0, -1, 1], ids=["none", "one too few", "one too many"])
 def test_a_wrong_count_of_last_terms_in_the_lanes_is_caught(form, isa, error):
     given = field("extended")
@@ -381,7 +384,7 @@ def test_a_fault_that_only_long_sums_reach_is_caught(form, fault):
     refused_once_planted(form, planted, r"with . = \d+\*T.*: (cannot|changes counted)")
 
 
-@each(BROADCAST, PANELS, PAIRED, DIRECT)
+@each(BROADCAST, PANELS, PAIRED, PAIRED_ROWS)
 def test_a_test_of_the_steps_is_caught(form):
     terms = STEPS + EXTENDED if form in (BROADCAST, PANELS) else STEPS
     refused(form, swap(terms > 0, terms % 1000 > 0), r"cannot divide T \+ 1 by 1000")

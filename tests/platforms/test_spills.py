@@ -30,10 +30,10 @@ def faults(source, assembly):
     return found
 
 
-@pytest.mark.parametrize("form", ["dot", "broadcast", "paired"])
+@pytest.mark.parametrize("form", ["dot", "broadcast", "paired", "direct"])
 def test_no_tile_spills(assemble, compiler, isa, form):
-    if (isa, form) == ("neon", "paired"):
-        pytest.skip("neon has no paired tiles")
+    if isa == "neon" and form in ("paired", "direct"):
+        pytest.skip(f"neon has no {form} tiles")
     source = (GENERATED / isa / f"{form}.c").read_text()
     assert faults(source, assemble(compiler, isa, form)) == {}
 

@@ -97,7 +97,7 @@ static void call_in_hard_conditions(const layer *l, const samebits_context *cont
   forced.l1_bytes = l->number % 3 ? forced.l1_bytes : 2048;
   if (l->kind == ATTENTION)
     forced.form =
-        (unsigned[]){SB_FORM_PAIRED, SB_FORM_BROADCAST, SB_FORM_PAIRED, 0, 0}[l->number % 5];
+        (unsigned[]){SB_FORM_DIRECT, SB_FORM_BROADCAST, SB_FORM_DIRECT, 0, 0}[l->number % 5];
 
   size_t bytes = 0;
   if (l->kind == POOLING)

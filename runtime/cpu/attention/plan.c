@@ -24,8 +24,9 @@ static sb_side plan_rows(const sb_attention_plan *plan, size_t rows, size_t keys
   if (desc->queries > 1 && (desc->causal || desc->window)) {
     most = sb_min(most, keys / SB_KEYS_PER_QUERY);
   }
-  return (sb_side){
-      .size = rows, .unit = sb_max(isa->paired_vectors * isa->width, SB_QUERY_UNIT), .most = most};
+  return (sb_side){.size = rows,
+                   .unit = sb_max(sb_paired_vectors(isa, 0) * isa->width, SB_QUERY_UNIT),
+                   .most = most};
 }
 
 static void plan_blocks(const samebits_context *context, sb_attention_plan *plan, size_t rows,
@@ -36,9 +37,10 @@ static void plan_blocks(const samebits_context *context, sb_attention_plan *plan
   const size_t piece_bytes = less_for_lanes(SB_SCORE_PIECE_BYTES(context->l1_bytes));
   plan->piece = sb_round_up(sb_rows_in(piece_bytes, pitch) + 1, SB_KEY_UNIT);
   plan->piece = sb_min(plan->piece, keys);
-  plan->pairs = isa->paired_rows && context->form != SB_FORM_BROADCAST &&
-                sb_min(pitch, isa->paired_vectors * isa->width) <=
-                    sb_rows_in(SB_PAIRED_W_BYTES(context->l1_bytes), size);
+  const size_t fitting = sb_rows_in(SB_PAIRED_W_BYTES(context->l1_bytes), size);
+  const bool pairs = context->form != SB_FORM_BROADCAST &&
+                     sb_min(pitch, sb_paired_vectors(isa, 0) * isa->width) <= fitting;
+  plan->paired_vectors = pairs ? sb_min(sb_paired_vectors(isa, size), fitting / isa->width) : 0;
   plan->copies_values = plan->across || value_size % isa->width;
   const size_t span_bytes = sb_min(SB_SPAN_OF_KEYS_BYTES(context->cache_bytes),
                                    plan->across ? SB_MOST_COPIED_SPAN_BYTES : SIZE_MAX);
@@ -46,9 +48,11 @@ static void plan_blocks(const samebits_context *context, sb_attention_plan *plan
       sb_rows_in(span_bytes, sb_add(value_size, sb_round_up(rows, isa->width)));
   plan->span_turns = sb_min(sb_max(span_keys / sb_lanes, SB_LEAST_SPAN_TURNS), keys / sb_lanes);
   const size_t terms = plan->span_turns * sb_lanes;
+  plan->wide =
+      plan->across && sb_gains_by_wide_tiles(isa, sb_min(rows, isa->width), value_size, terms);
   plan->always_passes = sb_gains_by_passes(context, rows, terms);
   if (plan->always_passes || terms < keys || sb_may_skip_keys(keys)) {
-    plan->passes = sb_plan_passes(context, rows, value_size, terms);
+    plan->passes = sb_plan_passes(context, rows, value_size, terms, plan->wide);
     plan->total_passes =
         (sb_passes){.rows = 1, .strips = sb_divide_up(rows, isa->width), .turns = plan->span_turns};
     if (!plan->copies_values) { /* so that a pass reads whole rows of v */
@@ -102,7 +106,7 @@ static samebits_status make_plan(const samebits_context *context,
   const bool by_heads = desc->queries == 1;
   const size_t rows = by_heads ? plan->sharing : desc->queries;
   const size_t keys = most_keys(desc, 1), value_size = plan->shape.value_size;
-  plan->across = rows >= SB_LEAST_QUERIES_ACROSS || context->form == SB_FORM_PAIRED ||
+  plan->across = rows >= SB_LEAST_QUERIES_ACROSS || context->form == SB_FORM_DIRECT ||
                  context->form == SB_FORM_BROADCAST;
   const uint64_t key_ticks =
       sb_dot_ticks(isa, rows, keys, desc->head_size) + sb_op_ticks(isa, SAMEBITS_SOFTMAX);
@@ -114,7 +118,7 @@ static samebits_status make_plan(const samebits_context *context,
                   .most = 1,
                   .ticks = keys * sb_copy_ticks(desc->head_size + value_size)},
       .output_ticks =
-          keys * key_ticks + value_size * sb_broadcast_ticks(isa, rows, value_size, keys),
+          keys * key_ticks + value_size * sb_broadcast_ticks(isa, rows, value_size, keys, false),
   };
   plan->job.grid = sb_plan_grid(context, &work);
   const size_t block_rows = sb_largest_block(&plan->job.grid.rows);

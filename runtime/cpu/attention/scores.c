@@ -120,7 +120,7 @@ static void pair_piece(const sb_queries *block, sb_range piece, float *dots) {
   const sb_attention_plan *plan = block->plan;
   const sb_kernels *isa = plan->isa;
   const size_t pitch = sb_pitch(block), vectors = pitch / isa->width;
-  const size_t strips = sb_divide_up(vectors, isa->paired_vectors);
+  const size_t strips = sb_divide_up(vectors, plan->paired_vectors);
   const size_t fetches = sb_divide_up(isa->paired_rows, strips);
   size_t next = piece.first + piece.count;
   const size_t end = sb_min(next + piece.count, block->keys.count);
@@ -178,7 +178,7 @@ void sb_score_across(const sb_queries *block) {
   const size_t pitch = sb_pitch(block), size = plan->desc->head_size;
   float *scores = sb_part(block, SB_SCORES), *peaks = sb_part(block, SB_PEAKS);
   size_t *by_term = sb_part(block, SB_BY_TERM), *by_key = sb_part(block, SB_BY_SLOT);
-  if (plan->pairs) {
+  if (plan->paired_vectors) {
     sb_term_slots(size, isa->width, by_term);
     sb_pack_panels(isa, (sb_matrix){block->q, block->q_stride, 1}, block->rows, size, by_term,
                    sb_part(block, SB_OPERAND));
@@ -191,7 +191,8 @@ void sb_score_across(const sb_queries *block) {
     const sb_range piece = piece_from(block, key);
     float *own = scores + key * pitch;
     /* Only the last piece can be too short for a paired tile, so the panels may be lost. */
-    (plan->pairs && piece.count >= isa->paired_rows ? pair_piece : dot_piece)(block, piece, own);
+    (plan->paired_vectors && piece.count >= isa->paired_rows ? pair_piece : dot_piece)(block, piece,
+                                                                                       own);
     finish_scores(
         block, (sb_query_rows){piece.count, pitch, own, biases_across(block, piece), pitch, pitch},
         peaks);

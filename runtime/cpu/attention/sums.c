@@ -76,24 +76,20 @@ static sb_operand ready_values(const span *self) {
   return panels;
 }
 
-/* The next span's rows of v, if they lie together, spread over this one's turns. */
-static sb_ahead next_values(const span *self) {
+/* The next span's rows of v, if they lie together. */
+static sb_far_rows next_values(const span *self) {
   const sb_queries *block = self->block;
-  const sb_attention_plan *plan = block->plan;
-  const size_t size = plan->shape.value_size, end = self->keys.first + self->keys.count;
-  if (end == block->keys.count || plan->shape.v.position != size) {
-    return (sb_ahead){(uintptr_t)block->v, 0};
+  const size_t size = block->plan->shape.value_size, end = self->keys.first + self->keys.count;
+  if (end == block->keys.count || block->plan->shape.v.position != size) {
+    return (sb_far_rows){0};
   }
-  const size_t tiles = sb_divide_up(block->rows, plan->isa->broadcast_rows) *
-                       sb_divide_up(size, sb_strip_columns(plan->isa));
-  const size_t keys = sb_min(self->keys.count, block->keys.count - end);
-  return sb_spread_prefetch(block->v + end * size, keys * size * sizeof(float),
-                            tiles * self->keys.count);
+  return sb_rows_at(block->v + end * size, sb_min(self->keys.count, block->keys.count - end), size,
+                    size);
 }
 
 /* `sums` has its operands and outputs. */
 static void run_span(const span *self, sb_broadcast_block *sums, sb_passes passes, size_t carried,
-                     sb_ahead ahead) {
+                     sb_far_rows next) {
   const sb_queries *block = self->block;
   const bool is_all = self->keys.count == self->terms.k;
   sums->k = self->terms.k;
@@ -104,7 +100,10 @@ static void run_span(const span *self, sb_broadcast_block *sums, sb_passes passe
     sums->carried = is_all ? NULL : sb_part(block, carried);
     sums->span = self->terms;
   }
-  sb_run_broadcast(block->plan->isa, sums, &ahead);
+  sb_fetches fetches = {0};
+  sb_add_fetch(&fetches, next);
+  sb_pace_for(block->plan->isa, sums, 1, &fetches);
+  sb_run_broadcast(block->plan->isa, sums, &fetches);
 }
 
 static void sum_span(const span *self, sb_operand weights, sb_operand values) {
@@ -117,14 +116,15 @@ static void sum_span(const span *self, sb_operand weights, sb_operand values) {
                                  .a = {&one, sb_part(block, SB_WEIGHT_OFFSETS), plan->isa->width},
                                  .b = weights,
                                  .out = sb_part(block, SB_TOTALS)};
-    run_span(self, &totals, plan->total_passes, SB_CARRIED_TOTALS, (sb_ahead){(uintptr_t)&one, 0});
+    run_span(self, &totals, plan->total_passes, SB_CARRIED_TOTALS, (sb_far_rows){0});
   }
   sb_broadcast_block sums = {.rows = block->rows,
                              .columns = plan->shape.value_size,
                              .a = weights,
                              .b = values,
                              .out = block->out,
-                             .out_stride = block->out_stride};
+                             .out_stride = block->out_stride,
+                             .wide = plan->wide};
   run_span(self, &sums, plan->passes, SB_CARRIED_SUMS, next_values(self));
 }
 

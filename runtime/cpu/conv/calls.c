@@ -67,5 +67,5 @@ samebits_status samebits_conv_pack(const samebits_context *context, const samebi
     return sb_pack_flipped(sb_context(context)->kernels, &conv, desc->w, weights);
   }
   return sb_pack_weights(sb_context(context)->kernels, (sb_matrix){desc->w, conv.k, 1}, conv.groups,
-                         conv.group_outputs, conv.k, weights);
+                         conv.group_outputs, conv.k, true, weights);
 }

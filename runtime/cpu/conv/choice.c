@@ -77,6 +77,12 @@ static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
     const size_t pieces = conv->x.pixel > 1 ? sb_divide_up(conv->groups, groups) : 1;
     return bytes <= sb_min(SB_DEPTHWISE_BYTES(cache), SB_IN_PLACE_BYTES(cache) / pieces);
   }
+  if (self->form == SB_FORM_BROADCAST) {
+    const size_t turns =
+        sb_rows_in(SB_PASS_BYTES(context->l1_bytes), sb_widest_tile(plan->isa, true));
+    const size_t passes = sb_divide_up(conv->k, sb_max(turns, 1) * sb_lanes); /* of each chain */
+    return bytes <= sb_min(SB_BOX_BYTES(cache), sb_multiply(SB_PASS_INPUT_BYTES, passes));
+  }
   const size_t planes = self->form == SB_FORM_STENCIL ? groups * conv->group_inputs : SIZE_MAX;
   return bytes <= sb_min(sb_multiply(SB_STENCIL_INPUT_BYTES, planes), SB_BOX_BYTES(cache));
 }
@@ -169,8 +175,10 @@ static uint64_t staging_ticks(const sb_conv_plan *plan, const sb_conv_choice *se
 }
 
 /* For each output, where a box has so many pixels, in runs of `run`. */
-static uint64_t kernel_ticks(const sb_conv_plan *plan, sb_form form, size_t pixels, size_t run) {
+static uint64_t kernel_ticks(const sb_conv_plan *plan, const sb_conv_choice *self, size_t pixels,
+                             size_t run) {
   const sb_kernels *isa = plan->isa;
+  const sb_form form = self->form;
   const size_t channels = plan->conv.group_outputs;
   const size_t k = plan->conv.k;
   switch (form) {
@@ -186,13 +194,13 @@ static uint64_t kernel_ticks(const sb_conv_plan *plan, sb_form form, size_t pixe
   case SB_FORM_DEPTHWISE:
     return sb_depthwise_ticks(isa, plan->conv.groups, k);
   case SB_FORM_BROADCAST:
-    return sb_broadcast_ticks(isa, run, channels, k);
+    return sb_broadcast_ticks(isa, run, channels, k, self->strip > sb_strip_columns(isa));
   default:
     if (sb_pairs_chains(isa, k) && channels >= isa->paired_rows) {
       return sb_paired_ticks(isa, channels, run, k);
     }
     /* A strip's vectors come from all over the staged input, where no prefetcher follows. */
-    return sb_broadcast_ticks(isa, channels, run, k) +
+    return sb_broadcast_ticks(isa, channels, run, k, false) +
            k * SB_CYCLE * SB_FIRST_TOUCH_CYCLES / isa->width / channels;
   }
 }
@@ -207,8 +215,11 @@ static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
   const sb_stage stage = sb_stage_layout(conv, &box, form == SB_FORM_PIXELS);
 
-  uint64_t ticks = kernel_ticks(plan, form, count * self->boxing.inner_pixels,
-                                sb_stage_runs(&stage, &box).length);
+  const size_t run = sb_stage_runs(&stage, &box).length;
+  if (form == SB_FORM_BROADCAST && sb_gains_by_wide_tiles(isa, run, conv->group_outputs, conv->k)) {
+    work->columns.unit = self->strip = sb_widest_tile(isa, true);
+  }
+  uint64_t ticks = kernel_ticks(plan, self, count * self->boxing.inner_pixels, run);
   if (!sb_writes_in_place(plan, form)) {
     const size_t channels = sb_least_piece_groups(plan, form) * conv->group_outputs;
     ticks += sb_transpose_ticks(isa, sb_round_up(channels, isa->width)) / channels;
@@ -240,7 +251,8 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
                                     sb_form form) {
   const sb_kernels *isa = plan->isa;
   const sb_conv_geometry *conv = &plan->conv;
-  sb_conv_choice self = {.form = form, .work.items = conv->batch * conv->groups};
+  sb_conv_choice self = {
+      .form = form, .strip = sb_strip_columns(isa), .work.items = conv->batch * conv->groups};
   sb_side *columns = &self.work.columns;
   *columns = (sb_side){.size = conv->group_outputs, .unit = 1, .most = SIZE_MAX};
   if (sb_spans_groups(plan, form)) {
@@ -253,7 +265,7 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
     columns->unit = isa->width;
     columns->most = sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
   } else if (form == SB_FORM_BROADCAST) {
-    columns->unit = sb_strip_columns(isa);
+    columns->unit = self.strip;
     columns->fine_unit = isa->width;
   }
   choose_boxing(context, plan, &self);
@@ -271,7 +283,7 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
 static bool can_serve(const sb_conv_plan *plan, sb_form form) {
   const size_t k = plan->conv.k;
   const bool reads_panels = form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
-  if (form == SB_FORM_PAIRED || (plan->pooling && reads_panels)) {
+  if (form == SB_FORM_DIRECT || (plan->pooling && reads_panels)) {
     return false;
   }
   if (plan->w_in_panels) {

@@ -93,6 +93,7 @@ static void compute_piece(sb_piece *piece, size_t image) {
              group * conv->group_inputs * conv->x.channel;
   piece->w = plan->w + group * plan->w_group_stride;
   piece->bias = plan->bias ? plan->bias + channel : NULL;
+  piece->out = out;
   piece->results = plan->out_in_place ? out : sb_own_floats(piece, plan->results_at);
   run_form(piece);
 
@@ -107,8 +108,8 @@ static void compute_piece(sb_piece *piece, size_t image) {
 
 static size_t next_piece_channels(const sb_conv_plan *plan, size_t left) {
   const size_t most = plan->piece_channels;
-  return left > most && most == sb_strip_columns(plan->isa) ? sb_next_strip(plan->isa, left)
-                                                            : sb_min(left, most);
+  return left > most && most == plan->strip ? sb_next_strip(plan->isa, most, left)
+                                            : sb_min(left, most);
 }
 
 void sb_conv_compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {

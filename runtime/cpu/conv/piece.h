@@ -14,7 +14,7 @@ typedef struct {
   sb_range groups;
   sb_range channels;         /* of each group: all, if there are several groups */
   const float *x, *w, *bias; /* at the first group */
-  float *results;            /* at the first channel and the box's first pixel */
+  float *out, *results;      /* at the first channel and the box's first pixel */
   sb_image_strides strides;  /* of the results */
 } sb_piece;
 

@@ -105,7 +105,8 @@ static void plan_passes(const samebits_context *context, sb_conv_plan *plan, con
   const size_t k = plan->conv.k;
   const size_t rows = box->axes[SB_HEIGHT].count * box->axes[SB_WIDTH].count;
   if (plan->form == SB_FORM_BROADCAST && sb_gains_by_passes(context, rows, k)) {
-    plan->passes = sb_plan_passes(context, rows, plan->piece_channels, k);
+    plan->passes = sb_plan_passes(context, rows, plan->piece_channels, k,
+                                  plan->strip > sb_strip_columns(plan->isa));
     const size_t run = box->axes[SB_WIDTH].count;
     plan->passes.rows -= run < plan->passes.rows ? plan->passes.rows % run : 0;
     plan->saved_at = sb_reserve(&plan->job.worker_bytes, sb_saved_floats(plan->isa, &plan->passes),
@@ -126,7 +127,7 @@ static void lay_out_results(sb_conv_plan *plan, size_t pixels) {
 /* A transposed convolution lists its terms for each piece, so it takes as many strips as fit. */
 static size_t most_piece_channels(const samebits_context *context, const sb_conv_plan *plan,
                                   size_t pixels) {
-  const size_t strip = sb_strip_columns(plan->isa);
+  const size_t strip = plan->strip;
   if (plan->conv.transposed) {
     return sb_max(sb_rows_in(SB_BOX_BYTES(context->cache_bytes), pixels) / strip, 1) * strip;
   }
@@ -141,8 +142,11 @@ void sb_plan_slices(const samebits_context *context, sb_conv_plan *plan) {
                        .compute = sb_conv_compute};
   plan->form = form;
   plan->boxing = chosen.boxing;
+  plan->strip = chosen.strip;
   plan->x_in_place = reads_in_place(context, plan);
   plan->x_is_far = plan->conv.x_floats > SB_UNFETCHED_BYTES(context->cache_bytes) / sizeof(float);
+  plan->out_is_far = sb_add(plan->conv.x_floats, plan->conv.out_floats) >
+                     SB_IN_PLACE_BYTES(context->cache_bytes) / sizeof(float);
   plan->out_in_place = sb_writes_in_place(plan, form);
   plan->piece_groups = sb_least_piece_groups(plan, form);
   const size_t count = sb_largest_block(&plan->job.grid.rows);

@@ -38,9 +38,11 @@ typedef struct {
   sb_depthwise_layout depthwise;
   bool x_in_place;   /* x already has the staged layout, so it is not copied */
   bool x_is_far;     /* it is too large for the core's own cache */
+  bool out_is_far;   /* it does not stay there beside x */
   bool out_in_place; /* the form's vectors run along the axis that is contiguous in out */
   /* A slice is computed in pieces of at most so many groups, and so many channels of each. */
   size_t piece_groups, piece_channels;
+  size_t strip; /* the channels of the widest tile */
 
   /* Offsets in the shared scratch, which starts with those of the staged terms. */
   size_t by_slot_at, by_term_at, input_offsets_at, result_offsets_at;
@@ -80,6 +82,7 @@ static inline bool sb_vectors_hold_pixels(sb_form form) {
 typedef struct {
   sb_form form;
   sb_boxing boxing;
+  size_t strip;
   sb_work work;
 } sb_conv_choice;
 

@@ -56,15 +56,20 @@ static sb_operand staged_group(const sb_piece *piece, size_t i) {
   return (sb_operand){sb_staged_input(piece) + first, sb_shared_table(piece, 0), plan->isa->width};
 }
 
-/* The next strip of packed weights, spread over the tiles of this one. Passes fetch for themselves.
- */
-static sb_ahead next_strip(const sb_piece *piece, const sb_broadcast_block *block) {
-  const sb_kernels *isa = piece->plan->isa;
+/* Outputs that are transposed into place, whose stores would otherwise wait for their lines. */
+static sb_far_rows far_outputs(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const size_t rows = plan->out_is_far && !plan->out_in_place ? piece->channels.count : 0;
+  return sb_rows_at(piece->out, rows, piece->pixels, plan->conv.out.channel);
+}
+
+/* The packed weights that follow the block's. Passes prefetch those themselves. */
+static sb_far_rows next_strip(const sb_conv_plan *plan, const sb_broadcast_block *block) {
+  const size_t stride = block->b.panel_stride;
   const size_t panels =
-      block->passes.turns ? 0 : sb_min(block->more_panels, isa->broadcast_vectors);
-  const size_t own = panels ? sb_panels_floats(isa, block->columns, block->k) : 0;
-  return sb_spread_prefetch(block->b.data + own, panels * block->b.panel_stride * sizeof(float),
-                            sb_divide_up(piece->pixels, isa->broadcast_rows) * block->k);
+      block->passes.turns ? 0 : sb_min(block->more_panels, plan->strip / plan->isa->width);
+  const size_t own = panels ? sb_panels_floats(plan->isa, block->columns, block->k) : 0;
+  return sb_rows_at(block->b.data + own, panels, stride, stride);
 }
 
 void sb_conv_by_channel_vectors(const sb_piece *piece) {
@@ -82,6 +87,8 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
         .column_bias = sb_piece_bias(piece, i),
         .out_stride = piece->strides.pixel,
         .finish = plan->finish,
+        .wide = sb_min(piece->channels.count, plan->strip) > sb_strip_columns(plan->isa),
+        .b_is_far = plan->w_in_panels,
         .run = runs.length,
         .run_stride = plan->stage.axes[SB_HEIGHT].pitch,
         .passes = plan->passes,
@@ -89,11 +96,14 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
     };
     const size_t after = plan->conv.group_outputs - piece->channels.first - block.columns;
     block.more_panels = plan->w_in_panels ? sb_divide_up(after, plan->isa->width) : 0;
-    sb_ahead ahead = next_strip(piece, &block);
+    sb_fetches fetches = {0};
+    sb_add_fetch(&fetches, next_strip(plan, &block));
+    sb_add_fetch(&fetches, far_outputs(piece));
+    sb_pace_for(plan->isa, &block, runs.planes * runs.rows / joined, &fetches);
     for (size_t run = 0; run < runs.planes * runs.rows; run += joined) {
       block.a.data = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
       block.out = sb_piece_results(piece, i) + run * runs.length * block.out_stride;
-      sb_run_broadcast(plan->isa, &block, &ahead);
+      sb_run_broadcast(plan->isa, &block, &fetches);
     }
   }
 }
@@ -108,7 +118,7 @@ static size_t pixels_at_once(const sb_conv_plan *plan, size_t run) {
     return run;
   }
   const size_t strip =
-      sb_pairs_chains(isa, k) ? isa->paired_vectors * isa->width : sb_strip_columns(isa);
+      sb_pairs_chains(isa, k) ? sb_paired_vectors(isa, k) * isa->width : sb_strip_columns(isa);
   return sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, k) / strip, 1) * strip;
 }
 
@@ -128,13 +138,13 @@ void sb_conv_by_pixel_vectors(const sb_piece *piece) {
         .out_stride = piece->strides.channel,
         .finish = plan->finish,
     };
-    sb_ahead ahead = {(uintptr_t)input.data, 0};
+    sb_fetches fetches = {0};
     for (size_t run = 0; run < runs.planes * runs.rows; run++) {
       const float *x = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
       for (size_t done = 0; done < runs.length; done += block.columns, block.out += block.columns) {
         block.columns = runs.length - done < most + most / 2 ? runs.length - done : most;
         block.b.data = x + done;
-        sb_run_broadcast(plan->isa, &block, &ahead);
+        sb_run_broadcast(plan->isa, &block, &fetches);
       }
     }
   }

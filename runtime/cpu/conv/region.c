@@ -141,7 +141,7 @@ static void run_narrow(sb_region *self, run at, size_t group, const float *w) {
     memcpy(bias + i, sb_piece_bias(piece, group), piece->channels.count * sizeof(float));
   }
   for (size_t done = 0, steps = 0; done < width->steps.count; done += steps) {
-    steps = sb_next_strip(isa, width->steps.count - done);
+    steps = sb_next_strip(isa, sb_strip_columns(isa), width->steps.count - done);
     for (size_t i = 0, count = 0; i < channels; i += count) {
       if (by_step) {
         count = sb_min(isa->broadcast_rows, channels - i);
@@ -154,7 +154,7 @@ static void run_narrow(sb_region *self, run at, size_t group, const float *w) {
         tile->out = sums + i * strip;
         tile->out_stride = strip;
       } else {
-        count = sb_next_strip(isa, channels - i);
+        count = sb_next_strip(isa, sb_strip_columns(isa), channels - i);
         const sb_broadcast_tile weights = {.b = w + i,
                                            .b_stride = isa->width,
                                            .column_bias = piece->bias ? bias + i : NULL,
@@ -178,7 +178,8 @@ void sb_run_region(sb_region *self) {
     const float *w =
         weights + (piece->groups.first + group) * plan->transposed.weights.group_stride;
     for (sb_range strip = {0, 0}; (strip.first += strip.count) < piece->channels.count;) {
-      strip.count = sb_next_strip(plan->isa, piece->channels.count - strip.first);
+      strip.count = sb_next_strip(plan->isa, sb_strip_columns(plan->isa),
+                                  piece->channels.count - strip.first);
       for (size_t plane = 0; plane < self->sides[SB_DEPTH].steps.count; plane++) {
         for (size_t row = 0; row < self->sides[SB_HEIGHT].steps.count; row++) {
           const run at = find_run(self, group, plane, row);

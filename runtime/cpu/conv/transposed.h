@@ -9,7 +9,6 @@
 #include "cpu/conv/stage.h"
 #include "ops/shapes.h"
 
-enum { SB_MOST_LANES = 16 };
 /* Phases times channels that share tiles: at least a vector's worth. */
 enum { SB_MOST_PHASE_CHANNELS = 64 };
 

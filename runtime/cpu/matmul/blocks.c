@@ -16,7 +16,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   const bool one_column = shape->n == 1;
   size_t most = rows_that_stay(context, k);
   if (most < SB_WANTED_ROWS && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
-    most = sb_min(SB_WANTED_ROWS * 3 / 2, sb_rows_in(SB_MOST_X_COPY_BYTES, k));
+    most = SB_WANTED_ROWS + isa->dot_strips->rows;
   }
   return (sb_work){
       .rows = {.size = shape->rows.size,
@@ -33,9 +33,8 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
 
 /* Where x is much the larger operand, it is the one to stream past. */
 static bool gains_by_swapping(const sb_matmul_shape *shape) {
-  return shape->w_term == 1 && !sb_has_halves(shape) && shape->n > 1 && shape->n < SB_WANTED_ROWS &&
-         shape->n * SB_SWAPPING_RATIO <= sb_min(shape->rows.size, shape->k) &&
-         shape->n <= sb_rows_in(SB_MOST_X_COPY_BYTES, shape->k);
+  return shape->w_term == 1 && !sb_has_halves(shape) && shape->n > 1 &&
+         sb_suits_swapping(shape->n, sb_min(shape->rows.size, shape->k));
 }
 
 static sb_work swapped_dot_work(const sb_kernels *isa, const sb_matmul_shape *shape) {
@@ -128,12 +127,36 @@ static sb_work paired_work(const samebits_context *context, const sb_matmul_plan
                .most = rows_that_stay(context, k),
                .ticks = sb_copy_ticks(k),
                .whole_units = true},
-      .columns = panel_columns(plan, isa->paired_vectors),
+      .columns = panel_columns(plan, sb_paired_vectors(isa, k)),
       .output_ticks = sb_paired_ticks(isa, shape->rows.size, shape->n, k),
   };
   work.columns.most = sb_rows_in(SB_PAIRED_W_BYTES(context->l1_bytes), k);
   if (shape->rows.size > isa->paired_rows) {
     work.columns.ticks += sb_copy_ticks(k); /* they come in bursts, and nothing prefetches them */
+  }
+  return work;
+}
+
+/* A block of weights stays in the core's cache while all the rows of x stream past. */
+static sb_work direct_work(const samebits_context *context, const sb_matmul_plan *plan) {
+  const sb_kernels *isa = plan->isa;
+  const sb_matmul_shape *shape = &plan->shape;
+  const size_t k = shape->k;
+  sb_work work = {
+      .rows = {.size = shape->rows.size,
+               .unit = isa->direct_rows,
+               .most = plan->weights == SB_W_COPIED ? 2 * SB_DIRECT_ROWS : SB_DIRECT_ROWS,
+               .ticks = sb_copy_ticks(k),
+               .whole_units = true},
+      .columns = panel_columns(plan, isa->direct_vectors),
+      .output_ticks = sb_direct_ticks(isa, shape->rows.size, shape->n, k),
+  };
+  work.columns.most = sb_rows_in(SB_DIRECT_BYTES(context->cache_bytes), k);
+  if (!sb_direct_rows_stay(context, k)) {
+    work.output_ticks += work.output_ticks / SB_LONG_ROWS_LOSS;
+  }
+  if (shape->rows.size < SB_FETCHING_TILES * isa->direct_rows && shape->n > work.columns.most) {
+    work.columns.ticks += sb_copy_ticks(k); /* too few tiles to prefetch the next block */
   }
   return work;
 }
@@ -152,7 +175,7 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
                .most = sb_rows_in(SB_MOST_X_COPY_BYTES, k),
                .ticks = sb_copy_ticks(k) + packing_ticks(isa, k)},
       .columns = panel_columns(plan, isa->broadcast_vectors),
-      .output_ticks = sb_broadcast_ticks(isa, rows, plan->shape.n, k),
+      .output_ticks = sb_broadcast_ticks(isa, rows, plan->shape.n, k, false),
   };
   const bool copies = plan->weights == SB_W_COPIED;
   /* Packed 16-bit weights are one stream, which can be prefetched, only if k is taken whole. */
@@ -187,10 +210,11 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
 sb_work sb_block_matmul(const samebits_context *context, sb_matmul_plan *plan) {
   sb_leave_matmul_whole(plan);
   plan->swaps = plan->form == SB_FORM_DOT && gains_by_swapping(&plan->shape);
-  sb_work work = plan->swaps                    ? swapped_dot_work(plan->isa, &plan->shape)
-                 : plan->form == SB_FORM_DOT    ? dot_work(context, &plan->shape)
-                 : plan->form == SB_FORM_PAIRED ? paired_work(context, plan)
-                                                : broadcast_work(context, plan);
+  sb_work work = plan->swaps                       ? swapped_dot_work(plan->isa, &plan->shape)
+                 : plan->form == SB_FORM_DOT       ? dot_work(context, &plan->shape)
+                 : plan->form == SB_FORM_BROADCAST ? broadcast_work(context, plan)
+                 : sb_pairs_on_rows(plan->isa, plan->shape.k) ? paired_work(context, plan)
+                                                              : direct_work(context, plan);
   work.items = 1;
   for (size_t i = 0; i < plan->shape.batch_rank; i++) {
     work.items *= plan->shape.batch[i].size;
@@ -224,7 +248,8 @@ static void lay_out_dot(const samebits_context *context, sb_matmul_plan *plan, s
   if (k > SB_DOT_PIECE && !one_column && !sb_has_halves(&plan->shape)) {
     plan->pieces = sb_plan_pieces(context, rows, k);
   }
-  sb_reserve(bytes, one_column ? 0 : sb_interleaved_floats(plan->isa, rows, k), sizeof(float));
+  const size_t terms = plan->pieces.terms ? plan->pieces.terms : k;
+  sb_reserve(bytes, one_column ? 0 : sb_interleaved_floats(plan->isa, rows, terms), sizeof(float));
   plan->w_at = sb_reserve(bytes, w_floats, sizeof(float));
   plan->carried_at =
       sb_reserve(bytes, sb_pieces_floats(plan->isa, rows, &plan->pieces), sizeof(float));
@@ -245,7 +270,7 @@ static void lay_out_tables(sb_matmul_plan *plan) {
 static sb_passes choose_passes(const samebits_context *context, const sb_matmul_plan *plan,
                                size_t rows, size_t columns) {
   const size_t terms = sb_longest_span(plan);
-  if (plan->form == SB_FORM_PAIRED || (plan->tiles_widen && plan->w_in_panels)) {
+  if (plan->form == SB_FORM_DIRECT || (plan->tiles_widen && plan->w_in_panels)) {
     return (sb_passes){0};
   }
   if (plan->weights == SB_W_AS_IT_LIES) {
@@ -256,7 +281,7 @@ static sb_passes choose_passes(const samebits_context *context, const sb_matmul_
     return (sb_passes){rows, strips, streams ? terms / sb_lanes : 0, true};
   }
   return plan->spans > 1 || sb_gains_by_passes(context, rows, terms)
-             ? sb_plan_passes(context, rows, columns, terms)
+             ? sb_plan_passes(context, rows, columns, terms, false)
              : (sb_passes){0};
 }
 
@@ -269,14 +294,15 @@ static void lay_out_panels(const samebits_context *context, sb_matmul_plan *plan
   plan->job.prepare = sb_matmul_prepare_panels;
   plan->job.compute = sb_matmul_by_panels;
   plan->passes = choose_passes(context, plan, rows, block);
-  plan->fetches_next =
-      !plan->passes.turns ||
-      (plan->weights == SB_W_COPIED && plan->spans == 1 &&
-       (plan->w_in_panels || rows + 2 * block <= sb_rows_in(context->cache_bytes, terms)));
+  const bool has_room = plan->w_in_panels
+                            ? plan->spans == 1
+                            : rows + 2 * block <= sb_rows_in(context->cache_bytes, terms);
+  plan->fetches_next = plan->weights != SB_W_AS_IT_LIES &&
+                       (!plan->passes.turns || (plan->weights == SB_W_COPIED && has_room));
   const size_t near = SB_UNFETCHED_BYTES(context->cache_bytes) / sizeof(float);
-  plan->fetched.a = plan->shape.x_span > near;
-  /* At a longer k the stores are far enough apart to wait for their own lines. */
-  plan->fetched.out = plan->shape.out_span > near && sb_pairs_chains(isa, 2 * terms);
+  const size_t beside = SB_DIRECT_BYTES(context->cache_bytes) / sizeof(float);
+  plan->fetched.a = plan->shape.x_span > (sb_pairs_on_rows(isa, terms) ? near : beside);
+  plan->fetched.out = plan->shape.out_span > near;
   lay_out_tables(plan);
   if (plan->form == SB_FORM_BROADCAST) {
     const size_t floats = plan->few_rows ? rows * terms : sb_panels_floats(isa, rows, terms);

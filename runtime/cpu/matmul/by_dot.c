@@ -26,7 +26,9 @@ static void run_dot_widened(const sb_matmul_plan *plan, const sb_dot_block *bloc
   const size_t turns =
       most / strip * sb_divide_up(block->rows, isa->dot_strips->rows) * (block->k / sb_lanes);
   const size_t bytes = block->w_stride == block->k ? most * block->k * sizeof(uint16_t) : 0;
-  const size_t step = sb_spread_prefetch(plan->w16, bytes, turns).step;
+  const size_t rate = bytes / sb_max(turns, 1);
+  const size_t step =
+      rate <= SB_MOST_PREFETCH_LINES * SB_CACHE_LINE ? sb_min(rate, SB_CACHE_LINE) : 0;
   sb_dot_block piece = *block;
   piece.w = copy;
   piece.w_stride = block->k;
@@ -68,7 +70,8 @@ void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slic
       .pieces = plan->pieces,
       .carried = (float *)(worker->scratch + plan->carried_at),
   };
-  if (shape->n > 1 && sb_needs_making(&worker->ready_rows, slice->row_block)) {
+  if (shape->n > 1 && !plan->pieces.terms &&
+      sb_needs_making(&worker->ready_rows, slice->row_block)) {
     sb_interleave(plan->isa, at.x, block.x_stride, block.rows, block.k, (float *)worker->scratch);
   }
   if (plan->tiles_widen) {
@@ -110,7 +113,7 @@ void sb_matmul_by_swapped_dot(const sb_job *job, sb_worker *worker, const sb_sli
       .pieces = plan->pieces,
       .carried = (float *)(worker->scratch + plan->carried_at),
   };
-  if (sb_needs_making(&worker->ready_columns, at.w)) {
+  if (!plan->pieces.terms && sb_needs_making(&worker->ready_columns, at.w)) {
     sb_interleave(plan->isa, block.x, block.x_stride, shape->n, block.k, (float *)worker->scratch);
   }
   sb_run_dot(plan->isa, &block);

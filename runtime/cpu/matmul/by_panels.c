@@ -101,27 +101,20 @@ static sb_operand lay_out_w(const part *self, sb_range columns) {
   return (sb_operand){panels, table(shared, 0), sb_panel_stride(isa, self->terms)};
 }
 
-/* Spreads the prefetch of the weights that most likely follow the slice's over its tiles. */
-static sb_ahead next_weights(const part *self) {
+/* The weights that most likely follow these columns of the slice, for the same terms. */
+static sb_far_rows next_weights(const part *self, sb_range columns) {
   const sb_matmul_plan *plan = self->plan;
   const sb_matmul_shape *shape = &plan->shape;
-  const sb_kernels *isa = plan->isa;
-  const sb_range columns = self->slice->columns;
-  const size_t end = columns.first + columns.count;
-  const size_t following = plan->fetches_next ? sb_min(columns.count, shape->n - end) : 0;
-  sb_range next;
+  const size_t end = columns.first + columns.count, column = self->slice->columns.first + end;
+  const size_t count = plan->fetches_next ? sb_min(columns.count, shape->n - column) : 0;
+  const size_t size = sb_dtype_bytes(shape->w_dtype);
+  const uintptr_t w = plan->w16 ? (uintptr_t)plan->w16 : (uintptr_t)plan->w;
   if (plan->w_in_panels) {
-    next.count = sb_panels_floats(isa, following, shape->k);
-    next.first = first_panel(plan, following ? end : columns.first);
-  } else {
-    next.count = shape->w_row == shape->k ? following * shape->k : 0;
-    next.first = self->at.w + (next.count ? columns.count * shape->k : 0);
+    const size_t bytes = sb_panels_floats(plan->isa, count, shape->k) * size;
+    return (sb_far_rows){w + first_panel(plan, column) * size, 1, bytes, bytes};
   }
-  const size_t turns = sb_divide_up(self->slice->rows.count, isa->broadcast_rows) *
-                       sb_divide_up(columns.count, sb_strip_columns(isa)) * shape->k;
-  const size_t bytes = next.count * sb_dtype_bytes(shape->w_dtype);
-  return plan->w16 ? sb_spread_prefetch(plan->w16 + next.first, bytes, turns)
-                   : sb_spread_prefetch(plan->w + next.first, bytes, turns);
+  return (sb_far_rows){w + (self->at.w + end * shape->w_row + self->first_term) * size,
+                       shape->w_term == 1 ? count : 0, self->terms * size, shape->w_row * size};
 }
 
 /* Tiles read whole vectors, so weights that are read as they lie end with one that overlaps. */
@@ -139,7 +132,7 @@ static void run_span(const part *self) {
   const sb_matmul_plan *plan = self->plan;
   const sb_kernels *isa = plan->isa;
   const sb_slice *slice = self->slice;
-  const bool paired = plan->form == SB_FORM_PAIRED;
+  const bool paired = plan->form == SB_FORM_DIRECT;
   sb_broadcast_block block = {
       .rows = slice->rows.count,
       .k = plan->shape.k,
@@ -161,16 +154,20 @@ static void run_span(const part *self) {
     block.column_bias = self->at.bias ? self->at.bias + columns.first : NULL;
     block.out = self->at.out + columns.first;
     if (paired) {
-      sb_run_direct(isa, &block, plan->shape.rows.x, plan->fetched);
+      sb_fetched fetched = plan->fetched;
+      fetched.b = next_weights(self, columns);
+      sb_run_direct(isa, &block, plan->shape.rows.x, &fetched);
     } else if (plan->tiles_widen && plan->w_in_panels) {
       const uint16_t *panels = plan->w16 + first_panel(plan, slice->columns.first);
       sb_run_half_panels(isa, plan->shape.w_dtype, &block, panels);
     } else {
-      sb_ahead ahead = next_weights(self);
+      sb_fetches fetches = {0};
+      sb_add_fetch(&fetches, next_weights(self, columns));
+      sb_pace_for(isa, &block, 1, &fetches);
       if (plan->weights == SB_W_IN_PANELS) {
         block.more_panels = (plan->shape.n - slice->columns.first - done) / isa->width;
       }
-      sb_run_broadcast(isa, &block, &ahead);
+      sb_run_broadcast(isa, &block, &fetches);
     }
     block.carried += block.carried ? sb_carried_floats(isa, block.rows, block.columns) : 0;
   }

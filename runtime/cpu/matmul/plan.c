@@ -10,39 +10,50 @@ static bool can_serve(const samebits_context *context, const sb_matmul_plan *pla
   switch (form) {
   case SB_FORM_DOT:
     return !plan->w_in_panels;
-  case SB_FORM_PAIRED: /* its tiles take k whole, and read a strip again for every few rows */
+  case SB_FORM_DIRECT: /* its tiles take k whole, and read a strip again for every few rows */
     return shape->k > 0 && !plan->tiles_widen && isa->paired_rows &&
            shape->rows.size >= isa->paired_rows &&
-           isa->paired_vectors * isa->width <=
+           sb_min(isa->direct_vectors * isa->width, sb_round_up(shape->n, isa->width)) <=
                sb_rows_in(SB_W_COPY_BYTES(context->cache_bytes), shape->k);
   default:
     return shape->k > 0 && form == SB_FORM_BROADCAST;
   }
 }
 
-static sb_form choose_form(const samebits_context *context, sb_matmul_plan *plan) {
+/* Broadcast tiles need a copy of x. Where direct ones can serve, that repays only if the rows are
+ * too long for them, or so few that the weights set the pace. */
+static bool may_gain_by_broadcast(const samebits_context *context, const sb_matmul_plan *plan) {
+  const sb_matmul_shape *shape = &plan->shape;
+  return !can_serve(context, plan, SB_FORM_DIRECT) || !sb_direct_rows_stay(context, shape->k) ||
+         (shape->rows.size <= SB_STREAMED_TILES * plan->isa->broadcast_rows &&
+          (shape->w_term != 1 || plan->w_in_panels) && !sb_pairs_chains(plan->isa, shape->k));
+}
+
+/* Leaves the plan blocked for the form that it chooses. */
+static sb_work choose_form(const samebits_context *context, sb_matmul_plan *plan) {
   if (can_serve(context, plan, context->form)) {
-    return context->form;
+    plan->form = context->form;
+    return sb_block_matmul(context, plan);
   }
-  const size_t k = plan->shape.k;
+  const sb_form last = may_gain_by_broadcast(context, plan) ? SB_FORM_BROADCAST : SB_FORM_DIRECT;
   sb_form best = SB_FORM_BY_SHAPE;
-  /* At short k the broadcast form would run paired tiles too, after a needless copy of x. */
-  const bool pairs = sb_pairs_chains(plan->isa, k) && can_serve(context, plan, SB_FORM_PAIRED);
-  const sb_form last = pairs ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
+  sb_work work = {0};
   uint64_t best_ticks = UINT64_MAX;
-  for (plan->form = SB_FORM_DOT; plan->form <= last; plan->form++) {
-    if (can_serve(context, plan, plan->form)) {
-      const sb_work work = sb_block_matmul(context, plan);
-      if (plan->swaps && !pairs) {
-        return SB_FORM_DOT; /* the costs leave out that it streams x best */
-      }
-      const size_t table = plan->form == SB_FORM_BROADCAST ? sb_longest_span(plan) : 0;
+  for (sb_form form = last; form >= SB_FORM_DOT; form--) {
+    if (can_serve(context, plan, form)) {
+      plan->form = form;
+      work = sb_block_matmul(context, plan);
+      const size_t table = form == SB_FORM_BROADCAST ? sb_longest_span(plan) : 0;
       const uint64_t ticks = sb_work_ticks(&work) + sb_tables_ticks(table);
-      best = ticks < best_ticks ? plan->form : best;
-      best_ticks = ticks < best_ticks ? ticks : best_ticks;
+      best = ticks <= best_ticks ? form : best;
+      best_ticks = ticks <= best_ticks ? ticks : best_ticks;
     }
   }
-  return best;
+  if (best == plan->form) {
+    return work;
+  }
+  plan->form = best;
+  return sb_block_matmul(context, plan);
 }
 
 static bool is_tiny(const samebits_context *context, const sb_matmul_shape *shape) {
@@ -54,7 +65,7 @@ static sb_form tiny_form(const samebits_context *context, const sb_matmul_plan *
   if (!plan->w_in_panels) {
     return SB_FORM_DOT;
   }
-  return can_serve(context, plan, SB_FORM_PAIRED) ? SB_FORM_PAIRED : SB_FORM_BROADCAST;
+  return can_serve(context, plan, SB_FORM_DIRECT) ? SB_FORM_DIRECT : SB_FORM_BROADCAST;
 }
 
 static void find_weights(const samebits_matmul_desc *desc, sb_matmul_plan *plan) {
@@ -103,8 +114,7 @@ samebits_status sb_plan_matmul(const samebits_context *context, const samebits_m
     sb_leave_matmul_whole(plan);
     plan->job.grid = sb_one_slice(shape->rows.size, shape->n);
   } else {
-    plan->form = choose_form(context, plan);
-    const sb_work work = sb_block_matmul(context, plan);
+    const sb_work work = choose_form(context, plan);
     plan->job.grid = sb_plan_grid(context, &work);
   }
   sb_lay_out_matmul(context, plan);
@@ -144,5 +154,6 @@ samebits_status samebits_matmul_pack(const samebits_context *context,
     return sb_pack_halves(sb_context(context)->kernels, w16, shape.n, shape.k, weights);
   }
   const sb_matrix w = {desc->w, shape.w_row, shape.w_term};
-  return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, weights);
+  const bool in_panels = !sb_suits_swapping(shape.n, shape.k);
+  return sb_pack_weights(sb_context(context)->kernels, w, 1, shape.n, shape.k, in_panels, weights);
 }

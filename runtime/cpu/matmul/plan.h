@@ -76,6 +76,11 @@ static inline bool sb_has_halves(const sb_matmul_shape *shape) {
   return shape->w_dtype != SAMEBITS_FLOAT32 && shape->k > 0;
 }
 
+/* Whether weights are so narrow that dot tiles may do best to stream x past them. */
+static inline bool sb_suits_swapping(size_t n, size_t k) {
+  return n < SB_WANTED_ROWS && n * SB_SWAPPING_RATIO <= k;
+}
+
 /* How many rows of 16-bit weights the dot form widens at a time. Less than a strip may join them.
  */
 static inline size_t sb_widened_columns(const sb_matmul_plan *plan) {
@@ -90,7 +95,7 @@ static inline size_t sb_longest_span(const sb_matmul_plan *plan) {
 
 /* Those of the longest panel that broadcast tiles read. */
 static inline size_t sb_matmul_slots(const sb_matmul_plan *plan) {
-  if (plan->form == SB_FORM_PAIRED || (plan->few_rows && plan->weights == SB_W_AS_IT_LIES)) {
+  if (plan->form == SB_FORM_DIRECT || (plan->few_rows && plan->weights == SB_W_AS_IT_LIES)) {
     return 0;
   }
   return plan->weights == SB_W_IN_PANELS ? plan->shape.k : sb_longest_span(plan);

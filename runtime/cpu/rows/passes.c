@@ -3,8 +3,7 @@
 #include "cpu/costs.h"
 #include "cpu/walk.h"
 
-enum { MOST_LANES = 16 };
-_Static_assert((SB_ACROSS_STREAMS | SB_MOST_ACROSS_TERMS) % MOST_LANES == 0,
+_Static_assert((SB_ACROSS_STREAMS | SB_MOST_ACROSS_TERMS) % SB_MOST_LANES == 0,
                "a sum pauses only after whole turns");
 
 /* A pass, as a job for threads that share it. Its units are stretches of terms. */
@@ -58,7 +57,7 @@ static ptrdiff_t lowest_offset(const sb_row_axes *axes) {
 
 static void reduce_across(const sb_group *group, const sb_row_step *step, sb_range terms,
                           float *results) {
-  _Alignas(SB_CACHE_LINE) float lanes[MOST_LANES * SB_GROUP_ROWS];
+  _Alignas(SB_CACHE_LINE) float lanes[SB_MOST_LANES * SB_GROUP_ROWS];
   size_t offsets[SB_MOST_ACROSS_TERMS];
   const size_t source = step->reads_out ? SB_ROW_OUT : SB_ROW_X;
   const sb_row_axes *axes = &group->plan->own[source];

@@ -16,14 +16,28 @@ static inline bool sb_in_panels(const sb_kernels *isa, const sb_operand *operand
   return operand->panel_stride != isa->width;
 }
 
-/* Whole tiles divide a panel, so they never straddle two. Other rows are shared evenly. */
-static inline size_t sb_tile_rows(const sb_kernels *isa, const sb_operand *a, size_t left) {
-  return sb_in_panels(isa, a) || left <= isa->broadcast_rows
-             ? sb_min(left, isa->broadcast_rows)
-             : sb_even_part(left, isa->broadcast_rows);
+/* The rows that lie side by side from this one on, of so many that are left. */
+static inline size_t sb_neighbours(const sb_kernels *isa, const sb_broadcast_block *block,
+                                   size_t row, size_t left) {
+  return block->wide && sb_in_panels(isa, &block->a)
+             ? sb_min(left, isa->width - (row & (isa->width - 1)))
+             : left;
 }
 
-static inline size_t sb_tile_vectors(const sb_kernels *isa, size_t rows, size_t left) {
+/* Whole tiles divide a panel, so they never straddle two. Other rows are shared evenly. */
+static inline size_t sb_tile_rows(const sb_kernels *isa, const sb_broadcast_block *block,
+                                  size_t left) {
+  const size_t tallest = sb_tallest_tile(isa, block->wide);
+  return (sb_in_panels(isa, &block->a) && !block->wide) || left <= tallest
+             ? sb_min(left, tallest)
+             : sb_even_part(left, tallest);
+}
+
+static inline size_t sb_tile_vectors(const sb_kernels *isa, const sb_broadcast_block *block,
+                                     size_t rows, size_t left) {
+  if (block->wide) {
+    return sb_next_share(left, isa->wide_vectors);
+  }
   return rows == 1 && left >= isa->lone_row_vectors ? isa->lone_row_vectors
                                                     : sb_next_share(left, isa->broadcast_vectors);
 }
@@ -35,11 +49,18 @@ static inline sb_broadcast_kernel *sb_tile_kernel(const sb_kernels *isa,
   if (rows == 1 && vectors == isa->lone_row_vectors) {
     return isa->special[b_in_panels ? SB_TILE_LONE_ROW_B_IN_PANELS : SB_TILE_LONE_ROW];
   }
-  if (b_in_panels && rows == isa->broadcast_rows && vectors == isa->broadcast_vectors) {
-    const size_t both = block->passes.turns ? SB_PASS_BOTH_IN_PANELS : SB_TILE_BOTH_IN_PANELS;
-    return isa->special[both + !sb_in_panels(isa, &block->a)];
+  if (rows == isa->broadcast_rows && vectors == isa->broadcast_vectors) {
+    const bool a_in_panels = sb_in_panels(isa, &block->a);
+    if (b_in_panels && block->passes.turns) {
+      return isa->special[a_in_panels ? SB_PASS_BOTH_IN_PANELS : SB_PASS_B_IN_PANELS];
+    }
+    if (a_in_panels) {
+      return isa->special[b_in_panels ? SB_TILE_BOTH_IN_PANELS : SB_TILE_A_IN_PANELS];
+    }
   }
-  return isa->broadcast[(rows - 1) * isa->broadcast_vectors + vectors - 1];
+  sb_broadcast_kernel *kernel =
+      b_in_panels ? isa->b_in_panels[(rows - 1) * isa->wide_vectors + vectors - 1] : NULL;
+  return kernel ? kernel : isa->broadcast[(rows - 1) * isa->broadcast_vectors + vectors - 1];
 }
 
 static inline sb_broadcast_tile sb_first_tile(const sb_broadcast_block *block) {
@@ -72,6 +93,10 @@ static inline void sb_aim_outputs(sb_broadcast_tile *tile, const sb_broadcast_bl
   tile->last_columns = sb_min(width, block->columns - column - (vectors - 1) * width);
 }
 
-void sb_run_passes(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
+/* `kind` is an SB_PAIRED_*, and the tile already points at the row's a. */
+void sb_run_paired_row(const sb_kernels *isa, size_t kind, const sb_broadcast_block *block,
+                       size_t row, sb_broadcast_tile *tile);
+
+void sb_run_passes(const sb_kernels *isa, const sb_broadcast_block *block, sb_fetches *fetches);
 
 #endif

@@ -1,18 +1,25 @@
 /* Covers a block with broadcast or paired tiles, each of which runs the whole of k. */
 #include "cpu/tiles/aim.h"
 
-#include "cpu/kernel_support.h"
-
-size_t sb_next_strip(const sb_kernels *isa, size_t left) {
-  const size_t vectors = sb_next_share(sb_divide_up(left, isa->width), isa->broadcast_vectors);
+size_t sb_next_strip(const sb_kernels *isa, size_t most, size_t left) {
+  const size_t vectors = sb_even_part(sb_divide_up(left, isa->width), most / isa->width);
   return sb_min(left, vectors * isa->width);
 }
 
-sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns) {
-  const size_t step = bytes / sb_max(turns, 1);
-  return (sb_ahead){(uintptr_t)start, step <= SB_MOST_PREFETCH_LINES * SB_CACHE_LINE
-                                          ? sb_min(step, SB_CACHE_LINE)
-                                          : 0};
+void sb_pace_for(const sb_kernels *isa, const sb_broadcast_block *block, size_t blocks,
+                 sb_fetches *fetches) {
+  const size_t strips = sb_divide_up(block->columns, sb_widest_tile(isa, block->wide));
+  const size_t tiles =
+      blocks * strips * sb_divide_up(block->rows, sb_tallest_tile(isa, block->wide));
+  const size_t turns = block->passes.turns;
+  if (!turns) {
+    sb_pace_fetches(fetches, tiles, block->k);
+    return;
+  }
+  const size_t steps =
+      block->carried ? block->span.end_turn - block->span.first_turn : block->k / sb_lanes;
+  const size_t calls = tiles * sb_lanes * sb_divide_up(steps, turns);
+  sb_pace_fetches(fetches, block->b_is_far ? calls / 2 : calls, turns);
 }
 
 /* At the weights as well as the outputs. */
@@ -22,11 +29,12 @@ static void aim(sb_broadcast_tile *tile, const sb_broadcast_block *block, size_t
   sb_aim_outputs(tile, block, width, row, vector, vectors);
 }
 
-/* One row of paired tiles: a run of whole strips, and then one or two to finish. */
-static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *kernels,
-                           const sb_broadcast_block *block, size_t all_vectors, size_t row,
-                           sb_broadcast_tile *tile) {
-  const size_t most = isa->paired_vectors;
+/* A run of whole strips, and then one or two to finish. */
+void sb_run_paired_row(const sb_kernels *isa, size_t kind, const sb_broadcast_block *block,
+                       size_t row, sb_broadcast_tile *tile) {
+  const size_t most = sb_paired_vectors(isa, block->k);
+  const size_t all_vectors = sb_divide_up(block->columns, isa->width);
+  sb_broadcast_kernel *const *kernels = isa->paired + kind * isa->paired_vectors;
   for (size_t vector = 0; vector < all_vectors;) {
     const size_t left = all_vectors - vector;
     const size_t vectors = sb_next_share(left, most);
@@ -38,57 +46,32 @@ static void run_paired_row(const sb_kernels *isa, sb_broadcast_kernel *const *ke
   }
 }
 
-void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
-                   sb_fetched fetched) {
-  const size_t all_vectors = sb_divide_up(block->columns, isa->width);
-  sb_broadcast_tile tile = sb_first_tile(block);
-  tile.a_stride = a_stride;
-  const size_t kind = block->extended ? SB_PAIRED_EXTENDED : SB_PAIRED_DIRECT;
-  for (size_t done = 0; done < block->rows; done += isa->paired_rows) {
-    /* The last tile repeats some rows rather than be short. */
-    const size_t row = sb_min(done, block->rows - isa->paired_rows);
-    tile.a = block->a.data + row * a_stride;
-    const size_t later = row + SB_PAIRED_TILES_AHEAD * isa->paired_rows;
-    const size_t rows = later + isa->paired_rows <= block->rows ? isa->paired_rows : 0;
-    if (rows && fetched.a) {
-      sb_fetch_rows(block->a.data + later * a_stride, a_stride, rows, block->k);
-    }
-    if (rows && fetched.out) {
-      sb_fetch_rows(block->out + later * block->out_stride, block->out_stride, rows,
-                    block->columns);
-    }
-    run_paired_row(isa, isa->paired + kind * isa->paired_vectors, block, all_vectors, row, &tile);
-  }
-}
-
-void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead) {
+void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_fetches *fetches) {
   if (block->passes.turns) {
-    sb_run_passes(isa, block, ahead);
+    sb_run_passes(isa, block, fetches);
     return;
   }
   const size_t width = isa->width;
   const size_t all_vectors = sb_divide_up(block->columns, width);
-  const bool pairs =
-      sb_in_panels(isa, &block->a) && !block->extended && sb_pairs_chains(isa, block->k);
+  const bool pairs = sb_in_panels(isa, &block->a) && !block->extended && !block->wide &&
+                     sb_pairs_chains(isa, block->k);
   sb_broadcast_tile tile = sb_first_tile(block);
-  tile.ahead = *ahead;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
     const size_t left = block->rows - row;
     tile.a = sb_row_of(&block->a, width, row);
     if (pairs && left >= isa->paired_rows) {
       rows = isa->paired_rows;
-      run_paired_row(isa, isa->paired, block, all_vectors, row, &tile);
+      sb_run_paired_row(isa, SB_PAIRED_TABLES, block, row, &tile);
       continue;
     }
-    rows = sb_tile_rows(isa, &block->a, left);
+    rows = sb_tile_rows(isa, block, sb_neighbours(isa, block, row, left));
     for (size_t vector = 0, vectors = 0; vector < all_vectors; vector += vectors) {
-      vectors = sb_tile_vectors(isa, rows, all_vectors - vector);
+      vectors = sb_tile_vectors(isa, block, rows, all_vectors - vector);
       aim(&tile, block, width, row, vector, vectors);
+      tile.ahead = sb_next_fetch(fetches, tile.k, tile.a);
       sb_tile_kernel(isa, block, rows, vectors)(&tile);
-      tile.ahead.next += tile.ahead.step * tile.k;
     }
   }
-  *ahead = tile.ahead;
 }
 
 void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,

@@ -80,13 +80,16 @@ static size_t row_tiles(const sb_kernels *isa, size_t rows) {
 
 sb_pieces sb_plan_pieces(const samebits_context *context, size_t rows, size_t k) {
   const size_t cache = context->cache_bytes;
-  const size_t strip = context->kernels->dot_strips->columns;
-  const size_t most = sb_max(sb_rows_in(SB_X_PIECE_BYTES(cache), rows), SB_DOT_PIECE);
+  const sb_dot_strip *strip = context->kernels->dot_strips;
+  const size_t most =
+      sb_max(sb_rows_in(SB_DOT_PIECE_BYTES(context->l1_bytes), strip->columns + strip->rows),
+             SB_DOT_PIECE);
   if (rows == 1 || k <= most || rows <= sb_rows_in(SB_X_BLOCK_BYTES(cache), k)) {
     return (sb_pieces){0};
   }
-  const size_t strips = sb_rows_in(SB_CHAINS_BYTES(cache), rows * sb_lanes) / strip;
-  return (sb_pieces){sb_round_up(sb_even_part(k, most), SB_DOT_PIECE), strip * sb_max(strips, 1)};
+  const size_t strips = sb_rows_in(SB_CHAINS_BYTES(cache), rows * sb_lanes) / strip->columns;
+  return (sb_pieces){sb_round_up(sb_even_part(k, most), SB_DOT_PIECE),
+                     strip->columns * sb_max(strips, 1)};
 }
 
 /* What a tile stores when it pauses. A lone row has vectors to itself. */
@@ -103,9 +106,9 @@ typedef struct {
   const sb_dot_strip *strip;
   size_t column, first_term, terms;
   float *carried;
-  /* The tiles prefetch from `ahead`. With `shares`, that many take each row of a piece of w. */
+  /* The tiles prefetch from `ahead`; or in pieces, the next of w and then the next of x. */
   sb_ahead ahead;
-  size_t shares;
+  sb_fetches *w, *x;
 } piece;
 
 /* The strip for the columns from `*column` on, which it may move back. */
@@ -139,51 +142,66 @@ static inline void run_strip(const sb_kernels *isa, const sb_dot_block *block, p
       .ahead = at->ahead,
   };
   const size_t tile_ahead = at->ahead.step ? at->ahead.step * at->terms / sb_lanes : 0;
-  size_t share = 0;
-  size_t fetched_rows = 0;
   for (size_t row = 0, rows = 0; row < block->rows; row += rows) {
     rows = next_rows(isa, block->rows - row);
-    tile.x = interleaves(isa, rows) ? block->interleaved + row * whole(block->k, sb_lanes) +
-                                          at->first_term * whole(rows, isa->dot_group)
+    tile.x = interleaves(isa, rows) ? block->interleaved + row * whole(at->terms, sb_lanes)
                                     : block->x + row * block->x_stride + at->first_term;
-    tile.out = block->out + row * block->out_stride + at->column;
+    tile.out = pauses ? NULL : block->out + row * block->out_stride + at->column;
     tile.out_stride = rows > 1 ? block->out_stride : 1;
     if (at->carried) {
       tile.resume = at->first_term ? at->carried : NULL;
       tile.pause = pauses ? at->carried : NULL;
       at->carried += paused_floats(isa, rows, at->strip->columns);
+      tile.ahead = sb_next_fetch(at->w->left ? at->w : at->x, at->terms / sb_lanes, tile.x);
     }
     at->strip->kernels[rows - 1](&tile);
     tile.ahead.next += tile_ahead;
-    if (++share == at->shares) {
-      share = 0;
-      const bool more = ++fetched_rows < at->strip->columns;
-      tile.ahead.next = at->ahead.next + more * fetched_rows * block->w_stride * sizeof(float);
-    }
   }
   at->ahead.next = tile.ahead.next;
 }
 
+/* The strip's rows of w from that column and term on, if they exist. */
+static sb_far_rows weights_at(const sb_kernels *isa, const sb_dot_block *block, size_t column,
+                              size_t term) {
+  const size_t rows = isa->dot_strips->columns;
+  if (column + rows > block->columns + block->more_columns) {
+    return (sb_far_rows){0};
+  }
+  return sb_rows_at(block->w + column * block->w_stride + term, rows,
+                    sb_min(block->pieces.terms, block->k - term), block->w_stride);
+}
+
+/* Some terms of the columns from `first` to `end`. That piece of x stays in the core's cache. */
+static void run_piece(const sb_kernels *isa, const sb_dot_block *block, size_t first, size_t end,
+                      size_t term) {
+  const size_t widest = isa->dot_strips->columns, tiles = row_tiles(isa, block->rows);
+  const size_t for_w = sb_min(sb_max(tiles * 3 / 4, widest), tiles);
+  const size_t terms = sb_min(block->pieces.terms, block->k - term);
+  const size_t next_term = term + terms < block->k ? term + terms : 0;
+  sb_fetches w, x = {0};
+  sb_add_fetch(&x, sb_rows_at(block->x + next_term, block->rows,
+                              sb_min(block->pieces.terms, block->k - next_term), block->x_stride));
+  sb_pace_fetches(&x, (tiles - for_w) * sb_divide_up(end - first, widest), terms / sb_lanes);
+  sb_interleave(isa, block->x + term, block->x_stride, block->rows, terms, block->interleaved);
+  piece at = {.first_term = term, .terms = terms, .carried = block->carried, .w = &w, .x = &x};
+  for (at.column = first; at.column < end; at.column += at.strip->columns) {
+    at.strip = choose_strip(isa, block, &at.column);
+    w = (sb_fetches){0};
+    sb_add_fetch(&w, at.column + widest < end
+                         ? weights_at(isa, block, at.column + widest, term)
+                         : weights_at(isa, block, next_term ? first : end, next_term));
+    sb_pace_fetches(&w, for_w, terms / sb_lanes);
+    run_strip(isa, block, &at);
+  }
+}
+
 static void run_pieces(const sb_kernels *isa, const sb_dot_block *block) {
   const size_t widest = isa->dot_strips->columns;
-  const size_t shares = sb_max(row_tiles(isa, block->rows) / widest, 1);
-  const size_t step = sb_divide_up(sb_lanes * sizeof(float), shares);
-  for (size_t first = 0; first < block->columns; first += block->pieces.columns) {
-    const size_t end = sb_min(first + block->pieces.columns, block->columns);
+  const size_t most =
+      widest * sb_even_part(sb_divide_up(block->columns, widest), block->pieces.columns / widest);
+  for (size_t first = 0; first < block->columns; first += most) {
     for (size_t term = 0; term < block->k; term += block->pieces.terms) {
-      piece at = {.first_term = term, .carried = block->carried, .shares = shares};
-      at.terms = sb_min(block->pieces.terms, block->k - term);
-      for (at.column = first; at.column < end; at.column += at.strip->columns) {
-        at.strip = choose_strip(isa, block, &at.column);
-        /* The next strip's share of these terms, or the first's of the next terms, or so on. */
-        const bool turns_back = at.column + widest >= end && term + at.terms < block->k;
-        const size_t column = turns_back ? first : at.column + widest;
-        const size_t next_term = turns_back ? term + at.terms : column < end ? term : 0;
-        const bool exists = column + widest <= block->columns + block->more_columns;
-        const float *next = block->w + (exists ? column * block->w_stride + next_term : 0);
-        at.ahead = (sb_ahead){(uintptr_t)next, exists ? step : 0};
-        run_strip(isa, block, &at);
-      }
+      run_piece(isa, block, first, sb_min(first + most, block->columns), term);
     }
   }
 }

@@ -3,14 +3,14 @@
  * Those rows' share, and the patch's partial sums, stay in the second. */
 #include "cpu/tiles/aim.h"
 
-sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k) {
+sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k,
+                         bool wide) {
   const sb_kernels *isa = context->kernels;
   const size_t steps = sb_max(k / sb_lanes, 1);
-  const size_t strip = sb_strip_columns(isa);
+  const size_t strip = sb_widest_tile(isa, wide);
   /* Then a strip serves all the rows before the next starts, and its sums are fewer. */
   const bool rows_stay = rows <= sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k);
-  const size_t uncut = sb_min(SB_UNCUT_TURNS, context->l1_bytes / SB_CACHE_LINE);
-  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), uncut);
+  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
   sb_passes passes = {
       .strips = rows_stay ? 1 : sb_even_part(sb_divide_up(columns, strip), SB_PATCH_STRIPS),
       .turns = sb_even_part(steps, most_turns),
@@ -29,7 +29,7 @@ bool sb_gains_by_passes(const samebits_context *context, size_t rows, size_t k) 
 
 /* A lone row's tiles are wider than a strip. */
 static size_t patch_floats(const sb_kernels *isa, const sb_passes *passes) {
-  const size_t vectors = sb_max(isa->broadcast_vectors * passes->rows, isa->lone_row_vectors);
+  const size_t vectors = sb_max(isa->wide_vectors * passes->rows, isa->lone_row_vectors);
   return sb_odd_lines(passes->strips * vectors * isa->width);
 }
 
@@ -50,7 +50,7 @@ typedef struct {
   const sb_broadcast_block *block;
   sb_terms span;
   size_t all_vectors;
-  sb_ahead *ahead;
+  sb_fetches *asked;
 } run;
 
 typedef struct {
@@ -72,35 +72,9 @@ static const sb_slots *b_slots(const sb_broadcast_block *block, const sb_pass *p
   return block->b_has_all ? &pass->in_all : &pass->in_span;
 }
 
-/* Some tiles' even shares of fetching `turns` slots of each of some panels. */
-typedef struct {
-  uintptr_t panel;
-  size_t panel_bytes, panels, step, share_bytes, shares, share;
-} fetch;
-
-static fetch plan_fetch(const run *self, const float *first, size_t panels, size_t turns,
-                        size_t tiles) {
-  const size_t shares = sb_max(tiles / sb_max(panels, 1), 1);
-  const size_t step = sb_divide_up(self->isa->width * sizeof(float), shares);
-  const size_t panel_bytes = self->block->b.panel_stride * sizeof(float);
-  return (fetch){(uintptr_t)first, panel_bytes, panels, step, step * turns, shares, 0};
-}
-
-static sb_ahead next_share_of(fetch *weights, const float *idle) {
-  if (!weights->panels) {
-    return (sb_ahead){(uintptr_t)idle, 0};
-  }
-  const sb_ahead ahead = {weights->panel + weights->share * weights->share_bytes, weights->step};
-  if (++weights->share == weights->shares) {
-    weights->share = 0;
-    weights->panel += weights->panel_bytes;
-    weights->panels--;
-  }
-  return ahead;
-}
-
 /* The weights that follow this pass's: the next pass's, or else the next patch's first. */
-static fetch next_weights(const run *self, const patch *at, const sb_pass *pass, size_t tiles) {
+static sb_fetches next_weights(const run *self, const patch *at, const sb_pass *pass,
+                               size_t tiles) {
   const sb_broadcast_block *block = self->block;
   size_t vector = at->first_vector;
   size_t panels = sb_in_panels(self->isa, &block->b) ? at->end_vector - vector : 0;
@@ -114,8 +88,14 @@ static fetch next_weights(const run *self, const patch *at, const sb_pass *pass,
     }
   }
   const sb_operand b = from_slot(self->isa, block->b, b_slots(block, &next));
-  return plan_fetch(self, b.data + (panels ? vector * b.panel_stride : 0), panels,
-                    pass->end_turn - pass->turn, tiles);
+  sb_fetches weights = {0};
+  if (panels && (block->b_is_far || !self->asked->left)) {
+    sb_add_fetch(&weights,
+                 sb_rows_at(b.data + vector * b.panel_stride, panels,
+                            (next.end_turn - next.turn) * self->isa->width, b.panel_stride));
+    sb_pace_fetches(&weights, self->asked->left ? tiles / 2 : tiles, pass->end_turn - pass->turn);
+  }
+  return weights;
 }
 
 /* One pass over a patch. */
@@ -125,12 +105,12 @@ typedef struct {
   sb_operand a;
   size_t turns;
   bool finishes;
-  fetch weights;
+  sb_fetches weights;
   sb_broadcast_tile tile;
 } patch_pass;
 
 /* The first of several strips meets the rows first, so it fetches each panel for the next tiles.
- * The others fetch what the caller asked for, or else the next weights. */
+ * The others fetch the next weights, and what the caller asked for. */
 static bool fetches_rows(const run *self, const patch *at) {
   return at->strips > 1 && sb_in_panels(self->isa, &self->block->a);
 }
@@ -148,7 +128,6 @@ static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
   const patch *at = self->at;
   const size_t width = isa->width;
   const bool fetches = vector == at->first_vector && fetches_rows(self->run, at);
-  sb_ahead *asked = self->run->ahead;
   sb_broadcast_tile *tile = &self->tile;
   sb_broadcast_kernel *kernel = NULL;
   /* A run of rows is walked as a panel is. */
@@ -157,20 +136,19 @@ static void run_strip(patch_pass *self, size_t vector, size_t vectors) {
   size_t within = at->first_row % length;
   const float *panel = self->a.data + at->first_row / length * stride;
   for (size_t row = at->first_row, rows = 0; row < at->end_row; row += rows) {
-    const size_t left = sb_min(at->end_row - row, block->run ? length - within : SIZE_MAX);
-    if (!kernel || rows != isa->broadcast_rows || left < 2 * rows) {
-      rows = sb_tile_rows(isa, &self->a, left);
+    const size_t left =
+        sb_min(at->end_row - row, block->run || block->wide ? length - within : SIZE_MAX);
+    if (!kernel || rows != sb_tallest_tile(isa, block->wide) || left < 2 * rows) {
+      rows = sb_tile_rows(isa, block, left);
       kernel = sb_tile_kernel(isa, block, rows, vectors);
     }
     tile->a = panel + within;
     if (fetches && row + width < at->end_row) {
       tile->ahead.next = (uintptr_t)(panel + self->a.panel_stride + within * self->turns);
       tile->ahead.step = rows * sizeof(float);
-    } else if (asked->step) {
-      tile->ahead = *asked;
-      asked->next += asked->step * self->turns;
     } else {
-      tile->ahead = next_share_of(&self->weights, tile->b);
+      sb_fetches *wanted = self->weights.left ? &self->weights : self->run->asked;
+      tile->ahead = sb_next_fetch(wanted, self->turns, tile->b);
     }
     if (self->finishes) {
       sb_aim_outputs(tile, block, width, row, vector, vectors);
@@ -194,12 +172,12 @@ static size_t run_sweeps(patch_pass *self) {
   tile.saved_stride = all_rows * vectors * isa->width;
   tile.strips = (at->end_vector - at->first_vector) / vectors;
   const size_t left = self->run->all_vectors - at->first_vector;
-  while (tile.strips &&
-         sb_tile_vectors(isa, all_rows, left - (tile.strips - 1) * vectors) != vectors) {
+  while (tile.strips && sb_tile_vectors(isa, self->run->block, all_rows,
+                                        left - (tile.strips - 1) * vectors) != vectors) {
     tile.strips--;
   }
   for (size_t done = 0, rows = 0; tile.strips && done < all_rows; done += rows) {
-    rows = sb_tile_rows(isa, &self->a, all_rows - done);
+    rows = sb_tile_rows(isa, self->run->block, all_rows - done);
     tile.a = sb_row_of(&self->a, isa->width, at->first_row + done);
     isa->special[SB_FIRST_SWEEP + (all_rows == 1 ? 0 : rows)](&tile);
     skip_sums(&tile, rows * vectors * isa->width);
@@ -211,7 +189,7 @@ static size_t run_sweeps(patch_pass *self) {
 static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
   const sb_kernels *isa = self->isa;
   const sb_broadcast_block *block = self->block;
-  const size_t tiles = sb_divide_up(at->end_row - at->first_row, isa->broadcast_rows);
+  const size_t tiles = sb_divide_up(at->end_row - at->first_row, sb_tallest_tile(isa, block->wide));
   patch_pass each = {
       .run = self,
       .at = at,
@@ -245,21 +223,21 @@ static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
     vector += run_sweeps(&each);
   }
   for (size_t vectors = 0; vector < at->end_vector; vector += vectors) {
-    vectors = sb_tile_vectors(isa, block->rows, self->all_vectors - vector);
+    vectors = sb_tile_vectors(isa, block, block->rows, self->all_vectors - vector);
     tile->b = b.data + vector * b.panel_stride;
     run_strip(&each, vector, vectors);
   }
 }
 
-void sb_run_passes(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead) {
+void sb_run_passes(const sb_kernels *isa, const sb_broadcast_block *block, sb_fetches *fetches) {
   const sb_passes *passes = &block->passes;
   const sb_terms all = {block->k, 0, block->k / sb_lanes};
   const run self = {isa, block, block->carried ? block->span : all,
-                    sb_divide_up(block->columns, isa->width), ahead};
+                    sb_divide_up(block->columns, isa->width), fetches};
   for (patch at = {0}; at.end_vector < self.all_vectors;) {
     at.first_vector = at.end_vector;
     for (at.strips = 0; at.strips < passes->strips && at.end_vector < self.all_vectors;) {
-      at.end_vector += sb_tile_vectors(isa, block->rows, self.all_vectors - at.end_vector);
+      at.end_vector += sb_tile_vectors(isa, block, block->rows, self.all_vectors - at.end_vector);
       at.strips++;
     }
     for (at.first_row = 0; at.first_row < block->rows; at.first_row = at.end_row) {

@@ -3,7 +3,7 @@
 #define SB_TILES_H
 
 #include "cpu/epilogue.h"
-#include "tuning.h"
+#include "cpu/tiles/fetches.h"
 
 /* ---- dot.c */
 
@@ -21,7 +21,7 @@ typedef struct {
   size_t rows, columns, k, extended;
   size_t more_columns; /* rows of w that follow the block's, and are worth prefetching */
   const float *x, *w, *bias;
-  const float *interleaved; /* x again, after sb_interleave() */
+  float *interleaved; /* x again, after sb_interleave(); with pieces, room for one of them */
   float *out;
   size_t x_stride, w_stride, out_stride;
   sb_pieces pieces; /* optional */
@@ -61,7 +61,8 @@ typedef struct {
 /* Whether a block of these rows is faster in passes. */
 bool sb_gains_by_passes(const samebits_context *context, size_t rows, size_t k);
 /* For blocks of this size or less, which is not empty. k is a span's, if there are several. */
-sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k);
+sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k,
+                         bool wide);
 size_t sb_saved_floats(const sb_kernels *isa, const sb_passes *passes);
 size_t sb_carried_floats(const sb_kernels *isa, size_t rows, size_t columns);
 
@@ -83,9 +84,11 @@ typedef struct {
   float *out;
   size_t out_stride;
   sb_finish finish; /* optional */
+  bool wide;        /* to use wide tiles, for which b is in panels */
 
   sb_passes passes;   /* optional. The rest matter only with it, and k is then sb_lanes or more */
   float *saved;       /* sb_saved_floats() of scratch */
+  bool b_is_far;      /* its panels are prefetched, whatever else there is to fetch */
   size_t more_panels; /* of b, which follow the block's and are worth prefetching */
   /* If `run` is not 0, a is not in panels, and its rows are neighbours only in runs of so many. */
   size_t run, run_stride;
@@ -102,31 +105,60 @@ static inline size_t sb_strip_columns(const sb_kernels *isa) {
   return isa->broadcast_vectors * isa->width;
 }
 
+static inline size_t sb_tallest_tile(const sb_kernels *isa, bool wide) {
+  return wide ? isa->direct_rows : isa->broadcast_rows;
+}
+
+static inline size_t sb_widest_tile(const sb_kernels *isa, bool wide) {
+  return wide ? isa->wide_vectors * isa->width : sb_strip_columns(isa);
+}
+
 static inline bool sb_pairs_chains(const sb_kernels *isa, size_t k) {
   return isa->paired_rows && k <= SB_PAIRED_K_PER_ROW * isa->paired_rows;
 }
 
-/* The width of the next strip when `left` columns remain. */
-size_t sb_next_strip(const sb_kernels *isa, size_t left);
+/* Wider paired tiles load less for their work, but keep some partial sums in memory. */
+static inline size_t sb_paired_vectors(const sb_kernels *isa, size_t k) {
+  const bool narrow =
+      k <= SB_NARROW_PAIRED_K && isa->paired_rows * isa->paired_vectors > SB_FMAS_IN_FLIGHT;
+  return narrow ? SB_FMAS_IN_FLIGHT / isa->paired_rows : isa->paired_vectors;
+}
 
-/* Spreads the prefetch of some bytes over that many turns of the tiles' loops. */
-sb_ahead sb_spread_prefetch(const void *start, size_t bytes, size_t turns);
+/* The width of the next strip when `left` columns remain, for strips of `most` columns. */
+size_t sb_next_strip(const sb_kernels *isa, size_t most, size_t left);
 
-/* Moves `ahead` on by what the tiles prefetched. */
-void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_ahead *ahead);
+/* Paces the fetches for `blocks` of this one's size. */
+void sb_pace_for(const sb_kernels *isa, const sb_broadcast_block *block, size_t blocks,
+                 sb_fetches *fetches);
 
-/* Which operands are too large for the cache, and so repay prefetching. */
-typedef struct {
-  bool a, out;
-} sb_fetched;
-
-/* By paired tiles, where a is at least one tile of plain rows and b is in panels. */
-void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
-                   sb_fetched fetched);
+/* The tiles take their shares of the fetches. */
+void sb_run_broadcast(const sb_kernels *isa, const sb_broadcast_block *block, sb_fetches *fetches);
 
 /* A row at a time, with the panels at `b16` in place of b's data. a is not in panels. */
 void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
                         const sb_broadcast_block *block, const uint16_t *b16);
+
+/* ---- direct.c */
+
+/* Paired tiles serve for as long as a strip of b fits any first-level cache. */
+static inline bool sb_pairs_on_rows(const sb_kernels *isa, size_t k) {
+  return k <= sb_rows_in(SB_USUAL_L1, isa->paired_vectors * isa->width);
+}
+
+/* Whether a direct tile's rows stay in the first-level cache from one chain to the next. */
+static inline bool sb_direct_rows_stay(const samebits_context *context, size_t k) {
+  return context->kernels->direct_rows <= sb_rows_in(SB_DIRECT_ROWS_BYTES(context->l1_bytes), k);
+}
+
+/* What repays prefetching: operands that are too large for the cache, and the next block's b. */
+typedef struct {
+  bool a, out;
+  sb_far_rows b;
+} sb_fetched;
+
+/* a is at least a paired tile of plain rows, and b is in panels. */
+void sb_run_direct(const sb_kernels *isa, const sb_broadcast_block *block, size_t a_stride,
+                   const sb_fetched *fetched);
 
 /* ---- panels.c */
 
