@@ -37,7 +37,6 @@
 #define SB_PAIRED_W_BYTES(l1) (l1)            /* weights: paired tiles outrun the second level */
 #define SB_PASS_INPUT_BYTES (128 * SB_KIB)    /* a box's input for one pass: few enough pages */
 #define SB_STENCIL_INPUT_BYTES (16 * SB_KIB)  /* a stencil's input, which it reads many times */
-#define SB_PIXEL_PIECE_BYTES (24 * SB_KIB)    /* pixels, while every output channel reads them */
 #define SB_EPILOGUE_BYTES (12 * SB_KIB) /* outputs between an epilogue's steps, and a residual */
 #define SB_WIDENED_BYTES (16 * SB_KIB)  /* 16-bit weights, once widened for dot tiles */
 #define SB_WIDENED_TERMS 64             /* of each row of them, on their way to a panel */
@@ -123,7 +122,6 @@
 #define SB_TRANSPOSED_SHARE 4         /* a transpose pays if it fills more than one part in this */
 #define SB_CROWDING_LINES 4           /* planes a multiple of this apart crowd a few cache sets */
 #define SB_LEAST_PADDED_LINES 2       /* shorter staged channels are not padded to whole lines */
-#define SB_MOST_CACHED_OUTPUT_BYTES (8192 * SB_KIB) /* one core's part of a shared cache */
 
 /* ---- Attention. cpu/attention/plan.h describes its blocks. */
 #define SB_LEAST_QUERIES_ACROSS 25 /* fewer neither fill their vectors nor repay a copy of v */
@@ -168,6 +166,7 @@
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
 #define SB_LONG_ROWS_LOSS 6          /* and direct tiles whose rows leave the first level */
+#define SB_PIXEL_VECTORS_LOSS 8      /* and vectors of pixels, which seldom start on a cache line */
 #define SB_LOAD_PERCENT 110          /* of an FMA's slot, where loads set the pace */
 #define SB_WIDE_LOAD_PERCENT 160     /* some cores load little over one 512-bit vector a cycle */
 #define SB_FINE_UNIT_PERCENT 115     /* the time of work that is cut finer than whole tiles */

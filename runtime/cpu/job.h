@@ -12,7 +12,7 @@
 typedef enum {
   SB_FORM_BY_SHAPE,
   SB_FORM_DOT,       /* dot tiles; a convolution gathers its patches with im2col */
-  SB_FORM_DIRECT,    /* not convolution: paired or direct tiles on x, which is not copied */
+  SB_FORM_DIRECT,    /* paired or direct tiles, on plain rows of x */
   SB_FORM_BROADCAST, /* broadcast tiles with vectors across weight rows */
   SB_FORM_PIXELS,    /* convolution only: broadcast tiles with vectors across pixels */
   SB_FORM_DEPTHWISE, /* convolution only: stencils with vectors across channels */

@@ -223,6 +223,32 @@ Test(forms, direct_tiles_cover_any_block) {
   }
 }
 
+Test(forms, a_layer_of_one_tap_is_the_same_from_rows_of_pixels) {
+  rng rng = {83};
+  for (size_t i = 0; i < scaled(80); i++) {
+    samebits_conv_desc shape = {.rank = 1 + i % 3, .batch = 1 + i % 2, .groups = 1 + i % 7 / 6};
+    shape.x_layout = one_in(&rng, 2);
+    shape.out_layout = one_in(&rng, 2);
+    shape.in_channels = shape.groups * random_in(&rng, 1, i % 5 ? 50 : 400);
+    shape.out_channels = shape.groups * random_in(&rng, 16, 90);
+    for (size_t a = 0; a < shape.rank; a++) {
+      shape.kernel[a] = shape.dilation[a] = 1;
+      shape.stride[a] = shape.x_layout ? random_in(&rng, 1, 3) : 1;
+      shape.input[a] = a + 1 < shape.rank ? random_in(&rng, 1, 3)
+                                          : shape.stride[a] * random_in(&rng, 4, 45 / shape.rank);
+    }
+    problem *p = randomise(new_conv(shape, i % 4 < 2 ? BEFORE_GUARD : AFTER_GUARD), &rng);
+    FOR_EACH_ISA(context) {
+      samebits_context forced = *context;
+      forced.threads = 1 + i % 4;
+      forced.least_task_ticks = 1;
+      forced.form = SB_FORM_DIRECT;
+      check_on(p, &forced);
+    }
+    free_problem(p);
+  }
+}
+
 Test(forms, wide_tiles_cover_any_run_of_pixels_whole_or_in_passes) {
   rng rng = {82};
   for (size_t i = 0; i < scaled(40); i++) {

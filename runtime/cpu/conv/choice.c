@@ -36,7 +36,7 @@ size_t sb_least_piece_groups(const sb_conv_plan *plan, sb_form form) {
 /* What is copied for one piece. */
 static size_t input_floats(const sb_conv_plan *plan, const sb_conv_choice *self, size_t count) {
   const sb_conv_geometry *conv = &plan->conv;
-  if (self->form == SB_FORM_DOT) {
+  if (self->form == SB_FORM_DOT || self->form == SB_FORM_DIRECT) {
     return plan->pooling ? 0 : sb_multiply(sb_multiply(count, self->boxing.inner_pixels), conv->k);
   }
   const sb_box box = sb_conv_box(conv, self->boxing.axis, 0, (sb_range){0, count});
@@ -77,7 +77,7 @@ static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
     const size_t pieces = conv->x.pixel > 1 ? sb_divide_up(conv->groups, groups) : 1;
     return bytes <= sb_min(SB_DEPTHWISE_BYTES(cache), SB_IN_PLACE_BYTES(cache) / pieces);
   }
-  if (self->form == SB_FORM_BROADCAST) {
+  if (self->form == SB_FORM_BROADCAST && plan->w_in_panels) { /* or each box packs them again */
     const size_t turns =
         sb_rows_in(SB_PASS_BYTES(context->l1_bytes), sb_widest_tile(plan->isa, true));
     const size_t passes = sb_divide_up(conv->k, sb_max(turns, 1) * sb_lanes); /* of each chain */
@@ -132,6 +132,8 @@ static size_t tile_pixels(const sb_kernels *isa, sb_form form) {
   switch (form) {
   case SB_FORM_DOT:
     return isa->dot_strips->rows;
+  case SB_FORM_DIRECT:
+    return isa->direct_rows;
   case SB_FORM_BROADCAST:
     return isa->broadcast_rows;
   default:
@@ -148,6 +150,9 @@ static uint64_t staging_ticks(const sb_conv_plan *plan, const sb_conv_choice *se
   const size_t floats = input_floats(plan, self, box->axes[self->boxing.axis].count);
   if (self->form == SB_FORM_DOT) {
     return sb_gather_ticks(floats);
+  }
+  if (self->form == SB_FORM_DIRECT) {
+    return conv->x.pixel > 1 ? sb_copy_ticks(floats) : sb_transpose_ticks(isa, floats);
   }
   if (self->form == SB_FORM_DEPTHWISE) {
     /* Channels first, x's planes stream, which halves a transpose's usual cost. */
@@ -189,6 +194,8 @@ static uint64_t kernel_ticks(const sb_conv_plan *plan, const sb_conv_choice *sel
       return (k * tap + rows * SB_TILE_SLOTS * SB_CYCLE) / sb_least_piece_groups(plan, form);
     }
     return sb_dot_ticks(isa, pixels, channels, k);
+  case SB_FORM_DIRECT:
+    return (sb_pairs_on_rows(isa, k) ? sb_paired_ticks : sb_direct_ticks)(isa, pixels, channels, k);
   case SB_FORM_STENCIL:
     return sb_stencil_ticks(isa, run, k);
   case SB_FORM_DEPTHWISE:
@@ -220,11 +227,12 @@ static void estimate(const sb_conv_plan *plan, sb_conv_choice *self) {
     work->columns.unit = self->strip = sb_widest_tile(isa, true);
   }
   uint64_t ticks = kernel_ticks(plan, self, count * self->boxing.inner_pixels, run);
+  ticks += form == SB_FORM_PIXELS ? ticks / SB_PIXEL_VECTORS_LOSS : 0;
   if (!sb_writes_in_place(plan, form)) {
     const size_t channels = sb_least_piece_groups(plan, form) * conv->group_outputs;
     ticks += sb_transpose_ticks(isa, sb_round_up(channels, isa->width)) / channels;
   }
-  const bool packs = !plan->w_in_panels && (form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS);
+  const bool packs = !plan->w_in_panels && sb_reads_panels(form);
   work->output_ticks = ticks * self->boxing.inner_pixels;
   work->rows.ticks = staging_ticks(plan, self, &box, &stage) / count;
   work->columns.ticks =
@@ -264,7 +272,8 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
   } else if (form == SB_FORM_PIXELS) {
     columns->unit = isa->width;
     columns->most = sb_rows_in(SB_CONV_W_BYTES(context->cache_bytes), conv->k);
-  } else if (form == SB_FORM_BROADCAST) {
+  } else if (sb_reads_panels(form)) {
+    self.strip = form == SB_FORM_DIRECT ? isa->direct_vectors * isa->width : self.strip;
     columns->unit = self.strip;
     columns->fine_unit = isa->width;
   }
@@ -276,15 +285,34 @@ static sb_conv_choice consider_form(const samebits_context *context, const sb_co
     self.work.rows.unit = tile;
     self.work.rows.most -= self.work.rows.most < self.work.rows.size ? tile / 2 : 0;
   }
+  if (self.boxing.axis == SB_WIDTH && form == SB_FORM_DIRECT) {
+    self.work.rows.unit = tile;
+    self.work.rows.whole_units = true;
+  }
   (conv->transposed ? estimate_transposed : estimate)(plan, &self);
   return self;
 }
 
-static bool can_serve(const sb_conv_plan *plan, sb_form form) {
+/* Whether the layer is a matmul of rows that are cheap to gather, and enough for a tile. */
+static bool has_pixel_rows(const samebits_context *context, const sb_conv_plan *plan) {
+  const sb_conv_geometry *conv = &plan->conv;
+  bool inside = conv->taps == 1;
+  for (const sb_axis *axis = conv->axes; axis < conv->axes + SB_AXES; axis++) {
+    inside = inside && !axis->pad && sb_input_position(axis, axis->output - 1, 0) < axis->input;
+  }
+  return inside && (conv->x.pixel > 1 || sb_is_pointwise(conv)) &&
+         !sb_spans_groups(plan, SB_FORM_DIRECT) &&
+         sb_direct_serves(context, conv->axes[SB_WIDTH].output, conv->group_outputs, conv->k);
+}
+
+static bool can_serve(const samebits_context *context, const sb_conv_plan *plan, sb_form form) {
   const size_t k = plan->conv.k;
-  const bool reads_panels = form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
-  if (form == SB_FORM_DIRECT || (plan->pooling && reads_panels)) {
+  const bool reads_panels = sb_reads_panels(form);
+  if (plan->pooling && reads_panels) {
     return false;
+  }
+  if (form == SB_FORM_DIRECT) {
+    return has_pixel_rows(context, plan);
   }
   if (plan->w_in_panels) {
     return reads_panels;
@@ -307,12 +335,14 @@ sb_conv_choice sb_choose_form(const samebits_context *context, const sb_conv_pla
     const bool narrow = plan->conv.group_outputs < plan->isa->width;
     return consider_form(context, plan, narrow ? SB_FORM_PIXELS : SB_FORM_BROADCAST);
   }
-  if (context->form != SB_FORM_BY_SHAPE && can_serve(plan, context->form)) {
+  if (context->form != SB_FORM_BY_SHAPE && can_serve(context, plan, context->form)) {
     return consider_form(context, plan, context->form);
   }
   sb_conv_choice best = {.form = SB_FORM_BY_SHAPE};
   for (sb_form form = SB_FORM_DOT; form < SB_FORM_COUNT; form++) {
-    if (can_serve(plan, form)) {
+    /* Direct tiles do all that those would, and read their rows in order. */
+    const bool outdone = form == SB_FORM_BROADCAST && can_serve(context, plan, SB_FORM_DIRECT);
+    if (!outdone && can_serve(context, plan, form)) {
       const sb_conv_choice next = consider_form(context, plan, form);
       if (best.form == SB_FORM_BY_SHAPE || sb_work_ticks(&next.work) < sb_work_ticks(&best.work)) {
         best = next;

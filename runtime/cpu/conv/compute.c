@@ -51,7 +51,7 @@ static void run_form(const sb_piece *piece) {
   static void (*const forms[SB_FORM_COUNT])(const sb_piece *) = {
       [SB_FORM_DOT] = sb_conv_by_im2col,           [SB_FORM_BROADCAST] = sb_conv_by_channel_vectors,
       [SB_FORM_PIXELS] = sb_conv_by_pixel_vectors, [SB_FORM_DEPTHWISE] = sb_conv_by_depthwise,
-      [SB_FORM_STENCIL] = sb_conv_by_stencil,
+      [SB_FORM_STENCIL] = sb_conv_by_stencil,      [SB_FORM_DIRECT] = sb_conv_by_pixel_rows,
   };
   const sb_conv_plan *plan = piece->plan;
   if (plan->conv.transposed) {
@@ -158,6 +158,8 @@ void sb_conv_prepare(const sb_job *job, char *shared) {
     sb_depthwise_offsets(plan->isa, conv, &plan->depthwise, (size_t *)shared,
                          (size_t *)(shared + plan->input_offsets_at));
     fill_steps(shared + plan->by_term_at, conv->k, width);
+  } else if (plan->form == SB_FORM_DIRECT) {
+    sb_term_slots(plan->w_in_panels ? 0 : conv->k, width, (size_t *)(shared + plan->by_term_at));
   } else if (conv->x.pixel > 1) {
     fill_steps(shared + plan->input_offsets_at, plan->piece_groups * conv->group_inputs,
                plan->stage.channel_pitch);

@@ -48,6 +48,7 @@ const float *sb_staged_input(const sb_piece *piece);
 
 void sb_conv_by_im2col(const sb_piece *piece);
 void sb_conv_by_channel_vectors(const sb_piece *piece);
+void sb_conv_by_pixel_rows(const sb_piece *piece);
 void sb_conv_by_pixel_vectors(const sb_piece *piece);
 
 /* ---- transposed.c */

@@ -86,6 +86,11 @@ static void lay_out_inputs(sb_conv_plan *plan, const sb_box *box, size_t pixels)
   } else if (plan->form == SB_FORM_DOT) {
     sb_reserve(own, sb_multiply(pixels, conv->k), sizeof(float));
     plan->copy_at = sb_reserve(own, sb_interleaved_floats(isa, pixels, conv->k), sizeof(float));
+  } else if (plan->form == SB_FORM_DIRECT) {
+    const size_t packed = plan->w_in_panels ? 0 : plan->piece_channels;
+    sb_reserve(own, sb_multiply(pixels, sb_odd_lines(conv->k)), sizeof(float));
+    plan->copy_at = sb_reserve(own, sb_panels_floats(isa, packed, conv->k), sizeof(float));
+    plan->by_term_at = sb_reserve(shared, packed ? conv->k : 0, sizeof(size_t));
   } else if (plan->form == SB_FORM_DEPTHWISE) {
     plan->depthwise = sb_lay_out_depthwise(isa, conv, box);
     sb_reserve(own, plan->depthwise.floats, sizeof(float));
@@ -196,7 +201,7 @@ void sb_plan_conv(const samebits_context *context, const samebits_conv_desc *des
   }
   sb_plan_slices(context, plan);
   if (plan->form != SB_FORM_DOT && !conv.transposed) {
-    const bool broadcasts = plan->form == SB_FORM_BROADCAST || plan->form == SB_FORM_PIXELS;
-    plan->finish = sb_take_finish(&plan->epilogue, broadcasts && plan->out_in_place);
+    plan->finish =
+        sb_take_finish(&plan->epilogue, sb_reads_panels(plan->form) && plan->out_in_place);
   }
 }

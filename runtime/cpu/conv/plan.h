@@ -78,6 +78,10 @@ static inline bool sb_vectors_hold_pixels(sb_form form) {
   return form == SB_FORM_PIXELS || form == SB_FORM_STENCIL;
 }
 
+static inline bool sb_reads_panels(sb_form form) {
+  return form == SB_FORM_DIRECT || form == SB_FORM_BROADCAST || form == SB_FORM_PIXELS;
+}
+
 /* One way to run the call. */
 typedef struct {
   sb_form form;

@@ -1,5 +1,6 @@
 /* The forms of a convolution that run on a matmul's tiles. */
 #include "cpu/conv/piece.h"
+#include "cpu/transpose.h"
 
 void sb_conv_by_im2col(const sb_piece *piece) {
   const sb_conv_plan *plan = piece->plan;
@@ -63,6 +64,12 @@ static sb_far_rows far_outputs(const sb_piece *piece) {
   return sb_rows_at(piece->out, rows, piece->pixels, plan->conv.out.channel);
 }
 
+static size_t later_panels(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const size_t after = plan->conv.group_outputs - piece->channels.first - piece->channels.count;
+  return plan->w_in_panels ? sb_divide_up(after, plan->isa->width) : 0;
+}
+
 /* The packed weights that follow the block's. Passes prefetch those themselves. */
 static sb_far_rows next_strip(const sb_conv_plan *plan, const sb_broadcast_block *block) {
   const size_t stride = block->b.panel_stride;
@@ -89,13 +96,12 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
         .finish = plan->finish,
         .wide = sb_min(piece->channels.count, plan->strip) > sb_strip_columns(plan->isa),
         .b_is_far = plan->w_in_panels,
+        .more_panels = later_panels(piece),
         .run = runs.length,
         .run_stride = plan->stage.axes[SB_HEIGHT].pitch,
         .passes = plan->passes,
         .saved = sb_own_floats(piece, plan->saved_at),
     };
-    const size_t after = plan->conv.group_outputs - piece->channels.first - block.columns;
-    block.more_panels = plan->w_in_panels ? sb_divide_up(after, plan->isa->width) : 0;
     sb_fetches fetches = {0};
     sb_add_fetch(&fetches, next_strip(plan, &block));
     sb_add_fetch(&fetches, far_outputs(piece));
@@ -108,28 +114,14 @@ void sb_conv_by_channel_vectors(const sb_piece *piece) {
   }
 }
 
-/* A part of a run stays in the first-level cache while every channel reads it. But long runs are
- * better where stores set the pace: at very short k, or if the output goes to main memory. */
-static size_t pixels_at_once(const sb_conv_plan *plan, size_t run) {
-  const sb_kernels *isa = plan->isa;
-  const size_t k = plan->conv.k;
-  if (sb_pairs_chains(isa, 2 * k) ||
-      plan->conv.out_floats > SB_MOST_CACHED_OUTPUT_BYTES / sizeof(float)) {
-    return run;
-  }
-  const size_t strip =
-      sb_pairs_chains(isa, k) ? sb_paired_vectors(isa, k) * isa->width : sb_strip_columns(isa);
-  return sb_max(sb_rows_in(SB_PIXEL_PIECE_BYTES, k) / strip, 1) * strip;
-}
-
 void sb_conv_by_pixel_vectors(const sb_piece *piece) {
   const sb_conv_plan *plan = piece->plan;
   const sb_runs runs = sb_stage_runs(&plan->stage, &piece->box);
-  const size_t most = pixels_at_once(plan, runs.length);
   for (size_t i = 0; i < piece->groups.count; i++) {
     const sb_operand input = staged_group(piece, i);
     sb_broadcast_block block = {
         .rows = piece->channels.count,
+        .columns = runs.length,
         .k = plan->conv.k,
         .a = weight_panels(piece, i),
         .b = input,
@@ -140,12 +132,61 @@ void sb_conv_by_pixel_vectors(const sb_piece *piece) {
     };
     sb_fetches fetches = {0};
     for (size_t run = 0; run < runs.planes * runs.rows; run++) {
-      const float *x = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
-      for (size_t done = 0; done < runs.length; done += block.columns, block.out += block.columns) {
-        block.columns = runs.length - done < most + most / 2 ? runs.length - done : most;
-        block.b.data = x + done;
-        sb_run_broadcast(plan->isa, &block, &fetches);
-      }
+      block.b.data = input.data + sb_run_offset(&plan->stage, run / runs.rows, run % runs.rows);
+      block.out = sb_piece_results(piece, i) + run * runs.length;
+      sb_run_broadcast(plan->isa, &block, &fetches);
     }
   }
+}
+
+/* A row of k for each of the box's pixels. The kernel has one tap, which is never in the padding.
+ */
+static void gather_pixels(const sb_piece *piece, float *rows, size_t stride) {
+  const sb_kernels *isa = piece->plan->isa;
+  const sb_conv_geometry *conv = &piece->plan->conv;
+  if (conv->x.pixel == 1) {
+    sb_transpose_rows(isa, piece->x + piece->first_pixel, conv->x.channel, conv->k, piece->pixels,
+                      rows, stride, 0);
+    return;
+  }
+  const sb_range *box = piece->box.axes;
+  const sb_axis *height = &conv->axes[SB_HEIGHT], *width = &conv->axes[SB_WIDTH];
+  for (size_t plane = 0; plane < box[SB_DEPTH].count; plane++) {
+    const size_t depth = (box[SB_DEPTH].first + plane) * conv->axes[SB_DEPTH].stride;
+    const size_t row = depth * height->input + box[SB_HEIGHT].first * height->stride;
+    const size_t pixel = row * width->input + box[SB_WIDTH].first * width->stride;
+    isa->copy(
+        &(sb_copy_box){.planes = box[SB_HEIGHT].count,
+                       .rows = box[SB_WIDTH].count,
+                       .columns = conv->k,
+                       .source = piece->x + pixel * conv->x.pixel,
+                       .source_plane = height->stride * width->input * conv->x.pixel,
+                       .source_row = width->stride * conv->x.pixel,
+                       .source_column = 1,
+                       .target = rows + plane * box[SB_HEIGHT].count * box[SB_WIDTH].count * stride,
+                       .target_plane = box[SB_WIDTH].count * stride,
+                       .target_row = stride});
+  }
+}
+
+void sb_conv_by_pixel_rows(const sb_piece *piece) {
+  const sb_conv_plan *plan = piece->plan;
+  const size_t stride = sb_odd_lines(plan->conv.k);
+  float *rows = sb_own_floats(piece, 0);
+  if (sb_needs_making(&piece->worker->ready_rows, piece->input_label)) {
+    gather_pixels(piece, rows, stride);
+  }
+  const sb_broadcast_block block = {
+      .rows = piece->pixels,
+      .columns = piece->channels.count,
+      .k = plan->conv.k,
+      .a = {.data = rows},
+      .b = weight_panels(piece, 0),
+      .column_bias = sb_piece_bias(piece, 0),
+      .out = piece->results,
+      .out_stride = piece->strides.pixel,
+      .finish = plan->finish,
+      .more_panels = later_panels(piece),
+  };
+  sb_run_direct(plan->isa, &block, stride, &(sb_fetched){.b = next_strip(plan, &block)});
 }

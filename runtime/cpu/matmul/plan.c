@@ -6,15 +6,11 @@
 
 static bool can_serve(const samebits_context *context, const sb_matmul_plan *plan, sb_form form) {
   const sb_matmul_shape *shape = &plan->shape;
-  const sb_kernels *isa = plan->isa;
   switch (form) {
   case SB_FORM_DOT:
     return !plan->w_in_panels;
-  case SB_FORM_DIRECT: /* its tiles take k whole, and read a strip again for every few rows */
-    return shape->k > 0 && !plan->tiles_widen && isa->paired_rows &&
-           shape->rows.size >= isa->paired_rows &&
-           sb_min(isa->direct_vectors * isa->width, sb_round_up(shape->n, isa->width)) <=
-               sb_rows_in(SB_W_COPY_BYTES(context->cache_bytes), shape->k);
+  case SB_FORM_DIRECT:
+    return !plan->tiles_widen && sb_direct_serves(context, shape->rows.size, shape->n, shape->k);
   default:
     return shape->k > 0 && form == SB_FORM_BROADCAST;
   }

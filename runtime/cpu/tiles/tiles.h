@@ -140,6 +140,15 @@ void sb_run_half_panels(const sb_kernels *isa, samebits_dtype dtype,
 
 /* ---- direct.c */
 
+/* The tiles take k whole, and read a strip of b again for every few rows. */
+static inline bool sb_direct_serves(const samebits_context *context, size_t rows, size_t columns,
+                                    size_t k) {
+  const sb_kernels *isa = context->kernels;
+  return k > 0 && isa->paired_rows && rows >= isa->paired_rows &&
+         sb_min(isa->direct_vectors * isa->width, sb_round_up(columns, isa->width)) <=
+             sb_rows_in(SB_W_COPY_BYTES(context->cache_bytes), k);
+}
+
 /* Paired tiles serve for as long as a strip of b fits any first-level cache. */
 static inline bool sb_pairs_on_rows(const sb_kernels *isa, size_t k) {
   return k <= sb_rows_in(SB_USUAL_L1, isa->paired_vectors * isa->width);
