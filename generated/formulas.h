@@ -1047,7 +1047,8 @@ SB_INLINE vec apply_sampling_mass(vec x, vec top, vec temperature) {
 }
 
 SB_INLINE vec apply_raised_exp(vec x) {
-  const vec bounded = vec_greater(vec_broadcast(-105.0F), x);
+  const vec shared = vec_lesser(vec_broadcast(-9.313226e-10F), x);
+  const vec bounded = vec_greater(vec_broadcast(-105.0F), shared);
   const vec n = vec_subtract(vec_fma(bounded, vec_broadcast(1.442695F), vec_broadcast(12582912.0F)), vec_broadcast(12582912.0F));
   const vec exact = vec_fma(n, vec_broadcast(-0.69314575F), bounded);
   const vec r = vec_fma(n, vec_broadcast(-1.4286068e-06F), exact);

@@ -5,6 +5,7 @@ docs/operations.md gives each one's measured error.
 
 from gen.functions import coefficients as c
 from gen.functions.blocks import (
+    NEGLIGIBLE,
     ROOT_HALF,
     exponential,
     logarithm,
@@ -72,8 +73,9 @@ def exp(x: Node) -> Node:
 
 
 def exp_times_power_of_two(x: Node, power: int) -> Node:
-    """For x <= 0, and a power that keeps the result normal. It is not rounded as a subnormal."""
-    n, q = exponential(at_least(x, -105).named("bounded"))
+    """For x <= 0, and a power that keeps the result normal. It is not rounded as a subnormal.
+    Nearer to 0 than the clamp the result is the same, but a square would underflow."""
+    n, q = exponential(clamp(x, -105, -NEGLIGIBLE).named("bounded"))
     return (q + 1) * power_of_two(n, power)
 
 

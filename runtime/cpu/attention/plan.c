@@ -37,10 +37,8 @@ static void plan_blocks(const samebits_context *context, sb_attention_plan *plan
   const size_t piece_bytes = less_for_lanes(SB_SCORE_PIECE_BYTES(context->l1_bytes));
   plan->piece = sb_round_up(sb_rows_in(piece_bytes, pitch) + 1, SB_KEY_UNIT);
   plan->piece = sb_min(plan->piece, keys);
-  const size_t fitting = sb_rows_in(SB_PAIRED_W_BYTES(context->l1_bytes), size);
-  const bool pairs = context->form != SB_FORM_BROADCAST &&
-                     sb_min(pitch, sb_paired_vectors(isa, 0) * isa->width) <= fitting;
-  plan->paired_vectors = pairs ? sb_min(sb_paired_vectors(isa, size), fitting / isa->width) : 0;
+  plan->direct = context->form != SB_FORM_BROADCAST &&
+                 sb_direct_serves(context, isa->paired_rows, pitch, size);
   plan->copies_values = plan->across || value_size % isa->width;
   const size_t span_bytes = sb_min(SB_SPAN_OF_KEYS_BYTES(context->cache_bytes),
                                    plan->across ? SB_MOST_COPIED_SPAN_BYTES : SIZE_MAX);

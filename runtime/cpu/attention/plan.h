@@ -42,13 +42,13 @@ typedef struct {
 
   size_t sharing; /* heads to one of k and v */
   bool across;
-  size_t paired_vectors; /* the most in a tile of scores across; 0 to use dot tiles instead */
-  bool wide;             /* the sums of values use wide tiles */
-  bool copies_values;    /* or else v is read in place */
-  bool always_passes;    /* even where there is only one span */
-  size_t piece;          /* keys whose scores are finished together, while they are in the cache */
-  size_t span_turns;     /* at most */
-  size_t score_stride;   /* of scores in rows */
+  bool direct;         /* scores across come from paired or direct tiles, or else from dot tiles */
+  bool wide;           /* the sums of values use wide tiles */
+  bool copies_values;  /* or else v is read in place */
+  bool always_passes;  /* even where there is only one span */
+  size_t piece;        /* keys whose scores are finished together, while they are in the cache */
+  size_t span_turns;   /* at most */
+  size_t score_stride; /* of scores in rows */
   sb_passes passes, total_passes;
   size_t parts[SB_ATTENTION_PARTS]; /* their offsets */
 } sb_attention_plan;

@@ -108,40 +108,23 @@ void sb_weigh_in_rows(const sb_queries *block) {
 /* ---- Across. The keys are the tiles' rows, and the queries their columns. */
 
 /* Hardware alone fetches too late from memory, and not at all where rows lie far apart. */
-static void fetch_key(const sb_queries *block, size_t key) {
-  const float *row = block->k + key * block->plan->shape.k.position;
-  for (size_t p = 0; p < block->plan->desc->head_size; p += SB_CACHE_LINE / sizeof(float)) {
-    sb_fetch(row + p);
-  }
-}
-
-/* A strip of queries stays in the first-level cache while the piece's keys go by. */
-static void pair_piece(const sb_queries *block, sb_range piece, float *dots) {
+static void direct_piece(const sb_queries *block, sb_range piece, float *dots) {
   const sb_attention_plan *plan = block->plan;
-  const sb_kernels *isa = plan->isa;
-  const size_t pitch = sb_pitch(block), vectors = pitch / isa->width;
-  const size_t strips = sb_divide_up(vectors, plan->paired_vectors);
-  const size_t fetches = sb_divide_up(isa->paired_rows, strips);
-  size_t next = piece.first + piece.count;
-  const size_t end = sb_min(next + piece.count, block->keys.count);
-  sb_broadcast_tile tile = {.k = plan->desc->head_size,
-                            .a_stride = plan->shape.k.position,
-                            .b_stride = sb_panel_stride(isa, plan->desc->head_size),
-                            .out_stride = pitch,
-                            .last_columns = isa->width,
-                            .strips = 1};
-  for (size_t strip = 0; strip < strips; strip++) {
-    const sb_range own = sb_split(vectors, strips, strip);
-    tile.b = (const float *)sb_part(block, SB_OPERAND) + own.first * tile.b_stride;
-    for (size_t done = 0; done < piece.count; done += isa->paired_rows) {
-      const size_t key = sb_min(done, piece.count - isa->paired_rows); /* the last repeats some */
-      for (const size_t stop = sb_min(next + fetches, end); next < stop; next++) {
-        fetch_key(block, next);
-      }
-      tile.a = block->k + (piece.first + key) * tile.a_stride;
-      tile.out = dots + key * pitch + own.first * isa->width;
-      isa->paired[SB_PAIRED_DIRECT * isa->paired_vectors + own.count - 1](&tile);
-    }
+  const size_t size = plan->desc->head_size, stride = plan->shape.k.position;
+  const sb_broadcast_block scores = {
+      .rows = piece.count,
+      .columns = sb_pitch(block),
+      .k = size,
+      .a = {.data = block->k + piece.first * stride},
+      .b = {.data = sb_part(block, SB_OPERAND), .panel_stride = sb_panel_stride(plan->isa, size)},
+      .out = dots,
+      .out_stride = sb_pitch(block),
+  };
+  sb_run_direct(plan->isa, &scores, stride, &(sb_fetched){.a = true});
+  const size_t end = piece.first + piece.count, left = block->keys.count - end;
+  if (left) { /* the next piece's first rows, which its own tiles will not prefetch */
+    const size_t rows = SB_PAIRED_TILES_AHEAD * plan->isa->paired_rows;
+    sb_fetch_rows(block->k + end * stride, stride, sb_min(rows, left), size);
   }
 }
 
@@ -178,7 +161,7 @@ void sb_score_across(const sb_queries *block) {
   const size_t pitch = sb_pitch(block), size = plan->desc->head_size;
   float *scores = sb_part(block, SB_SCORES), *peaks = sb_part(block, SB_PEAKS);
   size_t *by_term = sb_part(block, SB_BY_TERM), *by_key = sb_part(block, SB_BY_SLOT);
-  if (plan->paired_vectors) {
+  if (plan->direct) {
     sb_term_slots(size, isa->width, by_term);
     sb_pack_panels(isa, (sb_matrix){block->q, block->q_stride, 1}, block->rows, size, by_term,
                    sb_part(block, SB_OPERAND));
@@ -191,8 +174,7 @@ void sb_score_across(const sb_queries *block) {
     const sb_range piece = piece_from(block, key);
     float *own = scores + key * pitch;
     /* Only the last piece can be too short for a paired tile, so the panels may be lost. */
-    (plan->paired_vectors && piece.count >= isa->paired_rows ? pair_piece : dot_piece)(block, piece,
-                                                                                       own);
+    (plan->direct && piece.count >= isa->paired_rows ? direct_piece : dot_piece)(block, piece, own);
     finish_scores(
         block, (sb_query_rows){piece.count, pitch, own, biases_across(block, piece), pitch, pitch},
         peaks);
