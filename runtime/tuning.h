@@ -13,6 +13,7 @@
 #define SB_USUAL_CACHE (512 * SB_KIB) /* where the CPU does not say; suits any current core */
 #define SB_LEAST_CACHE (256 * SB_KIB)
 #define SB_MOST_CACHE (2048 * SB_KIB)
+#define SB_SHARED_CACHE_BYTES (16384 * SB_KIB) /* what one call may expect of a third level */
 
 /* ---- How much of the second level each block may fill. */
 #define SB_X_BLOCK_BYTES(cache) ((cache)*2 / 5) /* matmul: rows of x, while weights stream past */
@@ -165,8 +166,9 @@
 #define SB_DEPTHWISE_FINISH_SLOTS 6  /* in a depthwise stencil */
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
-#define SB_LONG_ROWS_LOSS 6          /* and direct tiles whose rows leave the first level */
-#define SB_PIXEL_VECTORS_LOSS 8      /* and vectors of pixels, which seldom start on a cache line */
+#define SB_PASS_LOSS 8               /* a matmul's passes, to their calls and saved sums */
+#define SB_LONG_ROWS_LOSS 6          /* direct tiles whose rows leave the first level */
+#define SB_PIXEL_VECTORS_LOSS 8      /* vectors of pixels, which seldom start on a cache line */
 #define SB_LOAD_PERCENT 110          /* of an FMA's slot, where loads set the pace */
 #define SB_WIDE_LOAD_PERCENT 160     /* some cores load little over one 512-bit vector a cycle */
 #define SB_FINE_UNIT_PERCENT 115     /* the time of work that is cut finer than whole tiles */

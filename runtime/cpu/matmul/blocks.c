@@ -15,7 +15,9 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   const bool copies_w = shape->w_term != 1;
   const bool one_column = shape->n == 1;
   size_t most = rows_that_stay(context, k);
-  if (most < SB_WANTED_ROWS && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
+  const bool w_is_near = shape->n <= sb_rows_in(SB_SHARED_CACHE_BYTES, k);
+  const size_t wanted = w_is_near ? SB_WANTED_ROWS / 2 : SB_WANTED_ROWS;
+  if (most < wanted && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
     most = SB_WANTED_ROWS + isa->dot_strips->rows;
   }
   return (sb_work){
@@ -155,7 +157,8 @@ static sb_work direct_work(const samebits_context *context, const sb_matmul_plan
   if (!sb_direct_rows_stay(context, k)) {
     work.output_ticks += work.output_ticks / SB_LONG_ROWS_LOSS;
   }
-  if (shape->rows.size < SB_FETCHING_TILES * isa->direct_rows && shape->n > work.columns.most) {
+  if (shape->rows.size < SB_FETCHING_TILES * isa->direct_rows &&
+      shape->n > sb_rows_in(context->cache_bytes, k)) {
     work.columns.ticks += sb_copy_ticks(k); /* too few tiles to prefetch the next block */
   }
   return work;
@@ -177,6 +180,7 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
       .columns = panel_columns(plan, isa->broadcast_vectors),
       .output_ticks = sb_broadcast_ticks(isa, rows, plan->shape.n, k, false),
   };
+  work.output_ticks += sb_gains_by_passes(context, rows, k) ? work.output_ticks / SB_PASS_LOSS : 0;
   const bool copies = plan->weights == SB_W_COPIED;
   /* Packed 16-bit weights are one stream, which can be prefetched, only if k is taken whole. */
   const size_t most_terms =
