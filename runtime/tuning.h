@@ -66,6 +66,7 @@
 #define SB_STACK_SCRATCH_BYTES (8 * SB_KIB)    /* calls that need no more use the stack */
 #define SB_KEPT_SCRATCH_BYTES (16384 * SB_KIB) /* the most kept between calls, for each thread */
 #define SB_MOST_X_COPY_BYTES (6144 * SB_KIB)   /* rows of x; each block fetches w afresh */
+#define SB_MOST_COPIES_BYTES (13312 * SB_KIB)  /* those and a block of w, where each copies w */
 #define SB_MOST_WIDENED_BYTES (4096 * SB_KIB)  /* a block of packed 16-bit weights */
 #define SB_MOST_CHAINS_BYTES (6144 * SB_KIB)   /* chains that wait for the next span */
 #define SB_MOST_INPUT_BYTES (2048 * SB_KIB)    /* a box's input */
@@ -98,8 +99,8 @@
 #define SB_WANTED_ROWS 64          /* of x, to share each fetch of the weights from memory */
 #define SB_MANY_ROWS ((size_t)192) /* repay a copy of the weights even if it outgrows the cache */
 #define SB_ROWS_FOR_A_FETCH 256    /* of x, repay fetching packed weights for each block */
-#define SB_DIRECT_ROWS 512         /* of x for direct tiles, to fit the TLB; twice that to copy w */
-#define SB_ROWS_FOR_A_COPY 512     /* the same where each block copies the weights */
+#define SB_DIRECT_ROWS 512         /* the same for direct tiles: more would outgrow the TLB */
+#define SB_ROWS_FOR_A_COPY 1024    /* the same where each block copies the weights */
 #define SB_SWAPPING_RATIO 4        /* of both m and k to n, from which dot tiles swap x and w */
 #define SB_SWAPPED_ROWS 128        /* of x at a time, whose outputs wait in the first-level cache */
 #define SB_SPREAD_AHEAD_ROWS 8     /* of [k, n] weights: how far ahead their copy prefetches */
@@ -167,7 +168,7 @@
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
 #define SB_PASS_LOSS 8               /* a matmul's passes, to their calls and saved sums */
-#define SB_LONG_ROWS_LOSS 6          /* direct tiles whose rows leave the first level */
+#define SB_LONG_ROWS_LOSS 6          /* direct tiles on rows too long, and dot tiles in pieces */
 #define SB_PIXEL_VECTORS_LOSS 8      /* vectors of pixels, which seldom start on a cache line */
 #define SB_LOAD_PERCENT 110          /* of an FMA's slot, where loads set the pace */
 #define SB_WIDE_LOAD_PERCENT 160     /* some cores load little over one 512-bit vector a cycle */

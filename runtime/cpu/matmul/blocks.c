@@ -17,7 +17,9 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   size_t most = rows_that_stay(context, k);
   const bool w_is_near = shape->n <= sb_rows_in(SB_SHARED_CACHE_BYTES, k);
   const size_t wanted = w_is_near ? SB_WANTED_ROWS / 2 : SB_WANTED_ROWS;
+  uint64_t ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k);
   if (most < wanted && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
+    ticks += shape->rows.size > most ? ticks / SB_LONG_ROWS_LOSS : 0;
     most = SB_WANTED_ROWS + isa->dot_strips->rows;
   }
   return (sb_work){
@@ -29,7 +31,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
                   .unit = isa->dot_strips->columns,
                   .most = copies_w ? 0 : SIZE_MAX,
                   .ticks = copies_w ? sb_gather_ticks(k) : sb_copy_ticks(k)},
-      .output_ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k),
+      .output_ticks = ticks,
   };
 }
 
@@ -147,7 +149,7 @@ static sb_work direct_work(const samebits_context *context, const sb_matmul_plan
   sb_work work = {
       .rows = {.size = shape->rows.size,
                .unit = isa->direct_rows,
-               .most = plan->weights == SB_W_COPIED ? 2 * SB_DIRECT_ROWS : SB_DIRECT_ROWS,
+               .most = plan->weights == SB_W_COPIED ? SB_ROWS_FOR_A_COPY : SB_DIRECT_ROWS,
                .ticks = sb_copy_ticks(k),
                .whole_units = true},
       .columns = panel_columns(plan, isa->direct_vectors),
@@ -204,6 +206,8 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
     work.columns.most = SIZE_MAX; /* each weight is read once */
   } else {
     const size_t wanted = copies ? SB_ROWS_FOR_A_COPY : SB_ROWS_FOR_A_FETCH;
+    const size_t both = copies ? sb_rows_in(SB_MOST_COPIES_BYTES, k) : 0;
+    work.rows.most = sb_max(work.rows.most, both - sb_min(both, least));
     work.rows.most = sb_min(work.rows.most, sb_max(rows_that_stay(context, k), wanted));
     const bool x_stays = sb_min(rows, work.rows.most) <= rows_that_stay(context, k);
     work.columns.most = sb_max(sb_rows_in(SB_W_BLOCK_BYTES(cache) * (x_stays ? 1 : 2), k), least);
