@@ -7,18 +7,14 @@ typedef struct {
   const samebits_batch_norm_desc *desc;
 } plan;
 
-static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
-  (void)worker;
-  const plan *self = (const plan *)job;
+static void normalise(const plan *self, size_t first, sb_range channels, size_t pixels) {
   const samebits_batch_norm_desc *desc = self->desc;
-  const size_t channel = slice->rows.first;
-  const size_t first =
-      (slice->item * desc->channels + channel) * desc->pixels + slice->columns.first;
+  const size_t channel = channels.first;
   self->kernel(&(sb_channels){
-      .channels = slice->rows.count,
-      .pixels = slice->columns.count,
+      .channels = channels.count,
+      .pixels = pixels,
       .stride = desc->pixels,
-      .pixel_stride = 1,
+      .pixel_stride = desc->pixels == 1 ? desc->channels : 1,
       .x = desc->x + first,
       .mean = desc->mean + channel,
       .variance = desc->variance + channel,
@@ -29,6 +25,26 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
   });
 }
 
+static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
+  (void)worker;
+  const plan *self = (const plan *)job;
+  const size_t plane = slice->item * self->desc->channels + slice->rows.first;
+  normalise(self, plane * self->desc->pixels + slice->columns.first, slice->rows,
+            slice->columns.count);
+}
+
+/* With one pixel, as for channels-last images, vectors lie across the channels. The kernel goes
+ * down the rows for each vector, so it is given as many as stay in the cache. */
+static void compute_rows(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
+  (void)worker;
+  enum { ROWS = 32 };
+  const plan *self = (const plan *)job;
+  for (size_t done = 0; done < slice->rows.count; done += ROWS) {
+    const size_t first = (slice->rows.first + done) * self->desc->channels + slice->columns.first;
+    normalise(self, first, slice->columns, sb_min(ROWS, slice->rows.count - done));
+  }
+}
+
 samebits_status samebits_batch_norm(samebits_context *context,
                                     const samebits_batch_norm_desc *desc) {
   const samebits_context *settings = sb_context(context);
@@ -36,6 +52,10 @@ samebits_status samebits_batch_norm(samebits_context *context,
   SB_TRY(sb_describe_batch_norm(desc, &floats));
   SB_TRY(sb_check_batch_norm_memory(desc, floats));
   plan self = {.job.compute = compute, .kernel = settings->kernels->batch_norm, .desc = desc};
-  return sb_run_light_job(settings, &self.job, desc->batch, desc->channels, desc->pixels,
-                          sb_op_ticks(settings->kernels, SAMEBITS_MULTIPLY));
+  const uint64_t ticks = sb_op_ticks(settings->kernels, SAMEBITS_MULTIPLY);
+  if (desc->pixels == 1) {
+    self.job.compute = compute_rows;
+    return sb_run_light_job(settings, &self.job, 1, desc->batch, desc->channels, ticks);
+  }
+  return sb_run_light_job(settings, &self.job, desc->batch, desc->channels, desc->pixels, ticks);
 }
