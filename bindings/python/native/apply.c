@@ -11,6 +11,7 @@ enum { CONTEXT, OP, INPUTS, OPTIONS, OUTS, ARGUMENT_COUNT };
 typedef struct {
   samebits_tensor tensor;
   Py_buffer view; /* unless it is a plain tensor, which the arguments keep alive, or a number */
+  PyObject *made; /* a new tensor */
   float number;
 } held;
 
@@ -25,6 +26,7 @@ static void release(held *self) {
   if (self->view.obj) {
     PyBuffer_Release(&self->view);
   }
+  Py_CLEAR(self->made);
 }
 
 /* Only native formats are named, so what it does not know is for Python to look at. */
@@ -181,7 +183,14 @@ static bool open_given_output(held *self, PyObject *given, const char *name,
       dtype);
 }
 
-static bool open_new_output(held *self, const samebits_tensor *expected) {
+static bool open_new_output(held *self, const samebits_tensor *expected, PyObject *first) {
+  if (first && is_tensor(first)) {
+    self->made =
+        new_tensor(expected->dtype, (int)expected->rank, (const Py_ssize_t *)expected->shape, NULL);
+    if (self->made && describe_tensor(self->made, &self->tensor)) {
+      return true;
+    }
+  }
   PyObject *shape = shape_of(expected);
   PyObject *type = PyTuple_GetItem(tensors.numpy_types, (Py_ssize_t)expected->dtype);
   PyObject *array = shape ? PyObject_CallFunctionObjArgs(arrays.empty, shape, type, NULL) : NULL;
@@ -202,7 +211,7 @@ static bool open_outputs(application *self, PyObject *const *args) {
       continue;
     }
     if (!given ||
-        (given == Py_None ? !open_new_output(output, &expected[i])
+        (given == Py_None ? !open_new_output(output, &expected[i], self->first)
                           : !open_given_output(output, given, operand->name, &expected[i]) ||
                                 !copy_overlapped_inputs(self, args[INPUTS], i))) {
       return false;
@@ -213,17 +222,13 @@ static bool open_outputs(application *self, PyObject *const *args) {
 }
 
 static PyObject *result_of(const application *self, const held *output, PyObject *given) {
-  if (given != Py_None) {
-    return Py_NewRef(given);
+  if (given != Py_None || output->made) {
+    return Py_NewRef(output->made ? output->made : given);
   }
   PyObject *first = self->first ? self->first : Py_None;
-  if (output->tensor.dtype != SAMEBITS_BFLOAT16) {
-    if ((PyObject *)Py_TYPE(first) == arrays.ndarray && output->tensor.rank > 0) {
-      return Py_NewRef(output->view.obj);
-    }
-    if (is_plain_tensor(first)) {
-      return tensor_from_array(output->view.obj);
-    }
+  if (output->tensor.dtype != SAMEBITS_BFLOAT16 && (PyObject *)Py_TYPE(first) == arrays.ndarray &&
+      output->tensor.rank > 0) {
+    return Py_NewRef(output->view.obj);
   }
   return PyObject_CallFunction(tensors.result_like, "OiO", output->view.obj,
                                (int)output->tensor.dtype, first);

@@ -96,7 +96,11 @@ const operand *place_result(call *self, int rank, const Py_ssize_t *shape,
       return &self->out;
     }
   }
-  return open_new_beside(&self->fresh, &self->inputs[0], rank, shape) ? &self->fresh : NULL;
+  const bool as_tensor = !self->inputs[0].on_gpu && is_tensor(self->given_first);
+  const bool opened = as_tensor && !self->given_out
+                          ? open_new_tensor(&self->fresh, rank, shape)
+                          : open_new_beside(&self->fresh, &self->inputs[0], rank, shape);
+  return opened ? &self->fresh : NULL;
 }
 
 static PyObject *deliver(const call *self) {
@@ -105,12 +109,9 @@ static PyObject *deliver(const call *self) {
     const bool failed = fresh && !assign(&self->out, &self->fresh);
     return failed ? NULL : Py_NewRef(self->given_out);
   }
-  if (self->fresh.on_gpu ||
+  if (self->fresh.on_gpu || is_tensor(fresh) ||
       ((PyObject *)Py_TYPE(self->given_first) == arrays.ndarray && self->fresh.view.ndim > 0)) {
     return Py_NewRef(fresh);
-  }
-  if (is_plain_tensor(self->given_first)) {
-    return tensor_from_array(fresh);
   }
   return PyObject_CallFunctionObjArgs(arrays.result_like, fresh, self->given_first, NULL);
 }

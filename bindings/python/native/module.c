@@ -26,6 +26,13 @@ bool has_arguments(Py_ssize_t given, Py_ssize_t expected) {
   return given == expected;
 }
 
+bool add_type(PyObject *module, PyType_Spec *spec) {
+  PyObject *type = PyType_FromSpec(spec);
+  const bool added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
+  Py_XDECREF(type);
+  return added;
+}
+
 static bool import_from(const char *module_name, const char *name, PyObject **found) {
   PyObject *module = PyImport_ImportModule(module_name);
   *found = module ? PyObject_GetAttrString(module, name) : NULL;
@@ -91,7 +98,8 @@ static PyMethodDef functions[] = {
     {"attention", FAST(py_attention), NULL},
     {"sample", FAST(py_sample), NULL},
     {"hash", FAST(py_hash), NULL},
-    {"has_only", FAST(py_has_only), NULL},
+    {"converted", FAST(py_converted), NULL},
+    {"set_routes", FAST(py_set_routes), NULL},
     {"replace_loop", py_replace_loop, METH_VARARGS, NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},
@@ -112,7 +120,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits._nat
 PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = import_helpers() && index_op_names() ? PyModule_Create(&definition) : NULL;
   if (module &&
-      (!make_memory_type() || !add_suspension_type(module) ||
+      (!make_memory_type() || !add_suspension_type(module) || !add_router_type(module) ||
        PyModule_AddStringConstant(module, "VERSION", samebits_version()) ||
        PyModule_AddStringConstant(module, "ORDER", samebits_order()) ||
        PyModule_AddStringConstant(module, "DEFAULT_ISA", samebits_context_isa(NULL)) ||

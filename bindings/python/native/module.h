@@ -41,6 +41,14 @@ bool raise_status(samebits_status status, const char *message);
 /* For a status from the CPU's library. */
 bool succeeded(samebits_status status);
 bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
+bool add_type(PyObject *module, PyType_Spec *spec);
+
+/* Takes over the reference to `answer`, which is NULL after an error. */
+static inline bool is_false(PyObject *answer) {
+  const bool denied = answer == Py_False;
+  Py_XDECREF(answer);
+  return denied;
+}
 
 /* Runs a library call with the GIL released. */
 #define WITHOUT_GIL(statement)                                                                     \
@@ -55,7 +63,7 @@ samebits_context *context_of(PyObject *capsule);
 
 typedef PyObject *fast_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
-fast_function py_apply, py_has_only;
+fast_function py_apply, py_converted, py_set_routes;
 fast_function py_linear, py_matmul, py_conv, py_sample, py_hash;
 fast_function py_unary, py_parametric, py_binary, py_rowwise, py_batch_norm, py_pool, py_attention;
 PyObject *py_pack(PyObject *module, PyObject *args);
@@ -65,6 +73,7 @@ PyObject *py_self_test(PyObject *module, PyObject *args);
 PyObject *py_isa_name(PyObject *module, PyObject *index);
 PyObject *py_replace_loop(PyObject *module, PyObject *args);
 bool add_suspension_type(PyObject *module);
+bool add_router_type(PyObject *module);
 
 bool make_memory_type(void);
 PyObject *py_onnx_load(PyObject *module, PyObject *args);

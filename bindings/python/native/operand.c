@@ -40,8 +40,9 @@ static bool hold(operand *self, PyObject *array) {
 /* Anything else, whether it needs converting or refusing, is for Python to look at. */
 static bool hold_if_plain(operand *self, PyObject *given) {
   if ((PyObject *)Py_TYPE(given) != arrays.ndarray) {
-    self->addressable = view_tensor(self, given) && is_addressable(self);
-    return self->addressable;
+    const bool viewed = view_tensor(self, given);
+    self->addressable = viewed && is_addressable(self);
+    return viewed;
   }
   if (!hold(self, Py_NewRef(given))) {
     PyErr_Clear(); /* some dtypes, such as datetime64, have no buffer format */
@@ -99,6 +100,14 @@ bool open_new(operand *self, int rank, const Py_ssize_t *shape) {
   return opened;
 }
 
+bool open_new_tensor(operand *self, int rank, const Py_ssize_t *shape) {
+  close_operand(self);
+  PyObject *tensor = new_tensor(SAMEBITS_FLOAT32, rank, shape, NULL);
+  const bool held = tensor && hold_if_plain(self, tensor);
+  Py_XDECREF(tensor);
+  return held || open_new(self, rank, shape);
+}
+
 bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssize_t *shape) {
   return other->on_gpu ? hold(self, PyObject_CallFunction(gpu.empty_beside, "ON", other->view.obj,
                                                           shape_tuple(rank, shape)))
@@ -146,7 +155,27 @@ static PyObject *array_of(const operand *self) {
   return array;
 }
 
+bool is_only_misaligned(const operand *self, char order) {
+  return self->view.obj && !self->addressable && !self->on_gpu && has_native_format(self) &&
+         PyBuffer_IsContiguous(&self->view, order);
+}
+
+/* A mapped checkpoint's parameters may need this on every call, so it does without Python. */
+static bool copy_bytes(operand *self) {
+  operand copy = {.dtype = self->dtype};
+  const bool opened = open_new(&copy, self->view.ndim, self->view.shape);
+  if (opened) {
+    memcpy(copy.view.buf, self->view.buf, (size_t)self->view.len);
+  }
+  const bool held = opened && open_array(self, copy.view.obj);
+  close_operand(&copy);
+  return held;
+}
+
 bool copy_distinct(operand *self, int dense_axes) {
+  if (is_only_misaligned(self, 'C')) {
+    return copy_bytes(self);
+  }
   return hold(self, PyObject_CallFunction(layouts_of(self)->distinct_copy, "Ni", array_of(self),
                                           self->view.ndim - dense_axes));
 }

@@ -32,6 +32,8 @@ bool open_input(operand *self, PyObject *given);
 bool open_array(operand *self, PyObject *array);
 bool open_output(operand *self, PyObject *given);
 bool open_new(operand *self, int rank, const Py_ssize_t *shape);
+/* The same as a tensor on the CPU, unless only NumPy can hold that shape. */
+bool open_new_tensor(operand *self, int rank, const Py_ssize_t *shape);
 /* The same, on the device of `other`. */
 bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssize_t *shape);
 /* If `self` is a number and `other` is on a GPU, replaces it with a tensor there. */
@@ -58,6 +60,9 @@ bool assign_transposed(const operand *self, const int *order, const operand *val
 bool zero_unless(const operand *self, const operand *kept);
 
 bool is_dense(const operand *self);
+/* Whether it is contiguous in this order of PyBuffer_IsContiguous(), but starts between elements.
+ */
+bool is_only_misaligned(const operand *self, char order);
 /* Like dense, but with gaps allowed between rows and between larger blocks. */
 bool has_dense_rows(const operand *self);
 /* The same, with the leading axes in any order. */

@@ -1,5 +1,6 @@
 /* linear() and matmul(): NumPy's shapes and strides as matmul descriptors. */
 #include "call.h"
+#include "misaligned.h"
 #include "options.h"
 #include "weights.h"
 
@@ -27,6 +28,7 @@ typedef struct {
   int loop_count, batch_rank, rank;
   batch_axis loops[PyBUF_MAX_NDIM];
   Py_ssize_t shape[PyBUF_MAX_NDIM];
+  const void *misaligned; /* the weights, if they are to be copied a block at a time */
 } product;
 
 static factor as_factor(operand *array, bool terms_last) {
@@ -123,7 +125,8 @@ static void describe_batch(product *self, factor x, factor w) {
 static samebits_status run_loops(const device *where, const product *self, int depth,
                                  const samebits_matmul_desc *desc, const operand *out) {
   if (depth == self->loop_count) {
-    return RUN(where, matmul, desc);
+    return self->misaligned ? multiply_misaligned(where->context, desc, self->misaligned)
+                            : RUN(where, matmul, desc);
   }
   const batch_axis *loop = &self->loops[depth];
   samebits_status status = SAMEBITS_OK;
@@ -142,6 +145,9 @@ static samebits_status run_loops(const device *where, const product *self, int d
 static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
   operand *bias = &self->inputs[2], *residual = &self->inputs[3];
   product plan;
+  const bool in_blocks = w.array->view.ndim == 2 && is_only_misaligned(w.array, 'A');
+  plan.misaligned = in_blocks ? w.array->view.buf : NULL;
+  w.array->addressable |= in_blocks;
   if (!find_shape(&plan, x, w) || !describe_matrices(&plan.desc, x, w) ||
       !read_activation(args[ACTIVATION], &plan.desc.activation) ||
       !read_flag("zero_extended", args[ZERO_EXTENDED], &plan.desc.zero_extended) ||
@@ -151,7 +157,8 @@ static bool multiply(call *self, factor x, factor w, PyObject *const *args) {
   describe_batch(&plan, x, w);
   bool (*suits)(const operand *) = args[RESIDUAL] == Py_None ? has_dense_rows : is_dense;
   /* A later call of several could run out of memory, and leave the caller's `out` half written. */
-  const operand *out = place_result(self, plan.rank, plan.shape, plan.loop_count ? NULL : suits);
+  const bool several = plan.loop_count || in_blocks;
+  const operand *out = place_result(self, plan.rank, plan.shape, several ? NULL : suits);
   if (!out || out->view.len == 0) {
     return out != NULL;
   }

@@ -116,7 +116,7 @@ static samebits_tensor tensor_of(const operand *self) {
   return tensor;
 }
 
-/* On the CPU, samebits_apply() reads rows along other axes than the last with no copy. */
+/* On the CPU, samebits_apply() reads rows that are not contiguous with no copy. */
 static bool run_as_it_lies(const call *self, const samebits_rowwise_desc *desc,
                            const row_axes *axes, bool keepdims, const operand *out) {
   const samebits_tensor x = tensor_of(&self->inputs[0]), result = tensor_of(out);
@@ -139,7 +139,9 @@ static bool along_rows(call *self, samebits_rowwise_desc *desc, const row_axes *
       shape[rank++] = reduced ? 1 : x->view.shape[axis];
     }
   }
-  if (axes->reordered && x->addressable && !x->on_gpu && axes->rank <= SAMEBITS_MAX_RANK) {
+  const bool is_scattered =
+      axes->reordered || (reduces && !measure_row(x, axes->outer_rank, &desc->columns));
+  if (is_scattered && x->addressable && !x->on_gpu && axes->rank <= SAMEBITS_MAX_RANK) {
     const operand *out = place_result(self, rank, shape, is_dense);
     return out && run_as_it_lies(self, desc, axes, keepdims, out);
   }

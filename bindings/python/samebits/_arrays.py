@@ -18,7 +18,8 @@ from samebits import _gpu
 FLOAT32 = np.dtype(np.float32)
 FLOAT16 = np.dtype(np.float16)
 # By their numbers in samebits.h. NumPy has no bfloat16, so a float16 array holds those bits too.
-WEIGHT_DTYPES = "float32", "bfloat16", "float16"
+DTYPES = "float32", "bfloat16", "float16", "int64", "float64", "int32", "int8", "uint8"
+WEIGHT_DTYPES = DTYPES[:3]
 FloatArray = NDArray[np.float32]
 transpose = np.ndarray.transpose
 
@@ -62,7 +63,7 @@ def as_array(value: Any, name: str) -> FloatArray:
 
 def unmasked(value: object, name: str) -> NDArray[Any]:
     """As `numpy.asarray`, which would drop a mask, even one behind `__array__`."""
-    array = np.asanyarray(value)
+    array = np.asanyarray(_alias(value) if _is_tensor(value) else value)
     if type(array) is np.ndarray:  # asking about a mask imports numpy.ma
         return array
     if isinstance(array, np.ma.MaskedArray):
@@ -111,7 +112,7 @@ def as_mask(value: Any, name: str) -> Any:
             f"{name} has dtype {value.dtype}, but it must be bool, with True to attend; "
             f"pass ones and zeros as {name} != 0, and numbers to be added to the scores as bias="
         )
-    return _gpu.plain(value, name) if is_on_gpu(value) else np.asarray(value)
+    return _gpu.plain(value, name) if is_on_gpu(value) else unmasked(value, name)
 
 
 def as_output(out: Any) -> Any:
@@ -170,8 +171,16 @@ def zero_unless(array: FloatArray, kept: NDArray[np.bool_]) -> None:
 def result_like(result: FloatArray, first_operand: object) -> object:
     """A tensor for a tensor. Otherwise an array or, as NumPy has it, a scalar if it has no axes."""
     if _is_tensor(first_operand):
-        return sys.modules["torch"].from_numpy(result)
+        return tensor_of(result)
     return result if result.ndim else result[()]
+
+
+def tensor_of(result: NDArray[Any]) -> Any:
+    """A copy, whose storage can grow. An older PyTorch would need that for every result."""
+    torch = sys.modules["torch"]
+    tensor = torch.from_numpy(result)
+    is_recent = hasattr(tensor, "__dlpack_c_exchange_api__")
+    return tensor.clone(memory_format=torch.contiguous_format) if is_recent else tensor
 
 
 def torch_exchange() -> tuple[object, ...] | None:
@@ -183,7 +192,8 @@ def torch_exchange() -> tuple[object, ...] | None:
         torch.Tensor.__dlpack_c_exchange_api__,
         torch.Tensor,
         torch.nn.Parameter,
-        torch.from_numpy,
+        torch._C._dynamo.guards._empty_strided_cpu,
+        tuple(getattr(torch, name) for name in DTYPES),
         torch.is_grad_enabled,
         torch.autograd.graph.increment_version,
         torch.Tensor.is_neg,
@@ -191,12 +201,22 @@ def torch_exchange() -> tuple[object, ...] | None:
     )
 
 
+def _alias(tensor: Any) -> Any:
+    """Its memory in another storage, since one that NumPy has seen can never grow."""
+    torch = sys.modules["torch"]
+    is_plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    if not is_plain or not tensor.is_cpu or tensor.layout is not torch.strided:
+        return tensor
+    values = tensor.detach().resolve_conj().resolve_neg()
+    return torch.from_dlpack(torch.to_dlpack(values)) if values.data_ptr() else values.clone()
+
+
 def tensor_as_array(tensor: Any) -> Any:
     """A view of a CPU tensor that has been accepted."""
     torch = sys.modules["torch"]
     if tensor.dtype is torch.bfloat16:
         tensor = tensor.detach().resolve_neg().view(torch.float16)
-    return tensor.numpy(force=True)
+    return _alias(tensor).numpy(force=True)
 
 
 def is_on_gpu(value: object) -> bool:
@@ -267,11 +287,6 @@ def _not_on_cpu(tensor: Any, name: str) -> TypeError:
 
 
 def _tensor_view(tensor: Any, name: str) -> Any:
-    try:  # most tensors, at a fraction of the cost of asking each question in turn
-        if tensor.is_cpu and (view := tensor.numpy()).dtype is FLOAT32:
-            return view
-    except (RuntimeError, TypeError):
-        pass
     if tensor.dtype is not sys.modules["torch"].float32:
         remedy = _remedy(name, str(tensor.dtype).removeprefix("torch."), f"{name}.float()")
         raise TypeError(

@@ -30,19 +30,26 @@ class _Limit(threading.local):
     threads = _native.MAX_THREADS
 
 
+class _Choice(threading.local):
+    """Each thread makes its own at first use."""
+
+    def __init__(self) -> None:
+        self.renew()
+
+    def renew(self) -> None:
+        shared, most = _shared, _limit.threads
+        self.context = shared if shared.threads <= most else _smaller(most, shared.isa)
+
+
 _shared = Context(_native.DEFAULT_THREADS, _native.DEFAULT_ISA)
 _limit = _Limit()
 # Kept, so that a limit for each request does not start new workers each time.
 _smaller = functools.lru_cache(maxsize=4)(Context)
-
-
-def _for_this_thread(_module: object = None) -> Context:
-    shared, most = _shared, _limit.threads
-    return shared if shared.threads <= most else _smaller(most, shared.isa)
+_choice = _Choice()
 
 
 class _Module(ModuleType):
-    context = property(_for_this_thread)
+    context = property(operator.attrgetter("_choice.context"))  # every call asks, so it is all C
 
 
 context: Context  # what the calling thread computes on
@@ -72,7 +79,7 @@ def as_count(value: SupportsIndex, name: str, most: int = sys.maxsize) -> int:
 
 
 def _change(threads: int | None = None, isa: str | None = None) -> None:
-    global _shared
+    global _shared, _choice
     with _changing:
         wanted = (
             _shared.threads if threads is None else threads,
@@ -80,16 +87,18 @@ def _change(threads: int | None = None, isa: str | None = None) -> None:
         )
         if wanted != (_shared.threads, _shared.isa):
             _shared = Context(*wanted)
+            _choice = _Choice()
 
 
 def limit_threads(threads: int | None) -> None:
     """For the calling thread's calls alone. None lifts the limit."""
     _limit.threads = threads or _native.MAX_THREADS
+    _choice.renew()
 
 
 def get_num_threads() -> int:
     """The most threads that a call from this thread uses, the caller included."""
-    return _for_this_thread().threads
+    return _choice.context.threads
 
 
 def set_num_threads(threads: int | None) -> None:

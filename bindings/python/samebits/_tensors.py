@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samebits import _arrays
+from samebits._arrays import DTYPES
 
-# By their numbers in samebits.h. NumPy has no bfloat16, so a float16 array holds those bits too.
-DTYPES = "float32", "bfloat16", "float16", "int64", "float64", "int32", "int8", "uint8"
 NUMPY_TYPES = tuple(np.dtype(name.removeprefix("b")) for name in DTYPES)
 _MAX_RANK = 8
 
@@ -84,8 +83,7 @@ def result_like(result: NDArray[Any], dtype: int, first_operand: object) -> obje
         return _arrays.result_like(result, first_operand)
     if not _arrays._is_tensor(first_operand):
         raise TypeError("the result is bfloat16, which NumPy does not have; pass tensors")
-    torch = sys.modules["torch"]
-    return torch.from_numpy(result).view(torch.bfloat16)
+    return _arrays.tensor_of(result).view(sys.modules["torch"].bfloat16)
 
 
 def listed(out: object, wanted: tuple[bool, ...]) -> tuple[object, ...]:

@@ -179,3 +179,29 @@ def test_contiguous_rows_are_overwritten_with_no_copy(random, function):
     expected = function(x.copy(), out=None)
     assert peak_bytes(function, x, out=x) < x[0, 0].nbytes
     assert_same_bits(x, expected)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("leading", [(), (1,), (2, 2), (3, 7)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_misaligned_weights_are_copied_a_block_at_a_time(random, dtype, leading, threads):
+    samebits.set_num_threads(threads)
+    x, w = random(*leading, 1027), random(6001, 1027).astype(dtype)
+    bias, residual = random(6001), random(*leading, 6001)
+    expected = samebits.linear(x, w, bias, residual=residual)
+    for order in "CF":
+        shifted = np.frombuffer(b"." + w.tobytes(order), dtype, offset=1).reshape(
+            w.shape, order=order
+        )
+        assert_same_bits(samebits.linear(x, shifted, bias, residual=residual), expected)
+        assert peak_bytes(samebits.linear, x, shifted) < w.nbytes / 4
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("channels", [1, 37, 4099])
+def test_batch_norm_of_single_pixels_has_the_bits_of_an_image(random, isa, channels, threads):
+    samebits.set_num_threads(threads)
+    x, vectors = random(301, channels), np.abs(random(4, channels))
+    assert_same_bits(
+        samebits.batch_norm(x, *vectors), samebits.batch_norm(x.T[None], *vectors)[0].T
+    )

@@ -111,7 +111,8 @@ def _as_type(value: Any, type_name: str) -> Any:
 def _bound(operation: str, overload: Any, sample: dict) -> Call | None:
     if "not_for" in sample and sample["not_for"] in overload._overloadname:
         return None
-    call = Call(operation, [], wrong=sample.get("wrong", {}))
+    is_right = "right_for" in sample and sample["right_for"] in overload._overloadname
+    call = Call(operation, [], wrong={} if is_right else sample.get("wrong", {}))
     defaulted: list[tuple[str, Any]] = []
     for argument in overload._schema.arguments:
         name = "self" if argument.name == "input" else argument.name

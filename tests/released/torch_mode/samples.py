@@ -5,7 +5,8 @@ the schema's default, or else the one in DEFAULTS. pins.txt knows a sample by it
 "not_for" keeps a sample from the overloads whose names hold that word.
 
 A sample's "wrong" names the kinds of values for which the release's result is known to be wrong or
-irreproducible. Those are not pinned, so that they can be corrected.
+irreproducible. Those are not pinned, so that they can be corrected, except in the overloads whose
+names hold the word in "right_for".
 """
 
 from itertools import product
@@ -235,7 +236,10 @@ add("col2im", self=floats(2, 18, 99), output_size=[13, 11], **PATCHES)
 
 # ---- Movement and comparisons
 
-add("topk kthvalue median nanmedian", wrong=wrong("ties have no rule", but="ordinary large"))
+TIES = wrong("ties have no rule", but="ordinary large")
+add("topk kthvalue median nanmedian mode", wrong=TIES)
+add("sort", wrong=TIES, right_for="stable")
+add("_unique2 unique_dim", wrong=wrong("an unstable sort orders zeros and NaNs", only="special"))
 add("scatter scatter_add gather", index=PLACES, reduce="add")
 add("index_copy", index=torch.arange(37).flip(0))
 add("index_put _index_put_impl", indices=[None, torch.arange(37).flip(0)])

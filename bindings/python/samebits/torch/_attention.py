@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import samebits
 from samebits.torch import _pieces
-from samebits.torch._precision import for_inference
-from samebits.torch._reports import Unsupported
+from samebits.torch._precision import Kernel, for_inference
+from samebits.torch._reports import Refused, Unsupported
 
 
 def _attention(
@@ -33,7 +32,7 @@ def _attention(
         return _broadcast_attention(query, key, value, mask, is_causal, scale, enable_gqa)
     _, heads, queries, size = q_shape
     if not enable_gqa and k_shape[1] not in (1, heads):
-        raise ValueError("its heads differ, without enable_gqa")
+        raise Refused("its heads differ, without enable_gqa")
     bias = out = None
     if mask is not None and mask.dtype is not torch.bool:
         mask, bias = None, mask
@@ -48,15 +47,18 @@ def _attention(
     )
 
 
-_widened_whole = for_inference(_attention, alike=3)
-
-
-def attention(
-    query: Tensor, key: Tensor, value: Tensor, attn_mask: Any = None, *args: Any, **kwargs: Any
+def _by_heads(
+    whole: Kernel,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Any = None,
+    *args: Any,
+    **kwargs: Any,
 ) -> Any:
     """Large 16-bit operands are widened a few heads at a time."""
-    if query.dtype is torch.float32 or not _splits(query, key, value, attn_mask):
-        return _widened_whole(query, key, value, attn_mask, *args, **kwargs)
+    if not _splits(query, key, value, attn_mask):
+        return whole(query, key, value, attn_mask, *args, **kwargs)
     batch, shared = key.shape[:2]
     group, result = query.shape[1] // shared, torch.empty_like(query)
     size = max(query.numel(), key.numel()) // (batch * shared)
@@ -64,8 +66,11 @@ def attention(
         start, stop, _ = heads.indices(shared)
         piece = items, slice(start * group, stop * group), every, every
         operands = key[items, heads], value[items, heads], _pieces.part_of(attn_mask, piece)
-        result[piece] = _widened_whole(query[piece], *operands, *args, **kwargs)
+        result[piece] = whole(query[piece], *operands, *args, **kwargs)
     return result
+
+
+attention = for_inference(_attention, alike=3, in_parts=_by_heads)
 
 
 def _splits(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
@@ -75,7 +80,7 @@ def _splits(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
     return (
         (k.shape, len(k), q.shape[1] % k.shape[1]) == (v.shape, len(q), 0)
         and q.stride(3) == 1
-        and (mask is None or np.broadcast_shapes(mask.shape, scores) == scores)
+        and (mask is None or _pieces.broadcast(mask.shape, scores) == scores)
     )
 
 
@@ -91,7 +96,7 @@ def _broadcast_attention(
     """Any other leading axes, as one batch of single heads."""
     if grouped:
         k, v = (each.repeat_interleave(q.shape[-3] // each.shape[-3], -3) for each in (k, v))
-    leading = np.broadcast_shapes(q.shape[:-2], k.shape[:-2], v.shape[:-2])
+    leading = _pieces.broadcast(q.shape[:-2], k.shape[:-2], v.shape[:-2])
 
     def batched(x: Tensor, *matrix: int) -> Tensor:
         return x.expand(*leading, *matrix).reshape(math.prod(leading), 1, *matrix)

@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 import samebits
+from samebits.torch._formats import in_memory_order
 from samebits.torch._on_gpu import float32_operands
 from samebits.torch._precision import Kernel
 from samebits.torch._stacks import DISPATCH
@@ -18,11 +19,8 @@ def _of_two(function: Kernel) -> Kernel:
             like = x if x.numel() >= y.numel() else y
             if like.is_contiguous() or like.shape != np.broadcast_shapes(x.shape, y.shape):
                 return function(x, y)
-            # The result keeps the order of the axes in memory, as PyTorch's does.
-            strides = like.stride()
-            order = sorted(range(like.ndim), key=lambda axis: -strides[axis])
-            result = function(*(each.expand_as(like).permute(order) for each in (x, y)))
-            return result.permute(sorted(range(like.ndim), key=order.__getitem__))
+            operands = x.expand_as(like), y.expand_as(like)
+            return in_memory_order(lambda _, x, y: function(x, y), like, *operands)
 
     return recipe
 

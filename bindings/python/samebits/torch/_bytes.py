@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import samebits
+from samebits._arrays import tensor_as_array, tensor_of
 from samebits.torch._formats import empty_in_format_of
 from samebits.torch._pieces import MOST
 from samebits.torch._precision import Kernel
@@ -78,7 +79,7 @@ def _resampled(image: Tensor, axis: int, taps: Taps) -> Tensor:
     places, weights = taps
     bits = next((n for n in range(22) if weights.max() * 2 ** (n + 1) + 0.5 >= 2**15), 22)
     whole = (weights * 2**bits + np.copysign(0.5, weights)).astype(np.int32)
-    pixels = np.ascontiguousarray(image.movedim(axis, 0).numpy())
+    pixels = np.ascontiguousarray(tensor_as_array(image.movedim(axis, 0)))
     result = np.empty((len(places), *pixels.shape[1:]), np.uint8)
     lines = max(MOST // max(pixels[0].size, 1), 1)
     for part in (slice(start, start + lines) for start in range(0, len(places), lines)):
@@ -86,7 +87,7 @@ def _resampled(image: Tensor, axis: int, taps: Taps) -> Tensor:
         for tap, weight in zip(places[part].T, whole[part].T, strict=True):
             sums += pixels[tap] * weight[:, None, None, None]
         result[part] = (sums >> bits).clip(0, 255)
-    return torch.from_numpy(result).movedim(0, axis)
+    return torch.movedim(tensor_of(result), 0, axis)
 
 
 def _resize(weigh: Filter, radius: int, antialias: bool) -> Kernel:

@@ -13,7 +13,8 @@ from torch import Tensor
 
 from samebits.torch import _mode
 from samebits.torch._blocks import reproducible
-from samebits.torch._watching import Modules, hash_of, tensors_in, unseen
+from samebits.torch._on_gpu import tensors
+from samebits.torch._watching import Modules, hash_of, unseen
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,9 +51,9 @@ class _Run(Modules):
         name = self.running[-1]
         self._calls[name] += 1
         self._time += 1
-        found = [(self._time, *each) for each in enumerate(tensors_in(output))]
+        found = [(self._time, *each) for each in enumerate(tensors(output))]
         if len(self.running) == 1:
-            found += [(self._start, _INPUT, x) for x in itertools.islice(tensors_in(inputs), 1)]
+            found += [(self._start, _INPUT, x) for x in itertools.islice(tensors(inputs), 1)]
         with unseen():
             for time, which, x in found:
                 if x.layout is torch.strided and not x.is_nested:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-from samebits.torch import _exact, _exact_on_cpu
+from samebits.torch import _conversions, _exact, _exact_on_cpu
 from samebits.torch._kernels import KERNELS
 from samebits.torch._on_gpu import ADAPTERS, Args, Options, gpu_of, tensors
 from samebits.torch._one_order import COMPOSITE, IN_ONE_ORDER
@@ -18,26 +18,26 @@ from samebits.torch._precision import (
 )
 from samebits.torch._presence import Mode
 from samebits.torch._random import ANOTHER_GENERATOR, DRAWS, has_row_seeds
-from samebits.torch._reductions import SPREADS, first_of_equals, ranked
+from samebits.torch._reductions import SPREADS
 from samebits.torch._replacing import (
     ARITHMETIC,
     attempted,
     floats_in,
     is_covered,
+    is_under_autocast,
     name_of,
     plainly,
     replaced,
-    stored,
 )
-from samebits.torch._reports import report
+from samebits.torch._reports import Unsupported, report
 from samebits.torch._resampling import nearest, rounds_positions
+from samebits.torch._ties import WITH_TIES
 
 Route = Callable[["Dispatcher", OpOverload, Args, Options], Any]
 
 _COUNTING = torch._C.DispatchKey.ADInplaceOrView
 _PLAIN_DISPATCH = Tensor.__torch_dispatch__
 _IEEE_TYPES = torch.float32, torch.float64
-_RANKED = "kthvalue", "median", "nanmedian"
 _UNCHANGED = _exact.MOVEMENT | _exact.COMPARISONS | _exact.CHOICES | _exact_on_cpu.COPIES
 
 
@@ -66,6 +66,8 @@ def _route(op: OpOverload) -> Route:
     route = _route_by_kind(op)
     if name_of(op) in ADAPTERS and not _is_composite(op):
         route = functools.partial(_adapted_on_gpu, ADAPTERS[name_of(op)], route)
+    if name_of(op) in _conversions.SOURCES and not _is_composite(op):
+        route = functools.partial(_converting, _conversions.SOURCES[name_of(op)], route)
     writes_or_views = any(each.alias_info for each in op._schema.arguments)
     if writes_or_views and not op.has_kernel_for_dispatch_key(_COUNTING):
         return functools.partial(_with_writes_counted, route)
@@ -76,6 +78,17 @@ def _with_writes_counted(route: Route, *call: Any) -> Any:
     """For an operation whose steps update tensors' versions, which PyTorch stops in a mode."""
     with torch._C._SetExcludeDispatchKeyGuard(_COUNTING, False):
         return route(*call)
+
+
+def _converting(
+    place: int, route: Route, mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options
+) -> Any:
+    try:
+        with torch._C.DisableTorchFunction():
+            args = _conversions.with_safe_source(op, place, args, kwargs)
+    except Unsupported as reason:
+        report(op, str(reason), mode.strict)
+    return route(mode, op, args, kwargs)
 
 
 def _adapted_on_gpu(
@@ -89,10 +102,8 @@ def _adapted_on_gpu(
 def _route_by_kind(op: OpOverload) -> Route:
     name = name_of(op)
     is_composite = _is_composite(op)
-    if name == "topk":
-        return _top_k
-    if name in _RANKED and not is_composite:
-        return _first_of_equals
+    if name in WITH_TIES and not is_composite:
+        return _with_ties if len(op._schema.returns) > 1 else _with_positive_zeros
     if name == "neg":
         return _negation
     if op in IN_ONE_ORDER:
@@ -155,7 +166,8 @@ def _quantised(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) ->
 
 def _linear(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     """PyTorch's steps round a 16-bit product before its bias, but only in some layouts."""
-    if args[0].dtype in SHORT_TYPES and args[0].layout is torch.strided and args[1].ndim == 2:
+    is_short = args[0].dtype in SHORT_TYPES and args[0].layout is torch.strided
+    if is_short and args[1].ndim == 2 and not is_under_autocast():
         return replaced(mode, op, args, kwargs)
     return _decomposed(mode, op, args, kwargs)
 
@@ -209,29 +221,9 @@ def _negation(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> 
     return replaced(mode, op, args, kwargs) if args[0].is_complex() else op(*args, **kwargs)
 
 
-def _top_k(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    """Which of equal values PyTorch picks depends on k and on the length."""
-    x, k = args[:2]
-    dim = args[2] if args[2:] else -1
-    ranks = x.is_cpu and not x.is_quantized and not x.is_complex() and x.dtype is not torch.bool
-    if not ranks or not -x.ndim <= dim < x.ndim or not 0 <= k <= x.shape[dim]:
-        return op(*args, **kwargs)  # which has nothing to choose, or says what is wrong
+def _with_ties(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     with torch._C.DisableTorchFunction():
-        indices = ranked(*args)
-    results = x.gather(dim, indices), indices
-    outs = kwargs.get("values"), kwargs.get("indices")
-    return tuple(map(stored, results, outs))
-
-
-def _first_of_equals(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    """Which of equal values PyTorch picks depends on the length, and on the C++ library."""
-    if len(op._schema.returns) == 1:
-        return _with_positive_zeros(mode, op, args, kwargs)
-    result = op(*args, **kwargs)
-    dim = args[2 if op._opname == "kthvalue" else 1 :]
-    with torch._C.DisableTorchFunction():
-        first_of_equals(args[0], dim[0] if dim else -1, *result)
-    return result
+        return WITH_TIES[op._opname](op, args, kwargs)
 
 
 def _nearest(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:

@@ -5,12 +5,15 @@ order they would move terms out of the tail. The vector is told by its own value
 layout changes, and on either side, since `einsum` swaps its operands for some shapes.
 """
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
 
 import samebits
-from samebits._arrays import Array, FloatArray
 from samebits.torch import _pieces
+from samebits.torch._precision import widened
+from samebits.torch._reports import Refused
 
 LANES = int(samebits.ORDER.split("-")[1])
 # A softmax of 100,000 equal scores still sums to 1 within this.
@@ -19,37 +22,41 @@ _TOLERANCE = 2.0**-12
 _FIRST_TERMS = 16
 
 
-def redo_without_tail(
-    product: FloatArray, a: FloatArray, b: FloatArray, bias: Array | None = None
-) -> None:
-    """Given a @ b + bias, redoes the outputs that have such a vector, extended with zeros."""
-    if not product.size:
-        return
-    rows, columns = np.atleast_2d(a), b.swapaxes(-1, -2) if b.ndim > 1 else b[None]
-    chosen_rows, chosen_columns = _probabilities(rows), _probabilities(columns)
+def with_probabilities_extended(
+    multiply: Callable[[bool], Tensor], rows: Tensor, columns: Tensor
+) -> Tensor:
+    """`multiply(zero_extended)`, which is extended for the outputs that have such a vector.
+
+    Both operands have their terms along the last axis.
+    """
+    if rows.shape[-1:] != columns.shape[-1:]:
+        raise Refused("its operands have different numbers of terms")
+    if not rows.numel() or not columns.numel():
+        return multiply(False)
+    chosen_rows = _probabilities(rows)
+    if chosen_rows.all():
+        return multiply(True)
+    chosen_columns = _probabilities(columns)
+    product = multiply(False)
     if chosen_rows.any() or chosen_columns.any():
-        again = samebits.matmul(rows, columns.swapaxes(-1, -2), zero_extended=True)
-        again = again if bias is None else samebits.add(again, bias, out=again)
-        shape = np.broadcast_shapes(rows[..., :1].shape, columns[..., None, :, 0].shape)
-        chosen = chosen_rows[..., None] | chosen_columns[..., None, :]
-        np.copyto(product.reshape(shape), again, where=chosen)
+        if rows.ndim > 1 and columns.ndim > 1:
+            chosen_rows, chosen_columns = chosen_rows[..., None], chosen_columns[..., None, :]
+        torch.where(chosen_rows | chosen_columns, multiply(True), product, out=product)
+    return product
 
 
-def _without_repeats(x: FloatArray) -> FloatArray:
-    """Lest an expanded operand be searched at its full size."""
-    return x[tuple(slice(None if stride else 1) for stride in x.strides[:-1])]
-
-
-def _probabilities(x: FloatArray) -> NDArray[np.bool_]:
-    x = _without_repeats(x)
-    # NumPy is slow along short rows, and this order makes it run across them.
-    chosen: NDArray[np.bool_] = np.asfortranarray(x[..., :_FIRST_TERMS]).min(-1) >= 0
-    if (count := np.count_nonzero(chosen)) * x.shape[-1] > _pieces.MOST:  # too many to copy
-        return _are_probabilities(x)
+def _probabilities(x: Tensor) -> Tensor:
+    # Lest an expanded operand be searched at its full size.
+    x = x.detach()[tuple(slice(None if stride else 1) for stride in x.stride()[:-1])]
+    chosen = x[..., :_FIRST_TERMS].amin(-1) >= 0
+    count = int(chosen.count_nonzero())
+    if 4 * count > chosen.numel() or count * x.shape[-1] > _pieces.MOST:  # too many to copy
+        return _pieces.in_pieces(_are_probabilities, [x], [-1])
     if count:
-        chosen[chosen] = _are_probabilities(x[chosen])
+        chosen[chosen.clone()] = _are_probabilities(x[chosen])
     return chosen
 
 
-def _are_probabilities(rows: FloatArray) -> NDArray[np.bool_]:
-    return np.logical_and(rows.min(-1) >= 0, np.abs(samebits.sum(rows) - 1) <= _TOLERANCE)
+def _are_probabilities(rows: Tensor) -> Tensor:
+    wide: Tensor = widened(rows)
+    return (wide.amin(-1) >= 0) & ((samebits.sum(wide) - 1).abs() <= _TOLERANCE)

@@ -11,9 +11,8 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 import torch
-from torch._C._dynamo import eval_frame
 
-from samebits.torch import _stacks, _tracers
+from samebits.torch import _routes, _stacks, _tracers
 from samebits.torch._dispatch import Dispatcher
 from samebits.torch._on_gpu import Args, Options
 from samebits.torch._shortcuts import Shortcuts
@@ -104,7 +103,7 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
         """
         self.unsettled = True
         is_due = self.is_due()
-        if self.is_suspended() and any(code in _HANDLERS for code in _running_code()):
+        if self.is_suspended() and self._is_handling():
             return is_due  # PyTorch has popped a mode, and will push it back
         if is_due:
             self.is_stacked = self.was_ever_stacked = True
@@ -118,6 +117,10 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
             self.is_stacked = False
         return True
 
+    def _is_handling(self) -> bool:
+        dispatching = ThreadMode.__torch_dispatch__.__code__
+        return self._shortcuts.is_running() or dispatching in _running_code()
+
     def is_suspended(self) -> bool:
         is_whole = _stacks.DISPATCH.holds(self) and _stacks.FUNCTION.holds(self._shortcuts)
         return self.is_stacked and not is_whole
@@ -127,12 +130,9 @@ class ThreadMode(Dispatcher):  # type: ignore[no-untyped-call]
         _stacks.FUNCTION.remove(self._shortcuts)
 
 
-_HANDLERS = ThreadMode.__torch_dispatch__.__code__, Shortcuts.__torch_function__.__code__
-# torch.compile leaves a model alone while a dispatch mode is on. But the mode is off in its own
-# handlers, which would be compiled, and their steps fused.
-_SKIP = eval_frame._FrameAction.SKIP
-for _handler in _HANDLERS:
-    eval_frame.set_code_exec_strategy(_handler, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
+_tracers.never_compile(ThreadMode.__torch_dispatch__)
+_tracers.never_compile(Shortcuts.in_general)
+_routes.install()
 
 
 def _running_code() -> Iterator[CodeType]:

@@ -4,7 +4,7 @@ Each function takes `call`, which does the operation as the mode does it on the 
 operation and its arguments. It runs with the mode out of the way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -22,6 +22,8 @@ from samebits.torch._resampling import ON_HOST, rounds_positions
 Args = tuple[Any, ...]
 Options = dict[str, Any]
 
+_SCALARS = {int, float, bool, type(None)}  # most arguments, for which to ask an ABC is slow
+
 # For each overload of div that takes a number, the one that takes a tensor.
 _BY_TENSOR = {
     "Scalar": "Tensor",
@@ -37,6 +39,8 @@ def tensors(*values: Any) -> Iterator[Tensor]:
             yield value
         elif isinstance(value, list | tuple):
             yield from tensors(*value)
+        elif type(value) not in _SCALARS and isinstance(value, Mapping):
+            yield from tensors(*value.values())
 
 
 def gpu_of(*values: Any) -> torch.device | None:

@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
+from samebits.torch._on_gpu import tensors
 from samebits.torch._presence import is_on
+from samebits.torch._tracers import has_tangent
 
 COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 aten = torch.ops.aten
@@ -64,6 +66,28 @@ _library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call
 for _op in IN_ONE_ORDER:
     for _key in "AutogradCPU", "AutogradCUDA":
         _library.impl(_op, functools.partial(_instead_of_autograd, _op), _key)  # type: ignore[no-untyped-call]
+
+
+def _whole_unless_float32(snapshot: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
+    """Autograd would split it into steps that round to 16 bits, or that a GPU does in its own way.
+
+    Only a dispatch mode brings a call here, so this costs nothing outside the mode.
+    """
+    with torch._C.DisableTorchFunction():
+        first, operands = args[0], list(tensors(args, *kwargs.values()))
+        is_followed = any(map(has_tangent, operands)) or (
+            torch.is_grad_enabled() and any(each.requires_grad for each in operands)
+        )
+        if not (first.is_cpu and first.dtype is torch.float32) and not is_followed and is_on():
+            keys = functools.reduce(torch._C.DispatchKeySet.remove, _AUTOGRAD, keys)
+        return snapshot.call_boxed(keys, *args, **kwargs)
+
+
+_SNAPSHOT = "PythonTLSSnapshot"
+_AUTOGRAD = torch._C.DispatchKey.AutogradFunctionality, torch._C.DispatchKey.AutogradOther
+for _op in aten.linear.default, aten.rms_norm.default, aten.scaled_dot_product_attention.default:
+    _hook = functools.partial(_whole_unless_float32, torch.library.get_kernel(_op, _SNAPSHOT))
+    _library.impl(_op, _hook, _SNAPSHOT, with_keyset=True)  # type: ignore[no-untyped-call]
 
 _real_capability = torch._C._get_cpu_capability
 

@@ -4,15 +4,16 @@ A write through `.data` or NumPy leaves no mark on a tensor. So a copy is used o
 is still the same, or if the user has promised not to write.
 """
 
+import ctypes
 import weakref
 from dataclasses import dataclass
 from typing import TypeVar
 
-from torch import Tensor, strided
+from torch import Tensor, float32, strided
 from torch.nn import Module, Parameter
 
 import samebits
-from samebits._arrays import Array, FloatArray
+from samebits._arrays import Array, tensor_as_array
 
 Model = TypeVar("Model", bound=Module)
 
@@ -39,21 +40,31 @@ def _new_entry(weight: Tensor) -> _Entry:
     return entry
 
 
-def packed(weight: Tensor, values: FloatArray, groups: int = 1) -> Array:
-    """`values`, a view of all of `weight`: packed if it is a small or frozen parameter."""
-    if not isinstance(weight, Parameter) or not values.size:
-        return values
-    entry = _entries.get(weight.data_ptr())
-    if entry and entry.frozen:
-        contents: object = None if weight.is_inference() else weight._version
-    elif values.size <= _MOST_COMPARED:
-        contents, entry = values.tobytes(), entry or _new_entry(weight)
-    else:
-        return values
-    state, copy = (contents, values.shape, values.strides, groups), entry.copy
+def packed(weight: Tensor, groups: int = 1, transposed: bool = False) -> Array:
+    """`weight` or its transpose: packed if it is a small or frozen float32 parameter on the CPU."""
+    contents = _contents(weight) if isinstance(weight, Parameter) else None
+    if contents is None:
+        return weight.T if transposed else weight
+    entry = _entries.get(weight.data_ptr()) or _new_entry(weight)
+    state, copy = (contents, weight.shape, weight.stride(), groups, transposed), entry.copy
     if copy is None or copy[0] != state:
-        copy = entry.copy = state, samebits.pack(values, groups)
+        copy = entry.copy = state, samebits.pack(weight.T if transposed else weight, groups)
     return copy[1]
+
+
+def _contents(weight: Tensor) -> object:
+    """What changes whenever its values do, or None if it is not to be packed."""
+    address, count = weight.data_ptr(), weight.numel()
+    is_frozen = address in _entries and _entries[address].frozen
+    if not (is_frozen or 0 < count <= _MOST_COMPARED):
+        return None
+    if weight.dtype is not float32 or not weight.is_cpu or weight.is_neg() or not address:
+        return None
+    if is_frozen:
+        return 0 if weight.is_inference() else weight._version
+    if weight.is_contiguous():
+        return ctypes.string_at(address, count * float32.itemsize)
+    return tensor_as_array(weight).tobytes()
 
 
 def _packable(model: Module) -> list[Parameter]:

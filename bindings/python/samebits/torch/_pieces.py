@@ -9,20 +9,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from samebits.torch._reports import Refused
+
 MOST = 1 << 20  # elements in a piece on the CPU
 _MOST_ON_GPU = 1 << 26  # where each step has a cost of its own
 
 Piece = tuple[slice, ...]
 
 
+def most(on_cpu: bool) -> int:
+    return MOST if on_cpu else _MOST_ON_GPU
+
+
+def broadcast(*shapes: Sequence[int]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError as mismatch:
+        raise Refused(mismatch) from None
+
+
 def pieces(shape: Sequence[int], axes: Sequence[int], on_cpu: bool) -> Iterator[Piece]:
     """Cuts as few of `axes` as it must, from the first."""
-    most = MOST if on_cpu else _MOST_ON_GPU
     cuts, count = [[slice(None)] for _ in shape], math.prod(shape)
     for axis in axes:
-        if count > most:
+        if count > most(on_cpu):
             count //= shape[axis]
-            step = max(most // count, 1)
+            step = max(most(on_cpu) // count, 1)
             cuts[axis] = [slice(start, start + step) for start in range(0, shape[axis], step)]
             count *= step
     return itertools.product(*cuts)
@@ -39,7 +51,7 @@ def _is_small(tensors: list[Tensor]) -> bool:
     """Without broadcasting their shapes, in the usual cases."""
     if math.prod(each.numel() for each in tensors) <= MOST:
         return True
-    return math.prod(np.broadcast_shapes(*(each.shape for each in tensors))) <= MOST
+    return math.prod(broadcast(*(each.shape for each in tensors))) <= MOST
 
 
 def _may_be_written_early(target: Tensor, operands: list[Tensor]) -> bool:
@@ -60,7 +72,7 @@ def in_pieces(
     tensors = [each for each in operands if isinstance(each, Tensor)]
     if _is_small(tensors):
         return function(*operands)
-    shape = np.broadcast_shapes(*(each.shape for each in tensors))
+    shape = broadcast(*(each.shape for each in tensors))
     whole = sorted(axis % len(shape) for axis in rows)  # the function refuses a wrong one
     largest = max(tensors, key=Tensor.numel)
     axes = [axis for axis in range(len(shape)) if axis not in whole]

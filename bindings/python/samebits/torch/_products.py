@@ -3,37 +3,38 @@
 import math
 from typing import Any
 
-import numpy as np
 from torch import Tensor, float32
 
 import samebits
 from samebits._arrays import Array
 from samebits.torch import _pieces
-from samebits.torch._mixtures import LANES, redo_without_tail
+from samebits.torch._mixtures import LANES, with_probabilities_extended
 from samebits.torch._packing import packed
-from samebits.torch._precision import Kernel, refuse_gradients, widened
-from samebits.torch._reports import Unsupported
+from samebits.torch._precision import (
+    SHORT_TYPES,
+    Kernel,
+    refuse_gradients,
+    require_float32,
+    rounded,
+    widened,
+)
+from samebits.torch._reports import Refused, Unsupported
 
 
-def _rows(weight: Tensor, transposed: bool) -> Array:
+def _rows(weight: Tensor, transposed: bool = False) -> Array:
     """Dense [n, k] weights are read about as fast as packed ones, so they are not copied.
 
     Misaligned ones, as a mapped safetensors file may hold, would be copied on every call.
     """
-    if weight.dtype is not float32 or not weight.is_cpu:
-        return weight.T if transposed else weight
-    rows = weight.numpy().T if transposed else weight.numpy()
-    flags = rows.flags
-    return rows if flags.c_contiguous and flags.aligned else packed(weight, rows)
-
-
-def _stored(result: Tensor, like: Tensor) -> Tensor:
-    return result if like.dtype is float32 else result.to(like.dtype)
+    rows = weight.T if transposed else weight
+    return (
+        rows if rows.is_contiguous() and not rows.data_ptr() % 4 else packed(weight, 1, transposed)
+    )
 
 
 def _of_ranks(ranks: tuple[int, int], a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
-        raise ValueError(f"its operands have shapes {a.shape} and {b.shape}")
+        raise Refused(f"its operands have shapes {a.shape} and {b.shape}")
     return a, b
 
 
@@ -60,31 +61,38 @@ class Products:
         refuse_gradients(a, b, bias)
         dtype = a.dtype
         if b.dtype is not dtype or (bias is not None and bias.dtype is not dtype):
-            raise TypeError("its operands' dtypes differ")
+            raise Refused("its operands' dtypes differ")
+        if dtype not in SHORT_TYPES:
+            require_float32(dtype)
         searched = self._must_be_searched(a)
         if dtype is not float32:
             a, bias = widened(a), widened(bias)
-        if by_rows or b.ndim == 2:
-            product = samebits.linear(a, _rows(b, not by_rows), bias, zero_extended=self._extended)
-        else:
-            product = samebits.matmul(a, b, zero_extended=self._extended)
-        if searched:
-            values = widened(b).numpy()
-            redo_without_tail(product.numpy(), a.numpy(), values.T if by_rows else values, bias)
-        return product
+
+        def multiply(zero_extended: bool) -> Tensor:
+            if by_rows or b.ndim == 2:
+                return samebits.linear(a, _rows(b, not by_rows), bias, zero_extended=zero_extended)
+            return samebits.matmul(a, b, zero_extended=zero_extended)
+
+        if not searched:
+            return multiply(self._extended)
+        return with_probabilities_extended(multiply, a, b if by_rows or b.ndim < 2 else b.mT)
 
     def _rounded(
         self, a: Tensor, b: Tensor, bias: Tensor | None = None, by_rows: bool = False
     ) -> Tensor:
         """That product in a's dtype. In 16 bits, a large one is widened some rows at a time."""
+        if a.dtype is not float32 and b.ndim == 1 < a.ndim and a.numel() > _pieces.MOST:
+            return _pieces.in_pieces(
+                lambda rows: rounded(self._product(rows, b, bias, by_rows), a.dtype), [a], [-1]
+            )
         if a.dtype is float32 or a.ndim < 2 or b.ndim < 2:
-            return _stored(self._product(a, b, bias, by_rows), a)
-        leading = a.shape[:-2] if b.ndim == 2 else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+            return rounded(self._product(a, b, bias, by_rows), a.dtype)
+        leading = a.shape[:-2] if b.ndim == 2 else _pieces.broadcast(a.shape[:-2], b.shape[:-2])
         n = b.shape[-2 if by_rows else -1]
         # Pieces are four times the usual size, since each reads all of b.
         sizes = *leading, a.shape[-2], max(a.shape[-1], n) // 4
         if math.prod(sizes) <= _pieces.MOST:
-            return _stored(self._product(a, b, bias, by_rows), a)
+            return rounded(self._product(a, b, bias, by_rows), a.dtype)
         result = a.new_empty(*sizes[:-1], n)
         for piece in _pieces.pieces(sizes, range(len(sizes) - 1), a.is_cpu):
             matrices = b if b.ndim == 2 else _pieces.part_of(b, (*piece[:-2], *[slice(None)] * 2))
@@ -93,6 +101,14 @@ class Products:
 
     def linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return self._rounded(input, weight, bias, True)
+
+    def common_linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+        """For the router, which has made `input` and `bias` float32."""
+        n, k = weight.shape
+        is_large = weight.dtype is not float32 and input.numel() * n > 4 * _pieces.MOST * k
+        if is_large or (k % LANES and not self._extended):
+            return NotImplemented
+        return samebits.linear(input, _rows(weight), bias, zero_extended=self._extended)
 
     def matmul(self, input: Tensor, other: Tensor) -> Tensor:
         return self._rounded(input, other)
@@ -114,13 +130,13 @@ class Products:
                 return self._rounded(mat1, mat2, input)
             refuse_gradients(input)
             if input.dtype is not mat1.dtype:
-                raise TypeError("its operands' dtypes differ")
+                raise Refused("its operands' dtypes differ")
             result = self._product(*_of_ranks(ranks, mat1, mat2), None)
             if alpha == 0 and as_blas:
                 result.nan_to_num_(0, 0, 0)
             if alpha != 1:
                 result.mul_(alpha)
-            return _stored(result.add_(widened(input) * beta) if beta else result, mat1)
+            return rounded(result.add_(widened(input) * beta) if beta else result, mat1.dtype)
 
         return kernel
 

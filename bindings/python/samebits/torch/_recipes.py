@@ -13,26 +13,28 @@ from torch import Tensor
 from torch.nn import functional
 
 import samebits
-from samebits.torch import _pieces
+from samebits.torch import _long_rows, _pieces
 from samebits.torch._binary import OF_TWO
 from samebits.torch._fourier import FOURIER
+from samebits.torch._norms import statistics
 from samebits.torch._pieces import in_pieces
 from samebits.torch._pointwise import POINTWISE
-from samebits.torch._precision import Kernel, require_float32, widened
+from samebits.torch._precision import SHORT_TYPES, Kernel, require_float32, rounded, widened
 from samebits.torch._reports import Unsupported
 from samebits.torch._resampling import RESAMPLING
+from samebits.torch._stacks import DISPATCH
 
 Axes = list[int] | None
-
-_BLOCK = 16384  # the terms in a block of a long sum
 
 RECIPES: dict[str, Kernel] = {
     **OF_TWO,
     **RESAMPLING,
     **FOURIER,
     **POINTWISE,
-    "allclose": lambda *args: bool(torch.isclose(*args).all()),
-    "log_sigmoid_forward": lambda x: (-functional.softplus(-x), x.new_empty(0)),
+    "log_sigmoid_forward": lambda x: (
+        in_pieces(lambda x: -functional.softplus(-x), [x]),
+        x.new_empty(0),
+    ),
     "linear": functional.linear,  # only its out= form is not split by PyTorch
     "addbmm": lambda x, a, b, **scales: torch.addmm(
         x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **scales
@@ -52,8 +54,15 @@ RECIPES: dict[str, Kernel] = {
     "cudnn_grid_sampler": lambda x, grid: torch.grid_sampler_2d(x, grid, 0, 0, True),
 }
 
-# Each of these has one step that rounds, so its 16-bit operands need not be widened for it.
-ROUNDED_ONCE = {
+# Each of these has one step that rounds, or widens its 16-bit operands itself, a piece at a time.
+TAKE_16_BITS = {
+    "glu",
+    "linalg_vector_norm",
+    "logsumexp",
+    "nansum",
+    "native_layer_norm",
+    "nll_loss_forward",
+    "norm",
     "_convolution",
     "_embedding_bag",
     "_embedding_bag_forward_only",
@@ -63,6 +72,9 @@ ROUNDED_ONCE = {
     "_native_batch_norm_legit_no_training",
     "_scaled_dot_product_flash_attention_for_cpu",
     "_softmax",
+    "_weight_norm_interface",
+    "allclose",
+    "log_sigmoid_forward",
     "cudnn_batch_norm",
 }
 
@@ -73,53 +85,70 @@ def _recipe(function: Callable[..., Any]) -> Kernel:
 
 
 @_recipe
+def allclose(x: Tensor, y: Tensor, *options: Any) -> bool:
+    return bool(
+        in_pieces(lambda x, y: torch.isclose(widened(x), widened(y), *options), [x, y]).all()
+    )
+
+
+@_recipe
 def glu(x: Tensor, dim: int = -1) -> Tensor:
     if x.shape[dim] % 2:
         raise ValueError("its axis has an odd size")
-    values, gates = x.chunk(2, dim)
-    return values * gates.sigmoid()
+    return in_pieces(
+        lambda values, gates: rounded(widened(values) * widened(gates).sigmoid(), x.dtype),
+        x.chunk(2, dim),
+    )
 
 
 def _axes(x: Tensor, dim: Axes) -> Sequence[int]:
     return dim or range(x.ndim)
 
 
-@_recipe
-def logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
-    def of_rows(x: Tensor) -> Tensor:
-        largest = x.amax(dim, keepdim=True).nan_to_num(0, 0, 0)
-        result = (x - largest).exp().sum(dim, keepdim=True).log() + largest
-        return result if keepdim else result.squeeze(tuple(_axes(x, dim)))
-
-    return in_pieces(of_rows, [x], _axes(x, dim)) if x.numel() else x.sum(dim, keepdim).log()
+def _by_rows(function: Kernel, x: Tensor, dim: Axes, dtype: Any = None) -> Tensor:
+    """`function` takes rows of x's dtype, and gives float32."""
+    require_float32(None if dtype is x.dtype and dtype in SHORT_TYPES else dtype)
+    return in_pieces(lambda rows: rounded(function(rows), dtype or x.dtype), [x], _axes(x, dim))
 
 
 def _total(term: Kernel, x: Tensor, dim: Axes, keepdim: bool) -> Any:
-    """term(x).sum(dim). One long row's terms are made as they are added, in a long sum's blocks."""
-    count = x.numel()
-    is_long = count > max(_pieces.MOST, _BLOCK) and x.is_cpu
-    if not is_long or math.prod(x.shape[axis] for axis in _axes(x, dim)) != count:
-        return term(x).sum(dim, keepdim)
-    blocks = torch.split(x.flatten(), _BLOCK)
-    total = torch.stack([term(each).sum() for each in blocks]).double().cumsum(0)[-1].float()
-    return total.view([1] * x.ndim).sum(dim, keepdim)
+    """term(x).sum(dim) in float32. One long row's terms are made as they are added."""
+    axes = _axes(x, dim)
+    if not _long_rows.is_one(x, axes):
+        return term(widened(x)).sum(dim, keepdim)
+    return _long_rows.with_axes(_long_rows.total(x, term), x, axes, keepdim)
+
+
+@_recipe
+def logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
+    def of_rows(x: Tensor) -> Any:
+        if not x.numel():
+            return widened(x).sum(dim, keepdim).log()
+        largest = widened(x.amax(dim, keepdim=True)).nan_to_num(0, 0, 0)
+        result = _total(lambda x: (x - largest).exp(), x, dim, True).log() + largest
+        return result if keepdim else result.squeeze(tuple(_axes(x, dim)))
+
+    return _by_rows(of_rows, x, dim)
 
 
 @_recipe
 def nansum(x: Tensor, dim: Axes = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
-    require_float32(dtype)
-
     def of_rows(rows: Tensor) -> Any:
         return _total(lambda x: x.float().masked_fill(x.isnan(), 0), rows, dim, keepdim)
 
-    return in_pieces(of_rows, [x], _axes(x, dim))
+    return _by_rows(of_rows, x, dim, dtype)
 
 
 def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Any:
     if ord is None or ord == 2:
         return _total(lambda x: x * x, x, dim, keepdim).sqrt()
-    if math.isinf(ord):
-        return (torch.amax if ord > 0 else torch.amin)(x.abs(), dim or (), keepdim)
+    if ord == math.inf:  # with no copy of x
+        largest, least = (widened(each(x, dim or (), keepdim)) for each in (torch.amax, torch.amin))
+        return largest.abs().maximum(least.abs())
+    if ord == -math.inf:
+        last = list(_axes(x, dim)[-1:])
+        least = in_pieces(lambda x: x.abs().amin(last, True), [x], last)
+        return widened(least).amin(dim or (), keepdim)
     if ord == 0:
         return _total(lambda x: (x != 0).float(), x, dim, keepdim)
     return _total(lambda x: x.abs().pow(ord), x, dim, keepdim).pow(1 / ord)
@@ -129,8 +158,7 @@ def _norm(x: Tensor, ord: float | None, dim: Axes, keepdim: bool) -> Any:
 def linalg_vector_norm(
     x: Tensor, ord: float | None = 2, dim: Axes = None, keepdim: bool = False, dtype: Any = None
 ) -> Tensor:
-    require_float32(dtype)
-    return in_pieces(lambda part: _norm(part, ord, dim, keepdim), [x], _axes(x, dim))
+    return _by_rows(lambda part: _norm(part, ord, dim, keepdim), x, dim, dtype)
 
 
 @_recipe
@@ -148,14 +176,19 @@ RECIPES["norm"] = linalg_vector_norm
 
 @_recipe
 def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
-    norm = linalg_vector_norm(v, 2, [axis for axis in range(v.ndim) if axis != dim], True)
-    return v * (g / norm), norm
+    rows = [axis for axis in range(v.ndim) if axis != dim]
+    norm = linalg_vector_norm(v, 2, rows, True, torch.float32)
+    scaled = in_pieces(
+        lambda part, scale: rounded(widened(part) * scale, v.dtype), [v, widened(g) / norm]
+    )
+    return scaled, rounded(norm, v.dtype)
 
 
 @_recipe
 def native_layer_norm(x: Tensor, shape: Sequence[int], weight: Any, bias: Any, eps: float) -> Any:
-    variance, mean = torch.var_mean(x, list(range(-len(shape), 0)), correction=0, keepdim=True)
-    return torch.ops.aten.layer_norm(x, shape, weight, bias, eps), mean, (variance + eps).rsqrt()
+    result = torch.ops.aten.layer_norm(x, shape, weight, bias, eps)
+    with DISPATCH.suspended():  # only samebits computes
+        return result, *rounded(statistics(x, range(-len(shape), 0), eps, keepdim=True), x.dtype)
 
 
 @_recipe
@@ -262,13 +295,14 @@ RECIPES["_embedding_bag_forward_only"] = _embedding_bag
 @_recipe
 def nll_loss_forward(
     x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int
-) -> tuple[Tensor, Tensor]:
+) -> Any:
     counted = target != ignore_index
     classes = target.long() * counted
-    weights = counted.float() if weight is None else weight[classes] * counted
-    losses = torch.where(counted, -x.gather(-1, classes[..., None])[..., 0] * weights, 0.0)
+    weights = counted.float() if weight is None else widened(weight)[classes] * counted
+    losses = torch.where(counted, -widened(x.gather(-1, classes[..., None]))[..., 0] * weights, 0.0)
     total = weights.sum()
-    return (losses, losses.sum() / total, losses.sum())[reduction], total
+    result: Any = (losses, losses.sum() / total, losses.sum())[reduction], total
+    return rounded(result, x.dtype)
 
 
 @_recipe

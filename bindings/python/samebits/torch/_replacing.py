@@ -14,7 +14,8 @@ from samebits.torch._bytes import OF_BYTES
 from samebits.torch._complex import COMPLEX, COMPLEX_POINTWISE, is_complex
 from samebits.torch._factories import FACTORIES
 from samebits.torch._fourier import FOURIER
-from samebits.torch._kernels import KERNELS, OF_FLOAT64
+from samebits.torch._in_parts import IN_PARTS
+from samebits.torch._kernels import FUNCTIONS, KERNELS, OF_FLOAT64
 from samebits.torch._on_gpu import Args, Options, gpu_of, tensors
 from samebits.torch._pieces import in_pieces
 from samebits.torch._pointwise import IN_ANY_PRECISION, POINTWISE, power_of_float64
@@ -27,7 +28,7 @@ from samebits.torch._precision import (
 )
 from samebits.torch._presence import Mode
 from samebits.torch._products import PRODUCTS
-from samebits.torch._recipes import RECIPES, ROUNDED_ONCE
+from samebits.torch._recipes import RECIPES, TAKE_16_BITS
 from samebits.torch._reports import Unsupported, report
 
 _BYTES = torch.uint8, torch.int8
@@ -53,7 +54,7 @@ def is_covered(tensor: Tensor) -> bool:
 
 
 def plainly(kernel: Kernel, args: Args, options: Options, out: Tensor | None) -> Any:
-    # Under TorchScript the shortcuts are still on, and a weight's .numpy() would unpack it.
+    # Under TorchScript the shortcuts are still on.
     with torch._C.DisableTorchFunction():
         return stored(kernel(*args, **options), out)
 
@@ -127,11 +128,10 @@ def _converted(args: Args, dtype: torch.dtype) -> Args:
     )
 
 
-def _refuse_autocast(dtype: torch.dtype) -> None:
+def is_under_autocast() -> bool:
     """PyTorch turns it off while it handles an operation, so this looks at the caller's state."""
     with torch._C._RestorePythonTLSSnapshot():  # type: ignore[attr-defined]
-        if torch._C._is_any_autocast_enabled():
-            raise Unsupported(f"it has {dtype} under autocast, whose choices depend on the device")
+        return torch._C._is_any_autocast_enabled()
 
 
 def _promoted(name: str, floats: list[Tensor]) -> torch.dtype:
@@ -163,7 +163,8 @@ def _compute(mode: Mode, op: OpOverload, args: Args, kwargs: Options, floats: li
     recipe = COMPLEX[name] if of_complex else RECIPES.get(name)
     has_float64 = any(each.dtype is torch.float64 for each in floats)
     if short:
-        _refuse_autocast(short)
+        if is_under_autocast():
+            raise Unsupported(f"it has {short} under autocast, whose choices depend on the device")
         if has_float64:
             require_float32(torch.float64)
         if name in ARITHMETIC:
@@ -179,12 +180,19 @@ def _compute(mode: Mode, op: OpOverload, args: Args, kwargs: Options, floats: li
     in_place = op._opname.endswith("_")
     target = args[0] if in_place else options.pop("out", None)
     if not recipe:
-        result = plainly(kernel, args, options, None)  # type: ignore[arg-type]
+        assert kernel
+        with torch._C.DisableTorchFunction():
+            if name in FUNCTIONS and target is not None:
+                result = in_pieces(lambda x: kernel(x, *args[1:], **options), args[:1], (), target)
+            else:
+                result = kernel(*args, **options)
         return stored(result, target, not in_place)
     recipe = functools.partial(mode.inside, recipe)
     dtype = _promoted(name, floats_in(args, *options.values()) or floats)
-    if short and name not in ROUNDED_ONCE:
+    if short and name not in TAKE_16_BITS:
         recipe = functools.partial(in_float32, recipe, dtype)
+        if name in IN_PARTS:
+            recipe = functools.partial(IN_PARTS[name], recipe)
     if name not in _ELEMENTWISE:
         return stored(recipe(*args, **options), target, not in_place)
 

@@ -23,6 +23,10 @@ class Unsupported(Exception):
     """A recipe does not cover these arguments. The text completes "<op> is not reproducible: "."""
 
 
+class Refused(ValueError):
+    """The arguments seem wrong. PyTorch has the last word, and is reported if it takes them."""
+
+
 class _Last(threading.local):
     """The thread's last error, for callers that lose it."""
 

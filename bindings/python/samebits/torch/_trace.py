@@ -12,9 +12,9 @@ from torch.nn import Module, Parameter
 from torch.overrides import TorchFunctionMode
 
 import samebits
-from samebits.torch._on_gpu import Args, Options
+from samebits.torch._on_gpu import Args, Options, tensors
 from samebits.torch._stacks import FUNCTION
-from samebits.torch._watching import Modules, hash_of, tensors_in, type_name, unseen
+from samebits.torch._watching import Modules, hash_of, type_name, unseen
 
 _FORMAT = 1
 # They are filled with zeros, or their hashes would be those of whatever the memory held.
@@ -50,11 +50,11 @@ class _Recorder(Modules, TorchFunctionMode):
         kwargs = kwargs or {}
         op = getattr(function, "__name__", type(function).__name__)
         op = function.__self__.__name__ if op == "__get__" else op
-        given = list(tensors_in((args, {name: kwargs[name] for name in kwargs if name != "out"})))
+        given = list(tensors((args, {name: kwargs[name] for name in kwargs if name != "out"})))
         # Most calls only ask for a shape, so inputs wait to be hashed unless they may change.
         inputs = self._described(given) if _writes(op, kwargs) else None
         result = function(*args, **kwargs)
-        made = list(tensors_in(args[0] if op == "__setitem__" else result))
+        made = list(tensors(args[0] if op == "__setitem__" else result))
         with unseen():
             if op in _UNSET:
                 made[0].zero_()
@@ -69,7 +69,7 @@ class _Recorder(Modules, TorchFunctionMode):
                 )
         return result
 
-    def _described(self, tensors: list[Tensor], are_inputs: bool = True) -> list[object]:
+    def _described(self, given: list[Tensor], are_inputs: bool = True) -> list[object]:
         with unseen():
             return [
                 {
@@ -78,7 +78,7 @@ class _Recorder(Modules, TorchFunctionMode):
                     "hash": f"{hash_of(each):016x}",
                     "weight": are_inputs and self._is_weight(each),
                 }
-                for each in tensors
+                for each in given
             ]
 
     def _is_weight(self, tensor: Tensor) -> bool:

@@ -4,9 +4,12 @@ import functools
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch._C._dynamo import eval_frame
 from torch._higher_order_ops.cond import cond_op
 from torch._higher_order_ops.while_loop import while_loop_op
 from torch._ops import OpOverload
+from torch.autograd import forward_ad
 
 from samebits.torch._precision import Kernel
 from samebits.torch._reports import report
@@ -18,6 +21,20 @@ _FAKE = torch._C._TorchDispatchModeKey.FAKE
 is_exporting = functools.partial(
     torch._C._dispatch_tls_is_dispatch_key_included, torch._C.DispatchKey.PreDispatch
 )
+
+
+def never_compile(handler: Any) -> None:
+    """torch.compile leaves a model alone while a dispatch mode is on.
+
+    But the mode is off in its own handlers, which would be compiled, and their steps fused.
+    """
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(handler.__code__, eval_frame._FrameExecStrategy(skip, skip))
+
+
+def has_tangent(x: Tensor) -> bool:
+    unpack: Kernel = forward_ad.unpack_dual
+    return forward_ad._current_level >= 0 and unpack(x).tangent is not None
 
 
 def is_recording() -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -51,14 +51,6 @@ class Modules:
             self.running.pop()
 
 
-def tensors_in(value: object) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list | tuple | Mapping):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from tensors_in(each)
-
-
 @contextlib.contextmanager
 def unseen() -> Iterator[None]:
     """No mode sees these operations."""
@@ -81,7 +73,6 @@ def hash_of(tensor: Any) -> int:
     dense = tensor.detach().to_dense().cpu().resolve_conj().resolve_neg()
     if dense.is_complex():
         dense = torch.view_as_real(dense)
-    # A copy, since NumPy's view of a tensor would stop it from growing.
     flat = dense.new_empty(dense.numel())
     flat.view(dense.shape).copy_(dense)
     number = _TYPES.get(type_name(flat.dtype), _TYPES["uint8"])

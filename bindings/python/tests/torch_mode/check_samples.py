@@ -22,10 +22,14 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # PyTorch's, on old operation
 TOLERANCES = {torch.bfloat16: 3e-2, torch.float16: 4e-3, torch.float64: 1e-12}
 # PyTorch's capability, the place of samebits' ISA in its list, and the threads.
 SETTINGS = [("default", -1, 2), ("avx2", 0, 3)]
-# These draw other numbers than PyTorch's. Its sample of rand_like calls randn_like.
-OWN_DRAWS = "normal", "normal.in_place", "normal.number_mean", "randn", "randn_like", "rand_like"
+# These draw other numbers than PyTorch's. An older sample of rand_like calls randn_like.
+OWN_DRAWS = "normal", "normal.in_place", "normal.number_mean", "randn", "randn_like"
+if "rand_like" in OPERATIONS and "randn_like" in OPERATIONS["rand_like"].op.__code__.co_names:
+    OWN_DRAWS += ("rand_like",)
 # Among equal values these pick another index than PyTorch does.
-OWN_TIES = "kthvalue", "median", "nanmedian", "topk"
+OWN_TIES = "kthvalue", "median", "mode", "nanmedian", "sort", "topk"
+# The mode leaves its second result empty, since that is for gradients.
+FIRST_RESULTS = *OWN_TIES, "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu"
 
 
 def plainly(function, operands):
@@ -47,7 +51,9 @@ def accepted(name):
 
 def assert_close(name, ours, theirs):
     ours, theirs = tree_leaves(ours), tree_leaves(theirs)
-    for actual, expected in list(zip(ours, theirs, strict=True))[: 1 if name in OWN_TIES else None]:
+    for actual, expected in list(zip(ours, theirs, strict=True))[
+        : 1 if name in FIRST_RESULTS else None
+    ]:
         if not isinstance(expected, torch.Tensor):
             assert actual == expected
         elif name in OWN_DRAWS:

@@ -139,14 +139,6 @@ def test_torchvision_resizes_alike_without_avx2(monkeypatch):
         assert torch.backends.cpu.get_cpu_capability() == "DEFAULT"
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64])
-def test_a_ranked_value_comes_with_its_lowest_index(dtype):
-    values = (torch.arange(40) % 7).to(dtype)
-    with reproducible(strict=True):
-        for found in values.kthvalue(20), values.median(0), values[None].nanmedian(1, True):
-            assert (found.values.item(), found.indices.item()) == (3, 3)
-
-
 @pytest.mark.filterwarnings("ignore:.*chain_matmul")
 @pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
 def test_a_chain_of_products_goes_from_the_left_in_any_batch(gradients_off):

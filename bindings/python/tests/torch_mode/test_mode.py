@@ -60,6 +60,8 @@ def test_gradients_are_right_after_the_warning():
         lambda: torch.mm(x, w.T),
         lambda: x.sum(3),
         lambda: F.layer_norm(x, (5,)),
+        lambda: x[:2].half() @ x.half().mT,
+        lambda: F.scaled_dot_product_attention(x[:2], x, x),
         lambda: F.conv2d(image, image[:, :2]),
     ],
 )
@@ -178,14 +180,25 @@ def test_a_complex_exponent_is_not_taken_for_a_real_one():
         assert (x ** (2 + 0j)).is_complex()
 
 
-@pytest.mark.parametrize("error", [AttributeError, RuntimeError, MemoryError])
-def test_a_failure_is_not_taken_for_a_refusal(monkeypatch, error):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    "error", [AttributeError, RuntimeError, MemoryError, TypeError, ValueError]
+)
+def test_a_failure_is_not_taken_for_a_refusal(monkeypatch, error, dtype):
     def fail(*_):
         raise error("planted")
 
     monkeypatch.setattr(samebits, "rms_norm", fail)
     with reproducible(), pytest.raises(error, match="planted"):
-        F.rms_norm(x, [24])
+        F.rms_norm(x.to(dtype), [24])
+
+
+def test_pytorchs_other_names_and_overloads_give_the_same_bits():
+    with reproducible(strict=True):
+        assert_same_bits(torch.sum(x=x, axis=1, keepdims=True), x.sum(1, True))
+        assert_same_bits(torch.exp(x=x), x.exp())
+        assert_same_bits(x.var(1, False), x.var(1, correction=0))
+        assert_same_bits(torch.matmul(x1=x, x2=w.T), x @ w.T)
 
 
 @pytest.mark.parametrize("route", [contextlib.nullcontext, torch._C.DisableTorchFunction])

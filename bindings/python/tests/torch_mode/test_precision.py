@@ -4,6 +4,7 @@ import pytest
 import samebits
 import torch
 from cases import bias, image, k, positive, q, random, seeded, v, visible, w, x, y
+from probes import needs_torchscript
 from samebits.torch import reproducible
 from torch.nn import functional as F
 
@@ -11,6 +12,8 @@ each_dtype = pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], i
 channels = bias[:6]
 STORED_ONCE = {
     "linear": (F.linear, x, w, bias),
+    "strided linear": (lambda x, w, bias: F.linear(x.transpose(0, 1), w, bias), x, w, bias),
+    "rms norm": (lambda x, w: F.rms_norm(x, [24], w), x, w[0]),
     "linear with a tail": (F.linear, x[..., :21], w[:, :21], bias),
     "matmul": (torch.matmul, x, y.mT),
     "scaled addmm": (lambda c, a, b: torch.addmm(c, a, b, beta=0.7, alpha=1.3), bias, x[0], w.T),
@@ -59,9 +62,24 @@ def test_a_result_is_that_of_float32_rounded_once_by_every_route(name, dtype):
         with gradients_off(), reproducible(strict=True):
             expected = function(*as_type(operands, torch.float32)).to(dtype)
             assert_equal(function(*operands), expected)
-            if name != "linear with a tail" or gradients_off is torch.inference_mode:
-                with torch._C.DisableTorchFunction():  # as from C++, past the shortcuts
-                    assert_equal(function(*operands), expected)
+            with torch._C.DisableTorchFunction():  # as from C++, past the shortcuts
+                assert_equal(function(*operands), expected)
+
+
+@needs_torchscript
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("gradients", [torch.no_grad, torch.enable_grad, torch.inference_mode])
+@each_dtype
+def test_torchscript_has_the_bits_of_the_plain_call(dtype, gradients):
+    def steps(x, w, bias):
+        heads = F.rms_norm(F.linear(x.transpose(0, 1), w, bias), [19], bias)
+        return F.scaled_dot_product_attention(heads, heads[:1], heads[:1])
+
+    operands = as_type((x, w, bias), dtype)
+    scripted = torch.jit.trace(steps, operands, check_trace=False)
+    with gradients(), reproducible(strict=True):
+        for _ in range(3):  # it is optimised after some runs
+            assert_equal(scripted(*operands), steps(*operands))
 
 
 @each_dtype

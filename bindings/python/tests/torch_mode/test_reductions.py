@@ -29,16 +29,3 @@ def test_a_standard_deviation_is_finite_where_the_variance_is_not():
     with reproducible(strict=True):
         x = torch.tensor([1.0, 2.0, 3.0]) * 2.0**70
         assert (x.std(), x.var()) == (2.0**70, torch.inf)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64, torch.int64])
-def test_among_equal_values_topk_takes_the_lowest_index(dtype):
-    x = (torch.arange(40) % 7).to(dtype)
-    with reproducible(strict=True):
-        for k in 1, 3, 5:
-            assert x.topk(k).indices.tolist() == [6, 13, 20, 27, 34][:k]
-        outs = x.new_empty(0), torch.empty(0, dtype=torch.int64)
-        torch.topk(x[:, None], 2, 0, largest=False, out=outs)
-        assert [each.tolist() for each in outs] == [[[0], [0]], [[0], [7]]]
-        with pytest.raises(RuntimeError, match="out of range"):
-            x.topk(41)

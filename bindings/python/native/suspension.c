@@ -1,8 +1,6 @@
-/* What the PyTorch mode needs on every call, and Python cannot do safely or quickly. */
+/* Suspension(pop, push): a block without one of PyTorch's modes. Python can raise KeyboardInterrupt
+ * between any two of its own steps, so only here is a pop sure to be followed by its push. */
 #include "module.h"
-
-/* ---- Suspension(pop, push). Python can raise KeyboardInterrupt between any two of its own
- * steps, so only here is a pop sure to be followed by its push. ---- */
 
 typedef struct {
   PyObject base;
@@ -52,40 +50,5 @@ bool add_suspension_type(PyObject *module) {
                                 {0, NULL}};
   static PyType_Spec spec = {"samebits._native.Suspension", sizeof(suspension), 0,
                              Py_TPFLAGS_DEFAULT, slots};
-  PyObject *type = PyType_FromSpec(&spec);
-  const bool added = type && PyModule_AddObjectRef(module, "Suspension", type) == 0;
-  Py_XDECREF(type);
-  return added;
-}
-
-/* ---- The types of a call's arguments ---- */
-
-/* The arguments, a list among them, and one more level, as in an index. */
-enum { MOST_NESTING = 3 };
-
-/* NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it. */
-static bool has_only(PyObject *types, PyObject *value, int levels) {
-  const bool is_tuple = PyTuple_CheckExact(value);
-  bool only = levels > 0;
-  if (is_tuple || PyList_CheckExact(value)) {
-    const Py_ssize_t count = is_tuple ? PyTuple_Size(value) : PyList_Size(value);
-    for (Py_ssize_t i = 0; only && i < count; i++) {
-      only = has_only(types, (is_tuple ? PyTuple_GetItem : PyList_GetItem)(value, i), levels - 1);
-    }
-    return only;
-  }
-  if (PyDict_CheckExact(value)) {
-    PyObject *item = NULL;
-    for (Py_ssize_t position = 0; only && PyDict_Next(value, &position, NULL, &item);) {
-      only = has_only(types, item, levels - 1);
-    }
-    return only;
-  }
-  return PySet_Contains(types, (PyObject *)Py_TYPE(value)) == 1;
-}
-
-PyObject *py_has_only(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  const bool only = has_arguments(count, 3) && has_only(args[0], args[1], MOST_NESTING) &&
-                    has_only(args[0], args[2], MOST_NESTING);
-  return PyErr_Occurred() ? NULL : PyBool_FromLong(only);
+  return add_type(module, &spec);
 }
