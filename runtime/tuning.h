@@ -125,6 +125,12 @@
 #define SB_CROWDING_LINES 4           /* planes a multiple of this apart crowd a few cache sets */
 #define SB_LEAST_PADDED_LINES 2       /* shorter staged channels are not padded to whole lines */
 
+/* ---- A matmul whose x has subnormals. */
+#define SB_LEAST_RESCALED 128 /* of m, n and k: enough to repay the look, and the copies */
+#define SB_PROBED_ROWS 4
+#define SB_TERMS_FOR_A_SUBNORMAL 1000 /* if they are rarer, they cost less than the copies */
+#define SB_MOST_RESCALED_W_BYTES (32768 * SB_KIB)
+
 /* ---- Attention. cpu/attention/plan.h describes its blocks. */
 #define SB_LEAST_QUERIES_ACROSS 25 /* fewer neither fill their vectors nor repay a copy of v */
 #define SB_QUERY_UNIT 8            /* blocks of queries come in this size, or a paired tile's */

@@ -124,6 +124,9 @@ samebits_status samebits_matmul(samebits_context *context, const samebits_matmul
   sb_matmul_plan plan;
   SB_TRY(sb_plan_matmul(settings, desc, &plan));
   SB_TRY(sb_check_matmul_memory(desc, &plan.shape));
+  if (sb_run_rescaled(settings, desc, &plan)) {
+    return SAMEBITS_OK;
+  }
   return sb_run_job(settings, &plan.job, desc->scratch, desc->scratch_bytes);
 }
 

@@ -64,6 +64,13 @@ void sb_leave_matmul_whole(sb_matmul_plan *plan);
 /* Completes the plan, once it has its grid. */
 void sb_lay_out_matmul(const samebits_context *context, sb_matmul_plan *plan);
 
+/* ---- rescaled.c */
+
+/* Runs the call, if x has many subnormals and they can be avoided. If it returns false, it may have
+ * written some of the outputs. */
+bool sb_run_rescaled(const samebits_context *context, const samebits_matmul_desc *desc,
+                     const sb_matmul_plan *plan);
+
 /* ---- The job's functions, in by_dot.c and by_panels.c */
 
 void sb_matmul_by_dot(const sb_job *job, sb_worker *worker, const sb_slice *slice);

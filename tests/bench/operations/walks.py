@@ -50,6 +50,13 @@ def matmul(layout: str, m: int, n: int, k: int) -> Job:
     return Job(2 * m * n * (k + 7), 4 * (m * k + n * k + m * n), prepare)
 
 
+def linear_of(change: Callable[[Floats], Floats], size: int = 384) -> Job:
+    def prepare() -> Callable[[], object]:
+        return _into_its_result(samebits.linear, change(normal(size, size)), normal(size, size))
+
+    return Job(2 * size**3, 12 * size**2, prepare)
+
+
 def conv(inputs: int, outputs: int, side: int, kernel: int, groups: int = 1) -> Job:
     k = inputs // groups * kernel**2
 
@@ -128,4 +135,10 @@ HARD_VALUES = {
     for name in _FUNCTIONS
     for function in [getattr(samebits, name)]
     for what, change in _CHANGES.items()
-} | {"attention, ALiBi": (attention(64, 4096, 64, 0), attention(64, 4096, 64, 1 / 16))}
+} | {
+    "attention, ALiBi": (attention(64, 4096, 64, 0), attention(64, 4096, 64, 1 / 16)),
+    "linear, after a GELU of values near -10": (
+        linear_of(samebits.gelu),
+        linear_of(lambda x: samebits.gelu(x * 5 - 10)),
+    ),
+}
