@@ -53,7 +53,9 @@ class Isa:
     # fill only a part of this one's vectors.
     narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
-    paired_tile: Tile | None = None  # likewise, but twice its accumulators must fit
+    paired_tile: Tile | None = (
+        None  # likewise, with room for twice the accumulators of a narrow one
+    )
     # With paired tiles: the shape with the fewest loads, where rows need not divide the width.
     direct_tile: Tile | None = None
     has_twins: bool = False  # the longest formulas run on two vectors at a time

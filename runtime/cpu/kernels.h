@@ -61,9 +61,10 @@ typedef struct {
  * `residual`, if that is not NULL, which lies as out does; and applies the activation that is set.
  *
  * A panel is `width` rows of an operand, stored slot by slot, so that each offset is s * width.
- * A paired tile runs two chains at once, which is faster for a short k. Its a is a panel. A direct
- * paired tile instead has b in panels, and reads term p of row i at a[i * a_stride + p].
- * An extended paired tile is a direct one whose `extended` is never 0; the others' always is. */
+ * A paired tile holds two chains' sums at once, which is faster for a short k. Its a is a panel.
+ * A direct tile, paired or not, instead has b in panels, reads term p of row i at
+ * a[i * a_stride + p], and runs the whole of k. An extended paired tile is a direct one whose
+ * `extended` is never 0; the other paired ones' always is. */
 typedef struct {
   size_t k, extended;
   const float *a, *b, *row_bias, *column_bias, *residual;
