@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gen.errors import GeneratorError
 from gen.isa.integers import PLAIN_C, Integers
 from gen.spec import Tile
 
@@ -53,9 +54,8 @@ class Isa:
     # fill only a part of this one's vectors.
     narrower: str = ""
     broadcast_tile: Tile  # columns fill whole vectors, and rows divide the width
-    paired_tile: Tile | None = (
-        None  # likewise, with room for twice the accumulators of a narrow one
-    )
+    # Likewise. Twice the accumulators must fit, for tiles that have eight or fewer.
+    paired_tile: Tile | None = None
     # With paired tiles: the shape with the fewest loads, where rows need not divide the width.
     direct_tile: Tile | None = None
     has_twins: bool = False  # the longest formulas run on two vectors at a time
@@ -110,6 +110,18 @@ class Isa:
 
     integers: Integers = PLAIN_C
     dot_product: Integers | None = None  # in their place, on a CPU that has the instructions
+
+    def __post_init__(self) -> None:
+        usual, paired, direct = self.broadcast_tile, self.paired_tile, self.direct_tile
+        if bool(paired) != bool(direct):
+            raise GeneratorError(f"{self.name} needs both paired_tile and direct_tile, or neither")
+        if paired and direct:
+            if direct.rows > min(usual.rows, 2 * paired.rows):
+                raise GeneratorError(f"{self.name}'s direct_tile is too tall for its other tiles")
+            if direct.columns not in (usual.columns, usual.columns + self.width):
+                raise GeneratorError(
+                    f"{self.name}'s direct_tile must be as wide as broadcast_tile, or a vector more"
+                )
 
 
 def all_isas() -> list[Isa]:

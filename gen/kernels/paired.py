@@ -19,7 +19,8 @@ from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Statement
 
-_SUMS_IN_FLIGHT = 8  # a tile with more hides the FMA's latency one chain at a time
+# As SB_FMAS_IN_FLIGHT in runtime/tuning.h: more sums hide the FMA's latency one chain at a time.
+_SUMS_IN_FLIGHT = 8
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:

@@ -37,11 +37,11 @@ static void compute(const sb_job *job, sb_worker *worker, const sb_slice *slice)
  * down the rows for each vector, so it is given as many as stay in the cache. */
 static void compute_rows(const sb_job *job, sb_worker *worker, const sb_slice *slice) {
   (void)worker;
-  enum { ROWS = 32 };
   const plan *self = (const plan *)job;
-  for (size_t done = 0; done < slice->rows.count; done += ROWS) {
+  for (size_t done = 0; done < slice->rows.count; done += SB_LEAST_NORMALISED_PIXELS) {
     const size_t first = (slice->rows.first + done) * self->desc->channels + slice->columns.first;
-    normalise(self, first, slice->columns, sb_min(ROWS, slice->rows.count - done));
+    normalise(self, first, slice->columns,
+              sb_min(SB_LEAST_NORMALISED_PIXELS, slice->rows.count - done));
   }
 }
 

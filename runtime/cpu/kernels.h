@@ -270,8 +270,8 @@ struct sb_kernels {
   const sb_dot_strip *lone_row_strips; /* for one row of x: those, or a narrower ISA's */
   size_t broadcast_rows, broadcast_vectors;
   sb_broadcast_kernel *const *broadcast; /* [rows - 1][vectors - 1] */
-  /* The same up to wide_vectors, for b in panels; or NULL. Tiles that are wider than the others
-   * are called wide, and have direct_rows at most. */
+  /* The same up to wide_vectors, for b in panels. Some are NULL. Tiles that are wider than the
+   * others are called wide, and have direct_rows at most. */
   size_t wide_vectors;
   sb_broadcast_kernel *const *b_in_panels;
   sb_broadcast_kernel *const *special; /* by SB_TILE_* */

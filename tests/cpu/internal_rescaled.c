@@ -20,7 +20,7 @@ static problem *with_subnormals(samebits_matmul_desc shape, rng *rng) {
   return p;
 }
 
-static void check_rescaling(problem *p, bool is_exact) {
+static void check_rescaling(problem *p, bool runs) {
   samebits_context *context = isa_context(0);
   const size_t bytes = scratch_bytes(p, context, NULL);
   void *scratch = malloc(bytes);
@@ -29,7 +29,7 @@ static void check_rescaling(problem *p, bool is_exact) {
   free(scratch);
   sb_matmul_plan plan;
   assert_ok(sb_plan_matmul(context, &p->matmul, &plan));
-  cr_assert(sb_run_rescaled(context, &p->matmul, &plan) == is_exact, "%s", p->name);
+  cr_assert(sb_run_rescaled(context, &p->matmul, &plan) == runs, "%s", p->name);
   check_with(p, context, NO_EXTRAS);
 }
 
@@ -56,10 +56,10 @@ Test(rescaled, copies_change_no_bit_in_any_layout_or_number_of_blocks) {
 Test(rescaled, a_copy_that_would_overflow_or_round_is_not_used) {
   const struct {
     float x, w;
-    bool is_exact;
+    bool runs;
   } cases[] = {
-      {0x1.fffffep103f, 1, true},   {-0x1p104f, 1, false}, {INFINITY, -0.0f, true},
-      {1, -0x1.000002p-102f, true}, {1, 0x1p-149f, false}, {NAN, INFINITY, true},
+      {0x1.fffffep103f, 1, true},   {-0x1p104f, 0x1p-30f, true}, {INFINITY, -0.0f, true},
+      {1, -0x1.000002p-102f, true}, {1, 0x1p-149f, false},       {NAN, INFINITY, true},
       {1, 0x1.fffffep-103f, false},
   };
   rng rng = {85};
@@ -67,7 +67,7 @@ Test(rescaled, a_copy_that_would_overflow_or_round_is_not_used) {
     problem *p = with_subnormals((samebits_matmul_desc){.m = 128, .n = 128, .k = 128}, &rng);
     p->x.values[p->x.count - 1] = cases[i].x;
     p->w.values[p->w.count - 1] = cases[i].w;
-    check_rescaling(p, cases[i].is_exact);
+    check_rescaling(p, cases[i].runs);
     free_problem(p);
   }
 }

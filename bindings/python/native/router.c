@@ -295,9 +295,17 @@ static PyObject *run_without(PyObject *mode, const call *self) {
   PyObject *result = innermost == mode ? run(self) : Py_NewRef(Py_NotImplemented);
   PyObject *type = NULL, *error = NULL, *traceback = NULL;
   PyErr_Fetch(&type, &error, &traceback);
-  Py_XDECREF(PyObject_CallFunctionObjArgs(given[PUSH], innermost, NULL));
-  PyErr_Restore(type, error, traceback);
+  PyObject *pushed = PyObject_CallFunctionObjArgs(given[PUSH], innermost, NULL);
   Py_DECREF(innermost);
+  if (!pushed) { /* the mode is now off, which matters more than how the call went */
+    Py_XDECREF(type);
+    Py_XDECREF(error);
+    Py_XDECREF(traceback);
+    Py_XDECREF(result);
+    return NULL;
+  }
+  Py_DECREF(pushed);
+  PyErr_Restore(type, error, traceback);
   return result;
 }
 

@@ -1,4 +1,4 @@
-/* Computes one slice of a matmul with broadcast or paired tiles. */
+/* Computes one slice of a matmul with any kind of broadcast tile. */
 #include "cpu/matmul/plan.h"
 
 static size_t span_k(const sb_matmul_plan *plan, bool last) {
@@ -132,12 +132,12 @@ static void run_span(const part *self) {
   const sb_matmul_plan *plan = self->plan;
   const sb_kernels *isa = plan->isa;
   const sb_slice *slice = self->slice;
-  const bool paired = plan->form == SB_FORM_DIRECT;
+  const bool direct = plan->form == SB_FORM_DIRECT;
   sb_broadcast_block block = {
       .rows = slice->rows.count,
       .k = plan->shape.k,
       .extended = plan->extended,
-      .a = paired ? (sb_operand){.data = self->at.x} : lay_out_x(self),
+      .a = direct ? (sb_operand){.data = self->at.x} : lay_out_x(self),
       .out_stride = plan->shape.rows.out,
       .finish = plan->finish,
       .passes = plan->passes,
@@ -153,7 +153,7 @@ static void run_span(const part *self) {
     block.b = lay_out_w(self, columns);
     block.column_bias = self->at.bias ? self->at.bias + columns.first : NULL;
     block.out = self->at.out + columns.first;
-    if (paired) {
+    if (direct) {
       sb_fetched fetched = plan->fetched;
       fetched.b = next_weights(self, columns);
       sb_run_direct(isa, &block, plan->shape.rows.x, &fetched);

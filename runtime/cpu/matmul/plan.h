@@ -6,7 +6,7 @@
 #include "cpu/tiles/tiles.h"
 #include "ops/shapes.h"
 
-/* Where the broadcast and paired tiles find the weights. */
+/* Where the direct and broadcast forms find the weights. */
 typedef enum {
   SB_W_COPIED,    /* in panels in scratch, a block at a time */
   SB_W_IN_PANELS, /* in the caller's packed weights */
@@ -45,7 +45,7 @@ typedef struct {
   size_t spans, span_turns, block_columns;
   sb_span_tables tables[2]; /* the second is the last span's */
   sb_passes passes;
-  sb_fetched fetched; /* by the paired form */
+  sb_fetched fetched; /* by the direct form */
 } sb_matmul_plan;
 
 /* Checks the sizes and plans the call. It reads nothing through x, w, bias or out. */
@@ -66,8 +66,7 @@ void sb_lay_out_matmul(const samebits_context *context, sb_matmul_plan *plan);
 
 /* ---- rescaled.c */
 
-/* Runs the call, if x has many subnormals and they can be avoided. If it returns false, it may have
- * written some of the outputs. */
+/* Runs the call, if x has many subnormals and the weights can be rescaled. */
 bool sb_run_rescaled(const samebits_context *context, const samebits_matmul_desc *desc,
                      const sb_matmul_plan *plan);
 

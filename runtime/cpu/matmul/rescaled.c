@@ -98,13 +98,16 @@ bool sb_run_rescaled(const samebits_context *context, const samebits_matmul_desc
                                .activation = desc->activation,
                                .residual = desc->residual,
                                .zero_extended = desc->zero_extended};
-  if (samebits_matmul_scratch_bytes(context, &part, &part.scratch_bytes) != SAMEBITS_OK) {
+  size_t plain_bytes = 0;
+  if (samebits_matmul_scratch_bytes(context, &part, &part.scratch_bytes) != SAMEBITS_OK ||
+      sb_job_scratch_bytes(&plan->job, &plain_bytes) != SAMEBITS_OK) {
     return false;
   }
   size_t bytes = 0;
   sb_reserve(&bytes, part.m * k, sizeof(float));
   const size_t w_at = sb_reserve(&bytes, n * k, sizeof(float));
-  sb_scratch *block = sb_scratch_take(context->scratch, bytes + SB_CACHE_LINE + part.scratch_bytes);
+  const size_t all = sb_max(bytes + SB_CACHE_LINE + part.scratch_bytes, plain_bytes);
+  sb_scratch *block = sb_scratch_take(context->scratch, all);
   if (!block) {
     return false;
   }
@@ -113,10 +116,11 @@ bool sb_run_rescaled(const samebits_context *context, const samebits_matmul_desc
   part.x = x;
   part.w = w;
   part.scratch = memory + bytes;
-  const bool done =
-      (shape->w_term == 1 ? scale_rows(scale_down, desc->w, shape->w_row, n, k, w)
-                          : scale_rows(scale_down, desc->w, shape->w_term, k, n, w)) &&
-      run_blocks(context, plan, part, x);
+  const bool scaled = shape->w_term == 1 ? scale_rows(scale_down, desc->w, shape->w_row, n, k, w)
+                                         : scale_rows(scale_down, desc->w, shape->w_term, k, n, w);
+  /* Once outputs are written the call may not fail, so the plain way has its scratch here too. */
+  const bool done = scaled && (run_blocks(context, plan, part, x) ||
+                               sb_run_job(context, &plan->job, block->memory, all) == SAMEBITS_OK);
   sb_scratch_return(context->scratch, block, sb_multiply(context->threads, SB_KEPT_SCRATCH_BYTES));
   return done;
 }

@@ -67,7 +67,11 @@ def _dropout(input: Tensor, p: float, training: bool, inplace: bool) -> Any:
     return NotImplemented if training or not 0 <= p <= 1 else input
 
 
-def _embedding(input: Tensor, weight: Tensor, max_norm: float | None, **_: Any) -> Any:
+def _embedding(
+    input: Tensor, weight: Tensor, padding_idx: int | None, max_norm: float | None, **_: Any
+) -> Any:
+    if padding_idx and not -len(weight) <= padding_idx < len(weight):
+        return NotImplemented  # to PyTorch's error
     if max_norm is not None or (weight.requires_grad and torch.is_grad_enabled()):
         return NotImplemented
     return torch.embedding(weight, input)

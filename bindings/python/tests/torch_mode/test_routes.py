@@ -97,3 +97,8 @@ def test_a_tensor_that_samebits_has_read_or_made_can_grow(name):
     with reproducible(strict=True):
         tensor = GROWN[name]()
     assert tensor.resize_(100_000).untyped_storage().nbytes() >= 100_000
+
+
+def test_an_embedding_refuses_the_padding_that_pytorch_refuses():
+    with reproducible(strict=True), pytest.raises(AssertionError, match="Padding_idx"):
+        F.embedding(torch.arange(2), w[:2], padding_idx=7)
