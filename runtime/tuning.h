@@ -106,7 +106,8 @@
 #define SB_SPREAD_AHEAD_ROWS 8     /* of [k, n] weights: how far ahead their copy prefetches */
 #define SB_MOST_SWEPT_ROWS 64      /* each is on a page of its own, and the TLB holds few more */
 #define SB_STREAMED_TILES 4        /* of rows: for so few, [k, n] weights are read as they lie */
-#define SB_FETCHING_TILES 4 /* of rows: fewer direct ones prefetch little of the next weights */
+#define SB_FETCHING_TILES 4     /* of rows: fewer direct ones prefetch little of the next weights */
+#define SB_TILES_FOR_A_PIECE 12 /* of rows: with fewer, dot tiles do better to stream w whole */
 #define SB_SWEEP_BYTES (32 * SB_KIB) /* more rows are taken, if so few would be less than this */
 #define SB_SWEPT_ROWS_EACH 4         /* of those weights at once, for each row of x */
 #define SB_PATCH_STRIPS 4            /* as many share each fetch of rows from a shared cache */
@@ -174,7 +175,8 @@
 #define SB_FLOATS_PER_SPLIT_LOAD 6   /* an unaligned load takes a slot more for each so many */
 #define SB_GROUPED_DOT_LOSS 40       /* interleaved dot tiles lose one part in this to the cache */
 #define SB_PASS_LOSS 8               /* a matmul's passes, to their calls and saved sums */
-#define SB_LONG_ROWS_LOSS 6          /* direct tiles on rows too long, and dot tiles in pieces */
+#define SB_PIECES_LOSS 6             /* dot tiles, where x comes a piece at a time */
+#define SB_LONG_ROWS_LOSS 4          /* direct tiles whose rows leave the first level */
 #define SB_PIXEL_VECTORS_LOSS 8      /* vectors of pixels, which seldom start on a cache line */
 #define SB_LOAD_PERCENT 110          /* of an FMA's slot, where loads set the pace */
 #define SB_WIDE_LOAD_PERCENT 160     /* some cores load little over one 512-bit vector a cycle */

@@ -19,7 +19,7 @@ static sb_work dot_work(const samebits_context *context, const sb_matmul_shape *
   const size_t wanted = w_is_near ? SB_WANTED_ROWS / 2 : SB_WANTED_ROWS;
   uint64_t ticks = one_column ? 1 : sb_dot_ticks(isa, shape->rows.size, shape->n, k);
   if (most < wanted && shape->n > isa->dot_strips->columns && !sb_has_halves(shape)) {
-    ticks += shape->rows.size > most ? ticks / SB_LONG_ROWS_LOSS : 0;
+    ticks += shape->rows.size > most ? ticks / SB_PIECES_LOSS : 0;
     most = SB_WANTED_ROWS + isa->dot_strips->rows;
   }
   return (sb_work){

@@ -84,7 +84,11 @@ sb_pieces sb_plan_pieces(const samebits_context *context, size_t rows, size_t k)
   const size_t most =
       sb_max(sb_rows_in(SB_DOT_PIECE_BYTES(context->l1_bytes), strip->columns + strip->rows),
              SB_DOT_PIECE);
-  if (rows == 1 || k <= most || rows <= sb_rows_in(SB_X_BLOCK_BYTES(cache), k)) {
+  /* Where x needs no interleaving, pieces cost so little that it is worth keeping w's in the first
+   * level, if enough tiles share them. */
+  const bool keeps_w = context->kernels->dot_group == 1 && k > most + most / 2 &&
+                       rows >= SB_TILES_FOR_A_PIECE * strip->rows;
+  if (rows == 1 || k <= most || (!keeps_w && rows <= sb_rows_in(SB_X_BLOCK_BYTES(cache), k))) {
     return (sb_pieces){0};
   }
   const size_t strips = sb_rows_in(SB_CHAINS_BYTES(cache), rows * sb_lanes) / strip->columns;
