@@ -45,6 +45,7 @@ def b_in_panels_tiles(isa: Isa) -> list[Tile]:
         return [largest]
     edges = [t for t in broadcast_tiles(isa) if 2 * t.rows > largest.rows and t.columns > isa.width]
     wide = [Tile(direct.columns, rows + 1) for rows in range(direct.rows)]
+    wide = [tile for tile in wide if tile != lone_row_tile(isa)]  # which has that variant already
     return edges + (wide if direct.columns > largest.columns else [])
 
 

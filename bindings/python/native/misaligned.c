@@ -1,16 +1,16 @@
 /* The weights are copied for some outputs at a time, so the copy is read from the cache. */
 #include "misaligned.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "core/sizes.h"
 
 enum {
   BYTES_FOR_EACH_ROW = 256 << 10, /* of a block: more rows of x take longer to pack again */
   MOST_BYTES = 16 << 20,
   MOST_ROWS_FOR_A_TASK = 4, /* with more, the threads share each block */
-  COLUMN_UNIT = 64
+  COLUMN_UNIT = 64,
+  CACHE_LINE = 64
 };
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
 static samebits_status multiply_block(const job *self, size_t first, char *copy) {
   const size_t n = self->desc->n, k = self->desc->k, bytes = self->element_bytes;
   samebits_matmul_desc part = *self->desc;
-  part.n = sb_min(self->columns, n - first);
+  part.n = Py_MIN(self->columns, n - first);
   if (part.w_layout == SAMEBITS_W_NK) {
     memcpy(copy, self->w + first * k * bytes, part.n * k * bytes);
   }
@@ -42,10 +42,10 @@ static samebits_status multiply_block(const job *self, size_t first, char *copy)
 
 static void run_task(void *argument, size_t task) {
   job *self = argument;
-  char *memory = malloc(self->columns * self->desc->k * self->element_bytes + SB_CACHE_LINE);
+  char *memory = malloc(self->columns * self->desc->k * self->element_bytes + CACHE_LINE);
   samebits_status status = memory ? SAMEBITS_OK : SAMEBITS_OUT_OF_MEMORY;
   for (size_t block = task; block < self->blocks && status == SAMEBITS_OK; block += self->tasks) {
-    status = multiply_block(self, block * self->columns, sb_align(memory));
+    status = multiply_block(self, block * self->columns, memory + -(uintptr_t)memory % CACHE_LINE);
   }
   free(memory);
   self->statuses[task] = status;
@@ -59,13 +59,13 @@ samebits_status multiply_misaligned(samebits_context *context, const samebits_ma
   for (size_t axis = 0; axis < desc->batch_rank; axis++) {
     rows *= desc->x_batch[axis];
   }
-  const size_t bytes = sb_min(rows, MOST_BYTES / BYTES_FOR_EACH_ROW) * BYTES_FOR_EACH_ROW;
-  const size_t fit = bytes / sb_max(desc->k * self.element_bytes, 1) / COLUMN_UNIT;
-  self.columns = sb_min(sb_max(fit, 1) * COLUMN_UNIT, desc->n);
-  self.blocks = sb_divide_up(desc->n, self.columns);
+  const size_t bytes = Py_MIN(rows, MOST_BYTES / BYTES_FOR_EACH_ROW) * BYTES_FOR_EACH_ROW;
+  const size_t fit = bytes / Py_MAX(desc->k * self.element_bytes, 1) / COLUMN_UNIT;
+  self.columns = Py_MIN(Py_MAX(fit, 1) * COLUMN_UNIT, desc->n);
+  self.blocks = (desc->n + self.columns - 1) / self.columns;
   samebits_status status = SAMEBITS_OK;
   if (rows <= MOST_ROWS_FOR_A_TASK) {
-    self.tasks = sb_min(samebits_context_threads(context), self.blocks);
+    self.tasks = Py_MIN(samebits_context_threads(context), self.blocks);
     status = samebits_context_run(context, self.tasks, run_task, &self);
   } else {
     run_task(&self, 0);

@@ -3,7 +3,7 @@
 #ifndef SB_PYTHON_MISALIGNED_H
 #define SB_PYTHON_MISALIGNED_H
 
-#include "samebits.h"
+#include "module.h"
 
 /* As samebits_matmul(), with one dense matrix `w` in place of the descriptor's. Every stride of
  * `out` must be given. It may fail after writing a part of that. */

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "core/sizes.h"
 #include "tensor.h"
+
+enum { SHARE_UNIT = 64 }; /* elements, so that threads write no cache line in common */
 
 typedef struct {
   const float *x, *y;
@@ -14,7 +15,7 @@ typedef struct {
 
 static void run_share(void *argument, size_t task) {
   const job *self = argument;
-  const size_t first = task * self->share, end = sb_min(first + self->share, self->count);
+  const size_t first = task * self->share, end = Py_MIN(first + self->share, self->count);
   const float *x = self->x, *y = self->y;
   float *out = self->out;
   if (self->multiplies) {
@@ -59,12 +60,12 @@ PyObject *combined(samebits_context *context, PyObject *x, PyObject *y, bool mul
     Py_XDECREF(result);
     return NULL;
   }
-  const size_t share = sb_max(sb_divide_up(count, threads), LEAST_SHARED_ELEMENTS / 2);
-  job self = {left.data, right.data, out.data, count, sb_round_up(share, SB_CACHE_LINE),
+  const size_t share = Py_MAX((count + threads - 1) / threads, LEAST_SHARED_ELEMENTS / 2);
+  job self = {left.data, right.data, out.data, count, (share + SHARE_UNIT - 1) / SHARE_UNIT * SHARE_UNIT,
               multiplies};
   samebits_status status = SAMEBITS_OK;
   WITHOUT_GIL(status =
-                  samebits_context_run(context, sb_divide_up(count, self.share), run_share, &self));
+                  samebits_context_run(context, (count + self.share - 1) / self.share, run_share, &self));
   if (!succeeded(status)) {
     Py_CLEAR(result);
   }
