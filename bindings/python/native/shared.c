@@ -61,11 +61,12 @@ PyObject *combined(samebits_context *context, PyObject *x, PyObject *y, bool mul
     return NULL;
   }
   const size_t share = Py_MAX((count + threads - 1) / threads, LEAST_SHARED_ELEMENTS / 2);
-  job self = {left.data, right.data, out.data, count, (share + SHARE_UNIT - 1) / SHARE_UNIT * SHARE_UNIT,
-              multiplies};
+  job self = {
+      left.data, right.data, out.data, count, (share + SHARE_UNIT - 1) / SHARE_UNIT * SHARE_UNIT,
+      multiplies};
   samebits_status status = SAMEBITS_OK;
-  WITHOUT_GIL(status =
-                  samebits_context_run(context, (count + self.share - 1) / self.share, run_share, &self));
+  WITHOUT_GIL(status = samebits_context_run(context, (count + self.share - 1) / self.share,
+                                            run_share, &self));
   if (!succeeded(status)) {
     Py_CLEAR(result);
   }
