@@ -78,9 +78,8 @@ static bool box_fits(const samebits_context *context, const sb_conv_plan *plan,
     return bytes <= sb_min(SB_DEPTHWISE_BYTES(cache), SB_IN_PLACE_BYTES(cache) / pieces);
   }
   if (self->form == SB_FORM_BROADCAST && plan->w_in_panels) { /* or each box packs them again */
-    const size_t turns =
-        sb_rows_in(SB_PASS_BYTES(context->l1_bytes), sb_widest_tile(plan->isa, true));
-    const size_t passes = sb_divide_up(conv->k, sb_max(turns, 1) * sb_lanes); /* of each chain */
+    const size_t terms = sb_most_pass_turns(context, true) * sb_lanes;
+    const size_t passes = sb_divide_up(conv->k, terms); /* of each chain */
     return bytes <= sb_min(SB_BOX_BYTES(cache), sb_multiply(SB_PASS_INPUT_BYTES, passes));
   }
   const size_t planes = self->form == SB_FORM_STENCIL ? groups * conv->group_inputs : SIZE_MAX;

@@ -62,7 +62,7 @@ static void lay_out_transposed(const samebits_context *context, sb_conv_plan *pl
   const size_t channels = sb_channels_and_zeros(conv, plan->piece_groups);
   const sb_flipped weights = sb_lay_out_flipped(isa, conv->group_outputs, conv->k, conv->taps);
   plan->transposed.weights = weights;
-  plan->transposed.most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
+  plan->transposed.most_turns = sb_most_pass_turns(context, false);
   plan->stage = sb_transposed_stage(conv, box);
   sb_reserve(own, sb_stage_floats(&plan->stage, channels), sizeof(float));
   plan->transposed.taps_at = sb_reserve(own, taps, sizeof(sb_tap));

@@ -8,6 +8,9 @@ size_t sb_next_strip(const sb_kernels *isa, size_t most, size_t left) {
 
 void sb_pace_for(const sb_kernels *isa, const sb_broadcast_block *block, size_t blocks,
                  sb_fetches *fetches) {
+  if (!fetches->left) {
+    return;
+  }
   const size_t strips = sb_divide_up(block->columns, sb_widest_tile(isa, block->wide));
   const size_t tiles =
       blocks * strips * sb_divide_up(block->rows, sb_tallest_tile(isa, block->wide));

@@ -4,8 +4,6 @@
 #include "cpu/tiles/tiles.h"
 #include "platform/cpu_features.h"
 
-#define MOST_WIDTH 16 /* floats in any ISA's vector */
-
 const sb_kernels *sb_isa_for_halves(const sb_kernels *isa) {
   if ((isa->half_features & ~sb_this_cpu()->features) == 0) {
     return isa;
@@ -55,7 +53,7 @@ void sb_widen_to_panels(const sb_kernels *isa, sb_halves source, size_t rows, si
     widen_by_term(isa, widen, source, rows, k, by_term, panels);
     return;
   }
-  _Alignas(SB_CACHE_LINE) float piece[MOST_WIDTH * SB_WIDENED_TERMS];
+  _Alignas(SB_CACHE_LINE) float piece[SB_MOST_WIDTH * SB_WIDENED_TERMS];
   for (size_t row = 0; row < rows; row += isa->width, panels += sb_panel_stride(isa, k)) {
     const size_t tall = sb_min(isa->width, rows - row);
     for (size_t p = 0; p < k; p += SB_WIDENED_TERMS) {

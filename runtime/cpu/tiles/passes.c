@@ -3,6 +3,11 @@
  * Those rows' share, and the patch's partial sums, stay in the second. */
 #include "cpu/tiles/aim.h"
 
+size_t sb_most_pass_turns(const samebits_context *context, bool wide) {
+  const size_t strip = sb_widest_tile(context->kernels, wide);
+  return sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
+}
+
 sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k,
                          bool wide) {
   const sb_kernels *isa = context->kernels;
@@ -10,10 +15,9 @@ sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t co
   const size_t strip = sb_widest_tile(isa, wide);
   /* Then a strip serves all the rows before the next starts, and its sums are fewer. */
   const bool rows_stay = rows <= sb_rows_in(SB_X_BLOCK_BYTES(context->cache_bytes), k);
-  const size_t most_turns = sb_max(sb_rows_in(SB_PASS_BYTES(context->l1_bytes), strip), 1);
   sb_passes passes = {
       .strips = rows_stay ? 1 : sb_even_part(sb_divide_up(columns, strip), SB_PATCH_STRIPS),
-      .turns = sb_even_part(steps, most_turns),
+      .turns = sb_even_part(steps, sb_most_pass_turns(context, wide)),
   };
   const size_t row_floats = (sb_most_saved + 1) * passes.strips * strip + passes.turns;
   const size_t most = sb_max(sb_rows_in(SB_PATCH_BYTES(context->cache_bytes), row_floats), 1);

@@ -60,6 +60,7 @@ typedef struct {
 
 /* Whether a block of these rows is faster in passes. */
 bool sb_gains_by_passes(const samebits_context *context, size_t rows, size_t k);
+size_t sb_most_pass_turns(const samebits_context *context, bool wide);
 /* For blocks of this size or less, which is not empty. k is a span's, if there are several. */
 sb_passes sb_plan_passes(const samebits_context *context, size_t rows, size_t columns, size_t k,
                          bool wide);
