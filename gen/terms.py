@@ -14,6 +14,7 @@ from gen.indices import Index, Polynomial, split, unknown, within
 
 Term: TypeAlias = int
 _NODES: list[tuple[Any, ...]] = []
+_EXACT_PRODUCTS: set[str] = set()  # the sequences that are not yet rounded
 
 
 @cache
@@ -57,7 +58,8 @@ def _exact_product(a: Term, b: Term) -> Term:
     """No float, but what `multiply` rounds and `fma` adds."""
     match _NODES[min(a, b)], _NODES[max(a, b)]:
         case ("at", x, p), ("at", w, q) if p == q:
-            return at(f"({min(x, w)} * {max(x, w)})", p)
+            _EXACT_PRODUCTS.add(sequence := f"({min(x, w)} * {max(x, w)})")
+            return at(sequence, p)
         case ("when", x, condition), ("when", w, other) if condition == other:
             return when(condition, _exact_product(x, w))
     return _number("product", min(a, b), max(a, b))
@@ -121,7 +123,10 @@ def fold(before: Term, after: Term, turn: Polynomial, turns: Index, initial: Ter
     if added != [(sequence, p + i * stride) for i in range(len(added))]:
         raise refusal
     if within(count, 2):
-        return add(when(count, at(sequence, first)), initial)
+        only = at(sequence, first)
+        # As in `fma`: a product that is added to +0 is rounded all the same.
+        rounds = initial == zero and sequence in _EXACT_PRODUCTS
+        return add(when(count, apply("round", only) if rounds else only), initial)
     earlier = at(sequence, first - stride)
     if initial in (earlier, apply("round", earlier)):  # the first term came before the loop
         initial, first, count = zero, first - stride, count + 1

@@ -113,6 +113,11 @@ class Isa:
 
     def __post_init__(self) -> None:
         usual, paired, direct = self.broadcast_tile, self.paired_tile, self.direct_tile
+        for tile in filter(None, (usual, paired)):
+            if tile.columns % self.width or self.width % tile.rows:
+                raise GeneratorError(
+                    f"{self.name}'s tiles must fill whole vectors, with rows that divide the width"
+                )
         if bool(paired) != bool(direct):
             raise GeneratorError(f"{self.name} needs both paired_tile and direct_tile, or neither")
         if paired and direct:

@@ -108,10 +108,10 @@ def prove_broadcast(
 
     row_biases, row_bias = bias_at(range(tile.rows))
     column_biases, column_bias = bias_at(columns(0))
-    # Between them, these take each branch of a tile's ending and leave each out.
+    # Between them, these take each step of a tile's ending, leave each out, and fix their order.
     biases = (
         (NULL, NULL, layers.epilogue("identity", has_residual=False)),
-        (row_biases, NULL, layers.epilogue("relu6", has_residual=False)),
+        (row_biases, NULL, layers.epilogue("relu6", has_residual=True)),
         (NULL, column_biases, layers.epilogue("relu", has_residual=True)),
     )
     out = [columns(row * OUT_STRIDE) for row in range(tile.rows)]
@@ -119,7 +119,7 @@ def prove_broadcast(
     def operands(term: dict[str, Callable[[Index], Index | None]], k: Index) -> dict[str, Any]:
         fields: dict[str, Any] = {"k": k, "last_columns": last, "strips": strips}
         layouts = {name: in_panels_of(term[name], isa.width) for name in in_panels}
-        for name in {"a", "b"} - set(in_panels) - {"a" * direct}:
+        for name in {"a", "b"} - set(in_panels) - ({"a"} if direct else set()):
             fields[f"{name}_offsets"], layouts[name] = by_table(f"{name}_offsets", term[name])
         if direct:
             rows = operand(

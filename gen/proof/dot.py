@@ -70,7 +70,7 @@ def prove_dot(
 
     def trial(k: Index, extended: bool = False, done: Index = 0) -> None:
         fields = operands(k, done) | {"resume": resumed(done)}
-        for given in (NULL, biases)[extended or done != 0 :]:
+        for given in [biases] if extended or done != 0 else [NULL, biases]:
             outputs: dict[Place, tuple[int, int, Term | None]] = {
                 row * OUT_STRIDE + c * out_step: (row, c, None if given is NULL else bias[c])
                 for row, c in product(range(tile.rows), range(tile.columns))

@@ -17,6 +17,8 @@ from gen.spec import Tile
         ({"direct_tile": Tile(48, 9)}, "too tall"),
         ({"paired_tile": Tile(64, 2)}, "too tall"),
         ({"direct_tile": Tile(80, 5)}, "as wide"),
+        ({"broadcast_tile": Tile(48, 6)}, "divide the width"),
+        ({"paired_tile": Tile(56, 4)}, "whole vectors"),
     ],
 )
 def test_tiles_that_do_not_go_together_are_refused(change, message):

@@ -121,7 +121,7 @@ def rewritten(kernel, rule):
 
     def visit(node):
         if isinstance(node, list | tuple):
-            return type(node)(map(visit, node))
+            return rule(type(node)(map(visit, node)))
         if is_dataclass(node) and not isinstance(node, Variable):
             children = [f.name for f in fields(node) if f.name != "primitive"]
             node = replace(node, **{name: visit(getattr(node, name)) for name in children})
@@ -262,6 +262,34 @@ def test_a_wrong_count_of_last_terms_in_the_lanes_is_caught(form, isa, error):
     refused(form, swap(Let(EXTENDED, given), Let(EXTENDED, wrong)), "zero-extended k", isa)
 
 
+def test_a_multiply_add_that_is_fused_across_two_lanes_is_caught():
+    """Below k = 8 a lane has one term at most, which its own chain would round."""
+    lane0, lane4 = broadcast.sum_of(0, 0), broadcast.sum_of(0, 0, "lane4_")
+
+    def into_lane0(node):
+        is_last_term = type(node) is For and node.index == P
+        if is_last_term and any(getattr(each, "variable", None) == lane4 for each in node.body):
+            return rewritten(node, swap(lane4, lane0))
+        return node
+
+    refused(EXTENDED_PAIRED, into_lane0, "zero-extended k = 5")
+
+
+@each(BROADCAST, PAIRED, DIRECT)
+@pytest.mark.parametrize("bias", ["row_bias", "column_bias"])
+def test_a_bias_that_is_added_after_the_residual_is_caught(form, bias):
+    def reordered(node):
+        if not isinstance(node, list):
+            return node
+        tests = [to_c(each.condition) if isinstance(each, If) else "" for each in node]
+        if f"tile->{bias}" not in tests:
+            return node
+        first, last = tests.index(f"tile->{bias}"), tests.index("tile->row_bias") + 1
+        return [*node[:first], *node[first + 1 : last + 1], node[first], *node[last + 1 :]]
+
+    refused(form, reordered, "but the spec says")
+
+
 @pytest.mark.parametrize("masked", ["x", "w"])
 def test_last_terms_that_are_not_masked_in_both_rows_are_caught(masked):
     def unmasked(p, count):
@@ -303,8 +331,12 @@ def test_a_missing_activation_is_caught(form, activation):
     refused(form, calls(activation, lambda total: total), "but the spec says")
 
 
-def test_a_bias_read_past_the_edge_is_caught():
-    refused(BROADCAST, calls(vec_load_first, lambda p, _: vec_load(p)), "reads bias")
+@pytest.mark.parametrize("operand", ["bias", "residual"])
+def test_a_read_past_the_edge_is_caught(operand):
+    def unmasked(p, count):
+        return vec_load(p) if operand in to_c(p) else vec_load_first(p, count)
+
+    refused(BROADCAST, calls(vec_load_first, unmasked), f"reads {operand}")
 
 
 @every_width
