@@ -43,9 +43,11 @@ def _dot(spec: Spec, isa: Isa) -> dict[str, object]:
 
 
 def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
-    def family(prefix: str, in_panels: str, *tiles: Tile) -> dict[str, proof.Kernel]:
+    def family(
+        prefix: str, in_panels: str, *tiles: Tile, only_passes: bool = False
+    ) -> dict[str, proof.Kernel]:
         kernels: dict[str, proof.Kernel] = {}
-        options: dict[str, Any] = {"in_panels": in_panels, "only_passes": prefix.startswith("pass")}
+        options: dict[str, Any] = {"in_panels": in_panels, "only_passes": only_passes}
         for tile in tiles:
             with _proving(f"{prefix}_{tile.rows}x{tile.columns}", isa) as name:
                 kernels[name] = broadcast.broadcast_kernel(spec, isa, tile, **options)
@@ -58,17 +60,18 @@ def _broadcast(spec: Spec, isa: Isa) -> dict[str, object]:
         with _proving(f"{prefix}_{tile.rows}x{tile.columns}", isa) as name:
             sweeps[name] = broadcast.sweep_kernel(spec, isa, tile)
             proof.prove_sweep(spec, isa, tile, sweeps[name])
-    lone_row = broadcast.lone_row_tile(isa)
+    usual, lone_row = isa.broadcast_tile, broadcast.lone_row_tile(isa)
     return {
         "kernels": family("broadcast", "", *broadcast.broadcast_tiles(isa)),
-        # In the order that runtime/cpu/kernels.h gives them.
-        "special": family("broadcast_ab_panels", "ab", isa.broadcast_tile)
-        | family("broadcast_a_panels", "a", isa.broadcast_tile)
-        | family("pass_ab_panels", "ab", isa.broadcast_tile)
-        | family("pass_b_panels", "b", isa.broadcast_tile)
-        | family("broadcast_row", "", lone_row)
-        | family("broadcast_row_b_panels", "b", lone_row)
-        | sweeps,
+        "special": {
+            "SB_TILE_BOTH_IN_PANELS": family("broadcast_ab_panels", "ab", usual),
+            "SB_TILE_A_IN_PANELS": family("broadcast_a_panels", "a", usual),
+            "SB_PASS_BOTH_IN_PANELS": family("pass_ab_panels", "ab", usual, only_passes=True),
+            "SB_PASS_B_IN_PANELS": family("pass_b_panels", "b", usual, only_passes=True),
+            "SB_TILE_LONE_ROW": family("broadcast_row", "", lone_row),
+            "SB_TILE_LONE_ROW_B_IN_PANELS": family("broadcast_row_b_panels", "b", lone_row),
+            "SB_FIRST_SWEEP": sweeps,
+        },
         "b_in_panels": family("broadcast_b_panels", "b", *broadcast.b_in_panels_tiles(isa)),
         "most_vectors": broadcast.most_vectors(isa),
         "tables": schedule.chain_tables(spec),

@@ -15,7 +15,7 @@ from gen.functions.passes import steps
 from gen.functions.programs import program
 from gen.isa import Isa, all_isas
 from gen.isa.integers import PANEL_COLUMNS
-from gen.kernels import broadcast, direct, dot, schedule
+from gen.kernels import broadcast, direct, dot, paired, schedule
 from gen.kernels.rows import row_programs
 from gen.kernels.sequence_sum import rows_together
 from gen.kernels.weights import HALVES
@@ -101,6 +101,11 @@ def render_isa(spec: Spec, isa: Isa) -> dict[str, str]:
             "spell": partial(to_expression, spec),
         },
         "table.c": {
+            "assumed": {
+                "SB_LONE_ROW_STREAMS": dot.LONE_ROW_STREAMS,
+                "SB_FMAS_IN_FLIGHT": paired.SUMS_IN_FLIGHT,
+            },
+            "dot_group": dot.rows_per_vector(spec, isa),
             "lone_row": broadcast.lone_row_tile(isa),
             "least_direct_rows": direct.least_rows(isa),
             "most_vectors": broadcast.most_vectors(isa),

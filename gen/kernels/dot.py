@@ -17,7 +17,7 @@ from gen.order import describe, sum_tree
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Buffer, Comment, For, If, Let, Statement
 
-# As in runtime/tuning.h: the widest tile that a lone row uses on long rows of weights.
+# The widest tile that a lone row uses on long rows of weights.
 LONE_ROW_STREAMS = 4
 _OUT, _OUT_STRIDE = Variable("out", OUTPUT), index("out_stride")
 _RESULTS, _COUNT = Variable("results", OUTPUT), index("count")

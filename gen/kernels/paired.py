@@ -1,7 +1,7 @@
 """Paired tiles: broadcast tiles for short k, where joining the chains costs as much as they do.
 
-They are half as tall, so two sibling chains' sums fit the registers, and the whole tree is written
-out. The narrower ones run those two chains side by side. One call covers a run of strips.
+They have fewer rows, and the whole tree is written out. The narrower ones run two sibling chains
+side by side. One call covers a run of strips.
 """
 
 from dataclasses import dataclass, replace
@@ -19,8 +19,8 @@ from gen.primitives import vec_add, vec_broadcast, vec_load, vec_multiply
 from gen.spec import Spec, Tile
 from gen.statements import Assign, Comment, Declare, For, If, Let, Statement
 
-# As SB_FMAS_IN_FLIGHT in runtime/tuning.h: more sums hide the FMA's latency one chain at a time.
-_SUMS_IN_FLIGHT = 8
+# More sums than this hide the FMA's latency one chain at a time.
+SUMS_IN_FLIGHT = 8
 
 
 def paired_tiles(isa: Isa) -> list[Tile]:
@@ -84,7 +84,7 @@ class _Builder:
         if isinstance(tree, int):
             return self.chains([tree])
         lanes = leaves(tree)
-        pairs_up = len(lanes) == 2 and len(self.sums(0)) <= _SUMS_IN_FLIGHT
+        pairs_up = len(lanes) == 2 and len(self.sums(0)) <= SUMS_IN_FLIGHT
         sides = self.chains(lanes) if pairs_up else self.subtree(tree[0]) + self.subtree(tree[1])
         pairs = zip(self.sums(lanes[0]), self.sums(leaves(tree[1])[0]), strict=True)
         return [

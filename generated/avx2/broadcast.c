@@ -5177,7 +5177,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx2[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx2[] = {
-    broadcast_ab_panels_4x24_avx2, broadcast_a_panels_4x24_avx2, pass_ab_panels_4x24_avx2, pass_b_panels_4x24_avx2, broadcast_row_1x48_avx2, broadcast_row_b_panels_1x48_avx2, sweep_row_1x48_avx2, sweep_1x24_avx2, sweep_2x24_avx2, sweep_3x24_avx2, sweep_4x24_avx2,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_4x24_avx2,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_4x24_avx2,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_4x24_avx2,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_4x24_avx2,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x48_avx2,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x48_avx2,
+    [SB_FIRST_SWEEP] = sweep_row_1x48_avx2, sweep_1x24_avx2, sweep_2x24_avx2, sweep_3x24_avx2, sweep_4x24_avx2,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_avx2[] = {

@@ -14739,7 +14739,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_avx512[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_avx512[] = {
-    broadcast_ab_panels_8x48_avx512, broadcast_a_panels_8x48_avx512, pass_ab_panels_8x48_avx512, pass_b_panels_8x48_avx512, broadcast_row_1x64_avx512, broadcast_row_b_panels_1x64_avx512, sweep_row_1x64_avx512, sweep_1x48_avx512, sweep_2x48_avx512, sweep_3x48_avx512, sweep_4x48_avx512, sweep_5x48_avx512, sweep_6x48_avx512, sweep_7x48_avx512, sweep_8x48_avx512,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_8x48_avx512,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_8x48_avx512,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_8x48_avx512,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_8x48_avx512,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x64_avx512,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x64_avx512,
+    [SB_FIRST_SWEEP] = sweep_row_1x64_avx512, sweep_1x48_avx512, sweep_2x48_avx512, sweep_3x48_avx512, sweep_4x48_avx512, sweep_5x48_avx512, sweep_6x48_avx512, sweep_7x48_avx512, sweep_8x48_avx512,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_avx512[] = {

@@ -9276,7 +9276,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_neon[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_neon[] = {
-    broadcast_ab_panels_4x24_neon, broadcast_a_panels_4x24_neon, pass_ab_panels_4x24_neon, pass_b_panels_4x24_neon, broadcast_row_1x32_neon, broadcast_row_b_panels_1x32_neon, sweep_row_1x32_neon, sweep_1x24_neon, sweep_2x24_neon, sweep_3x24_neon, sweep_4x24_neon,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_4x24_neon,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_4x24_neon,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_4x24_neon,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_4x24_neon,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x32_neon,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x32_neon,
+    [SB_FIRST_SWEEP] = sweep_row_1x32_neon, sweep_1x24_neon, sweep_2x24_neon, sweep_3x24_neon, sweep_4x24_neon,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_neon[] = {

@@ -1827,7 +1827,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_scalar[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_scalar[] = {
-    broadcast_ab_panels_1x4_scalar, broadcast_a_panels_1x4_scalar, pass_ab_panels_1x4_scalar, pass_b_panels_1x4_scalar, broadcast_row_1x6_scalar, broadcast_row_b_panels_1x6_scalar, sweep_row_1x6_scalar, sweep_1x4_scalar,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_1x4_scalar,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_1x4_scalar,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_1x4_scalar,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_1x4_scalar,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x6_scalar,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x6_scalar,
+    [SB_FIRST_SWEEP] = sweep_row_1x6_scalar, sweep_1x4_scalar,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_scalar[] = {

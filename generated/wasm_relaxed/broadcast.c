@@ -3087,7 +3087,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_wasm_relaxed[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_wasm_relaxed[] = {
-    broadcast_ab_panels_4x8_wasm_relaxed, broadcast_a_panels_4x8_wasm_relaxed, pass_ab_panels_4x8_wasm_relaxed, pass_b_panels_4x8_wasm_relaxed, broadcast_row_1x20_wasm_relaxed, broadcast_row_b_panels_1x20_wasm_relaxed, sweep_row_1x20_wasm_relaxed, sweep_1x8_wasm_relaxed, sweep_2x8_wasm_relaxed, sweep_3x8_wasm_relaxed, sweep_4x8_wasm_relaxed,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_4x8_wasm_relaxed,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_4x8_wasm_relaxed,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_4x8_wasm_relaxed,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_4x8_wasm_relaxed,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x20_wasm_relaxed,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x20_wasm_relaxed,
+    [SB_FIRST_SWEEP] = sweep_row_1x20_wasm_relaxed, sweep_1x8_wasm_relaxed, sweep_2x8_wasm_relaxed, sweep_3x8_wasm_relaxed, sweep_4x8_wasm_relaxed,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_wasm_relaxed[] = {

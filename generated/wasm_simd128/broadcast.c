@@ -3087,7 +3087,13 @@ sb_broadcast_kernel *const sb_broadcast_kernels_wasm_simd128[] = {
 };
 
 sb_broadcast_kernel *const sb_special_kernels_wasm_simd128[] = {
-    broadcast_ab_panels_4x8_wasm_simd128, broadcast_a_panels_4x8_wasm_simd128, pass_ab_panels_4x8_wasm_simd128, pass_b_panels_4x8_wasm_simd128, broadcast_row_1x20_wasm_simd128, broadcast_row_b_panels_1x20_wasm_simd128, sweep_row_1x20_wasm_simd128, sweep_1x8_wasm_simd128, sweep_2x8_wasm_simd128, sweep_3x8_wasm_simd128, sweep_4x8_wasm_simd128,
+    [SB_TILE_BOTH_IN_PANELS] = broadcast_ab_panels_4x8_wasm_simd128,
+    [SB_TILE_A_IN_PANELS] = broadcast_a_panels_4x8_wasm_simd128,
+    [SB_PASS_BOTH_IN_PANELS] = pass_ab_panels_4x8_wasm_simd128,
+    [SB_PASS_B_IN_PANELS] = pass_b_panels_4x8_wasm_simd128,
+    [SB_TILE_LONE_ROW] = broadcast_row_1x20_wasm_simd128,
+    [SB_TILE_LONE_ROW_B_IN_PANELS] = broadcast_row_b_panels_1x20_wasm_simd128,
+    [SB_FIRST_SWEEP] = sweep_row_1x20_wasm_simd128, sweep_1x8_wasm_simd128, sweep_2x8_wasm_simd128, sweep_3x8_wasm_simd128, sweep_4x8_wasm_simd128,
 };
 
 sb_broadcast_kernel *const sb_b_in_panels_kernels_wasm_simd128[] = {
