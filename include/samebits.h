@@ -245,8 +245,8 @@ typedef enum samebits_op {
  * outputs and options. A complex tensor has a last axis of size 2.
  *
  * A number that is left at 0 is taken as 0: give every one of alpha, beta and gamma that the op's
- * formula names. ELU, CELU and SOFTPLUS refuse the zeros that would make them useless. `axis` is
- * the first axis unless it is set, although `axes` is the last. */
+ * formula names. Refused are an ELU with beta and gamma both 0, a SOFTPLUS with alpha and beta both
+ * 0, and a CELU with alpha 0. An `axis` of 0 is the first axis; an `axes` of 0 means the last. */
 
 #define SAMEBITS_MAX_INPUTS 9
 #define SAMEBITS_MAX_OUTPUTS 4
@@ -489,8 +489,8 @@ typedef struct samebits_elementwise_desc {
 SAMEBITS_API samebits_status samebits_elementwise(samebits_context *context,
                                                   const samebits_elementwise_desc *desc);
 
-/* Corrections: above 16,384 columns, sums, means and norms add blocks of that many in
- * float64, and a norm whose squares overflow or vanish is rescaled. See docs/operations.md. */
+/* Above 16,384 columns, sums, means and norms add blocks of that many in float64, and a norm whose
+ * squares overflow or vanish is rescaled. Both correct the first release: docs/operations.md. */
 typedef struct samebits_rowwise_desc {
   size_t op; /* SAMEBITS_SUM to SAMEBITS_L2_NORMALIZE; samebits_apply() takes the others */
   size_t rows, columns;
@@ -609,8 +609,8 @@ SAMEBITS_API samebits_status samebits_sample(samebits_context *context,
 /* ---- This build and this machine ---- */
 
 SAMEBITS_API const char *samebits_version(void);
-/* Builds that report the same order give the same bits.
- * The default is "v1-8-fused-halving-ascending". */
+/* Builds that report the same order give the same bits, but for the corrections noted at
+ * samebits_rowwise_desc. The default is "v1-8-fused-halving-ascending". */
 SAMEBITS_API const char *samebits_order(void);
 /* The ISAs that this machine can run, fastest first; NULL past the last. */
 SAMEBITS_API const char *samebits_isa_name(size_t index);

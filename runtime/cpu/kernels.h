@@ -61,7 +61,7 @@ typedef struct {
  * `residual`, if that is not NULL, which lies as out does; and applies the activation that is set.
  *
  * A panel is `width` rows of an operand, stored slot by slot, so that each offset is s * width.
- * A paired tile holds two chains' sums at once, which is faster for a short k. Its a is a panel.
+ * A paired tile has the whole tree unrolled, which is faster for a short k. Its a is a panel.
  * A direct tile, paired or not, instead has b in panels, reads term p of row i at
  * a[i * a_stride + p], and runs the whole of k. An extended paired tile is a direct one whose
  * `extended` is never 0; the other paired ones' always is. */
