@@ -113,7 +113,8 @@ static bool open_inputs(application *self, PyObject *inputs) {
       }
       if (numbers ? !hold_number(input, given, operand, first_dtype)
                   : !hold_if_plain(input, given, operand->dtypes) &&
-                        !hold_through_python(input, given, operand->name, operand->dtypes, false)) {
+                        (PyErr_Occurred() || !hold_through_python(input, given, operand->name,
+                                                                  operand->dtypes, false))) {
         return false;
       }
       self->desc.inputs[i] = &input->tensor;
@@ -177,18 +178,20 @@ static bool open_given_output(held *self, PyObject *given, const char *name,
       !(self->view.obj && self->view.readonly)) {
     return self->view.obj || announce_write(given);
   }
-  return hold_checked(
-      self,
-      PyObject_CallFunction(tensors.as_output, "OsiN", given, name, (int)dtype, shape_of(expected)),
-      dtype);
+  return !PyErr_Occurred() &&
+         hold_checked(self,
+                      PyObject_CallFunction(tensors.as_output, "OsiN", given, name, (int)dtype,
+                                            shape_of(expected)),
+                      dtype);
 }
 
 static bool open_new_output(held *self, const samebits_tensor *expected, PyObject *first) {
   if (first && is_tensor(first)) {
     self->made =
         new_tensor(expected->dtype, (int)expected->rank, (const Py_ssize_t *)expected->shape, NULL);
-    if (self->made && describe_tensor(self->made, &self->tensor)) {
-      return true;
+    const bool described = self->made && describe_tensor(self->made, &self->tensor);
+    if (described || PyErr_Occurred()) {
+      return described;
     }
   }
   PyObject *shape = shape_of(expected);

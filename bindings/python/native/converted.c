@@ -81,5 +81,5 @@ PyObject *py_converted(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     return NULL;
   }
   PyObject *result = dtype <= SAMEBITS_FLOAT16 ? converted(context, args[1], dtype) : NULL;
-  return result ? result : Py_NewRef(Py_None);
+  return result || PyErr_Occurred() ? result : Py_NewRef(Py_None);
 }

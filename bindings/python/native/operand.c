@@ -71,15 +71,18 @@ static bool hold_weights(operand *self, PyObject *given) {
 }
 
 bool open_input(operand *self, PyObject *given) {
-  if (self->kind == WEIGHTS) {
-    return hold_if_plain(self, given) || hold_weights(self, given);
-  }
   if (self->kind == FLOATS_OR_NUMBER && is_number(given)) {
     return hold_number(self, given);
   }
+  const bool held = hold_if_plain(self, given);
+  if (held || PyErr_Occurred()) {
+    return held;
+  }
+  if (self->kind == WEIGHTS) {
+    return hold_weights(self, given);
+  }
   PyObject *convert = self->kind == BOOLEANS ? arrays.as_mask : arrays.as_input;
-  return hold_if_plain(self, given) ||
-         hold(self, PyObject_CallFunction(convert, "Os", given, self->name));
+  return hold(self, PyObject_CallFunction(convert, "Os", given, self->name));
 }
 
 bool open_array(operand *self, PyObject *array) { return hold(self, Py_NewRef(array)); }
@@ -88,7 +91,8 @@ bool open_output(operand *self, PyObject *given) {
   if (hold_if_plain(self, given) && !self->view.readonly && has_separate_rows(self)) {
     return !holds_tensor(self) || announce_write(given);
   }
-  return hold(self, PyObject_CallFunctionObjArgs(arrays.as_output, given, NULL));
+  return !PyErr_Occurred() &&
+         hold(self, PyObject_CallFunctionObjArgs(arrays.as_output, given, NULL));
 }
 
 bool open_new(operand *self, int rank, const Py_ssize_t *shape) {
@@ -105,7 +109,7 @@ bool open_new_tensor(operand *self, int rank, const Py_ssize_t *shape) {
   PyObject *tensor = new_tensor(SAMEBITS_FLOAT32, rank, shape, NULL);
   const bool held = tensor && hold_if_plain(self, tensor);
   Py_XDECREF(tensor);
-  return held || open_new(self, rank, shape);
+  return held || (!PyErr_Occurred() && open_new(self, rank, shape));
 }
 
 bool open_new_beside(operand *self, const operand *other, int rank, const Py_ssize_t *shape) {

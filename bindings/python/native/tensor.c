@@ -84,7 +84,10 @@ static bool is_only_data(PyObject *given) {
 }
 
 static bool view_on_cpu(PyObject *given, int most_axes, dl_tensor *found) {
-  if (!is_plain_tensor(given) || !is_only_data(given) || torch.api->view(given, found) != 0) {
+  if (!is_plain_tensor(given) || !is_only_data(given)) {
+    return false;
+  }
+  if (torch.api->view(given, found) != 0) {
     PyErr_Clear();
     return false;
   }
@@ -231,8 +234,10 @@ PyObject *new_tensor(size_t dtype, int rank, const Py_ssize_t *shape, const Py_s
     ask_for_huge_pages(&found);
     return tensor;
   }
+  if (tensor || PyErr_ExceptionMatches(PyExc_RuntimeError)) { /* NumPy's errors are clearer */
+    PyErr_Clear();
+  }
   Py_XDECREF(tensor);
-  PyErr_Clear();
   return NULL;
 }
 

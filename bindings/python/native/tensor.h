@@ -1,6 +1,6 @@
 /* PyTorch's tensors. Plain ones on the CPU are read through DLPack's C exchange API, which is
- * several times cheaper than Tensor.numpy(). Whatever that declines, with no exception set, is for
- * Python to look at. */
+ * several times cheaper than Tensor.numpy(). Whatever that declines is for Python to look at.
+ * An exception is set only if PyTorch ran Python code that raised one, as an interrupt makes it. */
 #ifndef SB_PYTHON_TENSOR_H
 #define SB_PYTHON_TENSOR_H
 
