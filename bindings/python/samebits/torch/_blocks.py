@@ -89,6 +89,9 @@ class reproducible:
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
             return await self._awaited(function(*args, **kwargs))
 
+        if inspect.isclass(function):
+            reason = "only its constructor runs in the mode; decorate its methods"
+            report(f"class {function.__name__}", reason, strict=False)
         wrapper: Callable[..., Any] = plain
         if inspect.isgeneratorfunction(function):
             wrapper = self._generator(function)

@@ -32,10 +32,13 @@ from samebits.torch._replacing import (
 from samebits.torch._reports import Unsupported, report
 from samebits.torch._resampling import nearest, rounds_positions
 from samebits.torch._ties import WITH_TIES
+from samebits.torch._writes import with_one_winner
 
 Route = Callable[["Dispatcher", OpOverload, Args, Options], Any]
 
 _COUNTING = torch._C.DispatchKey.ADInplaceOrView
+_CONJUGATE, _NEGATIVE = torch._C.DispatchKey.Conjugate, torch._C.DispatchKey.Negative
+_exclude = torch._C._dispatch_tls_set_dispatch_key_excluded
 _PLAIN_DISPATCH = Tensor.__torch_dispatch__
 _IEEE_TYPES = torch.float32, torch.float64
 _UNCHANGED = _exact.MOVEMENT | _exact.COMPARISONS | _exact.CHOICES | _exact_on_cpu.COPIES
@@ -52,6 +55,9 @@ class Dispatcher(Mode):  # type: ignore[no-untyped-call]
     ) -> Any:
         if types and any(each.__torch_dispatch__ is not _PLAIN_DISPATCH for each in types):
             return NotImplemented  # the subclass goes first, and its plain operations come back
+        # PyTorch turns these off until this returns, as if no step could meet a lazy view.
+        _exclude(_CONJUGATE, False)
+        _exclude(_NEGATIVE, False)
         route = _quantised if _has_quantised(args) else _route(op)
         return route(self, op, args, kwargs or {})
 
@@ -237,4 +243,6 @@ def _nearest(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> A
 def _scatter(mode: Dispatcher, op: OpOverload, args: Args, kwargs: Options) -> Any:
     if "reduce" in kwargs or ("put" in op._opname and any(args[3:4])):
         return replaced(mode, op, args, kwargs)
+    with torch._C.DisableTorchFunction():
+        args = with_one_winner(name_of(op), args) if args[0].is_cpu else args
     return op(*args, **kwargs)

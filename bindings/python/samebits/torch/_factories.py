@@ -1,6 +1,6 @@
 """Ranges and windows, worked out in float64 inside the mode.
 
-Each takes PyTorch's own result as `like`, and then the arguments of its schema.
+Each takes the places of a piece of the result, its dtype, and then the arguments of its schema.
 """
 
 import math
@@ -9,21 +9,27 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from samebits.torch._pieces import most
 from samebits.torch._precision import Kernel
 
 
-def _counting(like: Tensor) -> Tensor:
-    return torch.arange(len(like), device=like.device).double()
+def fill(result: Tensor, recipe: Kernel, *args: Any) -> Tensor:
+    """`result` is PyTorch's own, which has the right shape."""
+    dense, step = result.contiguous(), most(result.is_cpu)
+    for number, piece in enumerate(torch.split(dense.view(-1), step)):
+        places = torch.arange(len(piece), device=result.device).double() + number * step
+        piece.copy_(recipe(places, result.dtype, *args).to(result.dtype))
+    return result if dense is result else result.copy_(dense)
 
 
-def _arange(like: Tensor, *bounds: float) -> Tensor:
+def _arange(places: Tensor, _dtype: torch.dtype, *bounds: float) -> Tensor:
     start, _, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    return _counting(like) * step + start
+    return places * step + start
 
 
-def _linspace(like: Tensor, start: Any, end: Any, steps: int) -> Any:
-    places, gaps = _counting(like), max(steps - 1, 1)
-    if like.is_floating_point() or like.is_complex():
+def _linspace(places: Tensor, dtype: torch.dtype, start: Any, end: Any, steps: int) -> Any:
+    gaps = max(steps - 1, 1)
+    if dtype.is_floating_point or dtype.is_complex:
         return (1 - places / gaps) * start + places / gaps * end
     start, end = int(start), int(end)  # integers are cut off, so they need PyTorch's very steps
     step = (end - start) / gaps
@@ -32,8 +38,7 @@ def _linspace(like: Tensor, start: Any, end: Any, steps: int) -> Any:
 
 
 def _frequencies(one_sided: bool) -> Kernel:
-    def recipe(like: Tensor, n: int, spacing: float = 1) -> Tensor:
-        places = _counting(like)
+    def recipe(places: Tensor, _dtype: torch.dtype, n: int, spacing: float = 1) -> Tensor:
         return (places if one_sided else places - n * (2 * places >= n)) / (n * spacing)
 
     return recipe
@@ -42,8 +47,10 @@ def _frequencies(one_sided: bool) -> Kernel:
 def _window(shape: Kernel) -> Kernel:
     """`shape` takes each point's distance from the middle, which is 1 at the ends."""
 
-    def recipe(like: Tensor, length: int, periodic: bool = True, *parameters: float) -> Any:
-        places, span = torch.arange(length, device="cpu").double(), length - 1 + periodic
+    def recipe(
+        places: Tensor, _dtype: torch.dtype, length: int, periodic: bool = True, *parameters: float
+    ) -> Any:
+        places, span = places.cpu(), length - 1 + periodic
         if length < 2:
             return places + 1
         return shape((2 * places - span).abs() / span, *parameters)

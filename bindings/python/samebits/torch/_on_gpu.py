@@ -18,6 +18,7 @@ from samebits.torch._fourier import FOURIER
 from samebits.torch._precision import Kernel
 from samebits.torch._reductions import SPREADS
 from samebits.torch._resampling import ON_HOST, rounds_positions
+from samebits.torch._writes import AS_THE_LAST
 
 Args = tuple[Any, ...]
 Options = dict[str, Any]
@@ -119,45 +120,9 @@ def _nearest(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
     return _by_host(call, op, args, kwargs) if rounds_positions(*args) else call(args, kwargs)
 
 
-def _last_writers(places: Tensor, count: int, axis: int) -> Tensor:
-    """For each of `places`, which are below `count`, where along the axis it is last named."""
-    shape = [1] * places.ndim
-    shape[axis] = -1
-    order = torch.arange(places.shape[axis], device=places.device).view(shape).expand_as(places)
-    shape = list(places.shape)
-    shape[axis] = count
-    places = places.long()
-    last = places.new_zeros(shape).scatter_reduce_(axis, places, order, "amax")
-    return last.gather(axis, places)
-
-
-# In these three, every write to a place is given the value of the last, which the CPU keeps.
-
-
 def _scatter(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    x, axis, places, values = args
-    if isinstance(values, Tensor) and places.numel() > 1 and "reduce" not in kwargs:
-        values = values.gather(axis, _last_writers(places, x.shape[axis], axis))
-    return call((x, axis, places, values), kwargs)
-
-
-def _index_copy(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    x, axis, places, values = args
-    if places.numel() > 1:
-        values = values.index_select(axis, _last_writers(places, x.shape[axis], 0))
-    return call((x, axis, places, values), kwargs)
-
-
-def _index_put(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
-    x, indices, values, *flags = args
-    given = list(tensors(indices))
-    distinct = all(each.numel() <= 1 or each.dtype is torch.bool for each in given)
-    if not distinct and values.numel() > 1 and not any(flags[:1]):
-        everywhere = torch.arange(x.numel(), device=x.device).view(x.shape)
-        places = torch.ops.aten.index.Tensor(everywhere, indices)
-        last = _last_writers(places.flatten(), x.numel(), 0)
-        values = values.expand(places.shape).take(last).view(places.shape)
-    return call((x, indices, values, *flags), kwargs)
+    is_plain = "reduce" not in kwargs
+    return call(AS_THE_LAST[op._opname.removesuffix("_")](*args) if is_plain else args, kwargs)
 
 
 def _convolution(call: Kernel, op: OpOverload, args: Args, kwargs: Options) -> Any:
@@ -172,10 +137,7 @@ ADAPTERS: dict[str, Kernel] = {
     **dict.fromkeys(_exact.NEAREST, _nearest),
     **dict.fromkeys(ON_HOST | FOURIER, _by_host),
     "convolution": _convolution,
-    "scatter": _scatter,
-    "index_copy": _index_copy,
-    "index_put": _index_put,
-    "_index_put_impl": _index_put,
+    **dict.fromkeys(_exact.SCATTERS, _scatter),
     "put": _by_host,
     "mkldnn_rnn_layer": _by_host,
     **dict.fromkeys(SPREADS, _by_host),

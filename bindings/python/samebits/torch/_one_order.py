@@ -14,7 +14,8 @@ from torch import Tensor
 from torch._ops import OpOverload
 
 from samebits.torch._on_gpu import tensors
-from samebits.torch._presence import is_on
+from samebits.torch._presence import is_on, running_mode
+from samebits.torch._reports import report
 from samebits.torch._tracers import has_tangent
 
 COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
@@ -43,6 +44,20 @@ def _tensordot(op: OpOverload, a: Tensor, b: Tensor, *axes: Sequence[int]) -> An
     return op._op_dk(COMPOSITE, a, b, *axes)
 
 
+def _out_of_sight(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    """Autograd takes it for a series of steps, but it computes by itself."""
+    if mode := running_mode():
+        report(op, "it computes in a library of PyTorch's", mode.strict)
+    return op._op_dk(COMPOSITE, *args, **kwargs)
+
+
+_UNSEEN = """
+    _choose_qparams_per_tensor _wrapped_quantized_linear_prepacked choose_qparams_optimized
+    fbgemm_linear_fp16_weight fbgemm_linear_fp16_weight_fp32_activation fbgemm_linear_int8_weight
+    fbgemm_linear_int8_weight_fp32_activation fbgemm_linear_quantize_weight
+"""
+_packets = [getattr(aten, name) for name in _UNSEEN.split() if hasattr(aten, name)]
+
 # Each takes the operation and its arguments, and runs in the mode.
 IN_ONE_ORDER: dict[OpOverload, Any] = {
     aten.linalg_multi_dot.default: _from_the_left,
@@ -50,6 +65,7 @@ IN_ONE_ORDER: dict[OpOverload, Any] = {
     aten.chain_matmul.default: _from_the_left,
     aten.chain_matmul.out: _from_the_left,
     aten.tensordot.default: _tensordot,
+    **{getattr(each, name): _out_of_sight for each in _packets for name in each.overloads()},
     **({aten.einsum.default: _einsum} if torch.backends.opt_einsum.is_available() else {}),
 }
 

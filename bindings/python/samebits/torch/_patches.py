@@ -1,4 +1,4 @@
-"""Wrappers round those parts of PyTorch that would lose the mode, or its reports."""
+"""Wrappers round those parts of PyTorch that would lose the mode, or go round it."""
 
 import functools
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from samebits.torch import _mode, _reports
+from samebits.torch import _mode
+from samebits.torch._scripts import as_written
 from samebits.torch._shortcuts import Shortcuts
 from samebits.torch._stacks import FUNCTION, match_dispatch_keys
 
@@ -55,24 +56,19 @@ def _in_one_step(original: Function) -> Function:
     return pop_temporarily
 
 
-def _with_reports(original: Function) -> Function:
-    """TorchScript turns each error into a RuntimeError with no reason."""
+def _also_for_samebits(original: Callable[[int], None]) -> Callable[[int], None]:
+    def set_num_threads(threads: int, /) -> None:
+        original(threads)
+        if (mode := _mode.of_this_thread()).is_stacked:
+            mode.handover.begin(anew=True)
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        _reports.last.message = None
-        try:
-            return original(*args, **kwargs)
-        except RuntimeError as error:
-            if _reports.last.message is None:
-                raise
-            raise _reports.NotReproducibleError(_reports.last.message) from error
-
-    return call
+    return set_num_threads
 
 
 def apply_lasting_patches() -> None:
     """On import, since a `with` looks up its exit on entry. Outside the mode they do nothing."""
     Patch(torch.inference_mode, "__exit__", _keeping_the_mode).apply()
     Patch(torch.overrides, "_pop_mode_temporarily", _in_one_step).apply()
+    Patch(torch, "set_num_threads", _also_for_samebits).apply()
     for script in torch._C.ScriptMethod, torch._C.ScriptFunction:
-        Patch(script, "__call__", _with_reports).apply()
+        Patch(script, "__call__", as_written).apply()

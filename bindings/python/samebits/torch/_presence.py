@@ -29,6 +29,10 @@ class Mode(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return True
 
 
-def is_on() -> bool:
+def running_mode() -> Mode | None:
     modes = _get_current_dispatch_mode_stack()
-    return any(isinstance(each, Mode) and each.settle() for each in modes)
+    return next((each for each in modes if isinstance(each, Mode) and each.settle()), None)
+
+
+def is_on() -> bool:
+    return running_mode() is not None

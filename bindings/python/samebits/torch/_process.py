@@ -61,20 +61,10 @@ def _after_joining(original: Callable[..., Any]) -> Callable[..., Any]:
     return joined
 
 
-def _also_for_samebits(original: Callable[[int], None]) -> Callable[[int], None]:
-    def set_num_threads(threads: int, /) -> None:
-        original(threads)
-        if (mode := _mode.of_this_thread()).is_stacked:
-            mode.handover.begin(anew=True)
-
-    return set_num_threads
-
-
 _PATCHES = (
     Patch(threading.Thread, "_bootstrap_inner", _after_joining),
     # For threads that C code starts later, as some servers and GUI toolkits do.
     Patch(torch.nn.Module, "__call__", _after_joining),
-    Patch(torch, "set_num_threads", _also_for_samebits),
 )
 
 

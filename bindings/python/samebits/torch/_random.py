@@ -176,18 +176,21 @@ def _multinomial(x: Tensor, count: int, replacement: bool = False, generator: So
         for weights, places in zip(
             torch.split(share, step), torch.split(chosen, step), strict=True
         ):
-            places.copy_(_chosen(weights.double(), count, replacement, source))
+            wide = weights.to(float64, copy=True, memory_format=torch.contiguous_format)
+            places.copy_(_chosen(wide, count, replacement, source))
     return result.view(*x.shape[:-1], count).to(x.device)
 
 
 def _chosen(weights: Tensor, count: int, replacement: bool, source: Source) -> Tensor:
+    """It overwrites the weights, since one row may be long."""
     if replacement and count > 1:
-        sums = weights.cumsum(1)
+        sums = weights.cumsum_(1)
         points = _rand(len(sums) * count, source).view(len(sums), count)
-        return torch.searchsorted(sums / sums[:, -1:], points, right=True)
+        return torch.searchsorted(sums.div_(sums[:, -1:].clone()), points, right=True)
     # Each waits an exponential time, divided by its weight, and the first to arrive win.
-    speeds = weights / _exponentials(weights.numel(), source).view(weights.shape)
-    speeds.masked_fill_(weights == 0, -1)
+    speeds = weights
+    for piece in torch.split(speeds.view(-1), MOST):
+        piece.copy_(torch.where(piece == 0, -1, piece / _exponentials(len(piece), source)))
     if count == 1:
         return speeds.argmax(1, keepdim=True)
     return speeds.argsort(stable=True, dim=1, descending=True)[:, :count]

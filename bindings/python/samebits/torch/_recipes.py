@@ -76,6 +76,7 @@ TAKE_16_BITS = {
     "allclose",
     "log_sigmoid_forward",
     "cudnn_batch_norm",
+    "mkldnn_rnn_layer",
 }
 
 
@@ -177,7 +178,7 @@ RECIPES["norm"] = linalg_vector_norm
 @_recipe
 def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
     rows = [axis for axis in range(v.ndim) if axis != dim]
-    norm = linalg_vector_norm(v, 2, rows, True, torch.float32)
+    norm = linalg_vector_norm(v, 2, rows, True, torch.float32) if rows else widened(v).abs()
     scaled = in_pieces(
         lambda part, scale: rounded(widened(part) * scale, v.dtype), [v, widened(g) / norm]
     )
@@ -208,6 +209,13 @@ def _safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tens
     return torch.where(x.isneginf().all(dim, True), 0.0, x.softmax(dim, dtype))
 
 
+def _rounded_cell(step: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """Only some CPUs take 16 bits to oneDNN. On the others PyTorch stores each of these steps."""
+    admit, forget, candidate, emit = (recurrent + step).chunk(4, -1)
+    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return emit.sigmoid() * cell.tanh(), cell
+
+
 @_recipe
 def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
     """One direction of an LSTM layer, in the steps that PyTorch takes where it has no oneDNN."""
@@ -215,9 +223,11 @@ def mkldnn_rnn_layer(x: Tensor, *args: Any) -> tuple[Tensor, ...]:
     if not args[11]:  # has_biases
         x_bias = h_bias = None
     order = slice(None, None, -1 if reverse else 1)
+    next_state = _rounded_cell if x.dtype in SHORT_TYPES else samebits.lstm_cell
     outputs = []
     for step in functional.linear(x, x_weight, x_bias).unbind()[order]:
-        hidden, cell = samebits.lstm_cell(step, functional.linear(hidden, h_weight, h_bias), cell)
+        recurrent = functional.linear(hidden, h_weight, h_bias)
+        hidden, cell = next_state(step, recurrent, cell)
         outputs.append(hidden)
     return torch.stack(outputs[order]), hidden, cell, x.new_empty(0)
 

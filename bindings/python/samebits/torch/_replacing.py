@@ -12,7 +12,7 @@ from samebits.torch import _exact, _exact_on_cpu
 from samebits.torch._binary import OF_TWO
 from samebits.torch._bytes import OF_BYTES
 from samebits.torch._complex import COMPLEX, COMPLEX_POINTWISE, is_complex
-from samebits.torch._factories import FACTORIES
+from samebits.torch._factories import FACTORIES, fill
 from samebits.torch._fourier import FOURIER
 from samebits.torch._in_parts import IN_PARTS
 from samebits.torch._kernels import FUNCTIONS, KERNELS, OF_FLOAT64
@@ -25,16 +25,19 @@ from samebits.torch._precision import (
     in_float32,
     refuse_gradients,
     require_float32,
+    widened,
 )
 from samebits.torch._presence import Mode
 from samebits.torch._products import PRODUCTS
 from samebits.torch._recipes import RECIPES, TAKE_16_BITS
+from samebits.torch._reductions import REDUCTIONS, SPREADS
 from samebits.torch._reports import Unsupported, report
 
 _BYTES = torch.uint8, torch.int8
 ARITHMETIC = _exact.ARITHMETIC | _exact.DIVISION | _exact.CHAINS
 _ELEMENTWISE = {*POINTWISE, *COMPLEX_POINTWISE, *OF_TWO} | _exact.ARITHMETIC
 _OF_FLOAT64 = {*OF_FLOAT64, *IN_ANY_PRECISION, "pow", "unfold_backward"}
+_IN_THE_DTYPE_OF_OUT = {*REDUCTIONS, *SPREADS, "cumprod", "cumsum", "nansum", "norm"}
 _NO_RECIPE = "samebits has no recipe for it"
 
 
@@ -65,6 +68,10 @@ def replaced(mode: Mode, op: OpOverload, args: Args, kwargs: Options) -> Any:
         return attempted(
             mode, op, args, kwargs, plainly, OF_BYTES[name], args, {}, kwargs.get("out")
         )
+    if name in _ELEMENTWISE and floats_in(kwargs.get("out")) and not floats_in(args):
+        options = {key: each for key, each in kwargs.items() if key != "out"}
+        result = mode.inside(op.overloadpacket, *args, **options)  # which may be of integers
+        return plainly(lambda: result, (), {}, kwargs["out"])
     if not floats or name in FACTORIES:
         return _from_integers(mode, op, args, kwargs)
     if all(each.is_meta for each in floats):  # no values, as while a checkpoint's model is built
@@ -105,7 +112,7 @@ def _from_integers(mode: Mode, op: OpOverload, args: Args, kwargs: Options) -> A
     if all(each.is_meta for each in involved) or (floats and floats[0].is_meta):
         return result
     if name in FACTORIES and (floats or name == "linspace"):
-        return result.copy_(mode.inside(FACTORIES[name], result, *args).to(result.dtype))
+        return mode.inside(fill, result, FACTORIES[name], *args)
     if floats:
         if name in RECIPES or name in KERNELS[False] or name in COMPLEX:
             args = _converted(args, floats[0].dtype)
@@ -121,11 +128,12 @@ def _from_integers(mode: Mode, op: OpOverload, args: Args, kwargs: Options) -> A
 
 
 def _converted(args: Args, dtype: torch.dtype) -> Args:
-    """With each tensor of integers as `dtype`."""
-    return tuple(
-        each.to(dtype) if isinstance(each, Tensor) and not floats_in(each) else each
-        for each in args
-    )
+    """With each tensor of integers as `dtype`, and for float64 each of float32 too."""
+
+    def is_narrow(x: Tensor) -> bool:
+        return not floats_in(x) or (x.dtype, dtype) == (torch.float32, torch.float64)
+
+    return tuple(x.to(dtype) if isinstance(x, Tensor) and is_narrow(x) else x for x in args)
 
 
 def is_under_autocast() -> bool:
@@ -179,6 +187,8 @@ def _compute(mode: Mode, op: OpOverload, args: Args, kwargs: Options, floats: li
     options = dict(kwargs)
     in_place = op._opname.endswith("_")
     target = args[0] if in_place else options.pop("out", None)
+    if name in _IN_THE_DTYPE_OF_OUT and target is not None and target.dtype is torch.float32:
+        args, short = (widened(args[0]), *args[1:]), None
     if not recipe:
         assert kernel
         with torch._C.DisableTorchFunction():

@@ -48,8 +48,12 @@ class Stack(NamedTuple):
 
 
 def _keeps_its_place(mode: object) -> bool:
-    """PyTorch has the default device, and its own tracers, at the bottom."""
-    return isinstance(mode, DeviceContext) or hasattr(mode, "_mode_key")
+    """PyTorch has the default device, and its own tracers, at the bottom.
+
+    `with torch.device()` pushes such a context without entering it, and later pops the top.
+    """
+    is_default_device = isinstance(mode, DeviceContext) and hasattr(mode, "old_device")
+    return is_default_device or hasattr(mode, "_mode_key")
 
 
 FUNCTION = Stack(

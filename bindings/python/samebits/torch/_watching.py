@@ -54,7 +54,12 @@ class Modules:
 @contextlib.contextmanager
 def unseen() -> Iterator[None]:
     """No mode sees these operations."""
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+    with (
+        torch._C.DisableTorchFunction(),
+        torch._C._DisableTorchDispatch(),
+        torch._C._DisableFuncTorch(),
+        torch.no_grad(),
+    ):
         yield
 
 
@@ -64,6 +69,8 @@ def type_name(dtype: torch.dtype) -> str:
 
 def hash_of(tensor: Any) -> int:
     """As the `samebits` command hashes a tensor. One that has no values is taken as empty."""
+    while torch._C._functorch.is_functorch_wrapped_tensor(tensor):  # under vmap, the whole batch
+        tensor = torch._C._functorch.get_unwrapped(tensor)
     if tensor.is_meta or type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
         tensor = torch.empty(0, device="cpu")
     elif tensor.is_nested:

@@ -142,6 +142,7 @@ def test_no_sample_depends_on_the_cpu_or_the_threads(of_both, capability, isa, t
     path, names, expected = of_both
     settings = {
         "ATEN_CPU_CAPABILITY": capability,
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
         "SAMEBITS_ISA": samebits.available_isas()[isa],
         "SAMEBITS_NUM_THREADS": str(threads),
         "OMP_NUM_THREADS": str(threads),

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import itertools
 import os
 import signal
 import threading
@@ -12,8 +13,9 @@ import pytest
 import samebits
 import torch
 from probes import depths, state, thread_counts
-from samebits.torch import NotReproducibleError, reproducible
+from samebits.torch import NotReproducibleError, NotReproducibleWarning, reproducible
 from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 strictly = reproducible(strict=True)
@@ -175,6 +177,27 @@ def test_a_block_may_end_inside_another_mode():
     assert counter.get_total_flops() == 16
 
 
+def test_a_block_may_begin_inside_a_device_block_and_outlast_it():
+    with contextlib.ExitStack() as stack:
+        with torch.device("meta"):
+            stack.enter_context(strictly)
+        assert (torch.ones(1).is_cpu, depths(), state()) == (True, (1, 1), "strict")
+
+
+def test_a_block_follows_a_new_thread_count():
+    before = torch.get_num_threads()
+    with strictly:
+        torch.set_num_threads(1)
+        fewer = samebits.get_num_threads()
+        torch.set_num_threads(before)
+    assert fewer == 1
+
+
+def test_a_decorated_class_is_reported():
+    with pytest.warns(NotReproducibleWarning, match="class Linear .* decorate its methods"):
+        strictly(torch.nn.Linear)
+
+
 def test_a_block_changes_no_other_threads_counts():
     samebits.set_num_threads(torch.get_num_threads() + 1)
     expected, entered, read = thread_counts(), threading.Event(), threading.Event()
@@ -226,6 +249,31 @@ def test_an_interrupt_in_a_block_leaves_it_on(interrupted):
         for _ in range(INTERRUPTS):
             interrupted(step)
             assert (depths(), state()) == ((1, 1), "strict")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_an_interrupt_in_python_code_that_pytorch_calls_is_not_lost(dtype):
+    class Interrupting(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if not next(countdown):
+                came.append(True)
+                raise KeyboardInterrupt
+            return function(*args, **kwargs or {})
+
+    x, out = torch.ones(2, 8, dtype=dtype), torch.empty(2, 8)
+    for moment in itertools.count():
+        came, caught, countdown = [], [], itertools.count(-moment)
+        try:
+            with Interrupting():
+                samebits.exp(out, out=out), samebits.apply("erfc", out, out=out)
+                with strictly:
+                    F.layer_norm(x, [8]).erfc() @ x.T
+        except KeyboardInterrupt:
+            caught.append(True)
+        assert caught == came, moment
+        if not came:
+            break
+    assert moment > 9
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

@@ -41,6 +41,7 @@ def test_a_call_is_close_to_pytorchs_and_has_the_same_bits_by_every_route(name):
 def test_no_call_depends_on_pytorchs_cpu_capability(capability, isa, threads):
     settings = {
         "ATEN_CPU_CAPABILITY": capability,
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
         "SAMEBITS_ISA": samebits.available_isas()[isa],
         "SAMEBITS_NUM_THREADS": str(threads),
         "OMP_NUM_THREADS": str(threads),

@@ -42,6 +42,10 @@ def diff(*paths):
     return done.returncode, done.stdout + done.stderr
 
 
+def test_a_trace_follows_calls_under_vmap(traced):
+    assert diff(*(traced(torch.vmap(torch.relu), each) for each in (x, -x)))[0] == 1
+
+
 def test_a_trace_names_each_call_and_changes_no_bit(traced, tmp_path):
     with torch.no_grad(), reproducible(strict=True):
         expected = model(x)

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from cases import image, random, x
+from cases import image, random, seeded, x
 from samebits.torch import NotReproducibleError, _one_order, reproducible
 from support import assert_same_bits
 from torch.nn import functional as F
@@ -26,6 +26,31 @@ AS_IN_PYTORCH = {
     "addcmul of bytes": lambda: torch.addcmul(torch.zeros(1), byte, byte),
     "addcdiv of bytes": lambda: torch.addcdiv(torch.zeros(1), byte, torch.ones(1), value=2),
     "integers into out": lambda: torch.pow(byte, 2.0, out=torch.empty(0)),
+    "a remainder of integers into out": lambda: torch.remainder(
+        torch.tensor([2**25 + 1]), 2, out=torch.empty(1)
+    ),
+    **{
+        f"16-bit {each.__name__} into a wider out": lambda each=each: each(
+            torch.tensor([6e4, 5e4]).half(), 0, out=torch.empty(0)
+        )
+        for each in (torch.sum, torch.prod, torch.nansum, torch.cumsum, torch.cumprod, torch.mean)
+    },
+    "float32 beside float64": lambda: (
+        torch.add(ones.double() / 10, ones, alpha=-0.1)
+        + ones.double().addcmul(ones, ones, value=0.1)
+        - 1.1
+    ),
+    "a lazy conjugate": lambda: torch.tensor([1 + 2j]).conj().conj_physical(),
+    "a lazy conjugate among the steps": torch.inference_mode()(
+        lambda: torch.linalg.vecdot(*[torch.tensor([[1 + 2j]])] * 2)
+    ),
+    "a lazy negation": lambda: torch.zeros(2, dtype=torch.uint8).copy_(
+        torch.tensor([-43j, -300j]).conj().imag
+    ),
+    "weight norm of a vector": lambda: torch._weight_norm(x[0, 0], x[0, 1], 0),
+    "a range into a matrix": lambda: (
+        torch.arange(0, 6, out=torch.empty(2, 3)) + torch.linspace(0, 1, 6, out=torch.empty(2, 3))
+    ),
     "logaddexp": lambda: torch.logaddexp(
         torch.tensor([0, 1e-9, -20]), torch.tensor([-20, -9, 0.0])
     ),
@@ -93,6 +118,56 @@ def test_what_is_not_listed_as_exact_is_reported(call):
     quantised = torch.quantize_per_tensor(image, 0.1, 9, torch.quint8)
     with reproducible(strict=True), pytest.raises(NotReproducibleError):
         call(quantised)
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
+def test_what_computes_out_of_the_dispatchers_sight_is_reported(gradients_off):
+    with gradients_off(), reproducible(strict=True):
+        for call in (
+            torch.fbgemm_linear_fp16_weight,
+            torch.fbgemm_linear_fp16_weight_fp32_activation,
+        ):
+            with pytest.raises(NotReproducibleError, match="fbgemm"):
+                call(ones, ones, ones[0])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+def test_a_16_bit_lstm_has_one_result_whether_or_not_the_cpu_takes_it_to_onednn(dtype, monkeypatch):
+    layer, steps = seeded(torch.nn.LSTM(24, 9)).to(dtype), x.to(dtype)
+    start = steps.new_zeros(steps.shape[1], 9)
+    options = False, [], 2, 9, 1, True, False, False, False
+    with torch.no_grad(), reproducible(strict=True):
+        here = layer(steps)[0]
+        by_onednn = torch.mkldnn_rnn_layer(steps, *layer.parameters(), start, start, *options)[0]
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+        expected = layer(steps)[0]
+    assert torch.equal(here, expected)
+    assert torch.equal(by_onednn, expected)
+
+
+WRITES = {
+    "index_put": lambda into, places, values: into.index_put((places,), values),
+    "put": torch.put,
+    "index_copy": lambda into, places, values: into.index_copy(
+        0, places.flatten(), values.flatten()
+    ),
+}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", WRITES)
+def test_the_last_write_to_a_place_stays_in_any_layout_and_on_any_threads(name, threads):
+    order = torch.arange(300 * 700).view(300, 700)
+    places, expected = order * order % 1009, torch.zeros(1009)
+    expected.scatter_reduce_(0, places.flatten(), order.flatten().float(), "amax")
+    before = torch.get_num_threads()
+    with reproducible(strict=True):
+        torch._C.set_num_threads(threads)  # which the mode does not hear of
+        for lay in torch.clone, lambda each: each.T.contiguous().T:
+            result = WRITES[name](torch.zeros(1009), lay(places), lay(order.float()))
+            assert torch.equal(result, expected)
+        torch.set_num_threads(before)
 
 
 def test_complex_negation_flips_the_sign_of_zeros():

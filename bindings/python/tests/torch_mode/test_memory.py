@@ -32,6 +32,10 @@ CALLS = {
         ones(1, 1, 9000, 8),
         ones(1, 1, 9001, 8),
     ),
+    "range": lambda: (torch.linspace, 0, 1, 8 * MIB),
+    "window": lambda: (torch.hann_window, 8 * MIB),
+    # PyTorch's takes a copy of the weights, so the result is made to count as that much.
+    "one draw": lambda: (lambda x: x.multinomial(1).expand(4 * MIB), ones(8 * MIB)),
     "lerp": lambda: (torch.lerp, *[ones(12 * MIB)] * 3),
     "in place": lambda: (lambda x, y: x.add_(y, alpha=2)[0], ones(20 * MIB), ones(20 * MIB)),
     "norms": lambda: (lambda x: x.norm(dim=1), ones(20 * 1024, 1024)),
@@ -108,6 +112,8 @@ image = random(2, 6, 23, 19).half()
 last, channels = image.to(memory_format=torch.channels_last), random(6).half()
 filters = random(6, 6, 3, 2).half()
 IN_PIECES = {
+    "ranges": lambda: torch.linspace(-1, 3, 999) + torch.arange(0.5, 999) + torch.fft.fftfreq(999),
+    "window": lambda: torch.kaiser_window(999),
     "broadcast": lambda: torch.lerp(x[:2], y, x[0, 0]),
     "permuted": lambda: torch.add(x.permute(2, 0, 1), y.T, alpha=3),
     "in place, overlapping": lambda: (z := x.clone()).add_(z[0], alpha=3),

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from cases import seeded, x, y
+from cases import random, seeded, x, y
 from probes import needs_torchscript
 from samebits.torch import NotReproducibleError, NotReproducibleWarning, reproducible
 from support import assert_same_bits
@@ -56,6 +56,28 @@ def test_torchscript_gives_the_report():
                 scripted(x)
             with pytest.raises(RuntimeError, match="missing value"):
                 scripted()
+
+
+def products(a, b, scale: float = 0.137):
+    constant = (torch.arange(16).float() * 0.137).exp().sin()
+    return (a.mm(b) + b.mm(a) + a.mm(a) + b.mm(b)) * constant * scale
+
+
+class Products(nn.Module):
+    def forward(self, a, b, scale: float = 0.137):
+        return products(a, b, scale)
+
+
+@needs_torchscript
+@pytest.mark.parametrize("written", [products, Products()], ids=["function", "module"])
+def test_torchscript_runs_as_written_whatever_ran_before(written):
+    scripted, (a, b) = torch.jit.script(written), random(2, 16, 16)
+    for _ in range(3):
+        with strictly:
+            for _ in range(3):
+                assert_same_bits(scripted(a, b), written(a, b))
+                assert_same_bits(scripted(b, scale=3.0, b=a), written(b, a, 3.0))
+        scripted(a, b)
 
 
 @pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
