@@ -72,6 +72,7 @@ sb_min = Primitive("sb_min", (INDEX, INDEX), INDEX, lambda _, a, b: minimum(a, b
 sb_fetch = Primitive("sb_fetch", (FLOATS,), VOID, lambda *_: None)
 sb_fetch_far = Primitive("sb_fetch_far", (FLOATS,), VOID, lambda *_: None)
 sb_stream = Primitive("sb_stream", (FLOATS,), VOID, lambda *_: None)
+sb_prefetch = Primitive("sb_prefetch", (ADDRESS,), VOID, lambda *_: None)
 sb_prefetch_far = Primitive("sb_prefetch_far", (ADDRESS,), VOID, lambda *_: None)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import product
 
 from gen import primitives as fn
-from gen.c_types import FLOATS, OFFSETS, OUTPUT
+from gen.c_types import ADDRESS, FLOATS, OFFSETS, OUTPUT
 from gen.expressions import Expression, Operand, Variable, floats, index, vector
 from gen.isa import Isa
 from gen.kernels import steps
@@ -263,17 +263,23 @@ def sweep_tiles(isa: Isa) -> list[Tile]:
 
 
 def sweep_kernel(spec: Spec, isa: Isa, tile: Tile) -> list[Statement]:
-    """A short pass that pauses, for a run of strips. It reads long rows of b from end to end."""
+    """A short pass that pauses, for a run of strips. It reads long rows of b from end to end, and
+    prefetches as much again, which lies at `ahead.next` as that does at b."""
     rows, vectors = range(tile.rows), range(tile.columns // isa.width)
     b, b_stride, at = [floats(f"b{v}") for v in vectors], field("b_stride"), index("at")
     sums = [sum_of(row, v) for row, v in product(rows, vectors)]
     turn = _term(spec, isa, rows, b, "", FLOAT32, past_body=False)
     lines = range(0, tile.columns, steps.LINE_FLOATS)
-    turn += [fn.sb_fetch(b[0] + index("b_offset") + (tile.columns + line)) for line in lines]
+    ahead = Variable("ahead", ADDRESS)
+    turn += [
+        fn.sb_prefetch(ahead + index("b_offset") * steps.FLOAT_BYTES + line * steps.FLOAT_BYTES)
+        for line in lines
+    ]
     strip: list[Statement] = [
         Let(b[0], field("b", FLOATS) + STRIP * len(vectors) * b_stride),
         *(Let(b[v], b[0] + v * b_stride) for v in vectors[1:]),
         Let(at, STRIP * _SAVED_STRIDE),
+        Let(ahead, field("ahead.next", ADDRESS) + STRIP * (tile.columns * steps.FLOAT_BYTES)),
         *steps.cleared(sums),
         steps.resuming(sums, isa.width, at),
         For(P, 0, STEPS, turn),

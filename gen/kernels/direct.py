@@ -17,8 +17,6 @@ from gen.kernels.steps import BODY, EXTENDED, STEPS, K, P, field, from_tile
 from gen.spec import Spec, Tile
 from gen.statements import Buffer, For, Let, Statement
 
-_FLOAT_BYTES = 4
-
 
 def least_rows(isa: Isa) -> int:
     """From here on, any number of rows can be shared among tiles of these heights."""
@@ -53,7 +51,7 @@ def direct_kernel(spec: Spec, isa: Isa, tile: Tile) -> list[Statement]:
     in_panel = done // spec.lanes * isa.width if rest else done * ratio
     one_turn: list[Statement] = [
         *term(done + lane, CHAIN * STEPS * isa.width + in_panel),
-        fn.sb_prefetch_far(ahead + done * _FLOAT_BYTES),
+        fn.sb_prefetch_far(ahead + done * steps.FLOAT_BYTES),
     ]
     one_chain: list[Statement] = [
         Let(lane, LANE_OF_CHAIN),

@@ -17,6 +17,7 @@ from gen.primitives import (
 from gen.spec import Spec
 from gen.statements import Assign, Comment, Declare, For, If, Let, Once, Return, Statement
 
+FLOAT_BYTES = 4
 LINE_FLOATS = 16  # in a cache line
 
 # `BODY` of the K terms go to the chains, `STEPS` to each. P is the term that a loop is at.

@@ -3862,6 +3862,7 @@ static void sweep_row_1x48_avx2(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -3886,9 +3887,9 @@ static void sweep_row_1x48_avx2(const sb_broadcast_tile *tile) {
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 8, a0b1);
@@ -3912,6 +3913,7 @@ static void sweep_1x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -3927,8 +3929,8 @@ static void sweep_1x24_avx2(const sb_broadcast_tile *tile) {
       a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 8, a0b1);
@@ -3949,6 +3951,7 @@ static void sweep_2x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -3977,8 +3980,8 @@ static void sweep_2x24_avx2(const sb_broadcast_tile *tile) {
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
       a1b2 = vec_fma(av1, bv2, a1b2);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 8, a0b1);
@@ -4002,6 +4005,7 @@ static void sweep_3x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -4040,8 +4044,8 @@ static void sweep_3x24_avx2(const sb_broadcast_tile *tile) {
       a2b0 = vec_fma(av2, bv0, a2b0);
       a2b1 = vec_fma(av2, bv1, a2b1);
       a2b2 = vec_fma(av2, bv2, a2b2);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 8, a0b1);
@@ -4068,6 +4072,7 @@ static void sweep_4x24_avx2(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -4116,8 +4121,8 @@ static void sweep_4x24_avx2(const sb_broadcast_tile *tile) {
       a3b0 = vec_fma(av3, bv0, a3b0);
       a3b1 = vec_fma(av3, bv1, a3b1);
       a3b2 = vec_fma(av3, bv2, a3b2);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 8, a0b1);

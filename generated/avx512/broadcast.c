@@ -8840,6 +8840,7 @@ static void sweep_row_1x64_avx512(const sb_broadcast_tile *tile) {
     const float *b2 = b0 + 2 * tile->b_stride;
     const float *b3 = b0 + 3 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 256;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8858,10 +8859,10 @@ static void sweep_row_1x64_avx512(const sb_broadcast_tile *tile) {
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
-      sb_fetch(b0 + b_offset + 96);
-      sb_fetch(b0 + b_offset + 112);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
+      sb_prefetch(ahead + b_offset * 4 + 192);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -8883,6 +8884,7 @@ static void sweep_1x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8898,9 +8900,9 @@ static void sweep_1x48_avx512(const sb_broadcast_tile *tile) {
       a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -8921,6 +8923,7 @@ static void sweep_2x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8949,9 +8952,9 @@ static void sweep_2x48_avx512(const sb_broadcast_tile *tile) {
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
       a1b2 = vec_fma(av1, bv2, a1b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -8975,6 +8978,7 @@ static void sweep_3x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9013,9 +9017,9 @@ static void sweep_3x48_avx512(const sb_broadcast_tile *tile) {
       a2b0 = vec_fma(av2, bv0, a2b0);
       a2b1 = vec_fma(av2, bv1, a2b1);
       a2b2 = vec_fma(av2, bv2, a2b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -9042,6 +9046,7 @@ static void sweep_4x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9090,9 +9095,9 @@ static void sweep_4x48_avx512(const sb_broadcast_tile *tile) {
       a3b0 = vec_fma(av3, bv0, a3b0);
       a3b1 = vec_fma(av3, bv1, a3b1);
       a3b2 = vec_fma(av3, bv2, a3b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -9122,6 +9127,7 @@ static void sweep_5x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9180,9 +9186,9 @@ static void sweep_5x48_avx512(const sb_broadcast_tile *tile) {
       a4b0 = vec_fma(av4, bv0, a4b0);
       a4b1 = vec_fma(av4, bv1, a4b1);
       a4b2 = vec_fma(av4, bv2, a4b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -9215,6 +9221,7 @@ static void sweep_6x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9283,9 +9290,9 @@ static void sweep_6x48_avx512(const sb_broadcast_tile *tile) {
       a5b0 = vec_fma(av5, bv0, a5b0);
       a5b1 = vec_fma(av5, bv1, a5b1);
       a5b2 = vec_fma(av5, bv2, a5b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -9321,6 +9328,7 @@ static void sweep_7x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9399,9 +9407,9 @@ static void sweep_7x48_avx512(const sb_broadcast_tile *tile) {
       a6b0 = vec_fma(av6, bv0, a6b0);
       a6b1 = vec_fma(av6, bv1, a6b1);
       a6b2 = vec_fma(av6, bv2, a6b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);
@@ -9440,6 +9448,7 @@ static void sweep_8x48_avx512(const sb_broadcast_tile *tile) {
     const float *b1 = b0 + tile->b_stride;
     const float *b2 = b0 + 2 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 192;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -9528,9 +9537,9 @@ static void sweep_8x48_avx512(const sb_broadcast_tile *tile) {
       a7b0 = vec_fma(av7, bv0, a7b0);
       a7b1 = vec_fma(av7, bv1, a7b1);
       a7b2 = vec_fma(av7, bv2, a7b2);
-      sb_fetch(b0 + b_offset + 48);
-      sb_fetch(b0 + b_offset + 64);
-      sb_fetch(b0 + b_offset + 80);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
+      sb_prefetch(ahead + b_offset * 4 + 128);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 16, a0b1);

@@ -8347,6 +8347,7 @@ static void sweep_row_1x32_neon(const sb_broadcast_tile *tile) {
     const float *b6 = b0 + 6 * tile->b_stride;
     const float *b7 = b0 + 7 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 128;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8377,8 +8378,8 @@ static void sweep_row_1x32_neon(const sb_broadcast_tile *tile) {
       a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
       a0b6 = vec_fma(av0, vec_load(b6 + b_offset), a0b6);
       a0b7 = vec_fma(av0, vec_load(b7 + b_offset), a0b7);
-      sb_fetch(b0 + b_offset + 32);
-      sb_fetch(b0 + b_offset + 48);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -8407,6 +8408,7 @@ static void sweep_1x24_neon(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8431,8 +8433,8 @@ static void sweep_1x24_neon(const sb_broadcast_tile *tile) {
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -8459,6 +8461,7 @@ static void sweep_2x24_neon(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8508,8 +8511,8 @@ static void sweep_2x24_neon(const sb_broadcast_tile *tile) {
       a1b3 = vec_fma(av1, bv3, a1b3);
       a1b4 = vec_fma(av1, bv4, a1b4);
       a1b5 = vec_fma(av1, bv5, a1b5);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -8542,6 +8545,7 @@ static void sweep_3x24_neon(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8610,8 +8614,8 @@ static void sweep_3x24_neon(const sb_broadcast_tile *tile) {
       a2b3 = vec_fma(av2, bv3, a2b3);
       a2b4 = vec_fma(av2, bv4, a2b4);
       a2b5 = vec_fma(av2, bv5, a2b5);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -8650,6 +8654,7 @@ static void sweep_4x24_neon(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -8734,8 +8739,8 @@ static void sweep_4x24_neon(const sb_broadcast_tile *tile) {
       a1b5 = vec_fma_element(av, 1, bv5, a1b5);
       a2b5 = vec_fma_element(av, 2, bv5, a2b5);
       a3b5 = vec_fma_element(av, 3, bv5, a3b5);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);

@@ -1584,6 +1584,7 @@ static void sweep_row_1x6_scalar(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 24;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -1608,7 +1609,7 @@ static void sweep_row_1x6_scalar(const sb_broadcast_tile *tile) {
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-      sb_fetch(b0 + b_offset + 6);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 1, a0b1);
@@ -1633,6 +1634,7 @@ static void sweep_1x4_scalar(const sb_broadcast_tile *tile) {
     const float *b2 = b0 + 2 * tile->b_stride;
     const float *b3 = b0 + 3 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 16;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -1651,7 +1653,7 @@ static void sweep_1x4_scalar(const sb_broadcast_tile *tile) {
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
       a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
-      sb_fetch(b0 + b_offset + 4);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 1, a0b1);

@@ -2653,6 +2653,7 @@ static void sweep_row_1x24_sse2(const sb_broadcast_tile *tile) {
     const float *b4 = b0 + 4 * tile->b_stride;
     const float *b5 = b0 + 5 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 96;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -2677,8 +2678,8 @@ static void sweep_row_1x24_sse2(const sb_broadcast_tile *tile) {
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
       a0b5 = vec_fma(av0, vec_load(b5 + b_offset), a0b5);
-      sb_fetch(b0 + b_offset + 24);
-      sb_fetch(b0 + b_offset + 40);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2701,6 +2702,7 @@ static void sweep_1x8_sse2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     if (resume) {
@@ -2713,7 +2715,7 @@ static void sweep_1x8_sse2(const sb_broadcast_tile *tile) {
       const vec av0 = vec_broadcast(a_term[0]);
       a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2732,6 +2734,7 @@ static void sweep_2x8_sse2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2753,7 +2756,7 @@ static void sweep_2x8_sse2(const sb_broadcast_tile *tile) {
       const vec av1 = vec_broadcast(a_term[1]);
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2774,6 +2777,7 @@ static void sweep_3x8_sse2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2802,7 +2806,7 @@ static void sweep_3x8_sse2(const sb_broadcast_tile *tile) {
       const vec av2 = vec_broadcast(a_term[2]);
       a2b0 = vec_fma(av2, bv0, a2b0);
       a2b1 = vec_fma(av2, bv1, a2b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2825,6 +2829,7 @@ static void sweep_4x8_sse2(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2860,7 +2865,7 @@ static void sweep_4x8_sse2(const sb_broadcast_tile *tile) {
       const vec av3 = vec_broadcast(a_term[3]);
       a3b0 = vec_fma(av3, bv0, a3b0);
       a3b1 = vec_fma(av3, bv1, a3b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);

@@ -2618,6 +2618,7 @@ static void sweep_row_1x20_wasm_simd128(const sb_broadcast_tile *tile) {
     const float *b3 = b0 + 3 * tile->b_stride;
     const float *b4 = b0 + 4 * tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 80;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a0b2 = vec_zero();
@@ -2639,8 +2640,8 @@ static void sweep_row_1x20_wasm_simd128(const sb_broadcast_tile *tile) {
       a0b2 = vec_fma(av0, vec_load(b2 + b_offset), a0b2);
       a0b3 = vec_fma(av0, vec_load(b3 + b_offset), a0b3);
       a0b4 = vec_fma(av0, vec_load(b4 + b_offset), a0b4);
-      sb_fetch(b0 + b_offset + 20);
-      sb_fetch(b0 + b_offset + 36);
+      sb_prefetch(ahead + b_offset * 4);
+      sb_prefetch(ahead + b_offset * 4 + 64);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2662,6 +2663,7 @@ static void sweep_1x8_wasm_simd128(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     if (resume) {
@@ -2674,7 +2676,7 @@ static void sweep_1x8_wasm_simd128(const sb_broadcast_tile *tile) {
       const vec av0 = vec_broadcast(a_term[0]);
       a0b0 = vec_fma(av0, vec_load(b0 + b_offset), a0b0);
       a0b1 = vec_fma(av0, vec_load(b1 + b_offset), a0b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2693,6 +2695,7 @@ static void sweep_2x8_wasm_simd128(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2714,7 +2717,7 @@ static void sweep_2x8_wasm_simd128(const sb_broadcast_tile *tile) {
       const vec av1 = vec_broadcast(a_term[1]);
       a1b0 = vec_fma(av1, bv0, a1b0);
       a1b1 = vec_fma(av1, bv1, a1b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2735,6 +2738,7 @@ static void sweep_3x8_wasm_simd128(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2763,7 +2767,7 @@ static void sweep_3x8_wasm_simd128(const sb_broadcast_tile *tile) {
       const vec av2 = vec_broadcast(a_term[2]);
       a2b0 = vec_fma(av2, bv0, a2b0);
       a2b1 = vec_fma(av2, bv1, a2b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);
@@ -2786,6 +2790,7 @@ static void sweep_4x8_wasm_simd128(const sb_broadcast_tile *tile) {
     const float *b0 = tile->b + strip * 2 * tile->b_stride;
     const float *b1 = b0 + tile->b_stride;
     const size_t at = strip * saved_stride;
+    const uintptr_t ahead = tile->ahead.next + strip * 32;
     vec a0b0 = vec_zero();
     vec a0b1 = vec_zero();
     vec a1b0 = vec_zero();
@@ -2821,7 +2826,7 @@ static void sweep_4x8_wasm_simd128(const sb_broadcast_tile *tile) {
       const vec av3 = vec_broadcast(a_term[3]);
       a3b0 = vec_fma(av3, bv0, a3b0);
       a3b1 = vec_fma(av3, bv1, a3b1);
-      sb_fetch(b0 + b_offset + 8);
+      sb_prefetch(ahead + b_offset * 4);
     }
     vec_store(pause + at, a0b0);
     vec_store(pause + at + 4, a0b1);

@@ -39,6 +39,7 @@ typedef struct {
   size_t fine_unit;    /* a slower unit, for when threads would otherwise idle; or 0 */
   bool whole_units;    /* no block may be shorter than a unit */
   bool for_each_slice; /* rows only: they are packed for every slice, as the columns are */
+  bool widest_is_best; /* columns only: memory streams faster the longer a slice's rows are */
 } sb_side;
 
 /* `items` matrices of outputs. A worker packs a block of rows once for consecutive slices that

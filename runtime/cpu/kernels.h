@@ -254,7 +254,8 @@ enum {
   SB_TILE_LONE_ROW, /* one row by lone_row_vectors */
   SB_TILE_LONE_ROW_B_IN_PANELS,
   /* Then sweeps: a lone row's, and the widest tile of each height. One runs a pass that pauses,
-   * through both tables, for `strips` tiles whose sums are saved_stride apart. */
+   * through both tables, for `strips` tiles whose sums are saved_stride apart. It prefetches each
+   * weight's twin from ahead.next on. */
   SB_FIRST_SWEEP
 };
 

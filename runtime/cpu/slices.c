@@ -115,7 +115,10 @@ sb_grid sb_plan_grid(const samebits_context *context, const sb_work *work) {
   /* No slice is so short that claiming it shows. */
   const uint64_t each = ticks / grid.workers * SB_LEAST_SLICES_EACH / context->least_task_ticks;
   const size_t most = work->rows.for_each_slice ? SB_COSTLY_SLICES_EACH : SB_MOST_SLICES_EACH;
-  const size_t wanted = grid.workers * (each < most ? (size_t)each : most);
+  const size_t fewest = work->items * grid.rows.blocks * grid.columns.blocks;
+  const size_t wanted = work->columns.widest_is_best
+                            ? sb_round_up(fewest, grid.workers)
+                            : grid.workers * (each < most ? (size_t)each : most);
   const sb_grid coarse = best_row_cut(work, grid, wanted);
   if (!work->columns.fine_unit) {
     return coarse;

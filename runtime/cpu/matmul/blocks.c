@@ -199,6 +199,7 @@ static sb_work broadcast_work(const samebits_context *context, sb_matmul_plan *p
   if (plan->spans > 1) {
     work.rows.most = 2 * SB_MANY_ROWS;
     work.rows.for_each_slice = true;
+    work.columns.widest_is_best = plan->weights == SB_W_AS_IT_LIES;
     const size_t bytes =
         plan->weights == SB_W_AS_IT_LIES ? SB_CHAINS_BYTES(cache) : SB_MOST_CHAINS_BYTES;
     work.columns.most = sb_rows_in(bytes, sb_min(rows, work.rows.most) * sb_lanes);
@@ -286,7 +287,7 @@ static sb_passes choose_passes(const samebits_context *context, const sb_matmul_
     const size_t strips = sb_divide_up(columns, sb_strip_columns(plan->isa));
     const bool streams = plan->spans > 1 || (terms >= 2 * sb_lanes &&
                                              columns > sb_rows_in(context->cache_bytes, terms));
-    return (sb_passes){rows, strips, streams ? terms / sb_lanes : 0, true};
+    return (sb_passes){rows, strips, streams ? terms / sb_lanes : 0, plan->shape.w_term};
   }
   return plan->spans > 1 || sb_gains_by_passes(context, rows, terms)
              ? sb_plan_passes(context, rows, columns, terms, false)

@@ -190,6 +190,17 @@ static size_t run_sweeps(patch_pass *self) {
   return tile.strips * vectors;
 }
 
+/* How many floats ahead a sweep prefetches. With one tile of rows memory sets the pace, so it asks
+ * early, for the next pass's weights. The distance wraps around if those come first. */
+static size_t sweep_lead(const run *self, const size_t *offsets, const sb_pass *pass) {
+  if (self->block->rows > self->isa->broadcast_rows) {
+    return sb_strip_columns(self->isa);
+  }
+  const size_t turns = pass->end_turn - pass->turn;
+  const size_t next_span = turns * sb_lanes * self->block->passes.swept_stride;
+  return (pass->chain + 1 < sb_lanes ? offsets[turns] : next_span) - offsets[0];
+}
+
 static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
   const sb_kernels *isa = self->isa;
   const sb_broadcast_block *block = self->block;
@@ -222,8 +233,9 @@ static void run_pass(const run *self, const patch *at, const sb_pass *pass) {
   tile->resume = pass->resumes ? carried : NULL;
   tile->pause = pass->pauses ? carried : NULL;
   size_t vector = at->first_vector;
-  if (pass->pauses && block->passes.sweeps) {
+  if (pass->pauses && block->passes.swept_stride) {
     tile->b = b.data + vector * b.panel_stride;
+    tile->ahead.next = (uintptr_t)tile->b + sweep_lead(self, b.offsets, pass) * sizeof(float);
     vector += run_sweeps(&each);
   }
   for (size_t vectors = 0; vector < at->end_vector; vector += vectors) {

@@ -55,7 +55,7 @@ void sb_run_half_row(const sb_half_kernels *kernels, const sb_dot_block *block,
  * each tile runs the whole of k instead. */
 typedef struct {
   size_t rows, strips, turns;
-  bool sweeps; /* for short passes along long rows of b */
+  size_t swept_stride; /* not 0 for sweeps: from one term of b to the next */
 } sb_passes;
 
 /* Whether a block of these rows is faster in passes. */
