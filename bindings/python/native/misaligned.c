@@ -6,9 +6,11 @@
 #include <string.h>
 
 enum {
-  BYTES_FOR_EACH_ROW = 256 << 10, /* of a block: more rows of x take longer to pack again */
+  LEAST_BYTES = 256 << 10,       /* of a block */
+  BYTES_FOR_EACH_ROW = 16 << 10, /* more rows of x take longer to pack again */
   MOST_BYTES = 16 << 20,
-  MOST_ROWS_FOR_A_TASK = 4, /* with more, the threads share each block */
+  MOST_ROWS_FOR_A_TASK = 128, /* with more, the threads share each block */
+  ROWS_AHEAD = 8,
   COLUMN_UNIT = 64,
   CACHE_LINE = 64
 };
@@ -21,6 +23,17 @@ typedef struct {
   samebits_status statuses[SAMEBITS_MAX_THREADS];
 } job;
 
+/* The hardware does not foresee such short pieces of rows. */
+static void prefetch(const char *first, size_t bytes) {
+#ifdef __GNUC__
+  for (size_t at = 0; at < bytes + CACHE_LINE; at += CACHE_LINE) {
+    __builtin_prefetch(first + at);
+  }
+#else
+  (void)first, (void)bytes;
+#endif
+}
+
 static samebits_status multiply_block(const job *self, size_t first, char *copy) {
   const size_t n = self->desc->n, k = self->desc->k, bytes = self->element_bytes;
   samebits_matmul_desc part = *self->desc;
@@ -29,7 +42,11 @@ static samebits_status multiply_block(const job *self, size_t first, char *copy)
     memcpy(copy, self->w + first * k * bytes, part.n * k * bytes);
   }
   for (size_t p = 0; part.w_layout == SAMEBITS_W_KN && p < k; p++) {
-    memcpy(copy + p * part.n * bytes, self->w + (p * n + first) * bytes, part.n * bytes);
+    const char *row = self->w + (p * n + first) * bytes;
+    if (p + ROWS_AHEAD < k) {
+      prefetch(row + ROWS_AHEAD * n * bytes, part.n * bytes);
+    }
+    memcpy(copy + p * part.n * bytes, row, part.n * bytes);
   }
   part.w = bytes == sizeof(float) ? (const float *)copy : NULL;
   part.w_data = part.w ? NULL : copy;
@@ -59,7 +76,8 @@ samebits_status multiply_misaligned(samebits_context *context, const samebits_ma
   for (size_t axis = 0; axis < desc->batch_rank; axis++) {
     rows *= desc->x_batch[axis];
   }
-  const size_t bytes = Py_MIN(rows, MOST_BYTES / BYTES_FOR_EACH_ROW) * BYTES_FOR_EACH_ROW;
+  const size_t bytes =
+      Py_MAX(Py_MIN(rows, MOST_BYTES / BYTES_FOR_EACH_ROW) * BYTES_FOR_EACH_ROW, LEAST_BYTES);
   const size_t fit = bytes / Py_MAX(desc->k * self.element_bytes, 1) / COLUMN_UNIT;
   self.columns = Py_MIN(Py_MAX(fit, 1) * COLUMN_UNIT, desc->n);
   self.blocks = (desc->n + self.columns - 1) / self.columns;
