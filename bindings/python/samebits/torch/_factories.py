@@ -15,7 +15,8 @@ from samebits.torch._precision import Kernel
 
 def fill(result: Tensor, recipe: Kernel, *args: Any) -> Tensor:
     """`result` is PyTorch's own, which has the right shape."""
-    dense, step = result.contiguous(), most(result.is_cpu)
+    dense = result.contiguous()
+    step = most(result.is_cpu) // 8  # a recipe has several float64 values for each place
     for number, piece in enumerate(torch.split(dense.view(-1), step)):
         places = torch.arange(len(piece), device=result.device).double() + number * step
         piece.copy_(recipe(places, result.dtype, *args).to(result.dtype))

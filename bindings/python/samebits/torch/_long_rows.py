@@ -6,7 +6,6 @@ elements in row-major order, on the CPU. Results are float32 and have no axes.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -62,26 +61,31 @@ def mean(x: Tensor) -> Tensor:
     return samebits.divide(total(x), x.numel())
 
 
-def _chain(step: Kernel, so_far: float, run: Tensor) -> Any:
-    """PyTorch's cumulative sum and product are one float64 chain too."""
-    terms = run.flatten().double()
-    return step(torch.cat([terms.new_full([1], so_far), terms]), 0)
+def _chains(step: Kernel, start: float, x: Tensor) -> Iterator[Tensor]:
+    """Each run's running results, after the last of the run before.
+
+    PyTorch's cumulative sum and product are one float64 chain too. One buffer serves every run,
+    since new ones of this size fragment the heap.
+    """
+    buffer = x.new_full([_pieces.MOST + _BLOCK + 1], start, dtype=torch.float64)
+    for run in _runs(x):
+        chain = buffer[: run.numel() + 1]
+        chain[1:] = run.flatten()
+        yield step(chain, 0, out=chain)
+        buffer[0] = chain[-1].item()
 
 
 def product(x: Tensor) -> Tensor:
-    so_far = 1.0
-    for run in _runs(x):
-        so_far = _chain(torch.cumprod, so_far, run)[-1].item()
-    return _stored(so_far)
+    *_, last = _chains(torch.cumprod, 1, x)
+    return _stored(last[-1].item())
 
 
 def cumulative(step: Kernel, start: float, x: Tensor, dtype: torch.dtype) -> Tensor:
     """In x's shape, and rounded to `dtype`."""
     result, done = x.new_empty(x.shape, dtype=dtype), 0
-    for run in _runs(x):
-        chain = _chain(step, start, run)
-        result.view(-1)[done : done + run.numel()] = rounded(chain[1:].float(), dtype)
-        start, done = chain[-1].item(), done + run.numel()
+    for chain in _chains(step, start, x):
+        result.view(-1)[done : done + len(chain) - 1] = rounded(chain[1:].float(), dtype)
+        done += len(chain) - 1
     return result
 
 

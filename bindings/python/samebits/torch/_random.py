@@ -189,7 +189,7 @@ def _chosen(weights: Tensor, count: int, replacement: bool, source: Source) -> T
         return torch.searchsorted(sums.div_(sums[:, -1:].clone()), points, right=True)
     # Each waits an exponential time, divided by its weight, and the first to arrive win.
     speeds = weights
-    for piece in torch.split(speeds.view(-1), MOST):
+    for piece in torch.split(speeds.view(-1), MOST // 8):
         piece.copy_(torch.where(piece == 0, -1, piece / _exponentials(len(piece), source)))
     if count == 1:
         return speeds.argmax(1, keepdim=True)

@@ -261,8 +261,12 @@ def _trilinear(x: Tensor, weight: Tensor, y: Tensor, *axes: Any) -> Tensor:
         rows = functional.linear(y, weight.flatten(0, 1))
         return (torch.unflatten(rows, 1, weight.shape[:2]) * x[:, None]).sum(2)
 
+    # Small results that were kept to the end would fragment the heap between the large steps.
+    result = x.new_empty(len(x), len(weight))
     step = max(_pieces.MOST // max(math.prod(weight.shape[:2]), 1), 1)
-    return torch.cat(list(map(of_rows, torch.split(x, step), torch.split(y, step))))
+    for part, *rows in zip(*(torch.split(each, step) for each in (result, x, y)), strict=True):
+        part.copy_(of_rows(*rows))
+    return result
 
 
 @_recipe
