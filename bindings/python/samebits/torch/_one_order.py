@@ -84,7 +84,20 @@ for _op in IN_ONE_ORDER:
         _library.impl(_op, functools.partial(_instead_of_autograd, _op), _key)  # type: ignore[no-untyped-call]
 
 
-def _whole_unless_float32(snapshot: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
+def _in_one_form(q: Tensor, k: Tensor, v: Tensor, *rest: Any) -> tuple[Any, ...]:
+    """PyTorch would split attention whose rows are strided, or whose batch is broadcast."""
+    if any(each.ndim != 4 or each.is_nested for each in (q, k, v)):
+        return q, k, v, *rest
+    batch = max(each.size(0) for each in (q, k, v))
+    dense = (each if each.stride()[-1] == 1 else each.contiguous() for each in (q, k, v))
+    return *(
+        each.expand(batch, -1, -1, -1) if len(each) == 1 < batch else each for each in dense
+    ), *rest
+
+
+def _whole_unless_float32(
+    op: OpOverload, snapshot: Any, keys: Any, *args: Any, **kwargs: Any
+) -> Any:
     """Autograd would split it into steps that round to 16 bits, or that a GPU does in its own way.
 
     Only a dispatch mode brings a call here, so this costs nothing outside the mode.
@@ -94,15 +107,18 @@ def _whole_unless_float32(snapshot: Any, keys: Any, *args: Any, **kwargs: Any) -
         is_followed = any(map(has_tangent, operands)) or (
             torch.is_grad_enabled() and any(each.requires_grad for each in operands)
         )
-        if not (first.is_cpu and first.dtype is torch.float32) and not is_followed and is_on():
+        is_usual = first.is_cpu and first.dtype is torch.float32
+        if not is_usual and not is_followed and is_on():
             keys = functools.reduce(torch._C.DispatchKeySet.remove, _AUTOGRAD, keys)
+        elif op is aten.scaled_dot_product_attention.default and not is_followed and is_on():
+            args = _in_one_form(*args)
         return snapshot.call_boxed(keys, *args, **kwargs)
 
 
 _SNAPSHOT = "PythonTLSSnapshot"
 _AUTOGRAD = torch._C.DispatchKey.AutogradFunctionality, torch._C.DispatchKey.AutogradOther
 for _op in aten.linear.default, aten.rms_norm.default, aten.scaled_dot_product_attention.default:
-    _hook = functools.partial(_whole_unless_float32, torch.library.get_kernel(_op, _SNAPSHOT))
+    _hook = functools.partial(_whole_unless_float32, _op, torch.library.get_kernel(_op, _SNAPSHOT))
     _library.impl(_op, _hook, _SNAPSHOT, with_keyset=True)  # type: ignore[no-untyped-call]
 
 _real_capability = torch._C._get_cpu_capability

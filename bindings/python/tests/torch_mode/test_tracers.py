@@ -63,6 +63,10 @@ def products(a, b, scale: float = 0.137):
     return (a.mm(b) + b.mm(a) + a.mm(a) + b.mm(b)) * constant * scale
 
 
+class Subclass(torch.Tensor):
+    pass
+
+
 class Products(nn.Module):
     def forward(self, a, b, scale: float = 0.137):
         return products(a, b, scale)
@@ -76,8 +80,84 @@ def test_torchscript_runs_as_written_whatever_ran_before(written):
         with strictly:
             for _ in range(3):
                 assert_same_bits(scripted(a, b), written(a, b))
+                assert_same_bits(scripted(a.as_subclass(Subclass), b), written(a, b))
                 assert_same_bits(scripted(b, scale=3.0, b=a), written(b, a, 3.0))
         scripted(a, b)
+
+
+class Forking(nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, a, b):
+        futures = [torch.jit.fork(self.inner, a, b)]
+        return torch.jit.wait(futures[0])
+
+
+@needs_torchscript
+def test_a_fork_runs_as_written_and_a_nested_one_is_reported():
+    once, twice = (torch.jit.script(Forking(each)) for each in (Products(), Forking(Products())))
+    a, b = random(2, 16, 16)
+    with strictly:
+        for _ in range(3):
+            assert_same_bits(once(a, b), products(a, b))
+        with pytest.raises(NotReproducibleError, match="nested fork"):
+            twice(a, b)
+
+
+@needs_torchscript
+def test_a_call_by_an_interface_is_reported():
+    @torch.jit.interface
+    class Layer(nn.Module):
+        def forward(self, input: torch.Tensor) -> torch.Tensor:
+            pass
+
+    class Model(nn.Module):
+        layer: Layer
+
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.GELU()
+
+        def forward(self, x):
+            return self.layer.forward(x)
+
+    scripted = torch.jit.script(Model())
+    with strictly, pytest.raises(NotReproducibleError, match="interface"):
+        scripted(x)
+
+
+@needs_torchscript
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_torchscript_takes_in_the_mode_what_it_takes_outside():
+    def narrowed(x):
+        with torch.autocast("cpu", dtype=torch.bfloat16):
+            return x.mm(x.t())
+
+    class Caller(nn.Module):
+        def forward(self, x):
+            return sine(x)
+
+    scripted, narrowed = torch.jit.script(model), torch.jit.script(narrowed)
+    sine, pooled = torch.jit.trace(torch.sin, x), torch.jit.script(nn.functional._max_pool2d)
+    quantised = torch.ao.nn.quantized.Conv2d(2, 2, 1, stride=3)
+    with strictly:
+        assert type(scripted(x.as_subclass(Subclass))) is Subclass
+        assert_same_bits(scripted(x.as_subclass(Subclass)), model(x))
+        assert narrowed(x[0]).dtype is torch.bfloat16
+        assert_same_bits(pooled(x, 2), nn.functional.max_pool2d(x, 2))
+        assert quantised._packed_params.stride() == [3, 3]
+        assert_same_bits(torch.export.export(Caller(), (x,)).module()(x), x.sin())
+
+
+def test_attention_as_a_graph_calls_it_has_one_result_in_any_layout_and_batch():
+    attend = torch.ops.aten.scaled_dot_product_attention.default
+    query, keys = random(1, 2, 9, 16), random(3, 2, 9, 16, seed=1)
+    with torch.no_grad(), strictly:
+        alone = attend(query, keys[:1], keys[:1])
+        assert_same_bits(attend(query, keys, keys)[:1], alone)
+        assert_same_bits(attend(query.mT.contiguous().mT, keys[:1], keys[:1]), alone)
 
 
 @pytest.mark.parametrize("gradients_off", [torch.no_grad, torch.inference_mode])
