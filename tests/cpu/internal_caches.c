@@ -28,7 +28,7 @@ static size_t reused_floats(const sb_matmul_plan *plan) {
     return sb_strip_columns(isa) * plan->shape.k;
   }
   return passes->turns * (passes->rows + sb_strip_columns(isa)) +
-         (passes->sweeps ? 0 : sb_saved_floats(isa, passes));
+         (passes->swept_stride ? 0 : sb_saved_floats(isa, passes));
 }
 
 Test(caches, a_matmul_reuses_no_more_than_the_second_level_holds_and_bounds_its_scratch) {
