@@ -13,6 +13,13 @@ static void require_threads_after_fork(void) {
     cr_skip_test("ThreadSanitizer cannot follow threads that start after a fork");
 }
 
+/* Under AddressSanitizer a thread allocates as it starts. GCC 12's does not hold its allocator's
+ * locks across a fork, so a child that is forked just then would wait for one for ever. */
+static void let_threads_start(void) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init"))
+    sleep_milliseconds(200);
+}
+
 #define assert_in_child(body, argument)                                                            \
   cr_assert(succeeds_in_child(body, argument), "the child hung, crashed or went wrong")
 
@@ -44,6 +51,8 @@ Test(lifetime, parent_and_child_both_work_after_a_fork) {
   for (size_t round = 0; round < 6; round++) {
     work work = {p, contexts[round % 2]};
     check_with(p, work.context, NO_EXTRAS);
+    if (round < 2)
+      let_threads_start();
     if (round >= 4)
       sleep_milliseconds(100); /* the workers are asleep rather than spinning */
     assert_in_child(solve_twice_and_free, &work);
@@ -68,6 +77,7 @@ Test(lifetime, a_child_forked_during_another_threads_call_works) {
   check_with(work.problem, work.context, NO_EXTRAS);
   pthread_t thread;
   cr_assert(pthread_create(&thread, NULL, solve_until_stopped, &work) == 0, "no thread");
+  let_threads_start();
   for (size_t round = 0; round < scaled(30); round++) {
     sleep_milliseconds(1);
     assert_in_child(solve_twice_and_free, &work);
