@@ -89,10 +89,12 @@ def _in_one_form(q: Tensor, k: Tensor, v: Tensor, *rest: Any) -> tuple[Any, ...]
     if any(each.ndim != 4 or each.is_nested for each in (q, k, v)):
         return q, k, v, *rest
     batch = max(each.size(0) for each in (q, k, v))
-    dense = (each if each.stride()[-1] == 1 else each.contiguous() for each in (q, k, v))
-    return *(
-        each.expand(batch, -1, -1, -1) if len(each) == 1 < batch else each for each in dense
-    ), *rest
+
+    def in_form(x: Tensor) -> Tensor:
+        dense = x if x.stride()[-1] == 1 else x.contiguous()
+        return dense.expand(batch, -1, -1, -1) if len(x) == 1 < batch else dense
+
+    return in_form(q), in_form(k), in_form(v), *rest
 
 
 def _whole_unless_float32(

@@ -71,7 +71,8 @@ def replaced(mode: Mode, op: OpOverload, args: Args, kwargs: Options) -> Any:
     if name in _ELEMENTWISE and floats_in(kwargs.get("out")) and not floats_in(args):
         options = {key: each for key, each in kwargs.items() if key != "out"}
         result = mode.inside(op.overloadpacket, *args, **options)  # which may be of integers
-        return plainly(lambda: result, (), {}, kwargs["out"])
+        with torch._C.DisableTorchFunction():
+            return stored(result, kwargs["out"])
     if not floats or name in FACTORIES:
         return _from_integers(mode, op, args, kwargs)
     if all(each.is_meta for each in floats):  # no values, as while a checkpoint's model is built
